@@ -1,0 +1,17 @@
+"""The numbers by which MXNet's files name dtypes and storage types."""
+
+DTYPE_BY_CODE = {
+    0: "float32",
+    1: "float64",
+    2: "float16",
+    3: "uint8",
+    4: "int32",
+    5: "int8",
+    6: "int64",
+    7: "bool",
+    12: "bfloat16",
+}
+CODE_BY_DTYPE = {name: code for code, name in DTYPE_BY_CODE.items()}
+
+STORAGE_TYPES = ("default", "row_sparse", "csr")
+"""Indexed by code."""

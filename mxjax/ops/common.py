@@ -1,0 +1,57 @@
+"""Small helpers that several operator families share."""
+
+from typing import Any
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jax import lax
+
+from mxjax.errors import require
+from mxjax.ops.attributes import Array
+
+
+def real_dtype(dtype: Any) -> np.dtype:
+    """The dtype that JAX gives for `dtype`: 32 bits in place of 64, unless `jax_enable_x64` is on."""
+    return jax.dtypes.canonicalize_dtype(jnp.dtype(dtype))
+
+
+def is_float(array: Array) -> bool:
+    return jnp.issubdtype(array.dtype, jnp.floating)
+
+
+def require_float(*arrays: Array) -> None:
+    for array in arrays:
+        require(is_float(array), f"needs floating-point input, not {array.dtype}")
+
+
+def wide_float(dtype: Any) -> np.dtype:
+    """The dtype to compute and accumulate in: float32, or float64 for 64-bit data."""
+    return real_dtype("float64" if jnp.dtype(dtype).itemsize == 8 else "float32")
+
+
+def precision() -> lax.Precision | None:
+    """Full float32 products, where a GPU would use TF32, unless the user has chosen a precision."""
+    chosen = jax.config.jax_default_matmul_precision  # type: ignore[attr-defined]
+    return None if chosen else lax.Precision.HIGHEST
+
+
+def normalize_axis(axis: int, rank: int) -> int:
+    require(-rank <= axis < rank, f"axis {axis} is out of range for {rank} dimensions")
+    return axis % rank
+
+
+def convert(array: Any, dtype: Any) -> Array:
+    """Cast as C does: a float truncates towards zero, and wraps around in a narrow integer."""
+    array, dtype = jnp.asarray(array), real_dtype(dtype)
+    if not (is_float(array) and jnp.issubdtype(dtype, jnp.integer)):
+        return array.astype(dtype)
+    whole = np.dtype("int64" if dtype.itemsize == 8 else "int32")
+    array = array.astype(jnp.promote_types(array.dtype, jnp.float32))
+    fits = jnp.abs(array) < 2.0 ** (8 * whole.itemsize - 1)
+    return jnp.where(fits, array.astype(whole), jnp.asarray(np.iinfo(whole).min, whole)).astype(dtype)
+
+
+def as_index(array: Array) -> Array:
+    """Indices or lengths of any dtype, as integers. Floats truncate, and get a zero gradient."""
+    return lax.stop_gradient(array).astype(array.dtype if array.dtype == jnp.int64 else jnp.int32)

@@ -1,0 +1,48 @@
+"""The fully connected layer."""
+
+import math
+
+from jax import lax
+
+from mxjax.errors import require
+from mxjax.ops.attributes import Array, Settings
+from mxjax.ops.common import precision
+from mxjax.ops.registry import operator
+from mxjax.ops.rules import UNKNOWN, Slots, with_axis
+
+
+def has_bias(settings: Settings) -> bool:
+    return not settings["no_bias"]
+
+
+def _fully_connected_shapes(inputs: Slots, outputs: Slots, settings: Settings) -> None:
+    hidden, flatten, data = settings["num_hidden"], settings["flatten"], inputs["data"]
+    require(hidden > 0, f"num_hidden must be positive, not {hidden}")
+    inputs["bias"] = (hidden,) if len(inputs["bias"] or ()) != 2 else (hidden, 1)
+    if data is None:
+        inputs["weight"] = (hidden, UNKNOWN)
+        return
+    features = data[1:] if flatten else data[-1:]
+    inputs["weight"] = (hidden, UNKNOWN if UNKNOWN in features else math.prod(features))
+    outputs[0] = (*(data[:1] if flatten else data[:-1]), hidden)
+    inputs["data"] = with_axis(data, 0, outputs[0][0]) if flatten else with_axis(outputs[0], -1, UNKNOWN)
+
+
+@operator("FullyConnected", "_sparse_FullyConnected", when={"bias": has_bias}, shapes=_fully_connected_shapes)
+def fully_connected(
+    data: Array,
+    weight: Array,
+    bias: Array | None = None,
+    *,
+    num_hidden: int,
+    no_bias: bool = False,
+    flatten: bool = True,
+) -> Array:
+    """Compute `data @ weight.T + bias`, with `weight` of shape (num_hidden, features).
+
+    With `flatten`, all axes of `data` after the first are the features; otherwise only the last.
+    """
+    if flatten:
+        data = data.reshape(data.shape[0], math.prod(data.shape[1:]))
+    output = lax.dot_general(data, weight, (((data.ndim - 1,), (1,)), ((), ())), precision=precision())
+    return output if bias is None else output + bias.reshape((1,) * (output.ndim - 1) + (num_hidden,))

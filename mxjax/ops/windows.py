@@ -1,0 +1,45 @@
+"""The geometry of sliding windows, shared by convolution and pooling."""
+
+from dataclasses import dataclass
+
+from mxjax.errors import require
+from mxjax.ops.attributes import Shape
+from mxjax.ops.rules import UNKNOWN
+
+
+@dataclass(frozen=True)
+class Window:
+    """A kernel and its movement, with one item for each spatial axis."""
+
+    kernel: Shape
+    stride: Shape
+    dilate: Shape
+    pad: Shape
+
+    @classmethod
+    def of(cls, kernel: Shape, stride: Shape = (), dilate: Shape = (), pad: Shape = ()) -> "Window":
+        """Check MXNet's attributes, and fill in those that are empty."""
+        rank = len(kernel)
+        require(1 <= rank <= 3, f"kernel must have 1, 2 or 3 items, not {kernel}")
+        window = cls(kernel, stride or (1,) * rank, dilate or (1,) * rank, pad or (0,) * rank)
+        for name, values in vars(window).items():
+            require(len(values) == rank, f"{name} {values} must have as many items as kernel {kernel}")
+            least = 0 if name == "pad" else 1
+            require(min(values) >= least, f"each item of {name} must be at least {least}, not {values}")
+        return window
+
+    @property
+    def rank(self) -> int:
+        return len(self.kernel)
+
+    @property
+    def extent(self) -> Shape:
+        """The span of the dilated kernel."""
+        return tuple((k - 1) * d + 1 for k, d in zip(self.kernel, self.dilate))
+
+    def positions(self, size: Shape) -> Shape:
+        """How many windows fit along each axis of `size`, which may hold unknown axes."""
+        fits = all(n == UNKNOWN or n + 2 * p >= e for n, p, e in zip(size, self.pad, self.extent))
+        require(fits, f"a kernel spanning {self.extent} does not fit in {tuple(size)} with pad {self.pad}")
+        axes = zip(size, self.pad, self.extent, self.stride)
+        return tuple(UNKNOWN if n == UNKNOWN else (n + 2 * p - e) // s + 1 for n, p, e, s in axes)

@@ -1,0 +1,104 @@
+"""Operator calls whose answers are recorded from MXNet. Both Pythons import this, so it needs only NumPy."""
+
+import importlib
+import pkgutil
+import zlib
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import numpy as np
+
+RECORDED = Path(__file__).parent / "recorded"
+
+
+@dataclass(frozen=True)
+class Draw:
+    """An input drawn evenly from [low, high), seeded by the case."""
+
+    shape: tuple
+    low: float
+    high: float
+    dtype: str
+    whole: bool
+
+
+def real(*shape, low=-2.0, high=2.0, dtype="float32"):
+    return Draw(shape, low, high, dtype, whole=False)
+
+
+def positive(*shape, dtype="float32"):
+    return real(*shape, low=0.5, high=2.0, dtype=dtype)
+
+
+def whole(*shape, low=0, high=10, dtype="float32"):
+    return Draw(shape, low, high, dtype, whole=True)
+
+
+@dataclass(frozen=True)
+class Case:
+    """One call. An input is a `Draw`, a NumPy array, or a nested list that becomes float32."""
+
+    op: str
+    inputs: list
+    attrs: dict = field(default_factory=dict)
+    wrt: tuple = ()
+    """The positions of the inputs whose gradients are compared."""
+    train: bool = False
+    derivative: bool = True
+    """False where MXNet's gradient is no derivative, or the inputs sit on a kink."""
+    formula: object = None
+    """NumPy inputs -> outputs, from the documentation, where MXNet's CPU build has no answer."""
+
+    @property
+    def id(self):
+        inputs = [
+            x if isinstance(x, Draw) else (np.asarray(x).tolist(), str(_array(x).dtype)) for x in self.inputs
+        ]
+        text = repr((inputs, sorted(self.attrs.items()), tuple(self.wrt), self.train))
+        return f"{self.op}-{zlib.crc32(text.encode()):08x}"
+
+    def arrays(self):
+        random = np.random.RandomState(zlib.crc32(self.id.encode()))
+        return [_draw(random, x) if isinstance(x, Draw) else _array(x) for x in self.inputs]
+
+
+def _array(value):
+    return value if isinstance(value, np.ndarray) else np.array(value, "float32")
+
+
+def _draw(random, draw):
+    sample = random.randint if draw.whole else random.uniform
+    return sample(draw.low, draw.high, draw.shape).astype(draw.dtype)
+
+
+def head_gradient(shape, dtype):
+    return (np.sin(np.arange(1, np.prod(shape, dtype=int) + 1)) + 0.5).reshape(shape).astype(dtype)
+
+
+def families():
+    """The `CASES` of each module under `cases/`."""
+    names = [module.name for module in pkgutil.iter_modules([str(Path(__file__).parent / "cases")])]
+    return {name: importlib.import_module(f"tests.compat.cases.{name}").CASES for name in names}
+
+
+def run_with_nd(mx, case):
+    """Run a case through `mx.nd`, where `mx` is MXNet or mxjax."""
+    prefix = next((p for p in ("contrib", "linalg", "image") if case.op.startswith(f"_{p}_")), None)
+    if prefix:
+        function = getattr(getattr(mx.nd, prefix), case.op[len(prefix) + 2 :])
+    else:
+        function = getattr(mx.nd._internal if case.op.startswith("_") else mx.nd.op, case.op)
+    before = case.arrays()
+    inputs = [mx.nd.array(x, dtype=x.dtype) for x in before]
+    for i in case.wrt:
+        inputs[i].attach_grad()
+    with (mx.autograd.record if case.wrt else mx.autograd.pause)(train_mode=case.train):
+        outputs = function(*inputs, **case.attrs)
+    outputs = list(outputs) if isinstance(outputs, (list, tuple)) else [outputs]
+    answers = {f"output {i}": x.asnumpy() for i, x in enumerate(outputs)}
+    if case.wrt:
+        heads = [mx.nd.array(head_gradient(x.shape, x.dtype), dtype=x.dtype) for x in outputs]
+        mx.autograd.backward(outputs, heads, train_mode=case.train)
+        answers.update({f"gradient {i}": inputs[i].grad.asnumpy() for i in case.wrt})
+    after = [x.asnumpy() for x in inputs]
+    return {**answers, **{f"state {i}": x for i, x in enumerate(after) if x.tobytes() != before[i].tobytes()}}
