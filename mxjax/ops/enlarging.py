@@ -1,0 +1,99 @@
+"""Operators that enlarge an array by broadcasting, repeating or padding it."""
+
+from collections.abc import Mapping
+from typing import Literal
+
+import jax.numpy as jnp
+from jax import lax
+
+from mxjax.errors import require
+from mxjax.ops.attributes import Array, Scalar, Settings, Shape
+from mxjax.ops.common import convert, normalize_axis
+from mxjax.ops.registry import operator
+from mxjax.ops.rules import Slots, describe, usual_dtypes
+
+
+def _stretch(data: Array, lengths: Mapping[int, int]) -> Array:
+    """Broadcast some axes of `data` to the given lengths."""
+    for axis, length in lengths.items():
+        old = data.shape[axis]
+        require(length >= 0 and old in (1, length), f"cannot broadcast axis {axis} from {old} to {length}")
+    return jnp.broadcast_to(data, [lengths.get(axis, length) for axis, length in enumerate(data.shape)])
+
+
+def _broadcast_to_shapes(inputs: Slots, outputs: Slots, settings: Settings) -> None:
+    if (data := inputs[0]) is not None:
+        shape = settings["shape"]
+        require(len(shape) == len(data), f"cannot broadcast {describe(data)} to {shape}: the ranks differ")
+        outputs[0] = tuple(new or old for old, new in zip(data, shape))
+
+
+@operator("broadcast_to", shapes=_broadcast_to_shapes)
+def broadcast_to(data: Array, *, shape: Shape = ()) -> Array:
+    """Broadcast `data` to a shape of the same rank, in which 0 keeps an axis as it is."""
+    return _stretch(data, {axis: length for axis, length in enumerate(shape) if length})
+
+
+@operator("broadcast_axis", "broadcast_axes")
+def broadcast_axis(data: Array, *, axis: Shape = (), size: Shape = ()) -> Array:
+    """Broadcast each axis in `axis`, which must have length 1, to the matching length in `size`."""
+    require(len(axis) == len(size), "axis and size must be equally long")
+    lengths = {normalize_axis(i, data.ndim): length for i, length in zip(axis, size)}
+    require(all(data.shape[i] == 1 for i in lengths), "only an axis of length 1 can be broadcast")
+    return _stretch(data, lengths)
+
+
+broadcast_axes = broadcast_axis
+
+
+@operator("broadcast_like", dtypes=usual_dtypes(free=("rhs",)))
+def broadcast_like(
+    lhs: Array, rhs: Array, *, lhs_axes: Shape | None = None, rhs_axes: Shape | None = None
+) -> Array:
+    """Broadcast `lhs` to the shape of `rhs`, or only its `lhs_axes` to the lengths of `rhs_axes`."""
+    if lhs_axes is None and rhs_axes is None:
+        require(lhs.ndim == rhs.ndim, "the inputs must have the same rank")
+        return _stretch(lhs, dict(enumerate(rhs.shape)))
+    targets, sources = lhs_axes or (), rhs_axes or ()
+    require(len(targets) == len(sources) > 0, "lhs_axes and rhs_axes must be equally long, and not empty")
+    lengths = [rhs.shape[normalize_axis(axis, rhs.ndim)] for axis in sources]
+    return _stretch(lhs, {normalize_axis(axis, lhs.ndim): length for axis, length in zip(targets, lengths)})
+
+
+@operator("tile")
+def tile(data: Array, *, reps: Shape) -> Array:
+    """Repeat the whole array `reps` times along each axis. Axes and `reps` align on the right."""
+    require(all(count > 0 for count in reps), "reps must be positive")
+    return jnp.tile(data, reps)
+
+
+@operator("repeat")
+def repeat(data: Array, *, repeats: int, axis: int | None = None) -> Array:
+    """Repeat each item `repeats` times along `axis`, or along the flattened array."""
+    require(repeats >= 0, "repeats must not be negative")
+    return jnp.repeat(data, repeats, None if axis is None else normalize_axis(axis, data.ndim))
+
+
+@operator("Pad", "pad")
+def pad(
+    data: Array,
+    *,
+    mode: Literal["constant", "edge", "reflect"],
+    pad_width: Shape,
+    constant_value: Scalar = 0.0,
+) -> Array:
+    """Pad the spatial axes of 4-D or 5-D `data` with a constant, the edge, or a reflection.
+
+    `pad_width` holds the amounts before and after each axis in turn, and starts with four zeros.
+    A reflection does not repeat the edge, and must be shorter than its axis.
+    """
+    require(data.ndim in (4, 5), "data must have 4 or 5 dimensions")
+    require(len(pad_width) == 2 * data.ndim, "pad_width must hold two amounts for each axis")
+    require(not any(pad_width[:4]), "the batch and channel axes cannot be padded")
+    require(min(pad_width) >= 0, "pad_width must not be negative")
+    widths = list(zip(pad_width[::2], pad_width[1::2]))
+    if mode == "constant":
+        return lax.pad(data, convert(constant_value, data.dtype), [(*pair, 0) for pair in widths])
+    fits = all(max(pair) < length for pair, length in zip(widths[2:], data.shape[2:]))
+    require(fits or mode == "edge", "a reflection must be shorter than its axis")
+    return jnp.pad(data, widths, mode)

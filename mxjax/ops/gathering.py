@@ -1,0 +1,216 @@
+"""Operators that read an array at given positions.
+
+Indices may have any dtype: floats truncate, and get a zero gradient.
+"""
+
+from collections.abc import Sequence
+from typing import Literal
+
+import jax.numpy as jnp
+import numpy as np
+
+from mxjax.errors import require
+from mxjax.ops.attributes import Array, DType, Settings, Shape
+from mxjax.ops.common import as_index, normalize_axis
+from mxjax.ops.registry import operator
+from mxjax.ops.reshaping import remove_axis
+from mxjax.ops.rules import UNKNOWN, Slots, tie, usual_dtypes, with_axis
+
+
+def require_in_range(indices: Array | np.ndarray, low: int, length: int) -> None:
+    """Raise unless each of the concrete `indices` lies from `low` to `length - 1`."""
+    whole = np.trunc(np.asarray(indices, "float64"))
+    outside = whole[~((low <= whole) & (whole < length))]
+    if outside.size:
+        require(False, f"index {outside[0]:.0f} is out of range for a length of {length}")
+
+
+def _positions(indices: Array, length: int, mode: str = "clip") -> Array:
+    """`indices` as integers that lie within `length`."""
+    require(length > 0 or indices.size == 0, "cannot take from an empty axis")
+    return as_index(indices) % length if mode == "wrap" else jnp.clip(as_index(indices), 0, length - 1)
+
+
+def _check_take(inputs: Sequence[Array], settings: Settings) -> None:
+    if settings["mode"] == "raise":
+        require_in_range(inputs[1], 0, inputs[0].shape[normalize_axis(settings["axis"], inputs[0].ndim)])
+
+
+@operator("take", dtypes=usual_dtypes(free=("indices",)), check_values=_check_take)
+def take(
+    a: Array, indices: Array, *, axis: int = 0, mode: Literal["raise", "wrap", "clip"] = "clip"
+) -> Array:
+    """Take slices of `a` along `axis`, which the axes of `indices` replace.
+
+    By default indices are clipped, so -1 is the first slice. Under `jit`, `raise` clips too.
+    """
+    axis = normalize_axis(axis, a.ndim)
+    return jnp.take(a, _positions(indices, a.shape[axis], mode), axis, mode="clip")
+
+
+@operator("batch_take", dtypes=usual_dtypes(free=("indices",)))
+def batch_take(a: Array, indices: Array) -> Array:
+    """Take one item from each row of `a`. Indices are clipped, and the result has their shape."""
+    require(a.ndim >= 2, "a must have at least 2 dimensions")
+    require(a.size == indices.size * a.shape[-1], "needs one index for each row")
+    return _pick(a, indices, a.ndim - 1, "clip").reshape(indices.shape)
+
+
+def _pick(data: Array, index: Array, axis: int, mode: str) -> Array:
+    positions = _positions(index, data.shape[axis], mode).reshape(with_axis(data.shape, axis, 1))
+    return jnp.take_along_axis(data, positions, axis, mode="promise_in_bounds")
+
+
+def _pick_shapes(inputs: Slots, outputs: Slots, settings: Settings) -> None:
+    require(settings["axis"] is not None, "needs an axis")
+    if (data := inputs["data"]) is None:
+        return
+    axis = normalize_axis(settings["axis"], len(data))
+    kept, dropped = with_axis(data, axis, 1), remove_axis(data, axis) or (1,)
+    inputs["index"] = kept if len(inputs["index"] or ()) == len(data) else dropped
+    outputs[0] = kept if settings["keepdims"] else dropped
+
+
+@operator("pick", "choose_element_0index", shapes=_pick_shapes, dtypes=usual_dtypes(free=("index",)))
+def pick(
+    data: Array,
+    index: Array,
+    *,
+    axis: int | None = -1,
+    keepdims: bool = False,
+    mode: Literal["wrap", "clip"] = "clip",
+) -> Array:
+    """Take one item along `axis` at each position of the other axes.
+
+    `index` has the shape of `data` without that axis, or with a length of 1 there.
+    """
+    assert axis is not None
+    picked = _pick(data, index, normalize_axis(axis, data.ndim), mode)
+    return picked if keepdims else picked.reshape(remove_axis(data.shape, axis) or (1,))
+
+
+choose_element_0index = pick
+
+
+def _embedding_shapes(inputs: Slots, outputs: Slots, settings: Settings) -> None:
+    table = settings["input_dim"], settings["output_dim"]
+    require(min(table) > 0, "input_dim and output_dim must be positive")
+    inputs["weight"] = table
+    if inputs["data"] is not None:
+        outputs[0] = (*inputs["data"], table[1])
+
+
+def _embedding_dtypes(inputs: Slots, outputs: Slots, settings: Settings) -> None:
+    tie((inputs, "weight"), (outputs, 0))
+    inputs.suggest("weight", settings["dtype"])
+    outputs[0] = inputs["weight"]
+
+
+@operator("Embedding", "_sparse_Embedding", shapes=_embedding_shapes, dtypes=_embedding_dtypes)
+def embedding(
+    data: Array,
+    weight: Array,
+    *,
+    input_dim: int,
+    output_dim: int,
+    dtype: DType = "float32",
+    sparse_grad: bool = False,
+) -> Array:
+    """Look up rows of `weight`, of shape (input_dim, output_dim), at the clipped indices `data`.
+
+    `dtype` is the weight's where nothing else decides it. `sparse_grad` asks autograd for a
+    row-sparse gradient, which has the same values.
+    """
+    return jnp.take(weight, _positions(data, input_dim), 0, mode="clip")
+
+
+@operator("_contrib_SparseEmbedding", shapes=_embedding_shapes, dtypes=_embedding_dtypes)
+def sparse_embedding(
+    data: Array,
+    weight: Array,
+    *,
+    input_dim: int,
+    output_dim: int,
+    dtype: DType = "float32",
+    sparse_grad: bool = False,
+) -> Array:
+    """Look up rows as `embedding` does, with a weight and a gradient that MXNet stores row-sparse."""
+    return embedding(data, weight, input_dim=input_dim, output_dim=output_dim)
+
+
+def coordinates(indices: Array, shape: Shape) -> tuple[Array, ...]:
+    """One integer array for each leading axis of `shape`, from the first axis of `indices`."""
+    require(indices.ndim >= 1, "indices must have at least 1 dimension")
+    require(indices.shape[0] <= len(shape), f"indices address {indices.shape[0]} axes of {shape}")
+    return tuple(as_index(indices))
+
+
+def require_coordinates_in_range(indices: Array, shape: Shape) -> None:
+    for row, length in zip(np.asarray(indices), shape):
+        require_in_range(row, -length, length)
+
+
+@operator(
+    "gather_nd",
+    dtypes=usual_dtypes(free=("indices",)),
+    check_values=lambda inputs, settings: require_coordinates_in_range(inputs[1], inputs[0].shape),
+)
+def gather_nd(data: Array, indices: Array) -> Array:
+    """Compute `data[indices[0], indices[1], ...]`. A negative index counts from the end.
+
+    An index that is out of range raises, and is clipped under `jit`.
+    """
+    return jnp.atleast_1d(data.at[coordinates(indices, data.shape)].get(mode="clip"))
+
+
+def _where_shapes(inputs: Slots, outputs: Slots, settings: Settings) -> None:
+    tie((inputs, "x"), (inputs, "y"), (outputs, 0))
+    condition, values = inputs["condition"], inputs["x"]
+    if values is not None:
+        inputs["condition"] = values[:1] if len(condition or ()) == 1 else values
+
+
+@operator("where", "_sparse_where", shapes=_where_shapes, dtypes=usual_dtypes(free=("condition",)))
+def where(condition: Array, x: Array, y: Array) -> Array:
+    """Take `x` where `condition` is not zero, and `y` elsewhere.
+
+    All have one shape, except that a 1-D condition picks whole rows.
+    """
+    return jnp.where((condition != 0).reshape(condition.shape + (1,) * (x.ndim - condition.ndim)), x, y)
+
+
+def _boolean_mask_shapes(inputs: Slots, outputs: Slots, settings: Settings) -> None:
+    if (data := inputs["data"]) is not None:
+        axis, size = normalize_axis(settings["axis"], len(data)), settings["size"]
+        inputs["index"] = (data[axis],)
+        outputs[0] = with_axis(data, axis, UNKNOWN if size is None else size)
+
+
+@operator(
+    "_contrib_boolean_mask",
+    shapes=_boolean_mask_shapes,
+    dtypes=usual_dtypes(free=("index",)),
+    host=lambda settings: settings["size"] is None,
+)
+def boolean_mask(data: Array, index: Array, *, axis: int = 0, size: int | None = None) -> Array:
+    """Keep the slices of `data` along `axis` at which the vector `index` is not zero.
+
+    The result's length depends on values, so under `jit` give `size`, which MXNet lacks: the result
+    then holds the first `size` such slices, followed by zeros if there are fewer.
+    """
+    (kept,) = jnp.nonzero(index != 0, size=size, fill_value=index.size)
+    return jnp.take(data, kept, axis, mode="fill", fill_value=0)
+
+
+@operator("diag")
+def diag(data: Array, *, k: int = 0, axis1: int = 0, axis2: int = 1) -> Array:
+    """Take the `k`-th diagonal over two axes, as the last axis; or put a vector on that of a matrix.
+
+    A positive `k` lies above the main diagonal.
+    """
+    if data.ndim == 1:
+        return jnp.diag(data, k)
+    first, second = normalize_axis(axis1, data.ndim), normalize_axis(axis2, data.ndim)
+    require(first != second, "axis1 and axis2 must differ")
+    require(-data.shape[first] < k < data.shape[second], f"there is no diagonal {k}")
+    return jnp.diagonal(data, k, first, second)

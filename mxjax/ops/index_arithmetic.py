@@ -1,0 +1,50 @@
+"""Operators that compute indices from a shape."""
+
+import jax.numpy as jnp
+from jax import lax
+
+from mxjax.errors import require
+from mxjax.ops.attributes import Array, Shape
+from mxjax.ops.common import as_index, normalize_axis, real_dtype
+from mxjax.ops.registry import operator
+from mxjax.ops.rules import usual_dtypes
+
+
+def _require_lengths(shape: Shape) -> None:
+    valid = bool(shape) and all(length > 0 for length in shape[1:])
+    require(valid, "needs a shape whose lengths after the first are positive")
+
+
+@operator("_ravel_multi_index", "ravel_multi_index")
+def ravel_multi_index(data: Array, *, shape: Shape = ()) -> Array:
+    """Turn each column of `data`, an index into an array of shape `shape`, into a flat index.
+
+    The first length does not matter, and may be -1.
+    """
+    _require_lengths(shape)
+    require(data.ndim == 2 and len(data) == len(shape), f"data must be a matrix of {len(shape)} rows")
+    flat, *others = lax.stop_gradient(data)
+    for row, length in zip(others, shape[1:]):
+        flat = flat * length + row
+    return flat
+
+
+@operator("_unravel_index", "unravel_index")
+def unravel_index(data: Array, *, shape: Shape = ()) -> Array:
+    """Turn flat indices into indices into an array of shape `shape`, along a new first axis.
+
+    The first length may be -1, for as long as is needed.
+    """
+    _require_lengths(shape)
+    rest, rows = as_index(data), []
+    for length in reversed(shape):
+        rest, row = jnp.divmod(rest, length) if length > 0 else (rest, rest)
+        rows.append(row)
+    return jnp.stack(rows[::-1]).astype(data.dtype)
+
+
+@operator("_contrib_index_array", dtypes=usual_dtypes(output="int64"))
+def index_array(data: Array, *, axes: Shape | None = None) -> Array:
+    """Give each item's own index, along a new last axis: for all axes of `data`, or for `axes`."""
+    chosen = range(data.ndim) if axes is None else [normalize_axis(axis, data.ndim) for axis in axes]
+    return jnp.stack([lax.broadcasted_iota(real_dtype("int64"), data.shape, axis) for axis in chosen], -1)

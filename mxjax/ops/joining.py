@@ -1,0 +1,142 @@
+"""Operators that join several arrays into one, or split one into several."""
+
+import itertools
+from collections.abc import Sequence
+
+import jax.numpy as jnp
+from jax import lax
+
+from mxjax.errors import require
+from mxjax.ops.attributes import Array, Settings, Shape
+from mxjax.ops.common import normalize_axis
+from mxjax.ops.registry import operator
+from mxjax.ops.reshaping import insert_axis, remove_axis
+from mxjax.ops.rules import UNKNOWN, Slots, tie, with_axis
+
+
+def _concat_shapes(inputs: Slots, outputs: Slots, settings: Settings) -> None:
+    """All other axes are shared. Along the joined one, any one length follows from the rest."""
+    require(len(inputs) > 0, "needs at least one input")
+    known = [shape for shape in (*inputs, *outputs) if shape is not None]
+    if not known:
+        return
+    axis = normalize_axis(settings["dim"], len(known[0]))
+    outputs[0] = with_axis(known[0], axis, UNKNOWN)
+    for i in range(len(inputs)):
+        inputs[i] = with_axis(outputs[0], axis, UNKNOWN)
+        outputs[0] = with_axis(inputs[i], axis, UNKNOWN)
+    for i in range(len(inputs)):
+        inputs[i] = with_axis(outputs[0], axis, UNKNOWN)
+
+    open_inputs = [i for i, shape in enumerate(inputs) if shape[axis] == UNKNOWN]
+    filled = sum(shape[axis] for shape in inputs if shape[axis] != UNKNOWN)
+    total = outputs[0][axis]
+    if not open_inputs:
+        outputs[0] = with_axis(outputs[0], axis, filled)
+    elif len(open_inputs) == 1 and total != UNKNOWN:
+        require(filled <= total, f"the inputs' lengths add up to over {filled}, but {total} is needed")
+        inputs[open_inputs[0]] = with_axis(outputs[0], axis, total - filled)
+
+
+@operator("Concat", "concat", "_sparse_concat", count="num_args", shapes=_concat_shapes)
+def concat(*data: Array, dim: int = 1) -> Array:
+    """Join arrays along the axis `dim`, which is 1 by default."""
+    return jnp.concatenate(data, dim)
+
+
+@operator("_rnn_param_concat", count="num_args", shapes=_concat_shapes)
+def rnn_param_concat(*data: Array, dim: int = 1) -> Array:
+    """Join flattened weights and biases into the parameter vector of `RNN`.
+
+    It computes what `concat` does, and tells inference how long the input weights are.
+    """
+    return jnp.concatenate(data, dim)
+
+
+def _stack_shapes(inputs: Slots, outputs: Slots, settings: Settings) -> None:
+    require(len(inputs) > 0, "needs at least one input")
+    if outputs[0] is not None:
+        inputs[0] = remove_axis(outputs[0], settings["axis"])
+    tie(*((inputs, i) for i in range(len(inputs))))
+    if inputs[0] is not None:
+        outputs[0] = insert_axis(inputs[0], settings["axis"], len(inputs))
+
+
+@operator("stack", count="num_args", shapes=_stack_shapes)
+def stack(*data: Array, axis: int = 0) -> Array:
+    """Join arrays of one shape along a new axis."""
+    return jnp.stack(data, axis)
+
+
+def _cut(data: Array, bounds: Sequence[int], axis: int, squeeze_axis: bool) -> tuple[Array, ...]:
+    """The pieces between each two neighbouring `bounds` along `axis`."""
+    sizes = [stop - start for start, stop in itertools.pairwise(bounds)]
+    pieces = lax.split(lax.slice_in_dim(data, bounds[0], bounds[-1], axis=axis), sizes, axis)
+    if not squeeze_axis:
+        return tuple(pieces)
+    require(set(sizes) == {1}, f"squeeze_axis needs pieces of length 1, not {sizes}")
+    return tuple(piece.reshape(remove_axis(piece.shape, axis) or (1,)) for piece in pieces)
+
+
+def _slice_channel_shapes(inputs: Slots, outputs: Slots, settings: Settings) -> None:
+    count, squeeze_axis, data = settings["num_outputs"], settings["squeeze_axis"], inputs[0]
+    require(count > 0, f"num_outputs must be positive, not {count}")
+    if data is None:
+        return
+    axis = normalize_axis(settings["axis"], len(data))
+    length = data[axis]
+    require(length == UNKNOWN or length % count == 0, f"cannot split a length of {length} into {count}")
+    if squeeze_axis:
+        outputs[0] = remove_axis(data, axis) or (1,)
+    else:
+        outputs[0] = with_axis(data, axis, UNKNOWN if length == UNKNOWN else length // count)
+    tie(*((outputs, i) for i in range(count)))
+    piece = outputs[0]
+    if squeeze_axis:
+        inputs[0] = insert_axis(piece[: len(data) - 1], axis, count)
+    else:
+        inputs[0] = with_axis(piece, axis, UNKNOWN if piece[axis] == UNKNOWN else piece[axis] * count)
+
+
+def _numbered(count: int) -> list[str]:
+    return [f"output{i}" for i in range(count)]
+
+
+@operator(
+    "SliceChannel",
+    "split",
+    outputs=lambda settings: _numbered(settings["num_outputs"]),
+    shapes=_slice_channel_shapes,
+)
+def slice_channel(
+    data: Array, *, num_outputs: int, axis: int = 1, squeeze_axis: bool = False
+) -> tuple[Array, ...]:
+    """Split `data` into `num_outputs` equal pieces along `axis`, which is 1 by default.
+
+    `squeeze_axis` removes that axis from the pieces, each of which must then have length 1.
+    """
+    axis = normalize_axis(axis, data.ndim)
+    length = data.shape[axis] // num_outputs
+    return _cut(data, [i * length for i in range(num_outputs + 1)], axis, squeeze_axis)
+
+
+split = slice_channel
+
+
+@operator("_split_v2", outputs=lambda settings: settings["sections"] or len(settings["indices"]))
+def split_v2(
+    data: Array, *, indices: Shape, axis: int = 1, squeeze_axis: bool = False, sections: int = 0
+) -> tuple[Array, ...]:
+    """Split `data` along `axis` into `sections` pieces, or else into pieces that start at `indices`.
+
+    Unlike NumPy's, `indices` include the start of the first piece.
+    """
+    axis = normalize_axis(axis, data.ndim)
+    length = data.shape[axis]
+    require(sections > 0 or (sections == 0 and bool(indices)), "needs indices, or a positive sections")
+    if sections:
+        size, longer = divmod(length, sections)
+        indices = tuple(i * size + min(i, longer) for i in range(sections))
+    bounds = [*indices, length]
+    require(bounds[0] >= 0 and bounds == sorted(bounds), f"indices must rise from 0 to at most {length}")
+    return _cut(data, bounds, axis, squeeze_axis)

@@ -1,0 +1,86 @@
+"""Operators that put an array's items in another order."""
+
+import jax.numpy as jnp
+
+from mxjax.errors import require
+from mxjax.ops.attributes import Array, Settings, Shape
+from mxjax.ops.common import normalize_axis
+from mxjax.ops.registry import operator
+from mxjax.ops.rules import Slots, like_first
+
+
+def _permutation(axes: Shape, rank: int) -> list[int]:
+    order = [normalize_axis(axis, rank) for axis in axes or reversed(range(rank))]
+    require(sorted(order) == list(range(rank)), f"axes must name each of the {rank} axes once")
+    return order
+
+
+def _transpose_shapes(inputs: Slots, outputs: Slots, settings: Settings) -> None:
+    if data := inputs[0]:
+        outputs[0] = tuple(data[axis] for axis in _permutation(settings["axes"], len(data)))
+    if result := outputs[0]:
+        order = _permutation(settings["axes"], len(result))
+        inputs[0] = tuple(result[order.index(axis)] for axis in range(len(result)))
+
+
+@operator("transpose", shapes=_transpose_shapes)
+def transpose(data: Array, *, axes: Shape = ()) -> Array:
+    """Put the axes in the order `axes`, or reverse their order."""
+    return data.transpose(_permutation(axes, data.ndim))
+
+
+def _swap_axis_shapes(inputs: Slots, outputs: Slots, settings: Settings) -> None:
+    if inputs[0] is not None:
+        lengths = list(inputs[0])
+        first, second = (normalize_axis(settings[name], len(lengths)) for name in ("dim1", "dim2"))
+        lengths[first], lengths[second] = lengths[second], lengths[first]
+        outputs[0] = tuple(lengths)
+
+
+@operator("SwapAxis", "swapaxes", shapes=_swap_axis_shapes)
+def swap_axis(data: Array, *, dim1: int = 0, dim2: int = 0) -> Array:
+    """Exchange two axes."""
+    return jnp.swapaxes(data, dim1, dim2)
+
+
+@operator("reverse", "flip", shapes=like_first)
+def reverse(data: Array, *, axis: Shape) -> Array:
+    """Reverse the order of the items along each axis in `axis`."""
+    require(bool(axis), "needs at least one axis")
+    return jnp.flip(data, [normalize_axis(i, data.ndim) for i in axis])
+
+
+swapaxes = swap_axis
+flip = reverse
+
+
+def _require_blocks(data: Array, block_size: int) -> None:
+    require(data.ndim == 4, "data must have the four axes (batch, channel, height, width)")
+    require(block_size > 0, f"block_size must be positive, not {block_size}")
+
+
+@operator("depth_to_space")
+def depth_to_space(data: Array, *, block_size: int) -> Array:
+    """Spread channels over square blocks of pixels: (N, b·b·C, H, W) becomes (N, C, H·b, W·b).
+
+    The position within the block varies slowest along the input's channels.
+    """
+    _require_blocks(data, block_size)
+    batch, depth, height, width = data.shape
+    channels, extra = divmod(depth, block_size**2)
+    require(extra == 0, f"{depth} channels are no multiple of block_size squared")
+    blocks = data.reshape(batch, block_size, block_size, channels, height, width)
+    return blocks.transpose(0, 3, 4, 1, 5, 2).reshape(
+        batch, channels, height * block_size, width * block_size
+    )
+
+
+@operator("space_to_depth")
+def space_to_depth(data: Array, *, block_size: int) -> Array:
+    """Gather square blocks of pixels into channels: the inverse of `depth_to_space`."""
+    _require_blocks(data, block_size)
+    batch, channels, height, width = data.shape
+    require(height % block_size == width % block_size == 0, "block_size must divide the height and width")
+    rows, columns = height // block_size, width // block_size
+    blocks = data.reshape(batch, channels, rows, block_size, columns, block_size)
+    return blocks.transpose(0, 3, 5, 1, 2, 4).reshape(batch, channels * block_size**2, rows, columns)

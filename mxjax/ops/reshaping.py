@@ -1,0 +1,177 @@
+"""Operators that give an array another shape, and leave its items in order."""
+
+import math
+
+from mxjax.errors import require
+from mxjax.ops.attributes import Array, Settings, Shape
+from mxjax.ops.common import normalize_axis
+from mxjax.ops.registry import operator
+from mxjax.ops.rules import UNKNOWN, Slots, describe, is_complete, usual_dtypes, with_axis
+
+_KEEP, _INFER, _KEEP_REST, _MERGE, _SPLIT = 0, -1, -2, -3, -4
+
+
+def _size(shape: Shape) -> int:
+    return UNKNOWN if UNKNOWN in shape else math.prod(shape)
+
+
+def _quotient(total: int, part: int) -> int:
+    return UNKNOWN if UNKNOWN in (total, part) else total // max(part, 1)
+
+
+def _decode(source: Shape, codes: Shape) -> Shape:
+    """The shape that `reshape`'s codes make of `source`, which may have unknown axes."""
+    remaining, lengths, open_axis = list(source), list[int](), None
+
+    def consume() -> int:
+        require(bool(remaining), f"the codes use more axes than the input's {len(source)}")
+        return remaining.pop(0)
+
+    stream = iter(codes)
+    for code in stream:
+        require(code >= _SPLIT, f"{code} is neither a length nor one of the codes 0 to -4")
+        if code == _KEEP:
+            lengths.append(consume())
+        elif code == _KEEP_REST:
+            lengths += remaining
+            remaining.clear()
+        elif code == _MERGE:
+            lengths.append(_size((consume(), consume())))
+        elif code == _SPLIT:
+            lengths += _split_length(consume(), next(stream, 0), next(stream, 0))
+        else:
+            if code == _INFER:
+                require(open_axis is None, "only one length can be -1")
+                open_axis = len(lengths)
+            lengths.append(abs(code))
+            del remaining[:1]
+    if open_axis is not None:
+        lengths[open_axis] = _quotient(_size(source), _size(tuple(lengths)))
+    return tuple(lengths)
+
+
+def _split_length(length: int, first: int, second: int) -> Shape:
+    valid = all(part > 0 or part == _INFER for part in (first, second)) and max(first, second) > 0
+    require(valid, "-4 needs two lengths after it, of which one may be -1")
+    parts = tuple(_quotient(length, abs(first * second)) if x == _INFER else x for x in (first, second))
+    require(length in (UNKNOWN, _size(parts)), f"cannot split a length of {length} into {first} and {second}")
+    return parts
+
+
+def _reshaped(source: Shape, shape: Shape, reverse: bool, target_shape: Shape, keep_highest: bool) -> Shape:
+    if shape:
+        result = _decode(source[::-1], shape[::-1])[::-1] if reverse else _decode(source, shape)
+    else:
+        require(bool(target_shape), "needs a shape")
+        codes = tuple(length or _INFER for length in target_shape)
+        result = _decode(source, (_KEEP, *codes[1:]) if keep_highest else codes)
+    sizes = _size(source), _size(result)
+    require(
+        UNKNOWN in sizes or sizes[0] == sizes[1],
+        f"cannot put the {sizes[0]} items of shape {describe(source)} into shape {describe(result)}",
+    )
+    return result
+
+
+def _same_size(inputs: Slots, outputs: Slots, settings: Settings) -> None:
+    """The input's one open axis follows from the output's size."""
+    source, result = inputs[0], outputs[0]
+    if source is not None and source.count(UNKNOWN) == 1 and is_complete(result):
+        rest = math.prod(length for length in source if length != UNKNOWN)
+        inputs[0] = with_axis(source, source.index(UNKNOWN), _quotient(math.prod(result), rest))
+
+
+def _reshape_shapes(inputs: Slots, outputs: Slots, settings: Settings) -> None:
+    if inputs[0] is not None:
+        outputs[0] = _reshaped(inputs[0], **settings)
+        _same_size(inputs, outputs, settings)
+
+
+@operator("Reshape", "reshape", shapes=_reshape_shapes)
+def reshape(
+    data: Array,
+    *,
+    shape: Shape = (),
+    reverse: bool = False,
+    target_shape: Shape = (),
+    keep_highest: bool = False,
+) -> Array:
+    """Give `data` a new shape, which may hold these codes in place of lengths.
+
+    0 keeps the input's axis, -1 takes whatever length is left, -2 keeps all remaining axes, -3
+    merges two axes, and -4 splits one into the next two values. With `reverse`, the codes and the
+    axes are matched from the right. `target_shape` is the older spelling: there 0 is the open
+    length, and `keep_highest` keeps the first axis.
+    """
+    return data.reshape(_reshaped(data.shape, shape, reverse, target_shape, keep_highest))
+
+
+def _axis_range(shape: Shape, begin: int | None, end: int | None) -> slice:
+    rank = len(shape)
+    first, last = (x + rank if x < 0 else x for x in (begin or 0, rank if end is None else end))
+    require(0 <= first < last <= rank, f"axes {begin} to {end} are no range within {rank} dimensions")
+    return slice(first, last)
+
+
+@operator("reshape_like", dtypes=usual_dtypes(free=("rhs",)))
+def reshape_like(
+    lhs: Array,
+    rhs: Array,
+    *,
+    lhs_begin: int | None = None,
+    lhs_end: int | None = None,
+    rhs_begin: int | None = None,
+    rhs_end: int | None = None,
+) -> Array:
+    """Reshape a range of `lhs`'s axes to a range of `rhs`'s. By default, each range is every axis."""
+    replaced = _axis_range(lhs.shape, lhs_begin, lhs_end)
+    old, new = lhs.shape[replaced], rhs.shape[_axis_range(rhs.shape, rhs_begin, rhs_end)]
+    require(math.prod(old) == math.prod(new), f"cannot reshape the axes {old} to {new}")
+    return lhs.reshape(*lhs.shape[: replaced.start], *new, *lhs.shape[replaced.stop :])
+
+
+def _flatten_shapes(inputs: Slots, outputs: Slots, settings: Settings) -> None:
+    if data := inputs[0]:
+        outputs[0] = (data[0], _size(data[1:]))
+
+
+@operator("Flatten", "flatten", shapes=_flatten_shapes)
+def flatten(data: Array) -> Array:
+    """Keep the first axis, and merge all others into one. A vector becomes a column."""
+    return data.reshape(data.shape[0], math.prod(data.shape[1:]))
+
+
+def insert_axis(shape: Shape, axis: int, length: int) -> Shape:
+    """`shape` with a new axis, which has the position `axis` in the result."""
+    axis = normalize_axis(axis, len(shape) + 1)
+    return (*shape[:axis], length, *shape[axis:])
+
+
+def remove_axis(shape: Shape, axis: int) -> Shape:
+    axis = normalize_axis(axis, len(shape))
+    return (*shape[:axis], *shape[axis + 1 :])
+
+
+def _expand_dims_shapes(inputs: Slots, outputs: Slots, settings: Settings) -> None:
+    if inputs[0] is not None:
+        outputs[0] = insert_axis(inputs[0], settings["axis"], 1)
+    if outputs[0] is not None:
+        inputs[0] = remove_axis(outputs[0], settings["axis"])
+
+
+@operator("expand_dims", shapes=_expand_dims_shapes)
+def expand_dims(data: Array, *, axis: int) -> Array:
+    """Insert an axis of length 1, which has the position `axis` in the result."""
+    return data.reshape(insert_axis(data.shape, axis, 1))
+
+
+@operator("squeeze")
+def squeeze(data: Array, *, axis: Shape | None = None) -> Array:
+    """Remove the given axes of length 1, or all such axes. If none is left, the shape is (1,)."""
+    if axis is None:
+        removed = [i for i, length in enumerate(data.shape) if length == 1]
+    else:
+        removed = [normalize_axis(i, data.ndim) for i in axis]
+        require(len(set(removed)) == len(removed), "an axis is given twice")
+        require(all(data.shape[i] == 1 for i in removed), "only an axis of length 1 can be removed")
+    return data.reshape([length for i, length in enumerate(data.shape) if i not in removed] or [1])

@@ -1,0 +1,121 @@
+"""Operators that write into an array at given positions."""
+
+from collections.abc import Sequence
+
+import jax
+import jax.numpy as jnp
+
+from mxjax.errors import require
+from mxjax.ops.attributes import Array, DType, Scalar, Settings, Shape
+from mxjax.ops.common import as_index, convert
+from mxjax.ops.gathering import coordinates, require_coordinates_in_range, require_in_range
+from mxjax.ops.registry import operator
+from mxjax.ops.rules import Slots, like_first, usual_dtypes
+
+
+def _is_class(indices: Array, depth: int) -> Array:
+    """For each index, a row of `depth` booleans that is true at that index, if it is in range."""
+    return jax.nn.one_hot(as_index(indices), depth, dtype=bool)
+
+
+@operator("one_hot")
+def one_hot(
+    indices: Array, *, depth: int, on_value: Scalar = 1.0, off_value: Scalar = 0.0, dtype: DType = "float32"
+) -> Array:
+    """Add a last axis of length `depth` that holds `on_value` at each index, and else `off_value`.
+
+    Floats truncate. An index out of range, such as -1, gives a row of `off_value`.
+    """
+    require(depth >= 0, "depth must not be negative")
+    return jnp.where(_is_class(indices, depth), convert(on_value, dtype), convert(off_value, dtype))
+
+
+def _require_one_for_each_row(matrix: Array, *vectors: Array) -> None:
+    fits = matrix.ndim == 2 and all(vector.shape == matrix.shape[:1] for vector in vectors)
+    require(fits, "needs a matrix, and vectors that have one item for each of its rows")
+
+
+@operator("_onehot_encode")
+def onehot_encode(lhs: Array, rhs: Array) -> Array:
+    """Encode the indices `lhs` as one-hot rows, in a matrix of the shape of `rhs`."""
+    _require_one_for_each_row(rhs, lhs)
+    return _is_class(lhs, rhs.shape[1]).astype(rhs.dtype)
+
+
+@operator("fill_element_0index", shapes=like_first)
+def fill_element_0index(lhs: Array, mhs: Array, rhs: Array) -> Array:
+    """Set `lhs[i, rhs[i]]` to `mhs[i]` in each row `i`. An index out of range changes nothing."""
+    _require_one_for_each_row(lhs, mhs, rhs)
+    return jnp.where(_is_class(rhs, lhs.shape[1]), mhs[:, None], lhs)
+
+
+@jax.custom_jvp
+def _overwrite(base: Array, values: Array, positions: tuple[Array, ...]) -> Array:
+    """Set `base[positions]` to `values`, where the last of several writes to one place wins."""
+    # XLA leaves the order of such writes open, so each of them writes the winner's value.
+    order = jnp.arange(positions[0].size, dtype="int32").reshape(positions[0].shape)
+    winners = jnp.zeros(base.shape[: len(positions)], "int32").at[positions].max(order)[positions]
+    slices = values.reshape(order.size, *base.shape[len(positions) :])
+    return base.at[positions].set(slices[winners])
+
+
+@_overwrite.defjvp
+def _overwrite_jvp(primals: tuple, tangents: tuple) -> tuple[Array, Array]:
+    # MXNet gives an overwritten value the gradient of its place, as if the writes were summed.
+    positions = primals[2]
+    return _overwrite(*primals), tangents[0].at[positions].set(0).at[positions].add(tangents[1])
+
+
+def _scatter(base: Array, values: Array, indices: Array) -> Array:
+    positions = coordinates(indices, base.shape)
+    needed = indices.shape[1:] + base.shape[len(positions) :]
+    require(values.shape == (needed or (1,)), f"the values have shape {values.shape}, but {needed} is needed")
+    return _overwrite(base, values, positions)
+
+
+def _check_scatter(inputs: Sequence[Array], settings: Settings) -> None:
+    require_coordinates_in_range(inputs[-1], settings["shape"])
+
+
+@operator("scatter_nd", dtypes=usual_dtypes(free=("indices",)), check_values=_check_scatter)
+def scatter_nd(data: Array, indices: Array, *, shape: Shape) -> Array:
+    """Write `data` into zeros of shape `shape`, at the places from which `gather_nd` would read it.
+
+    The last of several writes to one place wins, yet each gets that place's gradient. An index
+    that is out of range raises, and writes nothing under `jit`.
+    """
+    return _scatter(jnp.zeros(shape, data.dtype), data, indices)
+
+
+def _scatter_set_shapes(inputs: Slots, outputs: Slots, settings: Settings) -> None:
+    inputs["lhs"] = outputs[0] = settings["shape"]
+
+
+@operator(
+    "_scatter_set_nd",
+    shapes=_scatter_set_shapes,
+    dtypes=usual_dtypes(free=("indices",)),
+    check_values=_check_scatter,
+)
+def scatter_set_nd(lhs: Array, rhs: Array, indices: Array, *, shape: Shape) -> Array:
+    """Write `rhs` into `lhs`, which has the shape `shape`, as `scatter_nd` writes into zeros."""
+    return _scatter(lhs, rhs, indices)
+
+
+def _index_copy_shapes(inputs: Slots, outputs: Slots, settings: Settings) -> None:
+    like_first(inputs, outputs, settings)
+    old, index = inputs["old_tensor"], inputs["index_vector"]
+    require(index is None or len(index) == 1, "index_vector must have 1 dimension")
+    if old is not None and index is not None:
+        inputs["new_tensor"] = (*index, *old[1:])
+
+
+@operator(
+    "_contrib_index_copy",
+    shapes=_index_copy_shapes,
+    dtypes=usual_dtypes(free=("index_vector",)),
+    check_values=lambda inputs, settings: require_in_range(inputs[1], 0, inputs[0].shape[0]),
+)
+def index_copy(old_tensor: Array, index_vector: Array, new_tensor: Array) -> Array:
+    """Replace the rows `index_vector` of `old_tensor` with the rows of `new_tensor`."""
+    return _overwrite(old_tensor, new_tensor, (as_index(index_vector),))

@@ -1,0 +1,113 @@
+"""Operators that read or replace a regular part of an array."""
+
+import builtins
+import itertools
+
+from jax import lax
+
+from mxjax.errors import require
+from mxjax.ops.attributes import Array, Scalar, Settings, Shape
+from mxjax.ops.common import convert, normalize_axis
+from mxjax.ops.registry import operator
+from mxjax.ops.rules import UNKNOWN, Slots, like_first, usual_dtypes, with_axis
+
+Bounds = tuple[int | None, ...]
+
+
+def _region(rank: int, begin: Bounds, end: Bounds, step: Bounds) -> tuple[builtins.slice, ...]:
+    """One Python slice for each axis."""
+    require(0 < len(begin) <= rank, f"begin must have 1 to {rank} items")
+    require(len(end) == len(begin), "begin and end must be equally long")
+    require(len(step) in (0, len(begin)), "step must be empty, or as long as begin")
+    require(0 not in step, "a step cannot be 0")
+    return tuple(builtins.slice(*parts) for _, *parts in itertools.zip_longest(range(rank), begin, end, step))
+
+
+def _region_shape(shape: Shape, settings: Settings) -> Shape:
+    region = _region(len(shape), settings["begin"], settings["end"], settings["step"])
+    return tuple(UNKNOWN if n == UNKNOWN else len(range(n)[part]) for n, part in zip(shape, region))
+
+
+def _slice_shapes(inputs: Slots, outputs: Slots, settings: Settings) -> None:
+    if inputs[0] is not None:
+        outputs[0] = _region_shape(inputs[0], settings)
+
+
+@operator("slice", "crop", "_sparse_slice", shapes=_slice_shapes)
+def slice(data: Array, *, begin: Bounds, end: Bounds, step: Bounds = ()) -> Array:
+    """Take `begin[i]:end[i]:step[i]` along each leading axis `i`, by Python's rules for slices."""
+    return data[_region(data.ndim, begin, end, step)]
+
+
+crop = slice
+
+
+def _slice_assign_shapes(inputs: Slots, outputs: Slots, settings: Settings) -> None:
+    like_first(inputs, outputs, settings)
+    if inputs[0] is not None:
+        inputs["rhs"] = _region_shape(inputs[0], settings)
+
+
+@operator("_slice_assign", "_crop_assign", shapes=_slice_assign_shapes)
+def slice_assign(lhs: Array, rhs: Array, *, begin: Bounds, end: Bounds, step: Bounds = ()) -> Array:
+    """Replace the part of `lhs` that `slice` would take with `rhs`, which has that part's shape."""
+    return lhs.at[_region(lhs.ndim, begin, end, step)].set(rhs)
+
+
+@operator("_slice_assign_scalar", "_crop_assign_scalar", shapes=like_first)
+def slice_assign_scalar(
+    data: Array, *, scalar: Scalar = 0.0, begin: Bounds, end: Bounds, step: Bounds = ()
+) -> Array:
+    """Fill the part of `data` that `slice` would take with `scalar`."""
+    return data.at[_region(data.ndim, begin, end, step)].set(convert(scalar, data.dtype))
+
+
+def _axis_bounds(length: int, begin: int, end: int | None) -> tuple[int, int]:
+    start, stop = (x + length if x < 0 else x for x in (begin, length if end is None else end))
+    require(0 <= start < stop <= length, f"{begin} to {end} is no range within a length of {length}")
+    return start, stop
+
+
+def _slice_axis_shapes(inputs: Slots, outputs: Slots, settings: Settings) -> None:
+    if (data := inputs[0]) is not None:
+        axis = normalize_axis(settings["axis"], len(data))
+        outputs[0] = with_axis(data, axis, UNKNOWN)
+        if data[axis] != UNKNOWN:
+            start, stop = _axis_bounds(data[axis], settings["begin"], settings["end"])
+            outputs[0] = with_axis(data, axis, stop - start)
+
+
+@operator("slice_axis", shapes=_slice_axis_shapes)
+def slice_axis(data: Array, *, axis: int, begin: int, end: int | None) -> Array:
+    """Take `begin:end` along one axis. The range must lie within the axis, and not be empty."""
+    axis = normalize_axis(axis, data.ndim)
+    return lax.slice_in_dim(data, *_axis_bounds(data.shape[axis], begin, end), axis=axis)
+
+
+@operator("slice_like", dtypes=usual_dtypes(free=("shape_like",)))
+def slice_like(data: Array, shape_like: Array, *, axes: Shape = ()) -> Array:
+    """Cut off the end of each axis in `axes`, or of every axis, to the length it has in `shape_like`."""
+    require(bool(axes) or data.ndim == shape_like.ndim, "without axes, the inputs must have the same rank")
+    lengths = list(data.shape)
+    for axis in (normalize_axis(axis, data.ndim) for axis in axes or range(data.ndim)):
+        lengths[axis] = shape_like.shape[normalize_axis(axis, shape_like.ndim)]
+        require(lengths[axis] <= data.shape[axis], f"shape_like is longer than data along axis {axis}")
+    return lax.slice(data, [0] * data.ndim, lengths)
+
+
+@operator("Crop", count="num_args")
+def spatial_crop(
+    *data: Array, offset: Shape = (0, 0), h_w: Shape = (0, 0), center_crop: bool = False
+) -> Array:
+    """Crop images of shape (N, C, H, W) to the size `h_w`, or to that of a second input.
+
+    The window starts at `offset`, or is centred. This is MXNet's `Crop`; its `crop` is `slice`.
+    """
+    require(len(data) in (1, 2), f"takes 1 or 2 inputs, but got {len(data)}")
+    require(all(x.ndim == 4 for x in data), "inputs must have the four axes (batch, channel, height, width)")
+    require(len(offset) == len(h_w) == 2, "offset and h_w must each hold two numbers")
+    size, whole = data[1].shape[2:] if len(data) == 2 else h_w, data[0].shape[2:]
+    start = tuple((n - kept) // 2 for n, kept in zip(whole, size)) if center_crop else offset
+    fits = all(first >= 0 and 0 < kept <= n - first for first, kept, n in zip(start, size, whole))
+    require(fits, f"a window of size {size} at {start} does not fit into {whole}")
+    return data[0][:, :, start[0] : start[0] + size[0], start[1] : start[1] + size[1]]
