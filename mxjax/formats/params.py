@@ -165,7 +165,7 @@ class _Reader:
         self.claim(size, f"a {dtype} array of shape {shape}")
         raw = np.empty(size, "uint8")
         require(self.stream.readinto(raw.data) == size, "it was cut off while being read")  # type: ignore[attr-defined]
-        return (raw != 0 if dtype == bool else raw.view(dtype)).reshape(shape)
+        return (raw != 0 if dtype.kind == "b" else raw.view(dtype)).reshape(shape)
 
 
 def save(path: PathLike, arrays: Savable, *, numpy_shapes: bool = False) -> None:

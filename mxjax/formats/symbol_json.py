@@ -18,7 +18,7 @@ MAX_BYTES = 256 * 2**20
 MAX_NODES = 1_000_000
 MAX_NESTING = 32
 
-_KINDS = {dict: "a JSON object", list: "a list", str: "a string"}
+_KINDS: dict[type, str] = {dict: "a JSON object", list: "a list", str: "a string"}
 _UNFINISHED = re.compile(r"[\w\\-]{0,6}\s*")
 _HALF_CHARACTER = re.compile("[\ud800-\udfff]")
 
