@@ -1,0 +1,65 @@
+"""Changes of dtype: the plain cast, and the two that automatic mixed precision inserts."""
+
+from collections.abc import Sequence
+
+from mxjax.ops.attributes import Array, DType, Settings
+from mxjax.ops.common import convert
+from mxjax.ops.registry import operator
+from mxjax.ops.rules import Slots, tie
+
+AMP_DTYPES = ("float16", "bfloat16", "float32")
+"""The only dtypes that `amp_cast` and `amp_multicast` change."""
+
+
+@operator("Cast", "cast", elementwise=True)
+def cast(data: Array, *, dtype: DType) -> Array:
+    """Convert `data` to `dtype`. A float truncates towards zero, and wraps around in a narrow integer."""
+    return convert(data, dtype)
+
+
+def _amp_cast_dtypes(inputs: Slots, outputs: Slots, settings: Settings) -> None:
+    if inputs[0]:
+        outputs[0] = settings["dtype"] if inputs[0] in AMP_DTYPES else inputs[0]
+
+
+@operator("amp_cast", elementwise=True, dtypes=_amp_cast_dtypes)
+def amp_cast(data: Array, *, dtype: DType) -> Array:
+    """Convert float16, bfloat16 or float32 `data` to `dtype`, and return any other as it is."""
+    return convert(data, dtype) if data.dtype.name in AMP_DTYPES else data
+
+
+def _multicast_targets(dtypes: Sequence[str], cast_narrow: bool) -> list[str]:
+    low = [dtype for dtype in dtypes if dtype in ("float16", "bfloat16")]
+    if cast_narrow and low:
+        common = low[-1]
+    elif "float32" in dtypes:
+        common = "float32"
+    else:
+        # MXNet takes the first input's dtype even if it is an integer, which destroys the floats.
+        common = next((dtype for dtype in dtypes[:1] if dtype == "float64"), low[0] if low else "float32")
+    return [common if dtype in AMP_DTYPES else dtype for dtype in dtypes]
+
+
+def _multicast_dtypes(inputs: Slots, outputs: Slots, settings: Settings) -> None:
+    if all(inputs):
+        outputs.values = _multicast_targets(inputs.values, settings["cast_narrow"])
+
+
+def _multicast_shapes(inputs: Slots, outputs: Slots, settings: Settings) -> None:
+    for i in range(len(inputs)):
+        tie((inputs, i), (outputs, i))
+
+
+@operator(
+    "amp_multicast",
+    inputs=lambda settings, _: [f"data_{i}" for i in range(settings["num_outputs"])],
+    outputs=lambda settings: settings["num_outputs"],
+    shapes=_multicast_shapes,
+    dtypes=_multicast_dtypes,
+)
+def amp_multicast(*data: Array, num_outputs: int, cast_narrow: bool = False) -> tuple[Array, ...]:
+    """Give the float16, bfloat16 and float32 arrays among `data` one dtype, and leave the rest alone.
+
+    That dtype is the widest among them, or with `cast_narrow` the narrowest.
+    """
+    return tuple(map(convert, data, _multicast_targets([x.dtype.name for x in data], cast_narrow)))

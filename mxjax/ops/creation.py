@@ -1,0 +1,149 @@
+"""Operators that make an array from attributes, or from nothing but another array's shape."""
+
+import math
+
+import jax.numpy as jnp
+import numpy as np
+
+from mxjax.errors import require
+from mxjax.formats.dtypes import DTYPE_BY_CODE
+from mxjax.ops.attributes import Array, DType, Scalar, Settings, Shape
+from mxjax.ops.common import convert, normalize_axis, real_dtype, wide_float
+from mxjax.ops.registry import operator
+from mxjax.ops.rules import UNKNOWN, Slots, like_first, usual_dtypes
+
+
+def _filled(shape: Shape, value: Scalar, dtype: str) -> Array:
+    require(len(shape) > 0 and min(shape) > 0, f"shape {shape} needs one axis or more, of positive lengths")
+    return jnp.broadcast_to(convert(value, dtype), shape)
+
+
+@operator("_zeros", context=True)
+def zeros(*, shape: Shape = (), dtype: DType = "float32") -> Array:
+    """Make an array of zeros. In a graph, a length of 0 is left to shape inference."""
+    return _filled(shape, 0, dtype)
+
+
+@operator("_ones", context=True)
+def ones(*, shape: Shape = (), dtype: DType = "float32") -> Array:
+    """Make an array of ones. In a graph, a length of 0 is left to shape inference."""
+    return _filled(shape, 1, dtype)
+
+
+@operator("_full", context=True)
+def full(*, shape: Shape = (), dtype: DType = "float32", value: Scalar) -> Array:
+    """Make an array filled with `value`. In a graph, a length of 0 is left to shape inference."""
+    return _filled(shape, value, dtype)
+
+
+def _coded_dtype(inputs: Slots, outputs: Slots, settings: Settings) -> None:
+    code = settings["dtype"]
+    require(code == -1 or code in DTYPE_BY_CODE, f"{code} is not one of MXNet's dtype codes")
+    outputs[0] = DTYPE_BY_CODE.get(code)
+
+
+@operator("_zeros_without_dtype", context=True, dtypes=_coded_dtype)
+def zeros_without_dtype(*, shape: Shape = (), dtype: int = -1) -> Array:
+    """Make an array of zeros whose dtype a graph infers. `dtype` is MXNet's code; alone, -1 is float32."""
+    return _filled(shape, 0, DTYPE_BY_CODE.get(dtype, "float32"))
+
+
+@operator("_set_value", dtypes=usual_dtypes(output="float32"))
+def set_value(*, src: Scalar) -> Array:
+    """Make the float32 array `[src]`, with which `mx.nd` fills its `out=`."""
+    return _filled((1,), src, "float32")
+
+
+@operator("_eye", context=True)
+def eye(*, N: int, M: int = 0, k: int = 0, dtype: DType = "float32") -> Array:
+    """Make an `N` by `M` matrix (square if `M` is 0) with ones on diagonal `k`, counted upwards."""
+    require(N > 0 and M >= 0, f"N must be positive and M not negative, but they are {N} and {M}")
+    return jnp.eye(N, M or N, k, real_dtype(dtype))
+
+
+def _progression(size: int, start: Scalar, step: Scalar, repeat: int, dtype: DType) -> Array:
+    require(repeat > 0, f"repeat must be positive, not {repeat}")
+    dtype = real_dtype(dtype)
+    working = dtype if jnp.issubdtype(dtype, jnp.integer) else wide_float(dtype)
+    counts = (jnp.arange(size, dtype=jnp.int32) // repeat).astype(working)
+    return (convert(start, working) + counts * convert(step, working)).astype(dtype)
+
+
+def _arange_shape(inputs: Slots, outputs: Slots, settings: Settings) -> None:
+    outputs[0] = (UNKNOWN,)
+
+
+@operator("_arange", context=True, shapes=_arange_shape)
+def arange(
+    *,
+    start: float,
+    stop: float | None = None,
+    step: float = 1.0,
+    repeat: int = 1,
+    infer_range: bool = False,
+    dtype: DType = "float32",
+) -> Array:
+    """Count from `start` to just before `stop` (or from 0 to `start`), giving each value `repeat` times.
+
+    With `infer_range` and no `stop`, a graph's shape inference decides the length.
+    An integer dtype truncates `start` and `step`, but only after they have decided the length.
+    """
+    if stop is None:
+        require(not infer_range, "infer_range needs a graph that decides the length")
+        start, stop = 0.0, start
+    require(step != 0, "step must not be 0")
+    count = (stop - start) / step
+    require(0 < count * repeat < 2**31, f"cannot count from {start} to {stop} by {step}, {repeat} times each")
+    return _progression(math.ceil(count) * repeat, start, step, repeat, dtype)
+
+
+@operator("_linspace", context=True)
+def linspace(
+    *, start: float, stop: float, num: int, endpoint: bool = True, dtype: DType = "float32"
+) -> Array:
+    """Make `num` evenly spaced values from `start` to `stop`, which `endpoint=False` leaves out."""
+    require(0 < num < 2**31, f"num must be positive and below 2**31, not {num}")
+    # MXNet works in float64, which JAX may not have.
+    step = (stop - start) / max(num - endpoint, 1)
+    values = start + step * np.arange(num)
+    return jnp.asarray((values.astype("int64") if "int" in dtype else values).astype(real_dtype(dtype)))
+
+
+def _arange_like_shapes(inputs: Slots, outputs: Slots, settings: Settings) -> None:
+    if settings["axis"] is None:
+        like_first(inputs, outputs, settings)
+    elif inputs[0] is not None:
+        outputs[0] = (inputs[0][normalize_axis(settings["axis"], len(inputs[0]))],)
+
+
+@operator("_contrib_arange_like", context=True, shapes=_arange_like_shapes)
+def arange_like(
+    data: Array, *, start: Scalar = 0.0, step: Scalar = 1.0, repeat: int = 1, axis: int | None = None
+) -> Array:
+    """Count from `start` by `step`, in the shape of `data` or as a vector as long as its `axis`."""
+    shape = data.shape if axis is None else (data.shape[axis],)
+    return _progression(math.prod(shape), start, step, repeat, data.dtype).reshape(shape)
+
+
+@operator("zeros_like", "_sparse_zeros_like", elementwise=True)
+def zeros_like(data: Array) -> Array:
+    """Make zeros with the shape and dtype of `data`."""
+    return jnp.zeros(data.shape, data.dtype)
+
+
+@operator("ones_like", elementwise=True)
+def ones_like(data: Array) -> Array:
+    """Make ones with the shape and dtype of `data`."""
+    return jnp.ones(data.shape, data.dtype)
+
+
+@operator("shape_array", dtypes=usual_dtypes(output="int64"))
+def shape_array(data: Array) -> Array:
+    """Give the shape of `data` as an int64 vector."""
+    return jnp.array(data.shape, real_dtype("int64"))
+
+
+@operator("size_array", dtypes=usual_dtypes(output="int64"))
+def size_array(data: Array) -> Array:
+    """Give the number of items in `data` as an int64 vector of length 1."""
+    return jnp.array([data.size], real_dtype("int64"))

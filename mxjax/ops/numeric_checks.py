@@ -1,0 +1,63 @@
+"""Tests of whole arrays: are they finite, are they close, and how large are they?"""
+
+import jax.numpy as jnp
+from jax import lax
+
+from mxjax.errors import require
+from mxjax.ops.attributes import Array, Scalar, Settings
+from mxjax.ops.common import convert, require_float, wide_float
+from mxjax.ops.registry import operator
+from mxjax.ops.rules import Slots, tie, usual_dtypes
+
+
+def _array_names(settings: Settings, count: int) -> list[str]:
+    require(settings["num_arrays"] > 0, f"num_arrays must be positive, not {settings['num_arrays']}")
+    return [f"array_{i}" for i in range(settings["num_arrays"])]
+
+
+def _one_flag(inputs: Slots, outputs: Slots, settings: Settings) -> None:
+    outputs[0] = (1,)
+
+
+def _finite_flag(*arrays: Array) -> Array:
+    require_float(*arrays)
+    return jnp.stack([jnp.isfinite(x).all() for x in arrays]).all(keepdims=True).astype(jnp.float32)
+
+
+@operator("all_finite", shapes=_one_flag, dtypes=usual_dtypes(output="float32"))
+def all_finite(data: Array, *, init_output: bool = True) -> Array:
+    """Give `[1.0]` if every item is finite, and else `[0.0]`.
+
+    `init_output=False` concerns the `out=` of `mx.nd`, which then changes only to take a 0.
+    """
+    return _finite_flag(data)
+
+
+@operator("multi_all_finite", inputs=_array_names, shapes=_one_flag, dtypes=usual_dtypes(output="float32"))
+def multi_all_finite(*data: Array, num_arrays: int = 1, init_output: bool = True) -> Array:
+    """Give `[1.0]` if every item of all `num_arrays` arrays is finite, and else `[0.0]`.
+
+    `init_output=False` concerns the `out=` of `mx.nd`, which then changes only to take a 0.
+    """
+    return _finite_flag(*data)
+
+
+@operator("multi_sum_sq", inputs=_array_names, dtypes=usual_dtypes(output="float32"))
+def multi_sum_sq(*data: Array, num_arrays: int) -> Array:
+    """Sum the squares of each of `num_arrays` arrays, into a float32 vector."""
+    sums = [jnp.square(x.astype(wide_float(x.dtype))).sum() for x in data]
+    return lax.stop_gradient(jnp.stack(sums).astype(jnp.float32))
+
+
+def _allclose_shapes(inputs: Slots, outputs: Slots, settings: Settings) -> None:
+    tie((inputs, 0), (inputs, 1))
+
+
+@operator("_contrib_allclose", shapes=_allclose_shapes, dtypes=usual_dtypes(output="uint8"))
+def allclose(
+    a: Array, b: Array, *, rtol: Scalar = 1e-5, atol: Scalar = 1e-8, equal_nan: bool = True
+) -> Array:
+    """Give uint8 1 if `abs(a - b) <= atol + rtol * abs(b)` everywhere, and else 0."""
+    wide = wide_float(a.dtype)
+    close = jnp.allclose(a.astype(wide), b.astype(wide), convert(rtol, wide), convert(atol, wide), equal_nan)
+    return close.astype(jnp.uint8)

@@ -1,0 +1,97 @@
+"""Products of tensors: `dot`, `batch_dot` and the Khatri-Rao product."""
+
+import functools
+from typing import Literal
+
+import jax.numpy as jnp
+from jax import lax
+
+from mxjax.errors import require
+from mxjax.ops.attributes import Array, Settings
+from mxjax.ops.common import precision, require_float
+from mxjax.ops.registry import operator
+from mxjax.ops.rules import UNKNOWN, Slots, merge
+
+StorageType = Literal["csr", "default", "row_sparse"]
+
+
+def _require_dense(forward_stype: StorageType | None) -> None:
+    require(forward_stype in (None, "default"), f"a product of dense arrays is dense, not {forward_stype}")
+
+
+def _require_equal(left: int, right: int) -> None:
+    require(left == right or UNKNOWN in (left, right), f"cannot contract lengths {left} and {right}")
+
+
+def _dot_shapes(inputs: Slots, outputs: Slots, settings: Settings) -> None:
+    lhs, rhs = inputs
+    if lhs is None or rhs is None:
+        return
+    left, rows = (lhs[0], lhs[1:]) if settings["transpose_a"] else (lhs[-1], lhs[:-1])
+    right, columns = (rhs[-1], rhs[:-1]) if settings["transpose_b"] else (rhs[0], rhs[1:])
+    _require_equal(left, right)
+    outputs[0] = (*rows, *columns) or (1,)
+
+
+@operator("dot", "_sparse_dot", shapes=_dot_shapes)
+def dot(
+    lhs: Array,
+    rhs: Array,
+    *,
+    transpose_a: bool = False,
+    transpose_b: bool = False,
+    forward_stype: StorageType | None = None,
+) -> Array:
+    """Contract the last axis of `lhs` with the first axis of `rhs`. Two vectors give shape (1,).
+
+    `transpose_a` contracts the first axis of `lhs` instead, and `transpose_b` the last of `rhs`.
+    The other axes keep their order.
+    """
+    require_float(lhs)
+    _require_dense(forward_stype)
+    contracted = (0 if transpose_a else lhs.ndim - 1,), (rhs.ndim - 1 if transpose_b else 0,)
+    return jnp.atleast_1d(lax.dot_general(lhs, rhs, (contracted, ((), ())), precision=precision()))
+
+
+def matrix_product(lhs: Array, rhs: Array, transpose_a: bool = False, transpose_b: bool = False) -> Array:
+    """Multiply two equally long stacks of matrices, which are in the last two axes."""
+    require_float(lhs)
+    batch, last = tuple(range(lhs.ndim - 2)), lhs.ndim - 1
+    contracted = (last - transpose_a,), (last - (not transpose_b),)
+    return lax.dot_general(lhs, rhs, (contracted, (batch, batch)), precision=precision())
+
+
+def _batch_dot_shapes(inputs: Slots, outputs: Slots, settings: Settings) -> None:
+    lhs, rhs = inputs
+    if lhs is None or rhs is None:
+        return
+    require(len(lhs) == len(rhs) >= 3, "needs two arrays with the same number of axes, three or more")
+    rows, left = (lhs[-1], lhs[-2]) if settings["transpose_a"] else lhs[-2:]
+    right, columns = (rhs[-1], rhs[-2]) if settings["transpose_b"] else rhs[-2:]
+    _require_equal(left, right)
+    outputs[0] = (*merge(rhs[:-2], lhs[:-2], "the batch of rhs"), rows, columns)
+
+
+@operator("batch_dot", shapes=_batch_dot_shapes)
+def batch_dot(
+    lhs: Array,
+    rhs: Array,
+    *,
+    transpose_a: bool = False,
+    transpose_b: bool = False,
+    forward_stype: StorageType | None = None,
+) -> Array:
+    """Multiply matrices in batches: (..., n, m) with (..., m, k). The batch axes do not broadcast."""
+    _require_dense(forward_stype)
+    return matrix_product(lhs, rhs, transpose_a, transpose_b)
+
+
+@operator("khatri_rao", count="num_args")
+def khatri_rao(*args: Array) -> Array:
+    """Compute the Kronecker product column by column: (m, k) and (n, k) give (m * n, k)."""
+    require(len(args) > 0, "needs at least one matrix")
+    require(
+        all(x.ndim == 2 and x.shape[1] == args[0].shape[1] for x in args),
+        "needs matrices with one number of columns",
+    )
+    return functools.reduce(lambda a, b: (a[:, None] * b[None]).reshape(-1, a.shape[1]), args)

@@ -1,0 +1,248 @@
+"""Sums, extremes and other statistics over axes.
+
+MXNet has no arrays without axes, so a full reduction has shape (1,). Integers keep their dtype and
+wrap around; float16 and bfloat16 accumulate in float32.
+"""
+
+import functools
+import math
+from collections.abc import Callable
+from typing import Any, Protocol, cast
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jax import lax
+
+from mxjax.errors import require
+from mxjax.ops.attributes import Array, DType, Settings, Shape
+from mxjax.ops.common import convert, is_float, normalize_axis, real_dtype, wide_float
+from mxjax.ops.families import register
+from mxjax.ops.registry import operator
+from mxjax.ops.rules import Slots, tie
+from mxjax.ops.unary import magnitude
+
+Formula = Callable[[Array, Shape], Array]
+"""Reduces an array over axes, and keeps them with length 1."""
+
+
+class Reduction(Protocol):
+    def __call__(
+        self, data: Array, *, axis: Shape | int | None = None, keepdims: bool = False, exclude: bool = False
+    ) -> Array: ...
+
+
+def reduced_axes(axis: Shape | None, rank: int, exclude: bool = False) -> Shape:
+    """The axes that a reduction removes. No `axis` means all of them, with or without `exclude`."""
+    if not axis:
+        return tuple(range(rank))
+    named = {normalize_axis(item, rank) for item in axis}
+    require(len(named) == len(axis), f"axis {axis} names an axis twice")
+    return tuple(i for i in range(rank) if (i in named) != exclude)
+
+
+def _reduced_shape(shape: Shape, axes: Shape, keepdims: bool) -> Shape:
+    kept = tuple(1 if i in axes else n for i, n in enumerate(shape) if keepdims or i not in axes)
+    return kept or (1,)
+
+
+def _shapes(inputs: Slots, outputs: Slots, settings: Settings) -> None:
+    if inputs[0] is None:
+        return
+    axis = settings.get("axis", settings.get("axes"))
+    axes = reduced_axes(
+        (axis,) if isinstance(axis, int) else axis, len(inputs[0]), settings.get("exclude", False)
+    )
+    for i in range(len(outputs)):
+        outputs[i] = _reduced_shape(inputs[0], axes, settings["keepdims"])
+
+
+def _widen(data: Array) -> Array:
+    return data.astype(wide_float(data.dtype)) if is_float(data) else data
+
+
+def _reduce(formula: Formula, data: Array, axes: Shape, keepdims: bool, dtype: Any = None) -> Array:
+    result = convert(formula(_widen(data), axes), dtype or data.dtype)
+    return result.reshape(_reduced_shape(data.shape, axes, keepdims))
+
+
+def reduction(names: str, formula: Formula, doc: str) -> Reduction:
+    """An operator that applies `formula` over `axis`, or with `exclude` over all other axes."""
+
+    def function(
+        data: Array, *, axis: Shape | None = None, keepdims: bool = False, exclude: bool = False
+    ) -> Array:
+        return _reduce(formula, data, reduced_axes(axis, data.ndim, exclude), keepdims)
+
+    doc += "\n\nIt reduces `axis`, or with `exclude` all other axes. No `axis`, or `()`, reduces everything."
+    return cast(Reduction, register(function, names, doc, shapes=_shapes))
+
+
+def _sum(x: Array, axes: Shape) -> Array:
+    return jnp.sum(x, axes, x.dtype, keepdims=True)
+
+
+def _product(x: Array, axes: Shape) -> Array:
+    return jnp.prod(x, axes, x.dtype, keepdims=True)
+
+
+def _mean(x: Array, axes: Shape) -> Array:
+    total, count = _sum(x, axes), math.prod(x.shape[i] for i in axes)
+    if is_float(x):
+        return total / count
+    total = total.astype(jnp.promote_types(x.dtype, jnp.int32))
+    return lax.div(total, jnp.asarray(count, total.dtype))
+
+
+@functools.partial(jax.custom_jvp, nondiff_argnums=(0, 2))
+def _extreme(choose: Callable[..., Array], x: Array, axes: Shape) -> Array:
+    return choose(x, axes, keepdims=True)
+
+
+@_extreme.defjvp
+def _extreme_jvp(
+    choose: Callable[..., Array], axes: Shape, primals: tuple[Array], tangents: tuple[Array]
+) -> tuple[Array, Array]:
+    (x,), (tangent,) = primals, tangents
+    result = _extreme(choose, x, axes)
+    return result, _sum(jnp.where(x == result, tangent, 0), axes)
+
+
+def _euclidean(x: Array, axes: Shape) -> Array:
+    """The root of the sum of squares, scaled by a power of two where the squares would leave the range."""
+    exponent = jnp.finfo(x.dtype).maxexp
+    limit, shift = 2.0 ** (exponent // 4), 2.0 ** (exponent * 5 // 8)
+    largest = jnp.max(jnp.abs(lax.stop_gradient(x)), axes, keepdims=True, initial=0)
+    one = jnp.ones_like(largest)
+    scale = jnp.where(largest > limit, one / shift, jnp.where(largest < 1 / limit, one * shift, one))
+    return jnp.sqrt(_sum(jnp.square(x * scale), axes)) / scale
+
+
+sum = reduction("sum sum_axis _sparse_sum", _sum, "Add up items.")
+mean = reduction("mean _sparse_mean", _mean, "Average items. The mean of integers truncates.")
+prod = reduction("prod", _product, "Multiply items together.")
+nansum = reduction("nansum", lambda x, axes: _sum(jnp.where(x != x, 0, x), axes), "Add up all items but NaN.")
+nanprod = reduction(
+    "nanprod", lambda x, axes: _product(jnp.where(x != x, 1, x), axes), "Multiply all items but NaN together."
+)
+square_sum = reduction("_square_sum", lambda x, axes: _sum(x * x, axes), "Add up the squares of items.")
+max = reduction(
+    "max max_axis",
+    functools.partial(_extreme, jnp.max),
+    "Find the largest item. Each tied item gets the whole gradient.",
+)
+min = reduction(
+    "min min_axis",
+    functools.partial(_extreme, jnp.min),
+    "Find the smallest item. Each tied item gets the whole gradient.",
+)
+sum_axis, max_axis, min_axis = sum, max, min
+
+
+def _norm_dtypes(inputs: Slots, outputs: Slots, settings: Settings) -> None:
+    if settings["out_dtype"]:
+        outputs[0] = settings["out_dtype"]
+    else:
+        tie((inputs, 0), (outputs, 0))
+
+
+@operator("norm", "_sparse_norm", shapes=_shapes, dtypes=_norm_dtypes)
+def norm(
+    data: Array,
+    *,
+    ord: int = 2,
+    axis: Shape | None = None,
+    out_dtype: DType | None = None,
+    keepdims: bool = False,
+) -> Array:
+    """Compute the L1 or L2 norm over `axis`. Over several axes it is entrywise, not a matrix norm."""
+    require(ord in (1, 2), f"ord must be 1 or 2, not {ord}")
+    axes, dtype = reduced_axes(axis, data.ndim), out_dtype or data.dtype
+    if ord == 1:
+        return _reduce(lambda x, axes: _sum(magnitude(x), axes), data, axes, keepdims, dtype)
+    return _reduce(_euclidean, data.astype(wide_float(data.dtype)), axes, keepdims, dtype)
+
+
+@operator("moments", outputs=("output0", "output1"), shapes=_shapes)
+def moments(data: Array, *, axes: Shape | None = None, keepdims: bool = False) -> tuple[Array, Array]:
+    """Compute the mean and the biased variance over `axes`."""
+
+    def variance(x: Array, axes: Shape) -> Array:
+        return _mean(jnp.square(x - _mean(x, axes).astype(x.dtype)), axes)
+
+    axes = reduced_axes(axes, data.ndim)
+    return _reduce(_mean, data, axes, keepdims), _reduce(variance, data, axes, keepdims)
+
+
+def _position(find: Callable[..., Array], data: Array, axis: int | None, keepdims: bool) -> Array:
+    return jnp.atleast_1d(find(data, axis, keepdims=keepdims)).astype(data.dtype)
+
+
+@operator("argmax", shapes=_shapes)
+def argmax(data: Array, *, axis: int | None = None, keepdims: bool = False) -> Array:
+    """Find the first position of the largest item along `axis`, or in the flattened array.
+
+    The position has the dtype of `data`.
+    """
+    return _position(jnp.argmax, data, axis, keepdims)
+
+
+@operator("argmin", shapes=_shapes)
+def argmin(data: Array, *, axis: int | None = None, keepdims: bool = False) -> Array:
+    """Find the first position of the smallest item along `axis`, or in the flattened array.
+
+    The position has the dtype of `data`.
+    """
+    return _position(jnp.argmin, data, axis, keepdims)
+
+
+@operator("argmax_channel")
+def argmax_channel(data: Array) -> Array:
+    """Compute `argmax` along axis 1."""
+    return _position(jnp.argmax, data, normalize_axis(1, data.ndim), keepdims=False)
+
+
+@operator("_np_cumsum", "cumsum")
+def np_cumsum(a: Array, *, axis: int | None = None, dtype: DType | None = None) -> Array:
+    """Compute running sums along `axis`, or of the flattened array, after converting to `dtype`."""
+    a = convert(a, dtype or a.dtype)
+    wide = _widen(a)
+    return jnp.cumsum(wide, axis, wide.dtype).astype(a.dtype)
+
+
+cumsum = np_cumsum
+
+
+def _histogram_dtypes(inputs: Slots, outputs: Slots, settings: Settings) -> None:
+    outputs[0] = "int64"
+    tie((inputs, 0), (inputs, "bins"), (outputs, 1))
+
+
+@operator(
+    "_histogram",
+    when={"bins": lambda settings: settings["bin_cnt"] is None},
+    outputs=("output0", "output1"),
+    dtypes=_histogram_dtypes,
+)
+def histogram(
+    data: Array, bins: Array | None = None, *, bin_cnt: int | None = None, range: tuple[float, ...] = ()
+) -> tuple[Array, Array]:
+    """Count the items in each bin. Returns the int64 counts and the edges.
+
+    The edges are the ascending vector `bins`, or else cut `range` into `bin_cnt` equal parts.
+    A bin holds its lower edge, and the last one its upper edge too.
+    """
+    if bins is None:
+        assert bin_cnt is not None
+        require(bin_cnt > 0, f"bin_cnt must be positive, not {bin_cnt}")
+        require(len(range) == 2 and range[0] <= range[1], f"range must be (low, high), not {range}")
+        margin = 0.5 * (range[0] == range[1])
+        bins = jnp.asarray(np.linspace(range[0] - margin, range[1] + margin, bin_cnt + 1).astype(data.dtype))
+    else:
+        require(not range, "range goes with bin_cnt, not with bins")
+    require(bins.ndim == 1 and bins.size > 1, "bins must be a vector of two edges or more")
+    items, count = data.ravel(), bins.size - 1
+    index = jnp.minimum(jnp.searchsorted(bins, items, side="right"), count) - 1
+    inside = (items >= bins[0]) & (items <= bins[-1])
+    counts = jnp.zeros(count, real_dtype("int64"))
+    return counts.at[index].add(inside.astype(counts.dtype)), lax.stop_gradient(bins)

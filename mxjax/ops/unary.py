@@ -1,0 +1,206 @@
+"""Functions of one array, item by item. The result always has the input's dtype."""
+
+import math
+from collections.abc import Callable
+from typing import Protocol
+
+import jax
+import jax.numpy as jnp
+from jax import lax
+from jax.scipy import special
+
+from mxjax.ops.attributes import Array, Scalar
+from mxjax.ops.common import convert, is_float, wide_float
+from mxjax.ops.families import register
+from mxjax.ops.registry import operator
+from mxjax.ops.rules import like_first
+
+Formula = Callable[[Array], Array]
+
+
+class Unary(Protocol):
+    def __call__(self, data: Array) -> Array: ...
+
+
+def exact(names: str, formula: Formula, doc: str) -> Unary:
+    """An operator whose formula holds in the input's own dtype, integers included."""
+
+    def function(data: Array) -> Array:
+        return formula(data).astype(data.dtype)
+
+    return register(function, names, doc, elementwise=True)
+
+
+def in_floats(formula: Formula, data: Array) -> Array:
+    """Apply a formula in float32 or float64, and cast back. Integer results truncate."""
+    return convert(formula(data.astype(wide_float(data.dtype))), data.dtype)
+
+
+def real(name: str, formula: Formula, doc: str, *, sparse_alias: bool = True) -> Unary:
+    """An operator of real analysis."""
+    names = f"{name} _sparse_{name}" if sparse_alias else name
+    return exact(names, lambda data: in_floats(formula, data), doc)
+
+
+def rounding(name: str, formula: Formula, doc: str) -> Unary:
+    """An operator that rounds floats, leaves integers alone, and has a zero gradient."""
+    return exact(f"{name} _sparse_{name}", lambda x: lax.stop_gradient(formula(x) if is_float(x) else x), doc)
+
+
+def with_slope(formula: Formula, slope: Formula) -> Formula:
+    """`formula`, with `slope` as its derivative."""
+    function = jax.custom_jvp(formula)
+    function.defjvps(lambda tangent, _, x: tangent * slope(x))
+    return lambda x: function(x) if is_float(x) else formula(x)
+
+
+def _sign(x: Array) -> Array:
+    return (x > 0).astype(x.dtype) - (x < 0).astype(x.dtype)
+
+
+def _round(x: Array) -> Array:
+    return lax.round(x) if is_float(x) else x
+
+
+def _rint(x: Array) -> Array:
+    below, above = jnp.floor(x), jnp.ceil(x)
+    return jnp.where(x - below <= above - x, below, above)
+
+
+def _factorial_gamma(x: Array) -> Array:
+    value = special.gamma(x)
+    return jnp.where(x == jnp.floor(x), jnp.round(value), value)
+
+
+_gamma: Formula = with_slope(_factorial_gamma, lambda x: _gamma(x) * special.digamma(x))
+
+
+def _logarithm(formula: Formula, base: float) -> Formula:
+    """A logarithm that is whole at the powers of its base, as code that takes its floor expects."""
+
+    def snapped(x: Array) -> Array:
+        value = formula(x)
+        return jnp.where(base ** jnp.round(value) == x, jnp.round(value), value)
+
+    return with_slope(snapped, lambda x: 1 / (x * math.log(base)))
+
+
+magnitude = with_slope(jnp.abs, _sign)
+"""The absolute value, with MXNet's gradient of 0 at 0."""
+
+negative = exact("negative _sparse_negative", jnp.negative, "Compute `-data`.")
+abs = exact("abs _sparse_abs", magnitude, "Compute the absolute value. The gradient at 0 is 0.")
+sign = exact("sign _sparse_sign", _sign, "Give -1, 0 or 1 by the sign of each item. NaN gives 0.")
+square = exact("square _sparse_square", lambda x: x * x, "Compute `data * data`.")
+logical_not = exact("logical_not", lambda x: x == 0, "Give 1 where `data` is 0, and 0 elsewhere.")
+relu = exact(
+    "relu _sparse_relu",
+    with_slope(lambda x: jnp.maximum(x, jnp.zeros((), x.dtype)), lambda x: (x > 0).astype(x.dtype)),
+    "Compute `max(data, 0)`. The gradient at 0 is 0.",
+)
+
+round = rounding("round", _round, "Round to the nearest whole number, with ties away from zero.")
+rint = rounding("rint", _rint, "Round to the nearest whole number, with ties downwards.")
+ceil = rounding("ceil", jnp.ceil, "Round up to a whole number.")
+floor = rounding("floor", jnp.floor, "Round down to a whole number.")
+trunc = rounding("trunc", jnp.trunc, "Round towards zero.")
+fix = rounding("fix", jnp.trunc, "Round towards zero, as `trunc` does.")
+round_ste = exact(
+    "_contrib_round_ste _sparse__contrib_round_ste",
+    with_slope(_round, jnp.ones_like),
+    "Round as `round` does, but pass the gradient straight through.",
+)
+sign_ste = exact(
+    "_contrib_sign_ste _sparse__contrib_sign_ste",
+    with_slope(_sign, jnp.ones_like),
+    "Take the sign as `sign` does, but pass the gradient straight through.",
+)
+
+reciprocal = real("reciprocal", jnp.reciprocal, "Compute `1 / data`.", sparse_alias=False)
+sqrt = real("sqrt", jnp.sqrt, "Compute the square root.")
+rsqrt = real("rsqrt", lax.rsqrt, "Compute `1 / sqrt(data)`.")
+cbrt = real("cbrt", jnp.cbrt, "Compute the real cube root.")
+rcbrt = real("rcbrt", lambda x: 1 / jnp.cbrt(x), "Compute `1 / cbrt(data)`.", sparse_alias=False)
+exp = real("exp", jnp.exp, "Compute the exponential.")
+expm1 = real("expm1", jnp.expm1, "Compute `exp(data) - 1`, accurately near 0.")
+log = real("log", jnp.log, "Compute the natural logarithm.")
+log2 = real("log2", _logarithm(jnp.log2, 2.0), "Compute the logarithm to base 2.")
+log10 = real("log10", _logarithm(jnp.log10, 10.0), "Compute the logarithm to base 10.")
+log1p = real("log1p", jnp.log1p, "Compute `log(1 + data)`, accurately near 0.")
+
+sin = real("sin", jnp.sin, "Compute the sine of angles in radians.")
+cos = real("cos", jnp.cos, "Compute the cosine of angles in radians.")
+tan = real("tan", jnp.tan, "Compute the tangent of angles in radians.")
+arcsin = real("arcsin", jnp.arcsin, "Compute the inverse sine, in radians.")
+arccos = real("arccos", jnp.arccos, "Compute the inverse cosine, in radians.")
+arctan = real("arctan", jnp.arctan, "Compute the inverse tangent, in radians.")
+degrees = real("degrees", jnp.degrees, "Convert angles from radians to degrees.")
+radians = real("radians", jnp.radians, "Convert angles from degrees to radians.")
+sinh = real("sinh", jnp.sinh, "Compute the hyperbolic sine.")
+cosh = real("cosh", jnp.cosh, "Compute the hyperbolic cosine.")
+tanh = real("tanh", jnp.tanh, "Compute the hyperbolic tangent.")
+arcsinh = real("arcsinh", jnp.arcsinh, "Compute the inverse hyperbolic sine.")
+arccosh = real("arccosh", jnp.arccosh, "Compute the inverse hyperbolic cosine.")
+arctanh = real("arctanh", jnp.arctanh, "Compute the inverse hyperbolic tangent.")
+
+erf = real("erf", lax.erf, "Compute the Gauss error function.", sparse_alias=False)
+erfinv = real("erfinv", lax.erf_inv, "Compute the inverse of the error function.", sparse_alias=False)
+gamma = real("gamma", _gamma, "Compute the gamma function, which is `(n - 1)!` at a whole number `n`.")
+gammaln = real("gammaln", lax.lgamma, "Compute `log(abs(gamma(data)))`.")
+sigmoid = real("sigmoid", lax.logistic, "Compute `1 / (1 + exp(-data))`.")
+softsign = real(
+    "softsign",
+    with_slope(lambda x: x / (1 + jnp.abs(x)), lambda x: 1 / (1 + magnitude(x)) ** 2),
+    "Compute `data / (1 + abs(data))`.",
+    sparse_alias=False,
+)
+
+
+@operator("hard_sigmoid", elementwise=True)
+def hard_sigmoid(data: Array, *, alpha: Scalar = 0.2, beta: Scalar = 0.5) -> Array:
+    """Limit `alpha * data + beta` to the range from 0 to 1. The gradient at either bound is 0."""
+
+    def formula(x: Array) -> Array:
+        line = convert(alpha, x.dtype) * x + convert(beta, x.dtype)
+        return jnp.where(line <= 0, 0, jnp.where(line >= 1, 1, line))
+
+    return in_floats(formula, data)
+
+
+@operator("clip", "_sparse_clip", elementwise=True)
+def clip(data: Array, *, a_min: Scalar, a_max: Scalar) -> Array:
+    """Limit `data` to the range from `a_min` to `a_max`.
+
+    The gradient at either bound is 1, where `jnp.clip` gives 0.5.
+    """
+    # Compared as floats, because a bound may lie outside an integer dtype's range.
+    wide = data.astype(wide_float(data.dtype))
+    raised = jnp.where(wide < convert(a_min, wide.dtype), convert(a_min, data.dtype), data)
+    # MXNet tests the upper bound first, which shows when a_min > a_max.
+    return jnp.where(wide > convert(a_max, wide.dtype), convert(a_max, data.dtype), raised)
+
+
+@operator("smooth_l1", elementwise=True)
+def smooth_l1(data: Array, *, scalar: Scalar = 1.0) -> Array:
+    """Compute `(scalar * x)**2 / 2` where `abs(x) <= 1 / scalar**2`, else `abs(x) - 0.5 / scalar**2`."""
+
+    def formula(x: Array) -> Array:
+        curvature = convert(scalar, x.dtype) ** 2
+        is_far = jnp.abs(x) > 1 / curvature
+        return jnp.where(is_far, jnp.abs(x) - 0.5 / curvature, 0.5 * curvature * jnp.where(is_far, 0, x) ** 2)
+
+    return in_floats(formula, data)
+
+
+@operator("_contrib_quadratic", elementwise=True)
+def quadratic(data: Array, *, a: Scalar = 0.0, b: Scalar = 0.0, c: Scalar = 0.0) -> Array:
+    """Compute `a * data**2 + b * data + c`."""
+    return in_floats(
+        lambda x: x * (convert(a, x.dtype) * x + convert(b, x.dtype)) + convert(c, x.dtype), data
+    )
+
+
+@operator("_contrib_div_sqrt_dim", shapes=like_first)
+def div_sqrt_dim(data: Array) -> Array:
+    """Divide `data` by the square root of the length of its last axis."""
+    return in_floats(lambda x: x / math.sqrt(data.shape[-1]), data)
