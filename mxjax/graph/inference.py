@@ -5,7 +5,8 @@ whose inputs are fully known.
 """
 
 import functools
-from collections.abc import Callable, Mapping, Sequence
+from collections import OrderedDict
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -19,6 +20,14 @@ from mxjax.ops.registry import Operator
 from mxjax.ops.rules import UNKNOWN, Rule, Slots, describe, is_complete, merge
 
 _SHAPE = Attribute.from_annotation("__shape__", Shape, ())
+_TRIAL_DTYPES = (
+    ("float32", "float32"),
+    ("float32", "int32"),
+    ("int32", "float32"),
+    ("int8", "float32"),
+    ("uint8", "float32"),
+)
+"""For a node's first input, and for the others that its rule leaves free."""
 
 
 @dataclass(frozen=True)
@@ -36,54 +45,87 @@ def infer(graph: Graph, shapes: Mapping[Node, Shape | None], dtypes: Mapping[Nod
     decides is float32.
     """
     every_dtype = infer_dtypes(graph, dtypes, default="float32")
-    known: dict[Entry, Any] = {entry: None for node in graph.nodes for entry in node.outputs}
-    for node in graph.nodes:
-        known[Entry(node)] = shapes[node] if node in shapes else declared_shape(node)
-    finished: set[Node] = set()
+    return Types(infer_shapes(graph, shapes, dtypes=every_dtype), every_dtype)
 
-    def step(node: Node) -> bool:
-        assert node.operator
-        if node in finished:
-            return False
+
+def infer_shapes(
+    graph: Graph,
+    shapes: Mapping[Node, Shape | None],
+    *,
+    dtypes: Mapping[Entry, str] | None = None,
+    outputs: Sequence[Shape | None] = (),
+) -> dict[Entry, Any]:
+    """Each entry's shape, from those of some variables and outputs. Without `dtypes`, dtypes play no part."""
+    known = _seed(graph, {n: shapes[n] if n in shapes else declared_shape(n) for n in graph.nodes}, outputs)
+
+    def run(node: Node) -> None:
         inputs = [known[entry] for entry in node.inputs]
-        if all(map(is_complete, inputs)) and _can_run(node):
-            types = tuple(zip(inputs, (every_dtype[entry] for entry in node.inputs)))
-            for entry, shape in zip(node.outputs, output_shapes(node, types)):
-                with node.blamed():
-                    known[entry] = merge(shape, known[entry], f"the output of {node.op}")
-            finished.add(node)
-            return True
-        return _apply(node.operator.shapes, node, known)
-
-    _sweep(graph, step)
-    return Types(known, every_dtype)
-
-
-def infer_dtypes(graph: Graph, dtypes: Mapping[Node, str], default: str | None = None) -> dict[Entry, Any]:
-    """Each entry's dtype name. Variables that nothing decides get `default`."""
-    known: dict[Entry, Any] = {entry: None for node in graph.nodes for entry in node.outputs}
-    for node in graph.variables:
-        known[Entry(node)] = dtypes[node] if node in dtypes else declared_dtype(node)
+        if dtypes is None:
+            found = _output_shapes_for_any_dtype(node, inputs)
+        else:
+            found = output_shapes(node, tuple(zip(inputs, (dtypes[entry] for entry in node.inputs))))
+        with node.blamed():
+            for entry, shape in zip(node.outputs, found):
+                known[entry] = merge(shape, known[entry], f"the output of {node.op}")
 
     def step(node: Node) -> bool:
         assert node.operator
-        return _apply(node.operator.dtypes, node, known)
+        if is_open(node):
+            return False
+        _apply(node.operator.shapes, node, known)
+        if node.subgraphs or node.operator.is_host_step(node.settings):
+            return False
+        if ready := all(is_complete(known[entry]) for entry in node.inputs):
+            run(node)
+        return ready
 
-    def follow_first_input(node: Node) -> bool:
-        """An input whose dtype is free (a label, a length) takes the data's, as in MXNet."""
-        changed = step(node)
-        for entry in node.inputs[1:]:
-            if known[entry] is None and not entry.node.operator and known[node.inputs[0]]:
-                known[entry], changed = known[node.inputs[0]], True
-        return changed
-
-    _sweep(graph, step)
-    _sweep(graph, follow_first_input)
-    if default:
+    propagate = _propagator(graph, known, step)
+    propagate(graph.nodes)
+    if (
+        dtypes is not None
+    ):  # the graph is about to run, so a node without a shape takes its operator's default
         for node in graph.nodes:
-            if node.operator:
-                step(node)
-            known.update({entry: default for entry in node.outputs if known[entry] is None})
+            if is_open(node) and "shape" in node.settings and known[Entry(node)] is None:
+                run(node)
+                propagate(graph.readers.get(Entry(node), ()))
+    return known
+
+
+def infer_dtypes(
+    graph: Graph,
+    dtypes: Mapping[Node, str],
+    default: str | None = None,
+    *,
+    outputs: Sequence[str | None] = (),
+    guess: bool = True,
+) -> dict[Entry, Any]:
+    """Each entry's dtype name. Variables that nothing decides get `default`.
+
+    With `guess`, a variable whose dtype is free (a label, a length) takes the data's, as in MXNet.
+    """
+    known = _seed(
+        graph, {n: dtypes[n] if n in dtypes else declared_dtype(n) for n in graph.variables}, outputs
+    )
+
+    def step(node: Node) -> bool:
+        assert node.operator
+        settled = all(known[entry] for entry in node.inputs)
+        _apply(node.operator.dtypes, node, known)
+        return settled and all(known[entry] for entry in node.outputs)
+
+    def assume(entry: Entry, dtype: str | None) -> None:
+        if dtype and known[entry] is None:
+            known[entry] = dtype
+            propagate((entry.node, *graph.readers.get(entry, ())))
+
+    propagate = _propagator(graph, known, step)
+    propagate(graph.nodes)
+    for node in graph.nodes if guess else ():
+        for entry in node.inputs[1:]:
+            if not entry.node.operator:
+                assume(entry, known[node.inputs[0]])
+    for entry in known:
+        assume(entry, default)
     return known
 
 
@@ -110,7 +152,8 @@ def is_open(node: Node) -> bool:
         return False
     settings = node.settings
     open_range = settings.get("infer_range") and settings["stop"] is None
-    return bool(open_range or 0 in (settings.get("shape") or ()) or settings.get("dtype") == -1)
+    open_shape = "shape" in settings and 0 in (settings["shape"] or (0,))
+    return bool(open_range or open_shape or settings.get("dtype") == -1)
 
 
 def settle(graph: Graph, types: Types) -> Graph:
@@ -149,22 +192,62 @@ def _traced_shapes(
         return [x.shape for x in jax.eval_shape(run, *(jax.ShapeDtypeStruct(*pair) for pair in inputs))]
 
 
-def _can_run(node: Node) -> bool:
+def _output_shapes_for_any_dtype(node: Node, shapes: Sequence[Shape]) -> list[Shape]:
+    """Try the node on float32, and then on the integers that some operators insist on."""
     assert node.operator
-    return not is_open(node) and not node.operator.is_host_step(node.settings)
+    errors = []
+    for first, rest in _TRIAL_DTYPES:
+        inputs = Slots(node.input_names, [None] * len(shapes))
+        try:
+            for i in range(len(shapes) + 1):
+                node.operator.dtypes(
+                    inputs, Slots(node.output_names, [None] * len(node.outputs)), node.settings
+                )
+                if None not in inputs.values:
+                    break
+                inputs.suggest(i, rest if i else first)
+            return output_shapes(node, tuple(zip(shapes, inputs)))
+        except MXNetError as error:
+            errors.append(error)
+    raise errors[0]
 
 
-def _sweep(graph: Graph, step: Callable[[Node], bool]) -> None:
-    """Call `step` on every operator node, forwards then backwards, until it reports no change."""
-    nodes = [node for node in graph.nodes if node.operator]
-    while any([step(node) for node in nodes]):  # noqa: C419  (every node must run)
-        nodes.reverse()
+def _seed(graph: Graph, nodes: Mapping[Node, Any], outputs: Sequence[Any]) -> dict[Entry, Any]:
+    known = {entry: nodes.get(node) for node in graph.nodes for entry in node.outputs}
+    for entry, value in zip(graph.outputs, outputs):
+        known[entry] = merge(known[entry], value, entry.name)
+    return known
 
 
-def _apply(rule: Rule | None, node: Node, known: dict[Entry, Any]) -> bool:
-    """Apply a rule to a node's slots. Returns whether anything new became known."""
+def _propagator(
+    graph: Graph, known: Mapping[Entry, Any], step: Callable[[Node], bool]
+) -> Callable[[Iterable[Node | None]], None]:
+    """A function that calls `step` on some nodes, then on the neighbours of whatever changes.
+
+    `step` returns True for a node that has nothing more to tell.
+    """
+    finished: set[Node | None] = {None, *graph.variables}
+
+    def propagate(nodes: Iterable[Node | None]) -> None:
+        waiting = OrderedDict.fromkeys(nodes)
+        while waiting:
+            node, _ = waiting.popitem(last=False)
+            if node is None or node in finished:
+                continue
+            before = {entry: known[entry] for entry in (*node.inputs, *node.outputs)}
+            if step(node):
+                finished.add(node)
+            for entry, value in before.items():
+                if known[entry] != value:
+                    waiting.update(dict.fromkeys((entry.node, *graph.readers.get(entry, ()))))
+
+    return propagate
+
+
+def _apply(rule: Rule | None, node: Node, known: dict[Entry, Any]) -> None:
+    """Apply a rule to a node's slots."""
     if rule is None:
-        return False
+        return
     entries = (*node.inputs, *node.outputs)
     before = [known[entry] for entry in entries]
     inputs = Slots(node.input_names, before[: len(node.inputs)])
@@ -178,4 +261,3 @@ def _apply(rule: Rule | None, node: Node, known: dict[Entry, Any]) -> bool:
             f"{e.name}: {x if isinstance(x, str) else describe(x)}" for e, x in zip(node.inputs[:8], before)
         )
         raise MXNetError(f"node {node.name!r}: {node.op}({', '.join(given)}): {error}") from error
-    return before != [known[entry] for entry in entries]

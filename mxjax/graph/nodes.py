@@ -50,8 +50,13 @@ class Node:
         # An operator without attributes ignores any that a file gives it.
         if not operator or not (operator.attributes or operator.takes_any_attribute):
             return {}
+        attrs = self.attrs
+        if self.subgraphs or "subgraphs" in operator.attributes:
+            from mxjax.graph.subgraphs import GraphFunction  # which runs graphs, and so imports this module
+
+            attrs = {**attrs, "subgraphs": tuple(map(GraphFunction, self.subgraphs))}
         with self.blamed():
-            return operator.parse(self.attrs)
+            return operator.parse(attrs)
 
     @cached_property
     def input_names(self) -> tuple[str, ...]:
@@ -124,6 +129,19 @@ class Graph:
         """The variables that hold state, such as moving statistics, each with the node that writes it."""
         pairs = ((node.inputs[i].node, node) for node in self.nodes for i in node.state_positions)
         return {variable: writer for variable, writer in pairs if not variable.operator}
+
+    @cached_property
+    def has_host_step(self) -> bool:
+        return any(node.operator and node.operator.is_host_step(node.settings) for node in self.nodes)
+
+    @cached_property
+    def takes_key(self) -> bool:
+        """Whether any node, in a subgraph or not, may draw random numbers."""
+        return any(
+            any(inner.takes_key for inner in node.subgraphs) if node.subgraphs else node.operator.takes_key
+            for node in self.nodes
+            if node.operator
+        )
 
     @cached_property
     def readers(self) -> Mapping[Entry, Sequence[Node | None]]:

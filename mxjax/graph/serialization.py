@@ -103,6 +103,6 @@ def to_record(graph: Graph) -> GraphRecord:
             attrs.setdefault(node.operator.count, str(len(node.inputs) + len(node.subgraphs)))
         inputs = tuple((position[source], output) for source, output in node.inputs)
         subgraphs = tuple(map(to_record, node.subgraphs))
-        counts = len(node.output_names), node.state_positions
+        counts = len(node.output_names), () if subgraphs else node.state_positions
         nodes.append(NodeRecord(node.op, node.name, attrs, inputs, subgraphs, *counts))
     return GraphRecord(tuple(nodes), tuple((position[source], output) for source, output in graph.outputs))

@@ -149,7 +149,7 @@ def _parser(annotation: Any) -> tuple[Callable[[Any], Any], str]:
         return (lambda value: () if _is_none(value) else tuple(map(item, _items(value)))), (
             f"a tuple, each item {expects}"
         )
-    if origin is Callable:
+    if origin is Callable or (isinstance(annotation, type) and "__call__" in vars(annotation)):
         return (lambda value: value), "a function"
     return _SIMPLE[annotation]
 

@@ -1,0 +1,344 @@
+"""Loops and branches on `lax`.
+
+`foreach`, `while_loop` and `cond` take Python functions. The operators that stand in MXNet's graphs
+are built on them, and take `Subgraph`s with tables that say which array feeds which input.
+"""
+
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import AbstractContextManager, nullcontext
+from typing import Any, Literal, Protocol
+
+import jax
+import jax.numpy as jnp
+from jax import lax
+
+from mxjax.errors import require
+from mxjax.ops.attributes import Array, Key, Settings, Shape
+from mxjax.ops.common import real_dtype
+from mxjax.ops.registry import OPERATORS, operator
+from mxjax.ops.rules import UNKNOWN, Rule, Slots, is_complete, tie
+
+Kind = Literal["shapes", "dtypes"]
+SUBGRAPH_COUNTS = {"_foreach": 1, "_while_loop": 2, "_cond": 3}
+
+
+class Subgraph(Protocol):
+    """A function of arrays that can also tell its shapes and dtypes. `graph/subgraphs.py` makes them."""
+
+    input_count: int
+    output_count: int
+    state_positions: Sequence[int]
+    has_host_step: bool
+
+    def __call__(
+        self, inputs: Sequence[Array], *, key: Array | None, training: bool
+    ) -> tuple[list[Array], Mapping[int, Array]]:
+        """The outputs, and the new value of each input whose state changed."""
+
+    def infer(self, kind: Kind, inputs: Sequence[Any], outputs: Sequence[Any]) -> tuple[list[Any], list[Any]]:
+        """All that follows from what is known of the inputs' and outputs' shapes or dtypes."""
+
+
+def foreach(body: Callable[[Any, Any], tuple[Any, Any]], data: Any, init_states: Any) -> tuple[Any, Any]:
+    """Run `outputs, states = body(row, states)` on each row of `data`.
+
+    Returns the outputs stacked on axis 0, and the last states. Each may be any pytree of arrays.
+    """
+    lengths = {jnp.shape(x)[:1] for x in jax.tree.leaves(data)}
+    require(
+        len(lengths) == 1 and () not in lengths, f"foreach needs data of one length, not {sorted(lengths)}"
+    )
+    states, outputs = lax.scan(lambda states, row: body(row, states)[::-1], init_states, data)
+    return outputs, states
+
+
+def while_loop(
+    cond: Callable[..., Any],
+    func: Callable[..., tuple[Any, Any]],
+    loop_vars: Sequence[Any],
+    max_iterations: int,
+) -> tuple[Any, list[Any]]:
+    """Run `outputs, loop_vars = func(*loop_vars)` while `cond(*loop_vars)`, at most `max_iterations` times.
+
+    Returns the outputs stacked into `max_iterations` rows, with zeros past the last step, and the
+    last `loop_vars`. Unlike `lax.while_loop`, it has a reverse-mode gradient.
+    """
+
+    def step(variables: list[Any], _: Array) -> tuple[Any, list[Any]]:
+        outputs, variables = func(*variables)
+        return outputs, list(variables)
+
+    start = jax.tree.map(jnp.asarray, list(loop_vars))
+    blank = jax.tree.map(jnp.zeros_like, jax.eval_shape(lambda x: func(*x)[0], start))
+    return _bounded_loop(lambda variables, _: cond(*variables), step, start, blank, max_iterations)
+
+
+def cond(pred: Any, then_func: Callable[[], Any], else_func: Callable[[], Any]) -> Any:
+    """`then_func()` if the one item of `pred` is not zero, and otherwise `else_func()`."""
+    return lax.cond(_truth(pred), then_func, else_func)
+
+
+def _truth(pred: Any) -> Array:
+    require(jnp.size(pred) == 1, f"a condition must have one item, but has shape {jnp.shape(pred)}")
+    return lax.stop_gradient(jnp.asarray(pred)).reshape(()) != 0
+
+
+def _bounded_loop(
+    test: Callable[[Any, Array], Any],
+    step: Callable[[Any, Array], tuple[Any, Any]],
+    start: Any,
+    blank: Any,
+    max_iterations: int,
+) -> tuple[Any, Any]:
+    """A scan whose steps do nothing once `test` has failed, since only a scan can be run backwards."""
+    require(max_iterations > 0, f"max_iterations must be positive, not {max_iterations}")
+
+    def body(index: Array, carried: tuple[Array, Any]) -> tuple[Any, Any]:
+        running, state = carried
+        running = running & _truth(test(state, index))
+        outputs, state = lax.cond(running, lambda: step(state, index), lambda: (blank, state))
+        return outputs, (running, state)
+
+    outputs, (_, state) = foreach(body, jnp.arange(max_iterations, dtype="int32"), (jnp.array(True), start))
+    return outputs, state
+
+
+# A wiring lists, for each subgraph, the position of the node's input that feeds each of its inputs.
+
+
+def _foreach_wiring(settings: Settings) -> list[Sequence[int]]:
+    order = [*settings["in_data_locs"], *settings["in_state_locs"], *settings["remain_locs"]]
+    require(sorted(order) == list(range(len(order))), f"the locs must name each input once, but are {order}")
+    return [[order.index(i) for i in range(len(order))]]
+
+
+def _while_wiring(settings: Settings) -> list[Sequence[int]]:
+    return [settings["cond_input_locs"], settings["func_input_locs"]]
+
+
+def _cond_wiring(settings: Settings) -> list[Sequence[int]]:
+    return [settings[f"{part}_input_locs"] for part in ("cond", "then", "else")]
+
+
+def _written(subgraphs: Sequence[Subgraph], wiring: Sequence[Sequence[int]]) -> list[int]:
+    """The node's inputs that hold the subgraphs' state, such as moving statistics."""
+    return sorted({feeds[i] for part, feeds in zip(subgraphs, wiring) for i in part.state_positions})
+
+
+def _facts(wire: Callable[[Settings], list[Sequence[int]]], rule: Callable[[Kind], Rule]) -> dict[str, Any]:
+    def inputs(settings: Settings, count: int) -> list[str]:
+        subgraphs, wiring = settings["subgraphs"], wire(settings)
+        require(len(subgraphs) == len(wiring), f"needs {len(wiring)} subgraphs, but has {len(subgraphs)}")
+        for i, (part, feeds) in enumerate(zip(subgraphs, wiring)):
+            fits = len(feeds) == part.input_count and all(0 <= feed < count for feed in feeds)
+            require(fits, f"subgraph {i} has {part.input_count} inputs, but is fed {feeds} of {count} arrays")
+            needed = 1 if i == 0 and len(wiring) > 1 else settings["num_outputs"]
+            require(
+                part.output_count == needed, f"subgraph {i} has {part.output_count} outputs, not {needed}"
+            )
+        return [f"arg{i}" for i in range(count)]
+
+    return {
+        "count": "num_args",
+        "inputs": inputs,
+        "outputs": lambda settings: settings["num_outputs"],
+        "state": lambda settings: _written(settings["subgraphs"], wire(settings)),
+        "state_in_backward": True,
+        "host": lambda settings: any(part.has_host_step for part in settings["subgraphs"]),
+        "shapes": rule("shapes"),
+        "dtypes": rule("dtypes"),
+    }
+
+
+def _infer_through(
+    kind: Kind,
+    subgraph: Subgraph,
+    inputs: Sequence[tuple[Slots, int, bool]],
+    outputs: Sequence[tuple[Slots, int, bool]],
+    rows: int = UNKNOWN,
+) -> None:
+    """Infer in a subgraph. A slot that is marked True stacks `rows` of what the subgraph sees."""
+
+    def inner(slots: Slots, i: int, stacked: bool) -> Any:
+        return slots[i][1:] or (1,) if stacked and kind == "shapes" and slots[i] else slots[i]
+
+    found = subgraph.infer(kind, [inner(*slot) for slot in inputs], [inner(*slot) for slot in outputs])
+    for (slots, i, stacked), value in zip((*inputs, *outputs), (*found[0], *found[1])):
+        if not stacked or kind == "dtypes":
+            slots[i] = value
+        elif value is not None and len(slots[i] or ()) != 1:  # the rows of a vector have shape (1,)
+            slots[i] = (rows, *value)
+
+
+def _foreach_rule(kind: Kind) -> Rule:
+    def rule(inputs: Slots, outputs: Slots, settings: Settings) -> None:
+        data, emitted = len(settings["in_data_locs"]), settings["num_out_data"]
+        states = len(settings["in_state_locs"])
+        require(data > 0, "needs data to iterate over")
+        require(
+            len(outputs) == emitted + states, f"has {states} states, but returns {len(outputs) - emitted}"
+        )
+        for i in range(states):
+            tie((inputs, data + i), (outputs, emitted + i))
+        stacks = [*inputs.values[:data], *outputs.values[:emitted]] if kind == "shapes" else []
+        _infer_through(
+            kind,
+            settings["subgraphs"][0],
+            [(inputs, i, i < data) for i in _foreach_wiring(settings)[0]],
+            [(outputs, i, i < emitted) for i in range(len(outputs))],
+            rows=max((shape[0] for shape in stacks if shape), default=UNKNOWN),
+        )
+
+    return rule
+
+
+def _while_rule(kind: Kind) -> Rule:
+    def rule(inputs: Slots, outputs: Slots, settings: Settings) -> None:
+        (test, body), emitted = settings["subgraphs"], settings["num_out_data"]
+        test_feeds, body_feeds = _while_wiring(settings)
+        variables = settings["func_var_locs"]
+        fits = len(outputs) == emitted + len(variables) and all(0 <= i < len(body_feeds) for i in variables)
+        require(fits, f"func_var_locs {variables} does not fit the body")
+        for i, position in enumerate(variables):
+            tie((inputs, body_feeds[position]), (outputs, emitted + i))
+        _infer_condition(kind, test, inputs, test_feeds)
+        _infer_through(
+            kind,
+            body,
+            [(inputs, i, False) for i in body_feeds],
+            [(outputs, i, i < emitted) for i in range(len(outputs))],
+            rows=settings["max_iterations"],
+        )
+
+    return rule
+
+
+def _cond_rule(kind: Kind) -> Rule:
+    def rule(inputs: Slots, outputs: Slots, settings: Settings) -> None:
+        (test, *branches), (test_feeds, *wiring) = settings["subgraphs"], _cond_wiring(settings)
+        _infer_condition(kind, test, inputs, test_feeds)
+        results = [(outputs, i, False) for i in range(len(outputs))]
+        for branch, feeds in zip(branches, wiring):
+            _infer_through(kind, branch, [(inputs, i, False) for i in feeds], results)
+
+    return rule
+
+
+def _infer_condition(kind: Kind, test: Subgraph, inputs: Slots, feeds: Sequence[int]) -> None:
+    answer = Slots(["the condition"], [None])
+    _infer_through(kind, test, [(inputs, i, False) for i in feeds], [(answer, 0, False)])
+
+
+def _runner(
+    subgraph: Subgraph, feeds: Sequence[int], data: Sequence[Array], key: Array | None, training: bool
+) -> Callable[[dict[int, Array], Any], tuple[list[Array], dict[int, Array]]]:
+    """The subgraph as a function of the node's inputs that change, by position, and of a step number."""
+
+    def run(current: dict[int, Array], step: Any) -> tuple[list[Array], dict[int, Array]]:
+        own_key = None if key is None else jax.random.fold_in(key, step)
+        outputs, state = subgraph([current.get(i, data[i]) for i in feeds], key=own_key, training=training)
+        return outputs, {feeds[i]: value for i, value in state.items()}
+
+    return run
+
+
+def _in_python_if_needed(subgraphs: Sequence[Subgraph]) -> AbstractContextManager[Any]:
+    """A host step needs concrete arrays, which `lax` loops and branches give it while `jit` is off."""
+    return jax.disable_jit() if any(part.has_host_step for part in subgraphs) else nullcontext()
+
+
+@operator("_foreach", **_facts(_foreach_wiring, _foreach_rule))
+def _foreach(
+    *data: Array,
+    subgraphs: tuple[Subgraph, ...],
+    num_outputs: int,
+    num_out_data: int,
+    in_state_locs: Shape,
+    in_data_locs: Shape,
+    remain_locs: Shape,
+    key: Key | None = None,
+    training: bool = False,
+) -> tuple[Array, ...]:
+    """Run a subgraph on each row of the data, carrying states from step to step.
+
+    The inputs are the data, the states, then the rest. The outputs are stacked, and the last states follow.
+    """
+    wiring = _foreach_wiring(
+        {"in_data_locs": in_data_locs, "in_state_locs": in_state_locs, "remain_locs": remain_locs}
+    )
+    run, written = _runner(subgraphs[0], wiring[0], data, key, training), _written(subgraphs, wiring)
+    states = range(len(in_data_locs), len(in_data_locs) + len(in_state_locs))
+
+    def body(row: tuple[Array, Sequence[Array]], carried: dict[int, Array]) -> tuple[Any, Any]:
+        step, items = row
+        outputs, changed = run({**carried, **dict(enumerate(map(jnp.atleast_1d, items)))}, step)
+        return outputs[:num_out_data], {**carried, **changed, **dict(zip(states, outputs[num_out_data:]))}
+
+    rows = jnp.arange(len(data[0]), dtype="int32"), data[: len(in_data_locs)]
+    with _in_python_if_needed(subgraphs):
+        stacked, last = foreach(body, rows, {i: data[i] for i in (*states, *written)})
+    return (*stacked, *(last[i] for i in (*states, *written)))
+
+
+@operator("_while_loop", **_facts(_while_wiring, _while_rule))
+def _while_loop(
+    *data: Array,
+    subgraphs: tuple[Subgraph, ...],
+    num_outputs: int,
+    num_out_data: int,
+    max_iterations: int,
+    cond_input_locs: Shape,
+    func_input_locs: Shape,
+    func_var_locs: Shape,
+    key: Key | None = None,
+    training: bool = False,
+) -> tuple[Array, ...]:
+    """Run the second subgraph while the first holds, at most `max_iterations` times.
+
+    The outputs are stacked into `max_iterations` rows, zero past the last step. The loop variables follow.
+    """
+    wiring = cond_input_locs, func_input_locs
+    test, run = (_runner(part, feeds, data, key, training) for part, feeds in zip(subgraphs, wiring))
+    variables, written = [func_input_locs[i] for i in func_var_locs], _written(subgraphs, wiring)
+
+    def step(carried: dict[int, Array], index: Array) -> tuple[Any, Any]:
+        outputs, changed = run(carried, 2 * index + 1)
+        return outputs[:num_out_data], {**carried, **changed, **dict(zip(variables, outputs[num_out_data:]))}
+
+    fed, unknown = [data[i] for i in func_input_locs], [None] * num_outputs
+    shapes = subgraphs[1].infer("shapes", [x.shape for x in fed], unknown)[1][:num_out_data]
+    dtypes = subgraphs[1].infer("dtypes", [x.dtype.name for x in fed], unknown)[1]
+    require(all(map(is_complete, shapes)), "the shape of each step's output must not depend on values")
+    blank = [jnp.zeros(shape, real_dtype(dtype or "float32")) for shape, dtype in zip(shapes, dtypes)]
+    start = {i: data[i] for i in (*variables, *written)}
+    with _in_python_if_needed(subgraphs):
+        stacked, last = _bounded_loop(lambda x, i: test(x, 2 * i)[0][0], step, start, blank, max_iterations)
+    return (*stacked, *(last[i] for i in (*variables, *written)))
+
+
+@operator("_cond", **_facts(_cond_wiring, _cond_rule))
+def _cond(
+    *data: Array,
+    subgraphs: tuple[Subgraph, ...],
+    num_outputs: int,
+    cond_input_locs: Shape,
+    then_input_locs: Shape,
+    else_input_locs: Shape,
+    key: Key | None = None,
+    training: bool = False,
+) -> tuple[Array, ...]:
+    """Run the second subgraph if the first gives a number that is not zero, and otherwise the third."""
+    wiring = cond_input_locs, then_input_locs, else_input_locs
+    runs = [_runner(part, feeds, data, key, training) for part, feeds in zip(subgraphs, wiring)]
+    (answer,), state = runs[0]({}, 0)
+
+    def branch(number: int) -> tuple[Array, ...]:
+        outputs, changed = runs[number](state, number)
+        return (*outputs, *(changed.get(i, state.get(i, data[i])) for i in _written(subgraphs, wiring)))
+
+    with _in_python_if_needed(subgraphs):
+        return cond(answer, lambda: branch(1), lambda: branch(2))
+
+
+for _function in (foreach, while_loop, cond):  # `mxjax.ops` exports the functions that name an operator
+    _function.operator = OPERATORS[f"_{_function.__name__}"]  # type: ignore[union-attr]
