@@ -1,0 +1,136 @@
+"""Activation layers, and dropout."""
+
+import math
+from collections.abc import Callable
+from typing import Literal
+
+import jax
+import jax.numpy as jnp
+from jax import lax
+
+from mxjax.errors import MXNetError, require
+from mxjax.ops.attributes import Array, Key, Scalar, Settings, Shape
+from mxjax.ops.common import convert, normalize_axis, require_float, wide_float
+from mxjax.ops.registry import operator
+from mxjax.ops.rules import Slots, like_first, tie
+
+__all__ = ["activation", "dropout", "leaky_relu"]
+
+_SELU_SCALE, _SELU_ALPHA = 1.0507009873554805, 1.6732632423543772
+
+_ACTIVATIONS: dict[str, Callable[[Array], Array]] = {
+    "relu": jax.nn.relu,
+    "sigmoid": jax.nn.sigmoid,
+    "softrelu": jax.nn.softplus,
+    "softsign": jax.nn.soft_sign,
+    "tanh": jnp.tanh,
+}
+
+
+def needed_key(key: Array | None, purpose: str) -> Array:
+    """`key`, for an operator that draws random numbers in some modes only."""
+    if key is None:
+        raise MXNetError(f"{purpose} needs a random key, such as key=jax.random.key(0)")
+    return key
+
+
+@operator("Activation", elementwise=True)
+def activation(data: Array, *, act_type: Literal["relu", "sigmoid", "softrelu", "softsign", "tanh"]) -> Array:
+    """Apply the function that `act_type` names to each item. `softrelu` is `log(1 + exp(x))`."""
+    require_float(data)
+    return _ACTIVATIONS[act_type](data)
+
+
+def _leaky_relu_shapes(inputs: Slots, outputs: Slots, settings: Settings) -> None:
+    tie((inputs, "data"), *((outputs, i) for i in range(len(outputs))))
+    if data := inputs["data"]:
+        inputs.suggest("gamma", data[1:2] or data)
+
+
+def _align_slopes(gamma: Array, shape: Shape) -> Array:
+    """Lay `gamma` along the channel axis, the batch axis or both, preferring the channels."""
+    lengths, aligned = list(gamma.shape), [1] * len(shape)
+    for axis in reversed(range(min(len(shape), 2))):
+        if lengths and lengths[-1] in (1, shape[axis]):
+            aligned[axis] = lengths.pop()
+    require(not lengths, f"gamma of shape {gamma.shape} does not fit the first two axes of {shape}")
+    return gamma.reshape(aligned)
+
+
+def _leak(data: Array, slope: Scalar) -> Array:
+    return jnp.where(data > 0, data, data * convert(slope, data.dtype))
+
+
+def _elu(data: Array, alpha: Scalar) -> Array:
+    negative = jnp.where(data > 0, 0, data)  # an overflow in the unused branch would spoil the gradient
+    return jnp.where(data > 0, data, convert(alpha, data.dtype) * jnp.expm1(negative))
+
+
+@operator(
+    "LeakyReLU",
+    when={"gamma": lambda settings: settings["act_type"] == "prelu"},
+    outputs=lambda settings: ("output", "mask") if settings["act_type"] == "rrelu" else ("output",),
+    initial={"gamma": '["Constant", {"value": 0.25}]'},
+    shapes=_leaky_relu_shapes,
+)
+def leaky_relu(
+    data: Array,
+    gamma: Array | None = None,
+    *,
+    act_type: Literal["elu", "gelu", "leaky", "prelu", "rrelu", "selu"] = "leaky",
+    slope: Scalar = 0.25,
+    lower_bound: Scalar = 0.125,
+    upper_bound: Scalar = 0.334,
+    key: Key | None = None,
+    training: bool = False,
+) -> Array | tuple[Array, Array]:
+    """Apply a rectifier that lets negative values through.
+
+    Below zero, `leaky` is `slope * x`, `elu` is `slope * (exp(x) - 1)`, and `prelu` is `gamma * x`
+    with one slope for each channel (axis 1). `rrelu` draws each slope between the bounds in
+    training, takes their middle otherwise, and also returns the factor that it applied to each
+    item. `gelu` is the exact form, with `erf`. The gradient at zero is that of the negative side.
+    """
+    require_float(data)
+    wide = wide_float(data.dtype)
+    if gamma is not None:
+        return _leak(data, _align_slopes(gamma, data.shape))
+    if act_type == "leaky":
+        return _leak(data, slope)
+    if act_type == "elu":
+        return _elu(data, slope)
+    if act_type == "selu":
+        return _SELU_SCALE * _elu(data, _SELU_ALPHA)
+    if act_type == "gelu":
+        x = data.astype(wide)
+        return (0.5 * x * (1 + lax.erf(x * math.sqrt(0.5)))).astype(data.dtype)
+    share = jax.random.uniform(needed_key(key, "rrelu in training"), data.shape, wide) if training else 0.5
+    low, high = convert(lower_bound, wide), convert(upper_bound, wide)
+    mask = jnp.where(data > 0, 1, low + share * (high - low)).astype(data.dtype)
+    return data * mask, mask
+
+
+@operator("Dropout", shapes=like_first)
+def dropout(
+    data: Array,
+    *,
+    p: float = 0.5,
+    mode: Literal["always", "training"] = "training",
+    axes: Shape = (),
+    cudnn_off: bool | None = False,
+    key: Key | None = None,
+    training: bool = False,
+) -> Array:
+    """Zero each item with chance `p`, and divide the others by `1 - p`.
+
+    It acts in training, or with `mode="always"`. One draw is shared along `axes`. As in MXNet,
+    `p=1` gives NaN.
+    """
+    require_float(data)
+    require(0 <= p <= 1, f"p must be between 0 and 1, not {p}")
+    shared = {normalize_axis(axis, data.ndim) for axis in axes}
+    if p == 0 or not (training or mode == "always"):
+        return data
+    shape = tuple(1 if axis in shared else length for axis, length in enumerate(data.shape))
+    kept = jax.random.uniform(needed_key(key, "dropout"), shape, jnp.float32) >= p
+    return data * (kept.astype(wide_float(data.dtype)) / (1 - p)).astype(data.dtype)

@@ -1,0 +1,237 @@
+"""Batch normalisation, in MXNet's four spellings."""
+
+import functools
+import math
+from typing import Any
+
+import jax
+import jax.numpy as jnp
+from jax import lax
+
+from mxjax.errors import require
+from mxjax.ops.attributes import Array, Scalar, Settings, Shape
+from mxjax.ops.common import convert, normalize_axis, precision, require_float, wide_float
+from mxjax.ops.registry import operator
+from mxjax.ops.rules import Slots, like_first, tie
+
+__all__ = ["batch_norm", "batch_norm_v1", "batch_norm_with_relu", "sync_batch_norm"]
+
+Results = Array | tuple[Array, ...]
+
+
+def along(vector: Array, axis: int, rank: int) -> Array:
+    """`vector`, shaped to broadcast along `axis` of an array with `rank` axes."""
+    return lax.expand_dims(vector, [i for i in range(rank) if i != axis])
+
+
+def _other_axes(axis: int, rank: int) -> tuple[int, ...]:
+    return tuple(i for i in range(rank) if i != axis)
+
+
+def _channel_means(x: Array, axis: int) -> Array:
+    if axis != x.ndim - 1:
+        return x.mean(_other_axes(axis, x.ndim))
+    # XLA's CPU sums over leading axes are far slower than a product with ones.
+    rows = x.reshape(math.prod(x.shape[:-1]), x.shape[-1])
+    return jnp.dot(jnp.ones(len(rows), x.dtype), rows, precision=lax.Precision.HIGHEST) / len(rows)
+
+
+def _spread(vector: Array, axis: int, shape: Shape) -> Array:
+    """`along`, written so that its transpose is the quick sum of `_channel_means`."""
+    if axis != len(shape) - 1:
+        return along(vector, axis, len(shape))
+    ones = jnp.ones(math.prod(shape[:-1]), vector.dtype)
+    return lax.dot_general(ones, vector, (((), ()), ((), ())), precision=precision()).reshape(shape)
+
+
+@functools.partial(jax.custom_jvp, nondiff_argnums=(3, 4))
+def _with_batch_statistics(
+    x: Array, gamma: Array, beta: Array, axis: int, eps: float
+) -> tuple[Array, Array, Array]:
+    """The output, and the mean and variance that it used."""
+    mean = _channel_means(x, axis)
+    centred = x - along(mean, axis, x.ndim)
+    variance = _channel_means(centred * centred, axis)
+    scale = gamma * lax.rsqrt(variance + eps)
+    return centred * along(scale, axis, x.ndim) + along(beta, axis, x.ndim), mean, variance
+
+
+@_with_batch_statistics.defjvp
+def _with_batch_statistics_jvp(axis: int, eps: float, primals: Any, tangents: Any) -> Any:
+    """The derivative, arranged so that the backward pass takes only two sums over the batch."""
+    (x, gamma, _), (dx, dgamma, dbeta) = primals, tangents
+    output, mean, variance = _with_batch_statistics(*primals, axis, eps)
+    others, inverse = _other_axes(axis, x.ndim), lax.rsqrt(variance + eps)
+    centred, scale = x - along(mean, axis, x.ndim), gamma * inverse
+    dmean, dvariance = dx.mean(others), 2 * (dx * centred).mean(others)
+    dscale = dgamma * inverse - 0.5 * scale * inverse * inverse * dvariance
+    doutput = (
+        dx * along(scale, axis, x.ndim)
+        + centred * _spread(dscale, axis, x.shape)
+        + _spread(dbeta - scale * dmean, axis, x.shape)
+    )
+    return (output, mean, variance), (doutput, dmean, dvariance)
+
+
+def _normalize(
+    inputs: tuple[Array, ...], axis: int, eps: float, momentum: Scalar, fix_gamma: bool, from_batch: bool
+) -> tuple[Array, Array, Array, tuple[Array, ...]]:
+    """The output, the mean and variance that it used, and the new moving statistics if they change."""
+    data, gamma, beta, *moving = inputs
+    require_float(data)
+    axis, x = normalize_axis(axis, data.ndim), data.astype(wide_float(data.dtype))
+    gamma, moving = jnp.ones_like(gamma) if fix_gamma else gamma, lax.stop_gradient(moving)
+    if not from_batch:
+        mean, variance = moving
+        scale = gamma * lax.rsqrt(variance + eps)
+        output = (x - along(mean, axis, x.ndim)) * along(scale, axis, x.ndim) + along(beta, axis, x.ndim)
+        return output.astype(data.dtype), mean, variance, ()
+    output, *batch = _with_batch_statistics(x, gamma, beta, axis, eps)
+    mean, variance = batch = lax.stop_gradient(batch)
+    keep = convert(momentum, x.dtype)
+    state = tuple(old * keep + new * (1 - keep) for old, new in zip(moving, batch))
+    return output.astype(data.dtype), mean, variance, state
+
+
+def _results(output: Array, statistics: tuple[Array, ...], shown: bool, state: tuple[Array, ...]) -> Results:
+    results = (output, *(statistics if shown else ()), *state)
+    return results if len(results) > 1 else output
+
+
+def _per_channel(inputs: Slots, outputs: Slots) -> list[tuple[Slots, int]]:
+    return [(slots, i) for slots in (inputs, outputs) for i in range(1, len(slots))]
+
+
+def _shapes(inputs: Slots, outputs: Slots, settings: Settings) -> None:
+    like_first(inputs, outputs, settings)
+    if (data := inputs["data"]) is not None:
+        inputs["gamma"] = (data[normalize_axis(settings.get("axis", 1), len(data))],)
+    tie(*_per_channel(inputs, outputs))
+
+
+def _dtypes(inputs: Slots, outputs: Slots, settings: Settings) -> None:
+    """Half-precision data has float32 parameters and statistics."""
+    like_first(inputs, outputs, settings)
+    if data := inputs["data"]:
+        inputs["gamma"] = "float64" if data == "float64" else "float32"
+    tie(*_per_channel(inputs, outputs))
+
+
+_FACTS: dict[str, Any] = {
+    "outputs": lambda settings: ("output", "mean", "var") if settings["output_mean_var"] else ("output",),
+    "state": ("moving_mean", "moving_var"),
+    "state_in_backward": True,
+    "initial": {"moving_mean": '["zero", {}]', "moving_var": '["one", {}]'},
+    "shapes": _shapes,
+    "dtypes": _dtypes,
+}
+
+
+@operator("BatchNorm", **_FACTS)
+def batch_norm(
+    data: Array,
+    gamma: Array,
+    beta: Array,
+    moving_mean: Array,
+    moving_var: Array,
+    *,
+    eps: float = 1e-3,
+    momentum: Scalar = 0.9,
+    fix_gamma: bool = True,
+    use_global_stats: bool = False,
+    output_mean_var: bool = False,
+    axis: int = 1,
+    cudnn_off: bool = False,
+    min_calib_range: float | None = None,
+    max_calib_range: float | None = None,
+    training: bool = False,
+) -> Results:
+    """Compute `gamma * (data - mean) / sqrt(var + eps) + beta` for each channel along `axis`.
+
+    In training, unless `use_global_stats`, it takes the batch's mean and biased variance, and
+    returns the new moving mean and variance after its outputs. Otherwise it takes the moving ones.
+    `fix_gamma`, which is on by default, puts 1 in place of `gamma`. `output_mean_var` adds two
+    outputs that carry no gradient: the mean and, despite its name, `1 / sqrt(var + eps)`.
+    The calibration range is a note for MXNet's quantizer, and changes no result.
+    """
+    inputs, from_batch = (data, gamma, beta, moving_mean, moving_var), training and not use_global_stats
+    output, mean, variance, state = _normalize(inputs, axis, eps, momentum, fix_gamma, from_batch)
+    return _results(output, (mean, lax.rsqrt(variance + eps)), output_mean_var, state)
+
+
+@operator("_contrib_BatchNormWithReLU", **_FACTS)
+def batch_norm_with_relu(
+    data: Array,
+    gamma: Array,
+    beta: Array,
+    moving_mean: Array,
+    moving_var: Array,
+    *,
+    eps: float = 1e-3,
+    momentum: Scalar = 0.9,
+    fix_gamma: bool = True,
+    use_global_stats: bool = False,
+    output_mean_var: bool = False,
+    axis: int = 1,
+    cudnn_off: bool = False,
+    min_calib_range: float | None = None,
+    max_calib_range: float | None = None,
+    training: bool = False,
+) -> Results:
+    """Compute `batch_norm`, and rectify its first output."""
+    inputs, from_batch = (data, gamma, beta, moving_mean, moving_var), training and not use_global_stats
+    output, mean, variance, state = _normalize(inputs, axis, eps, momentum, fix_gamma, from_batch)
+    return _results(jax.nn.relu(output), (mean, lax.rsqrt(variance + eps)), output_mean_var, state)
+
+
+@operator("BatchNorm_v1", **_FACTS)
+def batch_norm_v1(
+    data: Array,
+    gamma: Array,
+    beta: Array,
+    moving_mean: Array,
+    moving_var: Array,
+    *,
+    eps: float = 1e-3,
+    momentum: Scalar = 0.9,
+    fix_gamma: bool = True,
+    use_global_stats: bool = False,
+    output_mean_var: bool = False,
+    training: bool = False,
+) -> Results:
+    """Compute `batch_norm` along axis 1. Here `output_mean_var` gives the variance itself."""
+    inputs, from_batch = (data, gamma, beta, moving_mean, moving_var), training and not use_global_stats
+    output, mean, variance, state = _normalize(inputs, 1, eps, momentum, fix_gamma, from_batch)
+    return _results(output, (mean, variance), output_mean_var, state)
+
+
+@operator("_contrib_SyncBatchNorm", **_FACTS)
+def sync_batch_norm(
+    data: Array,
+    gamma: Array,
+    beta: Array,
+    moving_mean: Array,
+    moving_var: Array,
+    *,
+    eps: float = 1e-3,
+    momentum: Scalar = 0.9,
+    fix_gamma: bool = True,
+    use_global_stats: bool = False,
+    output_mean_var: bool = False,
+    ndev: int = 1,
+    key: str,
+    training: bool = False,
+) -> Results:
+    """Compute `batch_norm_v1`, with statistics over all of `data`, however it is sharded.
+
+    MXNet joins the `ndev` calls that share the name `key`. A pure function cannot wait for other
+    calls, so training needs `ndev=1` and the whole batch in one array.
+    """
+    inputs, from_batch = (data, gamma, beta, moving_mean, moving_var), training and not use_global_stats
+    require(
+        ndev == 1 or not from_batch,
+        f"cannot join the statistics of ndev={ndev} separate calls; "
+        "use ndev=1, and spread one batch over the devices with jax.sharding",
+    )
+    output, mean, variance, state = _normalize(inputs, 1, eps, momentum, fix_gamma, from_batch)
+    return _results(output, (mean, variance), output_mean_var, state)

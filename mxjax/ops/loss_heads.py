@@ -1,0 +1,238 @@
+"""Output layers that predict in the forward pass, and start a loss's gradient in the backward pass.
+
+Given a label, a head ignores the cotangent. Without one, it is its forward function and has that
+function's true derivative.
+"""
+
+import functools
+import math
+from collections.abc import Callable
+from typing import Any, Literal
+
+import jax
+import jax.numpy as jnp
+from jax import lax
+
+from mxjax.errors import require
+from mxjax.ops.attributes import Array, Scalar, Settings, Shape
+from mxjax.ops.common import convert, require_float, wide_float
+from mxjax.ops.registry import operator
+from mxjax.ops.rules import UNKNOWN, Slots, describe, is_complete, like_first, usual_dtypes
+from mxjax.ops.softmaxes import as_rows, probabilities
+
+__all__ = [
+    "linear_regression_output",
+    "logistic_regression_output",
+    "mae_regression_output",
+    "make_loss",
+    "plain_make_loss",
+    "softmax_output",
+    "svm_output",
+]
+
+Normalization = Literal["batch", "null", "valid"]
+_LABELLED: dict[str, Any] = {"loss_head": True, "dtypes": usual_dtypes(free=("label",))}
+
+
+@functools.partial(jax.custom_vjp, nondiff_argnums=(3,))
+def _emit(data: Array, output: Array, gradient: Array, weighted: bool) -> Array:
+    return output
+
+
+_emit.defvjp(
+    lambda data, output, gradient, weighted: (output, gradient),
+    lambda weighted, gradient, cotangent: (gradient * cotangent if weighted else gradient, None, None),
+)
+
+
+def _head(data: Array, output: Array, gradient: Array, scale: Scalar, *, weighted: bool = False) -> Array:
+    """`output`, which gives `data` the gradient `scale * gradient`, times the cotangent if `weighted`."""
+    require_float(data)
+    wide = wide_float(data.dtype)
+    gradient = (gradient.astype(wide) * convert(scale, wide)).astype(data.dtype).reshape(data.shape)
+    return _emit(data, lax.stop_gradient(output), lax.stop_gradient(gradient), weighted)
+
+
+def _row_classes(label: Array, rows: int) -> Array:
+    """A class for each row. Where a head merges axes there are more labels, and MXNet reads the first."""
+    return convert(label, jnp.int32).reshape(-1)[:rows]
+
+
+def _is_class(classes: Array, shape: Shape) -> Array:
+    """Where axis 1 of an array of `shape` is at the class. A class out of range matches nothing."""
+    return lax.broadcasted_iota(jnp.int32, shape, 1) == jnp.expand_dims(classes, 1)
+
+
+def _fits(shape: Shape, wanted: Shape) -> bool:
+    return len(shape) == len(wanted) and all(a == b or UNKNOWN in (a, b) for a, b in zip(shape, wanted))
+
+
+def _softmax_output_shapes(inputs: Slots, outputs: Slots, settings: Settings) -> None:
+    like_first(inputs, outputs, settings)
+    data, label = inputs["data"], inputs["label"]
+    if not data or (label and _fits(label, data)):
+        return
+    if not settings["multi_output"]:
+        inputs["label"] = data[:-1] or (1,)
+        return
+    require(len(data) >= 2, "multi_output needs at least 2 dimensions")
+    flat = (data[0], math.prod(data[2:]) if is_complete(data[2:]) else UNKNOWN)
+    allowed = ((data[0], *data[2:]), (data[0], 1, *data[2:]))
+    if not (label and any(_fits(label, shape) for shape in allowed)):
+        inputs["label"] = flat
+
+
+@operator("SoftmaxOutput", "Softmax", shapes=_softmax_output_shapes, **_LABELLED)
+def softmax_output(
+    data: Array,
+    label: Array | None = None,
+    *,
+    grad_scale: Scalar = 1.0,
+    ignore_label: float = -1.0,
+    multi_output: bool = False,
+    use_ignore: bool = False,
+    preserve_shape: bool = False,
+    normalization: Normalization = "null",
+    out_grad: bool = False,
+    smooth_alpha: Scalar = 0.0,
+) -> Array:
+    """Compute a softmax whose gradient is that of the cross-entropy: `grad_scale * (output - target)`.
+
+    The softmax runs over all axes after the first together; over the last with `preserve_shape`;
+    over axis 1 with `multi_output`. `label` holds classes, or, if it has the shape of `data`, the
+    target itself, to which no ignoring, smoothing or normalisation applies.
+
+    `use_ignore` zeroes the gradient where the class is `ignore_label`. `normalization` divides it
+    by the number of labels (`batch`), or of labels other than `ignore_label` (`valid`). With
+    `multi_output`, `null` divides by the positions in a sample. `smooth_alpha` moves that much of the
+    target to the other classes, and `out_grad` multiplies the gradient by the cotangent.
+    """
+    if multi_output:
+        grouped = data.reshape(*data.shape[:2], math.prod(data.shape[2:]))
+    else:
+        grouped = (
+            data.reshape(math.prod(data.shape[:-1]), data.shape[-1]) if preserve_shape else as_rows(data)
+        )
+    chances = probabilities(grouped, 1)
+    output, wide = chances.reshape(data.shape), wide_float(data.dtype)
+    if label is None:
+        return output
+    if label.shape == data.shape:
+        return _head(data, output, output.astype(wide) - label.astype(wide), grad_scale, weighted=out_grad)
+
+    positions = (len(grouped), *grouped.shape[2:])
+    classes = _row_classes(label, math.prod(positions)).reshape(positions)
+    alpha = convert(smooth_alpha, wide)
+    target = jnp.where(_is_class(classes, grouped.shape), 1 - alpha, alpha / max(grouped.shape[1] - 1, 1))
+    gradient = chances.astype(wide) - target
+    if use_ignore:
+        gradient = jnp.where(jnp.expand_dims(classes, 1) == int(ignore_label), 0, gradient)
+    if normalization == "valid":
+        gradient /= jnp.maximum(jnp.sum(convert(label, jnp.int32) != int(ignore_label), dtype=wide), 1)
+    else:
+        gradient /= label.size if normalization == "batch" else math.prod(positions[1:])
+    return _head(data, output, gradient, grad_scale, weighted=out_grad)
+
+
+def _svm_output_shapes(inputs: Slots, outputs: Slots, settings: Settings) -> None:
+    like_first(inputs, outputs, settings)
+    if data := inputs["data"]:
+        inputs["label"] = data[:-1] or (1,)
+
+
+@operator("SVMOutput", shapes=_svm_output_shapes, **_LABELLED)
+def svm_output(
+    data: Array,
+    label: Array | None = None,
+    *,
+    margin: Scalar = 1.0,
+    regularization_coefficient: Scalar = 1.0,
+    use_linear: bool = False,
+) -> Array:
+    """Return `data`, with the gradient of a one-against-all hinge loss on the classes in `label`.
+
+    The hinge is squared unless `use_linear`, and scaled by `regularization_coefficient`.
+    """
+    if label is None:
+        return data
+    scores = as_rows(data).astype(wide_float(data.dtype))
+    sign = jnp.where(_is_class(_row_classes(label, len(scores)), scores.shape), 1, -1).astype(scores.dtype)
+    shortfall = convert(margin, scores.dtype) - sign * scores
+    gradient = jnp.where(shortfall > 0, -sign * (1 if use_linear else 2 * shortfall), 0)
+    return _head(data, data, gradient, regularization_coefficient)
+
+
+def _regression_shapes(inputs: Slots, outputs: Slots, settings: Settings) -> None:
+    like_first(inputs, outputs, settings)
+    data, label = inputs["data"], inputs["label"]
+    if not data:
+        return
+    if not is_complete(label):
+        inputs["label"] = data[:1] if data[1:] == (1,) and len(label or ()) < 2 else data
+    elif is_complete(data):
+        require(
+            label[:1] == data[:1] and math.prod(label) == math.prod(data),
+            f"label has shape {describe(label)}, but the batch and size of {describe(data)} are needed",
+        )
+
+
+def _regression(
+    data: Array, output: Array, label: Array | None, grad_scale: Scalar, slope: Callable[[Array], Array]
+) -> Array:
+    """`slope` turns `output - label` into the gradient, which is averaged over each sample's outputs."""
+    if label is None:
+        return output
+    wide = wide_float(data.dtype)
+    error = output.astype(wide) - label.reshape(data.shape).astype(wide)
+    return _head(data, output, slope(error) / math.prod(data.shape[1:]), grad_scale)
+
+
+@operator("LinearRegressionOutput", "_sparse_LinearRegressionOutput", shapes=_regression_shapes, **_LABELLED)
+def linear_regression_output(data: Array, label: Array | None = None, *, grad_scale: Scalar = 1.0) -> Array:
+    """Return `data`, with the gradient `grad_scale * (data - label)` over the outputs in a sample."""
+    return _regression(data, data, label, grad_scale, jnp.positive)
+
+
+@operator(
+    "LogisticRegressionOutput", "_sparse_LogisticRegressionOutput", shapes=_regression_shapes, **_LABELLED
+)
+def logistic_regression_output(data: Array, label: Array | None = None, *, grad_scale: Scalar = 1.0) -> Array:
+    """Compute a sigmoid, with the gradient `grad_scale * (output - label)` over the outputs in a sample."""
+    require_float(data)
+    return _regression(data, jax.nn.sigmoid(data), label, grad_scale, jnp.positive)
+
+
+@operator("MAERegressionOutput", "_sparse_MAERegressionOutput", shapes=_regression_shapes, **_LABELLED)
+def mae_regression_output(data: Array, label: Array | None = None, *, grad_scale: Scalar = 1.0) -> Array:
+    """Return `data`, with the gradient `grad_scale * sign(data - label)` over the outputs in a sample.
+
+    As in MXNet, the sign is -1 where the two are equal.
+    """
+    return _regression(data, data, label, grad_scale, lambda x: jnp.where(x > 0, 1, -1).astype(x.dtype))
+
+
+@operator("MakeLoss", loss_head=True, shapes=like_first)
+def make_loss(
+    data: Array,
+    *,
+    grad_scale: Scalar = 1.0,
+    valid_thresh: Scalar = 0.0,
+    normalization: Normalization = "null",
+) -> Array:
+    """Return `data` as a loss: the gradient of each item is `grad_scale`, whatever the cotangent.
+
+    `normalization` divides that by the batch size (`batch`), or by the number of items above
+    `valid_thresh` (`valid`).
+    """
+    gradient = jnp.ones_like(data, wide_float(data.dtype))
+    if normalization == "batch":
+        gradient /= len(data)
+    elif normalization == "valid":
+        gradient /= jnp.maximum(jnp.sum(data > convert(valid_thresh, data.dtype), dtype=gradient.dtype), 1)
+    return _head(data, data, gradient, grad_scale)
+
+
+@operator("make_loss", "_sparse_make_loss", loss_head=True, outputs=("loss",), shapes=like_first)
+def plain_make_loss(data: Array) -> Array:
+    """Return `data` as a loss: the gradient of each item is 1, whatever the cotangent."""
+    return _emit(data, lax.stop_gradient(data), jnp.ones_like(data), False)

@@ -1,0 +1,140 @@
+"""Normalisation within each sample."""
+
+import math
+from typing import Literal
+
+import jax.numpy as jnp
+from jax import lax
+
+from mxjax.errors import require
+from mxjax.ops.attributes import Array, Settings
+from mxjax.ops.batch_normalization import along
+from mxjax.ops.common import normalize_axis, require_float, wide_float
+from mxjax.ops.registry import operator
+from mxjax.ops.rules import Slots, like_first, tie, with_axis
+
+__all__ = ["group_norm", "instance_norm", "l2_normalization", "layer_norm", "lrn"]
+
+
+def _widened(data: Array, least_rank: int = 1) -> Array:
+    require_float(data)
+    require(data.ndim >= least_rank, f"needs at least {least_rank} dimensions, not {data.ndim}")
+    return data.astype(wide_float(data.dtype))
+
+
+def _standardize(
+    x: Array, gamma: Array, beta: Array, *, over: int, channels: int, eps: float
+) -> tuple[Array, Array, Array]:
+    """Standardise `x` over one axis and scale it along another. Also gives the mean and deviation."""
+    mean = x.mean(over, keepdims=True)
+    centred = x - mean
+    variance = (centred * centred).mean(over, keepdims=True) + eps
+    output = centred * lax.rsqrt(variance) * along(gamma, channels, x.ndim) + along(beta, channels, x.ndim)
+    mean, deviation = lax.stop_gradient((mean, jnp.sqrt(variance)))
+    return output.astype(gamma.dtype), mean.astype(gamma.dtype), deviation.astype(gamma.dtype)
+
+
+def _output_names(settings: Settings) -> tuple[str, ...]:
+    return ("output", "mean", "std") if settings["output_mean_var"] else ("output",)
+
+
+def _layer_norm_shapes(inputs: Slots, outputs: Slots, settings: Settings) -> None:
+    like_first(inputs, outputs, settings)
+    if (data := inputs["data"]) is not None:
+        axis = normalize_axis(settings.get("axis", 1), len(data))
+        inputs["gamma"] = (data[axis],)
+        outputs["mean"] = outputs["std"] = with_axis(data, axis, 1)
+    tie((inputs, "gamma"), (inputs, "beta"))
+
+
+@operator("LayerNorm", outputs=_output_names, shapes=_layer_norm_shapes)
+def layer_norm(
+    data: Array,
+    gamma: Array,
+    beta: Array,
+    *,
+    axis: int = -1,
+    eps: float = 1e-5,
+    output_mean_var: bool = False,
+) -> Array | tuple[Array, Array, Array]:
+    """Compute `gamma * (data - mean) / sqrt(var + eps) + beta`, with statistics over `axis`.
+
+    `output_mean_var` adds two outputs that carry no gradient: the mean and `sqrt(var + eps)`.
+    """
+    axis = normalize_axis(axis, data.ndim)
+    results = _standardize(_widened(data), gamma, beta, over=axis, channels=axis, eps=eps)
+    return results if output_mean_var else results[0]
+
+
+def _group_norm_shapes(inputs: Slots, outputs: Slots, settings: Settings) -> None:
+    like_first(inputs, outputs, settings)
+    groups = settings["num_groups"]
+    require(groups > 0, f"num_groups must be positive, not {groups}")
+    inputs["gamma"] = inputs["beta"] = (groups,)
+    if data := inputs["data"]:
+        outputs["mean"] = outputs["std"] = (data[0], groups)
+
+
+@operator("GroupNorm", outputs=_output_names, shapes=_group_norm_shapes)
+def group_norm(
+    data: Array,
+    gamma: Array,
+    beta: Array,
+    *,
+    num_groups: int = 1,
+    eps: float = 1e-5,
+    output_mean_var: bool = False,
+) -> Array | tuple[Array, Array, Array]:
+    """Standardise each group of channels in each sample of `data`, shaped (batch, channels, ...).
+
+    `gamma` and `beta` have one item for each group, not for each channel. `output_mean_var` adds
+    two outputs that carry no gradient: the mean and `sqrt(var + eps)`, shaped (batch, num_groups).
+    """
+    x = _widened(data, least_rank=3)
+    require(x.shape[1] % num_groups == 0, f"{x.shape[1]} channels do not divide into {num_groups} groups")
+    x = x.reshape(len(x), num_groups, math.prod(x.shape[1:]) // num_groups)
+    output, mean, deviation = _standardize(x, gamma, beta, over=2, channels=1, eps=eps)
+    output = output.reshape(data.shape)
+    return (output, mean[..., 0], deviation[..., 0]) if output_mean_var else output
+
+
+@operator("InstanceNorm", shapes=_layer_norm_shapes)
+def instance_norm(data: Array, gamma: Array, beta: Array, *, eps: float = 1e-3) -> Array:
+    """Standardise each channel of each sample, then scale it by `gamma` and shift it by `beta`.
+
+    `data` has shape (batch, channels, ...), with at least one further axis.
+    """
+    x = _widened(data, least_rank=3).reshape(*data.shape[:2], math.prod(data.shape[2:]))
+    return _standardize(x, gamma, beta, over=2, channels=1, eps=eps)[0].reshape(data.shape)
+
+
+@operator("L2Normalization", shapes=like_first)
+def l2_normalization(
+    data: Array, *, eps: float = 1e-10, mode: Literal["channel", "instance", "spatial"] = "instance"
+) -> Array:
+    """Compute `data / sqrt(sum(data ** 2) + eps)`.
+
+    The sum runs over all axes after the first (`instance`), over axis 1 (`channel`), or over the
+    axes after the second (`spatial`).
+    """
+    x = _widened(data, least_rank=1 if mode == "instance" else 3)
+    axes = {"instance": range(1, x.ndim), "channel": [1], "spatial": range(2, x.ndim)}[mode]
+    return (x / jnp.sqrt((x * x).sum(tuple(axes), keepdims=True) + eps)).astype(data.dtype)
+
+
+@operator("LRN", shapes=like_first)
+def lrn(data: Array, *, alpha: float = 1e-4, beta: float = 0.75, knorm: float = 2.0, nsize: int) -> Array:
+    """Compute `data / (knorm + alpha / nsize * s) ** beta`, for (batch, channels, height, width) data.
+
+    `s` is the sum of squares over the `nsize` channels centred on each one.
+    """
+    require(data.ndim == 4, f"needs 4 dimensions, not {data.ndim}")
+    require(nsize > 0 and nsize % 2 == 1, f"nsize must be odd and positive, not {nsize}")
+    x, channels = _widened(data), data.shape[1]
+    reach = min(nsize // 2, channels)
+    squares = jnp.pad(x * x, ((0, 0), (reach, reach), (0, 0), (0, 0)))
+    total = sum(squares[:, start : start + channels] for start in range(2 * reach + 1))
+    base = knorm + alpha / nsize * total
+    # Two square roots are much quicker than a power, and nearly every model has this exponent.
+    factor = lax.rsqrt(base * jnp.sqrt(base)) if beta == 0.75 else base**-beta
+    return (x * factor).astype(data.dtype)

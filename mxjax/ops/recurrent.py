@@ -1,0 +1,279 @@
+"""The fused RNN operator: unpack one flat parameter vector, then run layers of LSTM, GRU or plain cells."""
+
+import functools
+import math
+from collections.abc import Sequence
+from typing import Any, Literal, NamedTuple
+
+import jax
+import jax.numpy as jnp
+from jax import lax
+
+from mxjax.errors import require
+from mxjax.ops.activations import dropout
+from mxjax.ops.attributes import Array, Key, Settings, Shape
+from mxjax.ops.common import as_index, precision, require_float, wide_float
+from mxjax.ops.registry import operator
+from mxjax.ops.rules import UNKNOWN, Slots, describe, tie, usual_dtypes, with_axis
+
+__all__ = ["Weights", "rnn", "run_layers", "unpack_weights"]
+
+_GATES = {"rnn_relu": 1, "rnn_tanh": 1, "gru": 3, "lstm": 4}
+
+
+class Weights(NamedTuple):
+    """One direction of one layer. Each matrix has shape (inputs, outputs), ready for `x @ matrix`."""
+
+    input: Array
+    hidden: Array
+    input_bias: Array
+    hidden_bias: Array
+    projection: Array | None = None
+
+
+class _Cell(NamedTuple):
+    mode: str
+    reverse: bool
+    clip: tuple[float, float] | None
+    clip_nan: bool
+
+
+def _directions(settings: Settings) -> int:
+    return 2 if settings["bidirectional"] else 1
+
+
+def _output_size(settings: Settings) -> int:
+    return settings["projection_size"] or settings["state_size"]
+
+
+def _matrix_shapes(input_size: int, settings: Settings) -> list[Shape]:
+    """The matrices of one direction of a layer, as the flat vector holds them."""
+    size, output = settings["state_size"], _output_size(settings)
+    gates = _GATES[settings["mode"]] * size
+    return [(gates, input_size), (gates, output), *([(output, size)] if settings["projection_size"] else [])]
+
+
+def parameter_count(input_size: int, settings: Settings) -> int:
+    """The length of the flat parameter vector."""
+    directions, biases = _directions(settings), 2 * _GATES[settings["mode"]] * settings["state_size"]
+    first, later = (
+        sum(map(math.prod, _matrix_shapes(size, settings))) + biases
+        for size in (input_size, directions * _output_size(settings))
+    )
+    return directions * (first + later * (settings["num_layers"] - 1))
+
+
+def unpack_weights(parameters: Array, input_size: int, settings: Settings) -> list[Weights]:
+    """Cut the flat vector into the weights of each layer and direction, in the order of the states.
+
+    The vector holds every matrix first, and then every bias. `settings` are those of `rnn`.
+    """
+    directions = _directions(settings)
+    sizes = [input_size] + [directions * _output_size(settings)] * (settings["num_layers"] - 1)
+    layers = [_matrix_shapes(size, settings) for size in sizes for _ in range(directions)]
+    lengths = [math.prod(shape) for shapes in layers for shape in shapes]
+    *flat, rest = lax.split(parameters, [*lengths, parameters.size - sum(lengths)])
+    pieces, biases = iter(flat), rest.reshape(len(layers), 2, -1)
+    matrices = [[next(pieces).reshape(shape).T for shape in shapes] for shapes in layers]
+    return [Weights(m[0], m[1], biases[i, 0], biases[i, 1], *m[2:]) for i, m in enumerate(matrices)]
+
+
+def _times(x: Array, matrix: Array) -> Array:
+    """`x @ matrix` as one 2-D product, in the matrix's dtype but accumulated in at least float32."""
+    rows = x.reshape(math.prod(x.shape[:-1]), x.shape[-1]).astype(matrix.dtype)
+    product = jnp.dot(rows, matrix, precision=precision(), preferred_element_type=wide_float(matrix.dtype))
+    return product.reshape(*x.shape[:-1], matrix.shape[1])
+
+
+def _advance(cell: _Cell, gates: Array, candidate: Any, state: Any, projection: Any) -> tuple[Array, ...]:
+    """The next state, from the gates' inputs."""
+    if cell.mode == "gru":
+        reset, update, recalled = jnp.split(gates, 3, axis=1)
+        new = jnp.tanh(candidate + jax.nn.sigmoid(reset) * recalled)
+        return (new + jax.nn.sigmoid(update) * (state[0] - new),)
+    if cell.mode != "lstm":
+        return (jnp.tanh(gates) if cell.mode == "rnn_tanh" else jax.nn.relu(gates),)
+    admit, forget, new, emit = jnp.split(gates, 4, axis=1)
+    memory = jax.nn.sigmoid(forget) * state[1] + jax.nn.sigmoid(admit) * jnp.tanh(new)
+    if cell.clip:
+        low, high = cell.clip
+        below = ~(memory >= low) if cell.clip_nan else memory < low
+        memory = jnp.where(below, low, jnp.where(memory > high, high, memory))
+    hidden = jax.nn.sigmoid(emit) * jnp.tanh(memory)
+    return hidden if projection is None else _times(hidden, projection), memory
+
+
+def _scan(cell: _Cell, valid: Any, matrix: Array, drive: Array, rest: Any) -> tuple[Any, Array]:
+    """The last state, and every step's hidden state. A step's gates get `drive + hidden @ matrix`."""
+    candidates, first, projection = rest
+
+    def step(state: Any, inputs: Any) -> tuple[Any, Array]:
+        own_drive, candidate, is_valid = inputs
+        new = _advance(cell, own_drive + _times(state[0], matrix), candidate, state, projection)
+        if is_valid is not None:
+            new = tuple(jnp.where(is_valid, after, before) for after, before in zip(new, state))
+        return new, new[0]
+
+    return lax.scan(step, first, (drive, candidates, valid), reverse=cell.reverse)
+
+
+_recur = jax.custom_jvp(_scan, nondiff_argnums=(0,))
+
+
+@_recur.defjvp
+def _recur_jvp(cell: _Cell, primals: Any, tangents: Any) -> Any:
+    """A change of the matrix acts as a change of the drive.
+
+    So the backward loop leaves the matrix's gradient to one large product after it.
+    """
+    (valid, matrix, drive, rest), (_, dmatrix, ddrive, drest) = primals, tangents
+    (last, hidden), linear = jax.linearize(functools.partial(_scan, cell, valid, matrix), drive, rest)
+    first = rest[1][0][None]
+    before = jnp.concatenate([hidden, first])[1:] if cell.reverse else jnp.concatenate([first, hidden])[:-1]
+    return (last, hidden), linear(ddrive + _times(before, dmatrix), drest)
+
+
+def _run_direction(cell: _Cell, x: Array, weights: Weights, first: Any, valid: Any) -> tuple[Any, Array]:
+    drive, candidates = _times(x, weights.input) + weights.input_bias[None, None], None
+    if cell.mode == "gru":  # the reset gate scales the hidden half of the candidate, so the halves stay apart
+        gates, candidates = jnp.split(drive, [2 * len(weights.hidden)], axis=2)
+        drive = jnp.concatenate([gates, jnp.zeros_like(candidates)], axis=2)
+    drive += weights.hidden_bias[None, None]
+    return _recur(cell, valid, weights.hidden, drive, (candidates, first, weights.projection))
+
+
+def run_layers(
+    data: Array,
+    weights: Sequence[Weights],
+    state: Array,
+    state_cell: Array | None,
+    sequence_length: Array | None,
+    settings: Settings,
+    *,
+    key: Array | None = None,
+    training: bool = False,
+) -> Array | tuple[Array, ...]:
+    """Compute `rnn` with these `settings`, on weights from `unpack_weights`."""
+    require_float(data)
+    directions, wide = _directions(settings), wide_float(data.dtype)
+    low, high = settings["lstm_state_clip_min"], settings["lstm_state_clip_max"]
+    clip = None if low is None else (low, high)
+    states = [x.astype(wide) for x in (state, state_cell) if x is not None]
+    x, valid, lasts = data, None, []
+    if sequence_length is not None:
+        valid = (
+            lax.broadcasted_iota(jnp.int32, (*data.shape[:2], 1), 0)
+            < as_index(sequence_length)[None, :, None]
+        )
+        x = jnp.where(valid, x, 0)  # NaN in the padding must not reach a gradient
+    for layer in range(settings["num_layers"]):
+        if layer:
+            own_key = None if key is None else jax.random.fold_in(key, layer)
+            x = dropout(x, p=settings["p"], key=own_key, training=training)
+        outputs = []
+        for i in range(layer * directions, (layer + 1) * directions):
+            cell = _Cell(settings["mode"], i % directions == 1, clip, settings["lstm_state_clip_nan"])
+            last, hidden = _run_direction(cell, x, weights[i], tuple(s[i] for s in states), valid)
+            lasts.append(last)
+            outputs.append(hidden)
+        x = jnp.concatenate(outputs, axis=2)
+    output = (x if valid is None else jnp.where(valid, x, 0)).astype(data.dtype)
+    if not settings["state_outputs"]:
+        return output
+    return output, *(jnp.stack(parts).astype(data.dtype) for parts in zip(*lasts))
+
+
+def _check_settings(settings: Settings) -> None:
+    for name in ("state_size", "num_layers", "projection_size"):
+        require(
+            settings[name] is None or settings[name] > 0, f"{name} must be positive, not {settings[name]}"
+        )
+    require(0 <= settings["p"] <= 1, f"p must be between 0 and 1, not {settings['p']}")
+    low, high = settings["lstm_state_clip_min"], settings["lstm_state_clip_max"]
+    require(
+        settings["mode"] == "lstm" or (settings["projection_size"], low, high) == (None, None, None),
+        f"projection and state clipping are for lstm, not {settings['mode']}",
+    )
+    require((low is None) == (high is None), "lstm_state_clip_min and lstm_state_clip_max go together")
+    require(low is None or low <= high, f"lstm_state_clip_min, {low}, is above lstm_state_clip_max, {high}")
+
+
+def _rnn_shapes(inputs: Slots, outputs: Slots, settings: Settings) -> None:
+    _check_settings(settings)
+    directions, width = _directions(settings), _output_size(settings)
+    data = inputs["data"] or (UNKNOWN,) * 3
+    require(len(data) == 3, f"data must have shape (steps, batch, features), not {describe(data)}")
+    outputs[0] = (*data[:2], directions * width)
+    inputs["state"] = (directions * settings["num_layers"], outputs[0][1], width)
+    inputs["state_cell"] = with_axis(inputs["state"], 2, settings["state_size"])
+    batch = (inputs["state_cell"] or inputs["state"])[1]
+    inputs["state"] = (UNKNOWN, batch, UNKNOWN)
+    inputs["sequence_length"] = (batch,)
+    outputs[0] = (UNKNOWN, batch, UNKNOWN)
+    inputs["data"] = with_axis(outputs[0], 2, UNKNOWN)
+    inputs["parameters"] = (UNKNOWN if data[2] == UNKNOWN else parameter_count(data[2], settings),)
+    tie((inputs, "state"), (outputs, "state_output"))
+    tie((inputs, "state_cell"), (outputs, "statecell_output"))
+
+
+def _rnn_outputs(settings: Settings) -> tuple[str, ...]:
+    states = ("state_output", "statecell_output") if settings["mode"] == "lstm" else ("state_output",)
+    return ("output", *states) if settings["state_outputs"] else ("output",)
+
+
+@operator(
+    "RNN",
+    when={
+        "state_cell": lambda settings: settings["mode"] == "lstm",
+        "sequence_length": lambda settings: settings["use_sequence_length"],
+    },
+    outputs=_rnn_outputs,
+    shapes=_rnn_shapes,
+    dtypes=usual_dtypes(free=("sequence_length",)),
+)
+def rnn(
+    data: Array,
+    parameters: Array,
+    state: Array,
+    state_cell: Array | None = None,
+    sequence_length: Array | None = None,
+    *,
+    state_size: int,
+    num_layers: int,
+    bidirectional: bool = False,
+    mode: Literal["gru", "lstm", "rnn_relu", "rnn_tanh"],
+    p: float = 0.0,
+    state_outputs: bool = False,
+    projection_size: int | None = None,
+    lstm_state_clip_min: float | None = None,
+    lstm_state_clip_max: float | None = None,
+    lstm_state_clip_nan: bool = False,
+    use_sequence_length: bool = False,
+    key: Key | None = None,
+    training: bool = False,
+) -> Array | tuple[Array, ...]:
+    """Run recurrent layers over `data`, of shape (steps, batch, features).
+
+    `parameters` holds the input, hidden and projection matrices of each layer and direction, and
+    then their input and hidden biases. The gates' order is input, forget, cell, output for an LSTM,
+    and reset, update, candidate for a GRU. States have shape (layers * directions, batch, size);
+    `state_outputs` returns the last ones too. In training, dropout `p` acts between layers.
+
+    An LSTM may project its hidden state to `projection_size`, and clip its cell state at each step,
+    where `lstm_state_clip_nan` turns NaN into the lower bound. With `use_sequence_length`, each
+    sequence runs over its own steps only, in both directions, and its output is zero past them.
+    """
+    settings = {
+        "state_size": state_size,
+        "num_layers": num_layers,
+        "bidirectional": bidirectional,
+        "mode": mode,
+        "p": p,
+        "state_outputs": state_outputs,
+        "projection_size": projection_size,
+        "lstm_state_clip_min": lstm_state_clip_min,
+        "lstm_state_clip_max": lstm_state_clip_max,
+        "lstm_state_clip_nan": lstm_state_clip_nan,
+    }
+    weights = unpack_weights(parameters, data.shape[2], settings)
+    return run_layers(data, weights, state, state_cell, sequence_length, settings, key=key, training=training)

@@ -1,0 +1,119 @@
+"""Softmax and its relatives."""
+
+import math
+from typing import Literal
+
+import jax
+import jax.numpy as jnp
+from jax import lax
+
+from mxjax.errors import require
+from mxjax.ops.attributes import Array, Scalar, Settings
+from mxjax.ops.common import convert, normalize_axis, real_dtype, require_float, wide_float
+from mxjax.ops.registry import operator
+from mxjax.ops.rules import Slots, like_first, usual_dtypes
+
+__all__ = ["log_softmax", "softmax", "softmax_activation", "softmin"]
+
+FloatName = Literal["float16", "float32", "float64"]
+
+
+def probabilities(data: Array, axis: int) -> Array:
+    """The softmax of `data` in its own dtype, computed in at least float32."""
+    require_float(data)
+    return jax.nn.softmax(data.astype(wide_float(data.dtype)), axis).astype(data.dtype)
+
+
+def as_rows(data: Array) -> Array:
+    """`data` with all axes after the first merged."""
+    return data.reshape(data.shape[0], math.prod(data.shape[1:]))
+
+
+def _logits(data: Array, axis: int, temperature: Scalar | None, dtype: str | None) -> Array:
+    """`data / temperature`, wide enough for both the input's dtype and the output's."""
+    require_float(data)
+    normalize_axis(axis, data.ndim)
+    logits = data.astype(jnp.promote_types(wide_float(data.dtype), wide_float(dtype or data.dtype)))
+    return logits if temperature is None else logits / convert(temperature, logits.dtype)
+
+
+def _softmax_shapes(inputs: Slots, outputs: Slots, settings: Settings) -> None:
+    like_first(inputs, outputs, settings)
+    if data := inputs["data"]:
+        axis = normalize_axis(settings["axis"], len(data))
+        inputs["length"] = data[:axis] + data[axis + 1 :] or (1,)
+
+
+@operator(
+    "softmax",
+    when={"length": lambda settings: bool(settings["use_length"])},
+    shapes=_softmax_shapes,
+    dtypes=usual_dtypes(free=("length",)),
+)
+def softmax(
+    data: Array,
+    length: Array | None = None,
+    *,
+    axis: int = -1,
+    temperature: Scalar | None = None,
+    dtype: FloatName | None = None,
+    use_length: bool | None = False,
+) -> Array:
+    """Compute `exp(x) / sum(exp(x))` along `axis`, for `x = data / temperature`.
+
+    With `use_length`, `length` has the shape of `data` less `axis`. Only that many leading items
+    take part, and the rest of the output is zero. `dtype` is the output's.
+    """
+    logits = _logits(data, axis, temperature, dtype)
+    within = None
+    if length is not None:
+        axis %= data.ndim
+        limit = convert(lax.stop_gradient(length), jnp.int32).reshape(
+            (*data.shape[:axis], 1, *data.shape[axis + 1 :])
+        )
+        within = lax.broadcasted_iota(jnp.int32, data.shape, axis) < limit
+        # A finite filler keeps the gradient of an empty row free of NaN.
+        logits = jnp.where(within, logits, jnp.finfo(logits.dtype).min)
+    output = jax.nn.softmax(logits, axis)
+    return (output if within is None else jnp.where(within, output, 0)).astype(
+        real_dtype(dtype or data.dtype)
+    )
+
+
+@operator("softmin", shapes=like_first)
+def softmin(
+    data: Array,
+    *,
+    axis: int = -1,
+    temperature: Scalar | None = None,
+    dtype: FloatName | None = None,
+    use_length: bool | None = False,
+) -> Array:
+    """Compute the softmax of `-data`."""
+    require(not use_length, "takes no lengths; only softmax has use_length")
+    output = jax.nn.softmax(-_logits(data, axis, temperature, dtype), axis)
+    return output.astype(real_dtype(dtype or data.dtype))
+
+
+@operator("log_softmax", shapes=like_first)
+def log_softmax(
+    data: Array,
+    *,
+    axis: int = -1,
+    temperature: Scalar | None = None,
+    dtype: FloatName | None = None,
+    use_length: bool | None = False,
+) -> Array:
+    """Compute `x - log(sum(exp(x)))` along `axis`, for `x = data / temperature`."""
+    require(not use_length, "takes no lengths; only softmax has use_length")
+    output = jax.nn.log_softmax(_logits(data, axis, temperature, dtype), axis)
+    return output.astype(real_dtype(dtype or data.dtype))
+
+
+@operator("SoftmaxActivation", shapes=like_first)
+def softmax_activation(data: Array, *, mode: Literal["channel", "instance"] = "instance") -> Array:
+    """Compute a softmax over all axes after the first together, or over axis 1 with `mode="channel"`."""
+    if mode == "channel":
+        require(data.ndim >= 3, f"channel mode needs at least 3 dimensions, not {data.ndim}")
+        return probabilities(data, 1)
+    return probabilities(as_rows(data), 1).reshape(data.shape)
