@@ -1,6 +1,8 @@
 """The error that mxjax raises for bad input."""
 
+import difflib
 import importlib
+from collections.abc import Iterable
 from types import ModuleType
 
 __all__ = ["MXNetError"]
@@ -14,6 +16,18 @@ def require(condition: object, message: str) -> None:
     """Raise `MXNetError` with `message` unless `condition` holds."""
     if not condition:
         raise MXNetError(message)
+
+
+def listed(names: Iterable[str], limit: int = 8) -> str:
+    """Some names for a message, cut short if they are many."""
+    every = list(names)
+    return ", ".join(every[:limit]) + (f" and {len(every) - limit} more" if len(every) > limit else "")
+
+
+def suggestion(name: object, known: Iterable[str]) -> str:
+    """The end of a message about an unknown name: the close ones, if there are any."""
+    close = difflib.get_close_matches(str(name), list(known))
+    return f"; did you mean {' or '.join(close)}?" if close else ""
 
 
 def import_extra(module: str, extra: str) -> ModuleType:
