@@ -4,13 +4,14 @@ from collections.abc import Mapping
 from typing import Literal
 
 import jax.numpy as jnp
+import numpy as np
 from jax import lax
 
 from mxjax.errors import require
 from mxjax.ops.attributes import Array, Scalar, Settings, Shape
 from mxjax.ops.common import convert, normalize_axis
 from mxjax.ops.registry import operator
-from mxjax.ops.rules import Slots, describe, usual_dtypes
+from mxjax.ops.rules import UNKNOWN, Slots, describe, usual_dtypes
 
 
 def _stretch(data: Array, lengths: Mapping[int, int]) -> Array:
@@ -50,14 +51,13 @@ broadcast_axes = broadcast_axis
 def broadcast_like(
     lhs: Array, rhs: Array, *, lhs_axes: Shape | None = None, rhs_axes: Shape | None = None
 ) -> Array:
-    """Broadcast `lhs` to the shape of `rhs`, or only its `lhs_axes` to the lengths of `rhs_axes`."""
-    if lhs_axes is None and rhs_axes is None:
+    """Broadcast `lhs` to the shape of `rhs`, or, given both, its `lhs_axes` to those `rhs_axes`."""
+    if lhs_axes is None or rhs_axes is None:
         require(lhs.ndim == rhs.ndim, "the inputs must have the same rank")
         return _stretch(lhs, dict(enumerate(rhs.shape)))
-    targets, sources = lhs_axes or (), rhs_axes or ()
-    require(len(targets) == len(sources) > 0, "lhs_axes and rhs_axes must be equally long, and not empty")
-    lengths = [rhs.shape[normalize_axis(axis, rhs.ndim)] for axis in sources]
-    return _stretch(lhs, {normalize_axis(axis, lhs.ndim): length for axis, length in zip(targets, lengths)})
+    require(len(lhs_axes) == len(rhs_axes) > 0, "lhs_axes and rhs_axes must be equally long, and not empty")
+    lengths = [rhs.shape[normalize_axis(axis, rhs.ndim)] for axis in rhs_axes]
+    return _stretch(lhs, {normalize_axis(axis, lhs.ndim): length for axis, length in zip(lhs_axes, lengths)})
 
 
 @operator("tile")
@@ -71,10 +71,24 @@ def tile(data: Array, *, reps: Shape) -> Array:
 def repeat(data: Array, *, repeats: int, axis: int | None = None) -> Array:
     """Repeat each item `repeats` times along `axis`, or along the flattened array."""
     require(repeats >= 0, "repeats must not be negative")
+    if repeats == 0:  # MXNet's result is then flat, whatever the axis
+        return jnp.zeros(0, data.dtype)
     return jnp.repeat(data, repeats, None if axis is None else normalize_axis(axis, data.ndim))
 
 
-@operator("Pad", "pad")
+def _pad_shapes(inputs: Slots, outputs: Slots, settings: Settings) -> None:
+    if (data := inputs[0]) is None:
+        return
+    widths = settings["pad_width"]
+    require(len(data) in (4, 5), "data must have 4 or 5 dimensions")
+    require(len(widths) == 2 * len(data), "pad_width must hold two amounts for each axis")
+    require(not any(widths[:4]), "the batch and channel axes cannot be padded")
+    axes = list(zip(data, widths[::2], widths[1::2]))
+    require(all(axis[0] == UNKNOWN or sum(axis) >= 0 for axis in axes), "pad_width cuts off too much")
+    outputs[0] = tuple(UNKNOWN if axis[0] == UNKNOWN else sum(axis) for axis in axes)
+
+
+@operator("Pad", "pad", shapes=_pad_shapes)
 def pad(
     data: Array,
     *,
@@ -85,15 +99,12 @@ def pad(
     """Pad the spatial axes of 4-D or 5-D `data` with a constant, the edge, or a reflection.
 
     `pad_width` holds the amounts before and after each axis in turn, and starts with four zeros.
-    A reflection does not repeat the edge, and must be shorter than its axis.
+    A negative amount cuts. A reflection does not repeat the edge, and must be shorter than its axis.
     """
-    require(data.ndim in (4, 5), "data must have 4 or 5 dimensions")
-    require(len(pad_width) == 2 * data.ndim, "pad_width must hold two amounts for each axis")
-    require(not any(pad_width[:4]), "the batch and channel axes cannot be padded")
-    require(min(pad_width) >= 0, "pad_width must not be negative")
     widths = list(zip(pad_width[::2], pad_width[1::2]))
     if mode == "constant":
         return lax.pad(data, convert(constant_value, data.dtype), [(*pair, 0) for pair in widths])
     fits = all(max(pair) < length for pair, length in zip(widths[2:], data.shape[2:]))
     require(fits or mode == "edge", "a reflection must be shorter than its axis")
-    return jnp.pad(data, widths, mode)
+    padded = jnp.pad(data, np.maximum(widths, 0), mode)
+    return lax.pad(padded, jnp.zeros((), data.dtype), [(*pair, 0) for pair in np.minimum(widths, 0).tolist()])

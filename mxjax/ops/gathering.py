@@ -14,7 +14,7 @@ from mxjax.ops.attributes import Array, DType, Settings, Shape
 from mxjax.ops.common import as_index, normalize_axis
 from mxjax.ops.registry import operator
 from mxjax.ops.reshaping import remove_axis
-from mxjax.ops.rules import UNKNOWN, Slots, tie, usual_dtypes, with_axis
+from mxjax.ops.rules import UNKNOWN, Slots, like_first, tie, usual_dtypes, with_axis
 
 
 def require_in_range(indices: Array | np.ndarray, low: int, length: int) -> None:
@@ -36,7 +36,14 @@ def _check_take(inputs: Sequence[Array], settings: Settings) -> None:
         require_in_range(inputs[1], 0, inputs[0].shape[normalize_axis(settings["axis"], inputs[0].ndim)])
 
 
-@operator("take", dtypes=usual_dtypes(free=("indices",)), check_values=_check_take)
+def _take_shapes(inputs: Slots, outputs: Slots, settings: Settings) -> None:
+    data, indices = inputs
+    if data is not None and indices is not None:
+        axis = normalize_axis(settings["axis"], len(data))
+        outputs[0] = (*data[:axis], *indices, *data[axis + 1 :])
+
+
+@operator("take", shapes=_take_shapes, dtypes=usual_dtypes(free=("indices",)), check_values=_check_take)
 def take(
     a: Array, indices: Array, *, axis: int = 0, mode: Literal["raise", "wrap", "clip"] = "clip"
 ) -> Array:
@@ -48,7 +55,12 @@ def take(
     return jnp.take(a, _positions(indices, a.shape[axis], mode), axis, mode="clip")
 
 
-@operator("batch_take", dtypes=usual_dtypes(free=("indices",)))
+def _batch_take_dtypes(inputs: Slots, outputs: Slots, settings: Settings) -> None:
+    like_first(inputs, outputs, settings)
+    inputs.suggest("indices", "int32")
+
+
+@operator("batch_take", dtypes=_batch_take_dtypes)
 def batch_take(a: Array, indices: Array) -> Array:
     """Take one item from each row of `a`. Indices are clipped, and the result has their shape."""
     require(a.ndim >= 2, "a must have at least 2 dimensions")
@@ -124,7 +136,12 @@ def embedding(
     return jnp.take(weight, _positions(data, input_dim), 0, mode="clip")
 
 
-@operator("_contrib_SparseEmbedding", shapes=_embedding_shapes, dtypes=_embedding_dtypes)
+@operator(
+    "_contrib_SparseEmbedding",
+    shapes=_embedding_shapes,
+    dtypes=_embedding_dtypes,
+    check_values=lambda inputs, settings: require_in_range(inputs[0], 0, settings["input_dim"]),
+)
 def sparse_embedding(
     data: Array,
     weight: Array,
@@ -133,14 +150,18 @@ def sparse_embedding(
     output_dim: int,
     dtype: DType = "float32",
     sparse_grad: bool = False,
+    deterministic: bool = False,
 ) -> Array:
-    """Look up rows as `embedding` does, with a weight and a gradient that MXNet stores row-sparse."""
+    """Look up rows as `embedding` does, with a weight and a gradient that MXNet stores row-sparse.
+
+    An index that is out of range raises, and is clipped under `jit`. `deterministic` is a hint.
+    """
     return embedding(data, weight, input_dim=input_dim, output_dim=output_dim)
 
 
 def coordinates(indices: Array, shape: Shape) -> tuple[Array, ...]:
     """One integer array for each leading axis of `shape`, from the first axis of `indices`."""
-    require(indices.ndim >= 1, "indices must have at least 1 dimension")
+    require(indices.ndim >= 2, "indices must have at least 2 dimensions")
     require(indices.shape[0] <= len(shape), f"indices address {indices.shape[0]} axes of {shape}")
     return tuple(as_index(indices))
 
@@ -160,14 +181,14 @@ def gather_nd(data: Array, indices: Array) -> Array:
 
     An index that is out of range raises, and is clipped under `jit`.
     """
-    return jnp.atleast_1d(data.at[coordinates(indices, data.shape)].get(mode="clip"))
+    return data.at[coordinates(indices, data.shape)].get(mode="clip")
 
 
 def _where_shapes(inputs: Slots, outputs: Slots, settings: Settings) -> None:
     tie((inputs, "x"), (inputs, "y"), (outputs, 0))
     condition, values = inputs["condition"], inputs["x"]
-    if values is not None:
-        inputs["condition"] = values[:1] if len(condition or ()) == 1 else values
+    if values is not None and condition is not None:
+        inputs["condition"] = values[:1] if len(condition) == 1 else values
 
 
 @operator("where", "_sparse_where", shapes=_where_shapes, dtypes=usual_dtypes(free=("condition",)))
@@ -212,5 +233,5 @@ def diag(data: Array, *, k: int = 0, axis1: int = 0, axis2: int = 1) -> Array:
         return jnp.diag(data, k)
     first, second = normalize_axis(axis1, data.ndim), normalize_axis(axis2, data.ndim)
     require(first != second, "axis1 and axis2 must differ")
-    require(-data.shape[first] < k < data.shape[second], f"there is no diagonal {k}")
+    require(-data.shape[first] <= k <= data.shape[second], f"there is no diagonal {k}")
     return jnp.diagonal(data, k, first, second)

@@ -1,6 +1,7 @@
 """Operators that compute indices from a shape."""
 
 import jax.numpy as jnp
+import numpy as np
 from jax import lax
 
 from mxjax.errors import require
@@ -23,28 +24,30 @@ def ravel_multi_index(data: Array, *, shape: Shape = ()) -> Array:
     """
     _require_lengths(shape)
     require(data.ndim == 2 and len(data) == len(shape), f"data must be a matrix of {len(shape)} rows")
-    flat, *others = lax.stop_gradient(data)
+    flat, *others = as_index(data)
     for row, length in zip(others, shape[1:]):
         flat = flat * length + row
-    return flat
+    return flat.astype(data.dtype)
 
 
 @operator("_unravel_index", "unravel_index")
 def unravel_index(data: Array, *, shape: Shape = ()) -> Array:
     """Turn flat indices into indices into an array of shape `shape`, along a new first axis.
 
-    The first length may be -1, for as long as is needed.
+    The first length does not matter, and may be -1.
     """
     _require_lengths(shape)
     rest, rows = as_index(data), []
-    for length in reversed(shape):
-        rest, row = jnp.divmod(rest, length) if length > 0 else (rest, rest)
-        rows.append(row)
-    return jnp.stack(rows[::-1]).astype(data.dtype)
+    for length in reversed(shape[1:]):
+        divisor = jnp.asarray(length, rest.dtype)
+        rows.append(lax.rem(rest, divisor))
+        rest = lax.div(rest, divisor)
+    return jnp.stack([rest, *reversed(rows)]).astype(data.dtype)
 
 
 @operator("_contrib_index_array", dtypes=usual_dtypes(output="int64"))
 def index_array(data: Array, *, axes: Shape | None = None) -> Array:
     """Give each item's own index, along a new last axis: for all axes of `data`, or for `axes`."""
     chosen = range(data.ndim) if axes is None else [normalize_axis(axis, data.ndim) for axis in axes]
-    return jnp.stack([lax.broadcasted_iota(real_dtype("int64"), data.shape, axis) for axis in chosen], -1)
+    grids = jnp.indices(data.shape, real_dtype("int64"))
+    return jnp.moveaxis(grids[np.array(chosen, "int32")], 0, -1)

@@ -1,5 +1,6 @@
 """Operators that join several arrays into one, or split one into several."""
 
+import functools
 import itertools
 from collections.abc import Sequence
 
@@ -14,8 +15,8 @@ from mxjax.ops.reshaping import insert_axis, remove_axis
 from mxjax.ops.rules import UNKNOWN, Slots, tie, with_axis
 
 
-def _concat_shapes(inputs: Slots, outputs: Slots, settings: Settings) -> None:
-    """All other axes are shared. Along the joined one, any one length follows from the rest."""
+def _concat_shapes(inputs: Slots, outputs: Slots, settings: Settings, most_open: int = 1) -> None:
+    """All other axes are shared. Along the joined one, `most_open` inputs share what is left."""
     require(len(inputs) > 0, "needs at least one input")
     known = [shape for shape in (*inputs, *outputs) if shape is not None]
     if not known:
@@ -33,9 +34,10 @@ def _concat_shapes(inputs: Slots, outputs: Slots, settings: Settings) -> None:
     total = outputs[0][axis]
     if not open_inputs:
         outputs[0] = with_axis(outputs[0], axis, filled)
-    elif len(open_inputs) == 1 and total != UNKNOWN:
+    elif len(open_inputs) <= most_open and total != UNKNOWN:
         require(filled <= total, f"the inputs' lengths add up to over {filled}, but {total} is needed")
-        inputs[open_inputs[0]] = with_axis(outputs[0], axis, total - filled)
+        for i in open_inputs:
+            inputs[i] = with_axis(outputs[0], axis, (total - filled) // len(open_inputs))
 
 
 @operator("Concat", "concat", "_sparse_concat", count="num_args", shapes=_concat_shapes)
@@ -44,11 +46,12 @@ def concat(*data: Array, dim: int = 1) -> Array:
     return jnp.concatenate(data, dim)
 
 
-@operator("_rnn_param_concat", count="num_args", shapes=_concat_shapes)
+@operator("_rnn_param_concat", count="num_args", shapes=functools.partial(_concat_shapes, most_open=2))
 def rnn_param_concat(*data: Array, dim: int = 1) -> Array:
     """Join flattened weights and biases into the parameter vector of `RNN`.
 
-    It computes what `concat` does, and tells inference how long the input weights are.
+    It computes what `concat` does, and lets inference find the length of the first layer's input
+    weights, of which a bidirectional network has two.
     """
     return jnp.concatenate(data, dim)
 
@@ -71,11 +74,11 @@ def stack(*data: Array, axis: int = 0) -> Array:
 def _cut(data: Array, bounds: Sequence[int], axis: int, squeeze_axis: bool) -> tuple[Array, ...]:
     """The pieces between each two neighbouring `bounds` along `axis`."""
     sizes = [stop - start for start, stop in itertools.pairwise(bounds)]
-    pieces = lax.split(lax.slice_in_dim(data, bounds[0], bounds[-1], axis=axis), sizes, axis)
+    pieces = lax.split(data, sizes, axis)
     if not squeeze_axis:
         return tuple(pieces)
     require(set(sizes) == {1}, f"squeeze_axis needs pieces of length 1, not {sizes}")
-    return tuple(piece.reshape(remove_axis(piece.shape, axis) or (1,)) for piece in pieces)
+    return tuple(piece.squeeze(axis) for piece in pieces)
 
 
 def _slice_channel_shapes(inputs: Slots, outputs: Slots, settings: Settings) -> None:
@@ -87,13 +90,13 @@ def _slice_channel_shapes(inputs: Slots, outputs: Slots, settings: Settings) -> 
     length = data[axis]
     require(length == UNKNOWN or length % count == 0, f"cannot split a length of {length} into {count}")
     if squeeze_axis:
-        outputs[0] = remove_axis(data, axis) or (1,)
+        outputs[0] = remove_axis(data, axis)
     else:
         outputs[0] = with_axis(data, axis, UNKNOWN if length == UNKNOWN else length // count)
     tie(*((outputs, i) for i in range(count)))
     piece = outputs[0]
     if squeeze_axis:
-        inputs[0] = insert_axis(piece[: len(data) - 1], axis, count)
+        inputs[0] = insert_axis(piece, axis, count)
     else:
         inputs[0] = with_axis(piece, axis, UNKNOWN if piece[axis] == UNKNOWN else piece[axis] * count)
 
@@ -129,7 +132,7 @@ def split_v2(
 ) -> tuple[Array, ...]:
     """Split `data` along `axis` into `sections` pieces, or else into pieces that start at `indices`.
 
-    Unlike NumPy's, `indices` include the start of the first piece.
+    Unlike NumPy's, `indices` begin with 0, the start of the first piece.
     """
     axis = normalize_axis(axis, data.ndim)
     length = data.shape[axis]
@@ -138,5 +141,5 @@ def split_v2(
         size, longer = divmod(length, sections)
         indices = tuple(i * size + min(i, longer) for i in range(sections))
     bounds = [*indices, length]
-    require(bounds[0] >= 0 and bounds == sorted(bounds), f"indices must rise from 0 to at most {length}")
+    require(bounds[0] == 0 and bounds == sorted(bounds), f"indices must rise from 0 to at most {length}")
     return _cut(data, bounds, axis, squeeze_axis)

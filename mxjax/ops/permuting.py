@@ -46,8 +46,9 @@ def swap_axis(data: Array, *, dim1: int = 0, dim2: int = 0) -> Array:
 @operator("reverse", "flip", shapes=like_first)
 def reverse(data: Array, *, axis: Shape) -> Array:
     """Reverse the order of the items along each axis in `axis`."""
-    require(bool(axis), "needs at least one axis")
-    return jnp.flip(data, [normalize_axis(i, data.ndim) for i in axis])
+    for i in axis:
+        data = jnp.flip(data, normalize_axis(i, data.ndim))
+    return data
 
 
 swapaxes = swap_axis

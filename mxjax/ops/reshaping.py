@@ -63,6 +63,7 @@ def _reshaped(source: Shape, shape: Shape, reverse: bool, target_shape: Shape, k
         result = _decode(source[::-1], shape[::-1])[::-1] if reverse else _decode(source, shape)
     else:
         require(bool(target_shape), "needs a shape")
+        require(min(target_shape) >= 0, "target_shape takes no negative codes; use shape")
         codes = tuple(length or _INFER for length in target_shape)
         result = _decode(source, (_KEEP, *codes[1:]) if keep_highest else codes)
     sizes = _size(source), _size(result)

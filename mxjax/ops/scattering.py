@@ -62,14 +62,15 @@ def _overwrite(base: Array, values: Array, positions: tuple[Array, ...]) -> Arra
 @_overwrite.defjvp
 def _overwrite_jvp(primals: tuple, tangents: tuple) -> tuple[Array, Array]:
     # MXNet gives an overwritten value the gradient of its place, as if the writes were summed.
-    positions = primals[2]
-    return _overwrite(*primals), tangents[0].at[positions].set(0).at[positions].add(tangents[1])
+    base, _, positions = primals
+    kept = jnp.ones(base.shape, bool).at[positions].set(False)
+    return _overwrite(*primals), jnp.where(kept, tangents[0], 0).at[positions].add(tangents[1])
 
 
 def _scatter(base: Array, values: Array, indices: Array) -> Array:
     positions = coordinates(indices, base.shape)
     needed = indices.shape[1:] + base.shape[len(positions) :]
-    require(values.shape == (needed or (1,)), f"the values have shape {values.shape}, but {needed} is needed")
+    require(values.shape == needed, f"the values have shape {values.shape}, but {needed} is needed")
     return _overwrite(base, values, positions)
 
 
