@@ -1,0 +1,253 @@
+"""A graph together with its weights."""
+
+import re
+import secrets
+from collections.abc import Mapping
+from typing import Any, NamedTuple
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+
+from mxjax.errors import MXNetError, listed, require, suggestion
+from mxjax.formats import checkpoints
+from mxjax.formats.files import PathLike
+from mxjax.graph.inference import infer
+from mxjax.graph.nodes import Graph
+from mxjax.graph.program import Program
+from mxjax.graph.serialization import to_json
+from mxjax.loader import roles, values
+from mxjax.ops.attributes import Array
+from mxjax.ops.common import real_dtype
+
+__all__ = ["Model"]
+
+
+class _Plan(NamedTuple):
+    """The program for one choice of labels, and the name of each value that it takes."""
+
+    program: Program
+    names: tuple[str, ...]
+    draws: bool
+
+
+class Model:
+    """A graph with its weights. Call it to predict, or use the pure `apply` under JAX's transformations.
+
+    `params` (what is learned) and `state` (moving statistics) are dicts of JAX arrays by variable
+    name, in MXNet's shapes. Every other variable is given in each call:
+
+    - `input_names` are needed.
+    - `label_names` only feed loss heads, and are optional.
+    - `missing_weights` look like weights, but the model has no values for them.
+    """
+
+    def __init__(
+        self,
+        graph: Graph,
+        params: Mapping[str, Any],
+        state: Mapping[str, Any] | None = None,
+        *,
+        tuned: bool = True,
+    ) -> None:
+        require(isinstance(graph, Graph), f"Model takes a Graph, not {type(graph).__name__}; use mxjax.load")
+        state = {} if state is None else state
+        names, stateful = roles.variable_names(graph), roles.state_names(graph)
+        _check_known("params", params, {name for name in names if name not in stateful}, stateful)
+        _check_known("state", state, stateful, set(names))
+        weights = values.device_weights(graph, {**params, **state})
+
+        self.graph, self.tuned = graph, tuned
+        self.params: dict[str, Array] = {name: weights[name] for name in names if name in params}
+        self.state: dict[str, Array] = {name: weights[name] for name in names if name in state}
+        self.output_names = tuple(entry.name for entry in graph.outputs)
+        self.label_names = tuple(name for name in roles.label_names(graph) if name not in weights)
+        not_inputs = {*weights, *self.label_names}
+        self.missing_weights = tuple(name for name in roles.weight_names(graph) if name not in not_inputs)
+        not_inputs.update(self.missing_weights)
+        self.input_names = _in_call_order([name for name in names if name not in not_inputs])
+
+        self._dtypes = {name: array.dtype.name for name, array in weights.items()}
+        self._types = values.input_types(graph, self._dtypes)
+        self._plans: dict[frozenset[str], _Plan] = {}
+
+    def __call__(self, /, *arrays: Any, **inputs: Any) -> list[Array]:
+        """Predict, with one compiled program for each set of input shapes. Returns a list of outputs.
+
+        Inputs go by name, or in the order of `input_names`. They are cast to the dtypes that the graph wants.
+        """
+        if arrays:
+            inputs = self._named(arrays, inputs)
+        program, names, draws = self._plan(inputs)
+        traced = False
+        for name, value in inputs.items():
+            rule = self._types[name]
+            if type(value) is not np.ndarray or value.dtype not in rule.accepted:
+                inputs[name] = rule.convert(value)
+                traced = traced or isinstance(inputs[name], jax.core.Tracer)
+        given = {**self.params, **self.state, **inputs}
+        if traced:
+            require(
+                not draws, "this graph draws random numbers, so under a JAX trace use apply(..., key=key)"
+            )
+            return self.apply(self.params, self.state, inputs)[0]
+        key = jax.random.key(secrets.randbits(31)) if draws else None
+        try:
+            return program.run([given[name] for name in names], key=key).outputs
+        except MXNetError as error:
+            raise self._explained(error, inputs) from error
+
+    def apply(
+        self,
+        params: Mapping[str, Any],
+        state: Mapping[str, Any],
+        inputs: Mapping[str, Any],
+        *,
+        training: bool = False,
+        key: Array | None = None,
+    ) -> tuple[list[Array], dict[str, Array]]:
+        """Run as a pure function, for `jax.jit`, `jax.vmap` and `jax.grad`. Returns the outputs and new state.
+
+        `key` is needed for samplers, and for dropout in training. A loss head without its label has
+        its true derivative; with the label, it has MXNet's, which ignores the cotangent.
+        """
+        given = {**_like("params", params, self.params), **_like("state", state, self.state)}
+        _require_mapping("inputs", inputs)
+        program, names, _ = self._plan(inputs)
+        dtypes = {name: array.dtype.name for name, array in given.items()}
+        types = self._types if dtypes == self._dtypes else values.input_types(self.graph, dtypes)
+        inputs = {name: _for_caller(types[name].convert(value)) for name, value in inputs.items()}
+        given.update(inputs)
+        try:
+            outputs, updates = program.apply([given[name] for name in names], training=training, key=key)
+        except MXNetError as error:
+            raise self._explained(error, inputs) from error
+        given.update({names[position]: array for position, array in updates.items()})
+        return outputs, {name: given[name] for name in state}
+
+    def replace(
+        self, *, params: Mapping[str, Any] | None = None, state: Mapping[str, Any] | None = None
+    ) -> "Model":
+        """This model with new values for some or all weights. It reuses the compiled programs."""
+        params, state = ({} if part is None else part for part in (params, state))
+        _require_mapping("params", params)
+        _require_mapping("state", state)
+        model = Model(self.graph, {**self.params, **params}, {**self.state, **state}, tuned=self.tuned)
+        _check_shapes(model.params | model.state, self.params | self.state)
+        if model._dtypes.keys() == self._dtypes.keys():
+            model._plans = self._plans
+        return model
+
+    def select(self, *names: str) -> "Model":
+        """The model that ends at these inner outputs (`fc1_output`) or nodes (`fc1`), with the weights they use."""
+        graph = roles.find_outputs(self.graph, names)
+        return from_weights(graph, self.params | self.state, tuned=self.tuned)
+
+    def save(self, prefix: PathLike, epoch: int = 0) -> None:
+        """Write `<prefix>-symbol.json` and `<prefix>-<epoch>.params`, which MXNet 1.9.1 loads."""
+        parts = (("arg", self.params), ("aux", self.state))
+        arrays = {f"{kind}:{name}": array for kind, part in parts for name, array in part.items()}
+        checkpoints.save(prefix, epoch, to_json(self.graph), arrays)
+
+    def __repr__(self) -> str:
+        inputs = listed([*self.input_names, *(f"[{name}]" for name in self.label_names)])
+        count = sum(array.size for array in self.params.values())
+        missing = f", {len(self.missing_weights)} weights missing" if self.missing_weights else ""
+        return f"<Model ({inputs}) -> ({listed(self.output_names)}), {count:,} parameters{missing}>"
+
+    def _named(self, arrays: tuple[Any, ...], inputs: dict[str, Any]) -> dict[str, Any]:
+        names = self.input_names + self.label_names
+        if len(arrays) > len(names):
+            raise MXNetError(f"got {len(arrays)} inputs, but the model takes {len(names)}: {listed(names)}")
+        named = dict(zip(names, arrays))
+        if twice := named.keys() & inputs.keys():
+            raise MXNetError(f"input {min(twice)!r} is given both by position and by name")
+        return named | inputs
+
+    def _plan(self, inputs: Mapping[str, Any]) -> _Plan:
+        given = frozenset(inputs)
+        if given not in self._plans:
+            self._check_input_names(given)
+            graph = roles.without_labels(self.graph, set(self.label_names) - given)
+            names = tuple(node.name for node in graph.variables)
+            weights = [i for i, name in enumerate(names) if name in self._dtypes]
+            program = Program(graph, weights=weights, tuned=self.tuned)
+            self._plans[given] = _Plan(program, names, roles.draws_when_predicting(graph))
+        return self._plans[given]
+
+    def _check_input_names(self, given: frozenset[str]) -> None:
+        takes = f"the model's inputs are {listed(self.input_names) or 'none'}"
+        if self.label_names:
+            takes += f", and optionally {listed(self.label_names)}"
+        for name in sorted(given - self._types.keys(), key=str):
+            require(name not in self._dtypes, f"{name!r} is a weight, not an input; change it with replace()")
+            raise MXNetError(f"the graph does not use an input called {name!r}: {takes}")
+        weights = [name for name in self.missing_weights if name not in given]
+        require(
+            not weights, f"the graph needs weights that are missing from the checkpoint: {listed(weights)}"
+        )
+        missing = [name for name in self.input_names if name not in given]
+        require(not missing, f"no value is given for {listed(missing)}: {takes}")
+
+    def _explained(self, error: MXNetError, inputs: Mapping[str, Any]) -> MXNetError:
+        """Blame the weights if they contradict the graph by themselves, and otherwise name the inputs."""
+        weights = self.params | self.state
+        known = {node: weights[node.name] for node in self.graph.variables if node.name in weights}
+        shapes: dict[Any, Any] = dict.fromkeys(self.graph.variables) | {n: x.shape for n, x in known.items()}
+        try:
+            infer(self.graph, shapes, {node: array.dtype.name for node, array in known.items()})
+        except MXNetError as own:
+            return MXNetError(f"the weights do not fit the graph: {own}")
+        described = listed(f"{name!r} of shape {array.shape}" for name, array in inputs.items())
+        return MXNetError(f"the model cannot run on input {described}: {error}") if inputs else error
+
+
+def from_weights(graph: Graph, weights: Mapping[str, Any], *, tuned: bool = True) -> Model:
+    """A model with those of `weights` that the graph uses, sorted into parameters and state."""
+    stateful = roles.state_names(graph)
+    used = [name for name in roles.variable_names(graph) if name in weights]
+    params = {name: weights[name] for name in used if name not in stateful}
+    return Model(graph, params, {name: weights[name] for name in used if name in stateful}, tuned=tuned)
+
+
+def _in_call_order(names: list[str]) -> tuple[str, ...]:
+    """Gluon calls a block's arguments data0, data1 and so on, whichever the graph reads first."""
+    numbered = all(re.fullmatch(r"data[0-9]{1,4}", name) for name in names)
+    return tuple(sorted(names, key=lambda name: int(name[4:])) if numbered else names)
+
+
+def _require_mapping(what: str, given: Any) -> None:
+    require(
+        isinstance(given, Mapping), f"{what} must be a dict of arrays by name, not {type(given).__name__}"
+    )
+
+
+def _check_known(what: str, given: Mapping[str, Any], known: set[str], elsewhere: set[str]) -> None:
+    _require_mapping(what, given)
+    for name in given:
+        if name not in known:
+            other = "state" if what == "params" else "params"
+            hint = f"; it belongs in {other}" if name in elsewhere else suggestion(name, known)
+            raise MXNetError(f"{what} has the unknown name {name!r}{hint}")
+
+
+def _check_shapes(given: Mapping[str, Array], own: Mapping[str, Array]) -> None:
+    for name, array in own.items():
+        shape = given[name].shape
+        if shape != array.shape:
+            raise MXNetError(f"weight {name!r} has shape {shape}, but the model needs {array.shape}")
+
+
+def _like(what: str, given: Mapping[str, Any], own: Mapping[str, Array]) -> dict[str, Array]:
+    """`given` as JAX arrays, after checking that it has the names and shapes of `own`."""
+    _check_known(what, given, set(own), set())
+    missing = [name for name in own if name not in given]
+    require(not missing, f"{what} lacks {listed(missing)}")
+    arrays = {name: _for_caller(values.as_array(given[name], f"weight {name!r}")) for name in own}
+    _check_shapes(arrays, own)
+    return arrays
+
+
+def _for_caller(array: Any) -> Array:
+    """A JAX array that has 64 bits only if the caller has `jax_enable_x64` on."""
+    return jnp.asarray(array, real_dtype(array.dtype))

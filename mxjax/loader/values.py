@@ -1,0 +1,122 @@
+"""Turning what users pass as weights and inputs into arrays of the dtypes that a graph wants."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+
+from mxjax.errors import MXNetError, require
+from mxjax.formats.dtypes import CODE_BY_DTYPE
+from mxjax.formats.sparse import SparseRecord
+from mxjax.graph.inference import declared_dtype, infer_dtypes
+from mxjax.graph.nodes import Entry, Graph
+from mxjax.loader import roles
+
+
+def as_array(value: Any, what: str) -> Any:
+    """A JAX array as it is, and anything else as a NumPy array of numbers."""
+    if isinstance(value, jax.Array):
+        return value
+    if hasattr(value, "__jax_array__"):
+        return value.__jax_array__()
+    try:
+        array = value.to_dense() if isinstance(value, SparseRecord) else np.asarray(value)
+    except (ValueError, TypeError, MXNetError) as error:
+        raise MXNetError(f"{what} is not an array: {error}") from error
+    numeric = array.dtype.kind in "biuf" or array.dtype.name == "bfloat16"
+    require(numeric, f"{what} must be an array of real numbers, not {type(value).__name__} ({array.dtype})")
+    return array
+
+
+def device_weights(graph: Graph, given: Mapping[str, Any]) -> dict[str, jax.Array]:
+    """The weights as JAX arrays, in their own dtypes.
+
+    Only float64, NumPy's default, gives way, where the other weights need something else.
+    """
+    arrays = {name: as_array(value, f"weight {name!r}") for name, value in given.items()}
+    dtypes = {
+        name: x.dtype.name if hasattr(given[name], "dtype") else "float32" for name, x in arrays.items()
+    }
+    for name, dtype in dtypes.items():
+        require(dtype in CODE_BY_DTYPE, f"weight {name!r} has dtype {dtype}, which MXNet does not have")
+    narrow = {name: dtype for name, dtype in dtypes.items() if dtype != "float64"}
+    if len(narrow) < len(dtypes):
+        try:
+            _variable_dtypes(graph, dtypes)
+        except MXNetError:
+            inferred = _variable_dtypes(graph, narrow)
+            dtypes = {name: inferred[name] or dtype for name, dtype in dtypes.items()}
+    return {name: _on_device(array, dtypes[name]) for name, array in arrays.items()}
+
+
+def _on_device(array: Any, dtype: str) -> jax.Array:
+    if isinstance(array, jax.Array):
+        return cast(array, np.dtype(dtype))
+    with jax.enable_x64(True):
+        return jax.device_put(
+            np.array(array, dtype)
+        )  # a copy, as JAX may share the memory of what it is given
+
+
+def cast(array: Any, dtype: np.dtype) -> Any:
+    """Exact for 64 bits too, except under a trace, where the caller's `jax_enable_x64` rules."""
+    if array.dtype == dtype:
+        return array
+    if isinstance(array, jax.core.Tracer):
+        return array.astype(jax.dtypes.canonicalize_dtype(dtype))
+    if isinstance(array, np.ndarray):
+        return array.astype(dtype)
+    with jax.enable_x64(True), jax.ensure_compile_time_eval():
+        return array.astype(dtype)
+
+
+@dataclass(frozen=True)
+class InputType:
+    """How one input's dtype is chosen."""
+
+    name: str
+    dtype: np.dtype
+    """What a list or an unsuitable array becomes."""
+    accepted: frozenset[np.dtype]
+    """The dtypes that are passed on as they are."""
+    indices: bool = False
+
+    def convert(self, value: Any) -> Any:
+        array = as_array(value, f"input {self.name!r}")
+        typed = self.indices or hasattr(value, "dtype")
+        return array if typed and array.dtype in self.accepted else cast(array, self.dtype)
+
+
+def input_types(graph: Graph, weight_dtypes: Mapping[str, str]) -> dict[str, InputType]:
+    """A rule for each variable that is not a weight.
+
+    As in MXNet's executor, an input takes the dtype that the graph and the weights imply, or else
+    float32. Indices keep any exact dtype, and so do the inputs of a graph without narrower floats.
+    """
+    try:
+        inferred = _variable_dtypes(graph, weight_dtypes)
+    except MXNetError as error:
+        raise MXNetError(f"the weights' dtypes do not fit the graph: {error}") from error
+    floats = {dtype for dtype in weight_dtypes.values() if jnp.issubdtype(jnp.dtype(dtype), jnp.floating)}
+    types = {}
+    for node in graph.variables:
+        if node.name in weight_dtypes:
+            continue
+        indices = not declared_dtype(node) and roles.holds_indices(graph, node)
+        dtype = None if indices else inferred[node.name]
+        if dtype:
+            accepted = {dtype}
+        else:
+            dtype = "float64" if floats == {"float64"} else "float32"
+            accepted = {dtype, "uint8", "int8", "int32", "int64"} if indices else {dtype}
+            accepted |= set() if floats else set(CODE_BY_DTYPE)
+        types[node.name] = InputType(node.name, np.dtype(dtype), frozenset(map(np.dtype, accepted)), indices)
+    return types
+
+
+def _variable_dtypes(graph: Graph, given: Mapping[str, str]) -> dict[str, str | None]:
+    found = infer_dtypes(graph, {node: given[node.name] for node in graph.variables if node.name in given})
+    return {node.name: found[Entry(node)] for node in graph.variables}
