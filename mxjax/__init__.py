@@ -9,16 +9,20 @@ from typing import TYPE_CHECKING, Any
 from mxjax.errors import MXNetError
 
 if TYPE_CHECKING:
-    from mxjax import ops
+    from mxjax import demo, ops
+    from mxjax.loader import Model, load
 
 __version__ = "0.1.0"
 
 # Public name -> "module" or "module:attribute", relative to this package.
 _PUBLIC = {
+    "load": "loader:load",
+    "Model": "loader:Model",
+    "demo": "demo",
     "ops": "ops",
 }
 
-__all__ = ["MXNetError", "ops"]
+__all__ = ["MXNetError", "load", "Model", "demo", "ops"]
 
 
 def __getattr__(name: str) -> Any:
