@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from mxjax.errors import require
 from mxjax.ops.attributes import Shape
-from mxjax.ops.rules import UNKNOWN
+from mxjax.ops.rules import UNKNOWN, describe
 
 
 @dataclass(frozen=True)
@@ -43,3 +43,20 @@ class Window:
         require(fits, f"a kernel spanning {self.extent} does not fit in {tuple(size)} with pad {self.pad}")
         axes = zip(size, self.pad, self.extent, self.stride)
         return tuple(UNKNOWN if n == UNKNOWN else (n + 2 * p - e) // s + 1 for n, p, e, s in axes)
+
+
+def is_channels_last(layout: str | None, rank: int) -> bool:
+    """Whether `layout` ends in the channels, after checking that it has `rank` spatial axes."""
+    require(not layout or len(layout) == rank + 2, f"layout {layout} does not have {rank} spatial axes")
+    return bool(layout and layout.endswith("C"))
+
+
+def split_shape(shape: Shape | None, rank: int, channels_last: bool) -> tuple[int, int, Shape]:
+    """A partial shape's batch, channels and spatial size."""
+    shape = shape or (UNKNOWN,) * (rank + 2)
+    require(len(shape) == rank + 2, f"a {rank}-D kernel needs {rank + 2}-D data, not shape {describe(shape)}")
+    return (shape[0], shape[-1], shape[1:-1]) if channels_last else (shape[0], shape[1], shape[2:])
+
+
+def join_shape(batch: int, channels: int, size: Shape, channels_last: bool) -> Shape:
+    return (batch, *size, channels) if channels_last else (batch, channels, *size)

@@ -1,0 +1,178 @@
+"""Convolution and its transpose, in MXNet's layouts. `kernels.convolve` does the arithmetic."""
+
+from typing import Literal
+
+import jax.numpy as jnp
+
+from mxjax.errors import require
+from mxjax.ops.attributes import Array, Settings, Shape
+from mxjax.ops.common import require_float
+from mxjax.ops.dense import has_bias
+from mxjax.ops.kernels.convolve import convolve, convolve_transposed
+from mxjax.ops.registry import operator
+from mxjax.ops.rules import UNKNOWN, Slots
+from mxjax.ops.windows import Window, is_channels_last, join_shape, split_shape
+
+Layout = Literal["NCW", "NCHW", "NCDHW", "NHWC", "NDHWC"]
+Tuning = Literal["off", "limited_workspace", "fastest"]
+
+
+def window_of(settings: Settings) -> Window:
+    return Window.of(settings["kernel"], settings["stride"], settings["dilate"], settings["pad"])
+
+
+def _check_groups(channels: int, filters: int, groups: int) -> None:
+    require(
+        groups > 0 and filters > 0, f"num_group and num_filter must be positive, not {groups} and {filters}"
+    )
+    require(filters % groups == 0, f"num_filter={filters} is no multiple of num_group={groups}")
+    require(
+        channels == UNKNOWN or channels % groups == 0,
+        f"{channels} channels do not make {groups} equal groups",
+    )
+
+
+def _convolution_shapes(inputs: Slots, outputs: Slots, settings: Settings) -> None:
+    window, filters, groups = window_of(settings), settings["num_filter"], settings["num_group"]
+    last = is_channels_last(settings["layout"], window.rank)
+    batch, channels, size = split_shape(inputs["data"], window.rank, last)
+    _check_groups(channels, filters, groups)
+    _, per_group, _ = split_shape(inputs["weight"], window.rank, last)
+    if UNKNOWN not in (channels, per_group):
+        require(
+            channels == per_group * groups,
+            f"data has {channels} channels, but weight is for {per_group * groups}",
+        )
+    inputs["weight"] = join_shape(
+        filters, UNKNOWN if channels == UNKNOWN else channels // groups, window.kernel, last
+    )
+    inputs["bias"] = (filters,)
+    outputs[0] = join_shape(batch, filters, window.positions(size), last)
+    # Backwards, an axis is decided only if its stride is 1.
+    batch, _, positions = split_shape(outputs[0], window.rank, last)
+    axes = zip(positions, window.stride, window.extent, window.pad)
+    size = tuple(n + e - 1 - 2 * p if n != UNKNOWN and s == 1 else UNKNOWN for n, s, e, p in axes)
+    inputs["data"] = join_shape(batch, UNKNOWN, size, last)
+
+
+def convolution_weight(weight: Array, channels_last: bool) -> Array:
+    """MXNet's convolution weight as (*kernel, channels / groups, filters)."""
+    return jnp.moveaxis(weight, 0, -1) if channels_last else jnp.moveaxis(weight, (1, 0), (-2, -1))
+
+
+def _finish(output: Array, bias: Array | None, channels_last: bool) -> Array:
+    if bias is not None:
+        output = output + jnp.broadcast_to(bias, output.shape)
+    return output if channels_last else jnp.moveaxis(output, -1, 1)
+
+
+@operator("Convolution", when={"bias": has_bias}, shapes=_convolution_shapes)
+def convolution(
+    data: Array,
+    weight: Array,
+    bias: Array | None = None,
+    *,
+    kernel: Shape,
+    stride: Shape = (),
+    dilate: Shape = (),
+    pad: Shape = (),
+    num_filter: int,
+    num_group: int = 1,
+    workspace: int = 1024,
+    no_bias: bool = False,
+    cudnn_tune: Tuning | None = None,
+    cudnn_off: bool = False,
+    layout: Layout | None = None,
+) -> Array:
+    """Slide `num_filter` filters over 1, 2 or 3 spatial axes, without flipping them.
+
+    `data` is (batch, channels, *size) and `weight` (num_filter, channels / num_group, *kernel).
+    With a channels-last `layout`, both have their channels last.
+    """
+    require_float(data)
+    window = Window.of(kernel, stride, dilate, pad)
+    last = is_channels_last(layout, window.rank)
+    data = data if last else jnp.moveaxis(data, 1, -1)
+    return _finish(convolve(data, convolution_weight(weight, last), window, num_group), bias, last)
+
+
+convolution_v1 = operator("Convolution_v1", when={"bias": has_bias}, shapes=_convolution_shapes)(
+    convolution.operator.function  # type: ignore[attr-defined]
+)
+
+
+def transposed_window(window: Window, size: Shape, adj: Shape, target_shape: Shape) -> tuple[Window, Shape]:
+    """A deconvolution's window and `adj`, after `target_shape` has overridden them."""
+    adj = adj or (0,) * window.rank
+    if any(target_shape):
+        require(
+            len(target_shape) == window.rank, f"target_shape {target_shape} must have {window.rank} items"
+        )
+        whole = tuple((n - 1) * s + e for n, s, e in zip(size, window.stride, window.extent))
+        excess = [most - target for most, target in zip(whole, target_shape)]
+        require(min(excess) >= 0, f"target_shape {target_shape} is larger than the whole result, {whole}")
+        pad, adj = tuple((n + 1) // 2 for n in excess), tuple(n % 2 for n in excess)
+        window = Window(window.kernel, window.stride, window.dilate, pad)
+    fits = len(adj) == window.rank and all(0 <= a < s for a, s in zip(adj, window.stride))
+    require(fits, f"each item of adj {adj} must be below its stride in {window.stride}")
+    return window, adj
+
+
+def _deconvolution_shapes(inputs: Slots, outputs: Slots, settings: Settings) -> None:
+    window, filters, groups = window_of(settings), settings["num_filter"], settings["num_group"]
+    last = is_channels_last(settings["layout"], window.rank)
+    batch, channels, size = split_shape(inputs["data"], window.rank, last)
+    _check_groups(channels, filters, groups)
+    inputs["weight"] = join_shape(channels, filters // groups, window.kernel, last)
+    inputs["bias"] = (filters,)
+    result = (UNKNOWN,) * window.rank
+    if UNKNOWN not in size:
+        window, adj = transposed_window(window, size, settings["adj"], settings["target_shape"])
+        axes = zip(size, window.stride, window.extent, window.pad, adj)
+        result = tuple((n - 1) * s + e - 2 * p + a for n, s, e, p, a in axes)
+        require(min(result) > 0, f"pad {window.pad} leaves nothing of the result")
+    outputs[0] = join_shape(batch, filters, result, last)
+    inputs["data"] = join_shape(outputs[0][0], UNKNOWN, size, last)
+
+
+def deconvolution_weight(weight: Array, groups: int, channels_last: bool) -> Array:
+    """MXNet's deconvolution weight as that of the equivalent convolution: flipped, and in its order."""
+    weight = weight if channels_last else jnp.moveaxis(weight, 1, -1)
+    channels, *kernel, per_group = weight.shape
+    grouped = weight.reshape(groups, channels // groups, *kernel, per_group)
+    grouped = jnp.moveaxis(grouped, (1, 0), (-3, -2))
+    return jnp.flip(grouped.reshape(*kernel, channels // groups, groups * per_group), range(len(kernel)))
+
+
+@operator("Deconvolution", when={"bias": has_bias}, shapes=_deconvolution_shapes)
+def deconvolution(
+    data: Array,
+    weight: Array,
+    bias: Array | None = None,
+    *,
+    kernel: Shape,
+    stride: Shape = (),
+    dilate: Shape = (),
+    pad: Shape = (),
+    adj: Shape = (),
+    target_shape: Shape = (),
+    num_filter: int,
+    num_group: int = 1,
+    workspace: int = 512,
+    no_bias: bool = True,
+    cudnn_tune: Tuning | None = None,
+    cudnn_off: bool = False,
+    layout: Layout | None = None,
+) -> Array:
+    """Apply the transpose of a convolution. It has no bias by default.
+
+    `weight` is (channels, num_filter / num_group, *kernel). An axis of length n becomes
+    (n - 1) * stride + dilated kernel - 2 * pad + adj long; `target_shape` overrides `pad` and `adj`.
+    """
+    require_float(data)
+    window = Window.of(kernel, stride, dilate, pad)
+    last = is_channels_last(layout, window.rank)
+    data = data if last else jnp.moveaxis(data, 1, -1)
+    window, adj = transposed_window(window, data.shape[1:-1], adj, target_shape)
+    weight = deconvolution_weight(weight, num_group, last)
+    return _finish(convolve_transposed(data, weight, window, num_group, adj), bias, last)

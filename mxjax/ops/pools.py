@@ -1,0 +1,140 @@
+"""Pooling, in MXNet's layouts and conventions. `kernels.pool` does the arithmetic."""
+
+import functools
+import math
+from typing import Literal
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+
+from mxjax.errors import require
+from mxjax.ops.attributes import Array, Settings, Shape
+from mxjax.ops.common import require_float, wide_float
+from mxjax.ops.kernels.pool import window_max, window_sum
+from mxjax.ops.kernels.shifts import pad_size, shifted, total
+from mxjax.ops.registry import operator
+from mxjax.ops.rules import UNKNOWN, Slots
+from mxjax.ops.windows import Window, is_channels_last, join_shape, split_shape
+
+
+def _geometry(size: Shape, kernel: Shape, stride: Shape, pad: Shape, convention: str) -> tuple[Window, Shape]:
+    """The window, and how many of them there are along each axis."""
+    require(len(kernel) == len(size), f"kernel {kernel} does not go with {len(size)} spatial axes")
+    if convention == "same":
+        require(not any(pad), f"pooling_convention 'same' pads by itself, so pad must be 0, not {pad}")
+        window = Window.of(kernel, stride)
+        return window, tuple(n if n == UNKNOWN else -(-n // s) for n, s in zip(size, window.stride))
+    window = Window.of(kernel, stride, (), pad)
+    positions = window.positions(size)
+    if convention == "full":
+        axes = zip(positions, size, window.pad, kernel, window.stride)
+        positions = tuple(count + (n != UNKNOWN and (n + 2 * p - k) % s > 0) for count, n, p, k, s in axes)
+    return window, positions
+
+
+def _pooling_shapes(inputs: Slots, outputs: Slots, settings: Settings) -> None:
+    if inputs[0] is None:
+        return
+    rank = len(inputs[0]) - 2
+    require(1 <= rank <= 3, f"data must have 3, 4 or 5 axes, not {rank + 2}")
+    last = is_channels_last(settings.get("layout"), rank)
+    batch, channels, size = split_shape(inputs[0], rank, last)
+    geometry = (settings[name] for name in ("kernel", "stride", "pad", "pooling_convention"))
+    positions = (1,) * rank if settings["global_pool"] else _geometry(size, *geometry)[1]
+    outputs[0] = join_shape(batch, channels, positions, last)
+
+
+def _divisor(size: Shape, window: Window, positions: Shape, with_pad: bool) -> np.ndarray:
+    """The number of items in each window. What hangs over the padding's end never counts."""
+    counts = []
+    for n, count, k, s, p in zip(size, positions, window.kernel, window.stride, window.pad):
+        start = np.arange(count) * s - p
+        low, high = (-p, n + p) if with_pad else (0, n)
+        counts.append(np.maximum(np.minimum(start + k, high) - np.maximum(start, low), 1))
+    return functools.reduce(np.multiply.outer, counts)[None, ..., None]
+
+
+@operator("Pooling", shapes=_pooling_shapes)
+def pooling(
+    data: Array,
+    *,
+    kernel: Shape = (),
+    pool_type: Literal["max", "avg", "sum", "lp"] = "max",
+    global_pool: bool = False,
+    cudnn_off: bool = False,
+    pooling_convention: Literal["valid", "full", "same"] = "valid",
+    stride: Shape = (),
+    pad: Shape = (),
+    p_value: int | None = None,
+    count_include_pad: bool | None = None,
+    layout: Literal["NCW", "NCHW", "NCDHW", "NWC", "NHWC", "NDHWC"] | None = None,
+) -> Array:
+    """Reduce each window over 1, 2 or 3 spatial axes. The stride is 1 by default, not the kernel.
+
+    `full` rounds the number of windows up, and `same` gives size / stride, rounded up, by padding at
+    the end. `lp` takes no absolute value. Of tied maxima, the first gets the gradient.
+    """
+    require_float(data)
+    last = is_channels_last(layout, data.ndim - 2)
+    data = data if last else jnp.moveaxis(data, 1, -1)
+    size = data.shape[1:-1]
+    geometry = (size, (), (), "valid") if global_pool else (kernel, stride, pad, pooling_convention)
+    window, positions = _geometry(size, *geometry)
+    if pool_type == "max":
+        output = window_max(data, window, positions)
+    elif pool_type == "lp":
+        require(p_value in (1, 2, 3), f"lp pooling needs a p_value of 1, 2 or 3, not {p_value}")
+        power = p_value or 1
+        output = window_sum(data.astype(wide_float(data.dtype)) ** power, window, positions)
+        output = (jnp.positive, jnp.sqrt, jnp.cbrt)[power - 1](output)
+    else:
+        output = window_sum(data.astype(wide_float(data.dtype)), window, positions)
+        if pool_type == "avg":
+            output /= _divisor(size, window, positions, count_include_pad is not False).astype(output.dtype)
+    output = output.astype(data.dtype)
+    return output if last else jnp.moveaxis(output, -1, 1)
+
+
+@operator("Pooling_v1", shapes=_pooling_shapes)
+def pooling_v1(
+    data: Array,
+    *,
+    kernel: Shape = (),
+    pool_type: Literal["max", "avg", "sum"] = "max",
+    global_pool: bool = False,
+    pooling_convention: Literal["valid", "full"] = "valid",
+    stride: Shape = (),
+    pad: Shape = (),
+) -> Array:
+    """Pool as MXNet did before 0.10.
+
+    Padding is zeros that take part in a maximum, an average always divides by the whole kernel,
+    and every tied maximum gets the gradient.
+    """
+    require_float(data)
+    data = jnp.moveaxis(data, 1, -1)
+    size = data.shape[1:-1]
+    geometry = (size, (), (), "valid") if global_pool else (kernel, stride, pad, pooling_convention)
+    window, positions = _geometry(size, *geometry)
+    if pool_type == "max":
+        output = _max_of_every_tie(
+            pad_size(data, [(p, p) for p in window.pad]), Window.of(window.kernel, window.stride), positions
+        )
+    else:
+        output = window_sum(data, window, positions) / (math.prod(window.kernel) if pool_type == "avg" else 1)
+    return jnp.moveaxis(output, -1, 1)
+
+
+@functools.partial(jax.custom_jvp, nondiff_argnums=(1, 2))
+def _max_of_every_tie(data: Array, window: Window, positions: Shape) -> Array:
+    return window_max(data, window, positions)
+
+
+@_max_of_every_tie.defjvp
+def _every_tie_jvp(
+    window: Window, positions: Shape, primals: tuple[Array], tangents: tuple[Array]
+) -> tuple[Array, Array]:
+    output = _max_of_every_tie(primals[0], window, positions)
+    pairs = zip(shifted(primals[0], window, positions), shifted(tangents[0], window, positions))
+    return output, total(jnp.where(view == output, tangent, 0) for view, tangent in pairs)
