@@ -66,6 +66,17 @@ def _elu(data: Array, alpha: Scalar) -> Array:
     return jnp.where(data > 0, data, convert(alpha, data.dtype) * jnp.expm1(negative))
 
 
+@jax.custom_jvp
+def _selu(data: Array) -> Array:
+    return _SELU_SCALE * _elu(data, _SELU_ALPHA)
+
+
+# Below zero the derivative is scale * alpha + output, but MXNet scales the output once more.
+_selu.defjvps(
+    lambda tangent, output, data: tangent * _SELU_SCALE * jnp.where(data > 0, 1, _SELU_ALPHA + output)
+)
+
+
 @operator(
     "LeakyReLU",
     when={"gamma": lambda settings: settings["act_type"] == "prelu"},
@@ -90,6 +101,7 @@ def leaky_relu(
     with one slope for each channel (axis 1). `rrelu` draws each slope between the bounds in
     training, takes their middle otherwise, and also returns the factor that it applied to each
     item. `gelu` is the exact form, with `erf`. The gradient at zero is that of the negative side.
+    There, `selu` has MXNet's gradient, which is up to 0.085 below the derivative.
     """
     require_float(data)
     wide = wide_float(data.dtype)
@@ -100,7 +112,7 @@ def leaky_relu(
     if act_type == "elu":
         return _elu(data, slope)
     if act_type == "selu":
-        return _SELU_SCALE * _elu(data, _SELU_ALPHA)
+        return _selu(data)
     if act_type == "gelu":
         x = data.astype(wide)
         return (0.5 * x * (1 + lax.erf(x * math.sqrt(0.5)))).astype(data.dtype)

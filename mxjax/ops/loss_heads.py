@@ -18,7 +18,7 @@ from mxjax.ops.attributes import Array, Scalar, Settings, Shape
 from mxjax.ops.common import convert, require_float, wide_float
 from mxjax.ops.registry import operator
 from mxjax.ops.rules import UNKNOWN, Slots, describe, is_complete, like_first, usual_dtypes
-from mxjax.ops.softmaxes import as_rows, probabilities
+from mxjax.ops.softmaxes import probabilities
 
 __all__ = [
     "linear_regression_output",
@@ -51,6 +51,10 @@ def _head(data: Array, output: Array, gradient: Array, scale: Scalar, *, weighte
     wide = wide_float(data.dtype)
     gradient = (gradient.astype(wide) * convert(scale, wide)).astype(data.dtype).reshape(data.shape)
     return _emit(data, lax.stop_gradient(output), lax.stop_gradient(gradient), weighted)
+
+
+def _as_rows(data: Array) -> Array:
+    return data.reshape(data.shape[0], math.prod(data.shape[1:]))
 
 
 def _row_classes(label: Array, rows: int) -> Array:
@@ -111,7 +115,7 @@ def softmax_output(
         grouped = data.reshape(*data.shape[:2], math.prod(data.shape[2:]))
     else:
         grouped = (
-            data.reshape(math.prod(data.shape[:-1]), data.shape[-1]) if preserve_shape else as_rows(data)
+            data.reshape(math.prod(data.shape[:-1]), data.shape[-1]) if preserve_shape else _as_rows(data)
         )
     chances = probabilities(grouped, 1)
     output, wide = chances.reshape(data.shape), wide_float(data.dtype)
@@ -155,7 +159,7 @@ def svm_output(
     """
     if label is None:
         return data
-    scores = as_rows(data).astype(wide_float(data.dtype))
+    scores = _as_rows(data).astype(wide_float(data.dtype))
     sign = jnp.where(_is_class(_row_classes(label, len(scores)), scores.shape), 1, -1).astype(scores.dtype)
     shortfall = convert(margin, scores.dtype) - sign * scores
     gradient = jnp.where(shortfall > 0, -sign * (1 if use_linear else 2 * shortfall), 0)

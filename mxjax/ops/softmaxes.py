@@ -1,6 +1,5 @@
 """Softmax and its relatives."""
 
-import math
 from typing import Literal
 
 import jax
@@ -24,11 +23,6 @@ def probabilities(data: Array, axis: int) -> Array:
     return jax.nn.softmax(data.astype(wide_float(data.dtype)), axis).astype(data.dtype)
 
 
-def as_rows(data: Array) -> Array:
-    """`data` with all axes after the first merged."""
-    return data.reshape(data.shape[0], math.prod(data.shape[1:]))
-
-
 def _logits(data: Array, axis: int, temperature: Scalar | None, dtype: str | None) -> Array:
     """`data / temperature`, wide enough for both the input's dtype and the output's."""
     require_float(data)
@@ -44,11 +38,17 @@ def _softmax_shapes(inputs: Slots, outputs: Slots, settings: Settings) -> None:
         inputs["length"] = data[:axis] + data[axis + 1 :] or (1,)
 
 
+def _softmax_dtypes(inputs: Slots, outputs: Slots, settings: Settings) -> None:
+    inputs.suggest("length", "int32")
+    require("int" in (inputs["length"] or "int"), f"length must hold integers, not {inputs['length']}")
+    usual_dtypes(free=("length",))(inputs, outputs, settings)
+
+
 @operator(
     "softmax",
     when={"length": lambda settings: bool(settings["use_length"])},
     shapes=_softmax_shapes,
-    dtypes=usual_dtypes(free=("length",)),
+    dtypes=_softmax_dtypes,
 )
 def softmax(
     data: Array,
@@ -61,16 +61,14 @@ def softmax(
 ) -> Array:
     """Compute `exp(x) / sum(exp(x))` along `axis`, for `x = data / temperature`.
 
-    With `use_length`, `length` has the shape of `data` less `axis`. Only that many leading items
-    take part, and the rest of the output is zero. `dtype` is the output's.
+    With `use_length`, `length` holds integers, in the shape of `data` less `axis`. Only that many
+    leading items take part, and the rest of the output is zero. `dtype` is the output's.
     """
     logits = _logits(data, axis, temperature, dtype)
     within = None
     if length is not None:
         axis %= data.ndim
-        limit = convert(lax.stop_gradient(length), jnp.int32).reshape(
-            (*data.shape[:axis], 1, *data.shape[axis + 1 :])
-        )
+        limit = length.astype(jnp.int32).reshape((*data.shape[:axis], 1, *data.shape[axis + 1 :]))
         within = lax.broadcasted_iota(jnp.int32, data.shape, axis) < limit
         # A finite filler keeps the gradient of an empty row free of NaN.
         logits = jnp.where(within, logits, jnp.finfo(logits.dtype).min)
@@ -110,10 +108,22 @@ def log_softmax(
     return output.astype(real_dtype(dtype or data.dtype))
 
 
+@jax.custom_jvp
+def _instance_softmax(data: Array) -> Array:
+    return probabilities(data, -1)
+
+
+_instance_softmax.defjvps(lambda dx, y, data: y * (dx - (y * dx).sum(min(1, y.ndim - 1), keepdims=True)))
+
+
 @operator("SoftmaxActivation", shapes=like_first)
 def softmax_activation(data: Array, *, mode: Literal["channel", "instance"] = "instance") -> Array:
-    """Compute a softmax over all axes after the first together, or over axis 1 with `mode="channel"`."""
+    """Compute a softmax over the last axis, or over axis 1 with `mode="channel"`.
+
+    MXNet's gradient sums over axis 1 in both modes, so in `instance` mode it is the derivative only
+    up to two dimensions. Prefer `softmax`.
+    """
     if mode == "channel":
         require(data.ndim >= 3, f"channel mode needs at least 3 dimensions, not {data.ndim}")
         return probabilities(data, 1)
-    return probabilities(as_rows(data), 1).reshape(data.shape)
+    return _instance_softmax(data)

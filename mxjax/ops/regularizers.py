@@ -1,0 +1,57 @@
+"""Layers that leave their input alone, and add a penalty to its gradient."""
+
+import jax
+from jax import lax
+
+from mxjax.errors import require
+from mxjax.ops.attributes import Array, Scalar, Settings
+from mxjax.ops.common import convert, require_float, wide_float
+from mxjax.ops.registry import operator
+from mxjax.ops.rules import Slots, describe, like_first
+
+__all__ = ["identity_attach_kl_sparse_reg"]
+
+
+@jax.custom_vjp
+def _add_to_gradient(data: Array, extra: Array) -> Array:
+    return data
+
+
+_add_to_gradient.defvjp(lambda data, extra: (data, extra), lambda extra, cotangent: (cotangent + extra, None))
+
+
+def _shapes(inputs: Slots, outputs: Slots, settings: Settings) -> None:
+    like_first(inputs, outputs, settings)
+    if (data := inputs["data"]) is not None:
+        require(len(data) >= 2, f"data must have shape (batch, units), not {describe(data)}")
+        inputs["moving_avg"] = data[1:2]
+
+
+@operator(
+    "IdentityAttachKLSparseReg",
+    state=("moving_avg",),
+    state_in_backward=True,
+    initial={"moving_avg": '["zero", {}]'},
+    shapes=_shapes,
+)
+def identity_attach_kl_sparse_reg(
+    data: Array,
+    moving_avg: Array,
+    *,
+    sparseness_target: Scalar = 0.1,
+    penalty: Scalar = 0.001,
+    momentum: Scalar = 0.9,
+    training: bool = False,
+) -> Array | tuple[Array, Array]:
+    """Return the sigmoid activations `data`, with a gradient that pulls each unit's mean to a target.
+
+    The gradient gains `penalty * ((1 - target) / (1 - average) - target / average)`, where `average`
+    is `moving_avg` after this batch. In training, that is returned after the output.
+    """
+    require_float(data)
+    wide, others = wide_float(data.dtype), (0, *range(2, data.ndim))
+    target, weight, keep = (convert(x, wide) for x in (sparseness_target, penalty, momentum))
+    average = lax.stop_gradient(keep * moving_avg + (1 - keep) * data.mean(others, wide))
+    pull = weight * ((1 - target) / (1 - average) - target / average)
+    output = _add_to_gradient(data, lax.expand_dims(pull, others).astype(data.dtype))
+    return (output, average.astype(data.dtype)) if training else output
