@@ -16,6 +16,7 @@ PathLike = str | os.PathLike[str]
 SYMBOL_JSON = "JSON text, such as a symbol file"
 PARAMS = "a .params file"
 NPZ = "a zip archive, such as a .npz file"
+NPY = "a NumPy .npy file"
 GZIP = "a gzip archive"
 _SIGNATURES = {
     b"version https://git-lfs": "a Git LFS pointer; fetch the real file with `git lfs pull`",
@@ -24,7 +25,8 @@ _SIGNATURES = {
     b"\x12\x01\0\0\0\0\0\0": PARAMS,
     b"PK\x03\x04": NPZ,
     b"\x1f\x8b": GZIP,
-    b"\x93NUMPY": "a NumPy .npy file",
+    b"PK\x05\x06": NPZ,
+    b"\x93NUMPY": NPY,
     b"\x0a\x23\xd7\xce": "a RecordIO file",
 }
 

@@ -12,12 +12,12 @@ import numpy as np
 from mxjax.errors import MXNetError, listed, require, suggestion
 from mxjax.formats import checkpoints
 from mxjax.formats.files import PathLike
-from mxjax.graph.inference import infer
+from mxjax.graph.inference import Types, infer
 from mxjax.graph.nodes import Graph
 from mxjax.graph.program import Program
 from mxjax.graph.serialization import to_json
 from mxjax.loader import roles, values
-from mxjax.ops.attributes import Array
+from mxjax.ops.attributes import Array, Shape
 from mxjax.ops.common import real_dtype
 
 __all__ = ["Model"]
@@ -95,7 +95,7 @@ class Model:
         try:
             return program.run([given[name] for name in names], key=key).outputs
         except MXNetError as error:
-            raise self._explained(error, inputs) from error
+            raise self._explained(error, {name: x.shape for name, x in inputs.items()}) from error
 
     def apply(
         self,
@@ -106,7 +106,7 @@ class Model:
         training: bool = False,
         key: Array | None = None,
     ) -> tuple[list[Array], dict[str, Array]]:
-        """Run as a pure function, for `jax.jit`, `jax.vmap` and `jax.grad`. Returns the outputs and new state.
+        """A pure function for `jax.jit`, `jax.vmap` and `jax.grad`. Returns the outputs and new state.
 
         `key` is needed for samplers, and for dropout in training. A loss head without its label has
         its true derivative; with the label, it has MXNet's, which ignores the cotangent.
@@ -121,7 +121,7 @@ class Model:
         try:
             outputs, updates = program.apply([given[name] for name in names], training=training, key=key)
         except MXNetError as error:
-            raise self._explained(error, inputs) from error
+            raise self._explained(error, {name: x.shape for name, x in inputs.items()}) from error
         given.update({names[position]: array for position, array in updates.items()})
         return outputs, {name: given[name] for name in state}
 
@@ -139,7 +139,7 @@ class Model:
         return model
 
     def select(self, *names: str) -> "Model":
-        """The model that ends at these inner outputs (`fc1_output`) or nodes (`fc1`), with the weights they use."""
+        """The part of the model that ends at these inner outputs (`fc1_output`) or nodes (`fc1`)."""
         graph = roles.find_outputs(self.graph, names)
         return from_weights(graph, self.params | self.state, tuned=self.tuned)
 
@@ -189,17 +189,32 @@ class Model:
         missing = [name for name in self.input_names if name not in given]
         require(not missing, f"no value is given for {listed(missing)}: {takes}")
 
-    def _explained(self, error: MXNetError, inputs: Mapping[str, Any]) -> MXNetError:
+    def _explained(self, error: MXNetError, shapes: Mapping[str, Shape]) -> MXNetError:
         """Blame the weights if they contradict the graph by themselves, and otherwise name the inputs."""
-        weights = self.params | self.state
-        known = {node: weights[node.name] for node in self.graph.variables if node.name in weights}
-        shapes: dict[Any, Any] = dict.fromkeys(self.graph.variables) | {n: x.shape for n, x in known.items()}
         try:
-            infer(self.graph, shapes, {node: array.dtype.name for node, array in known.items()})
+            _infer(self, dict.fromkeys(self._types))
         except MXNetError as own:
             return MXNetError(f"the weights do not fit the graph: {own}")
-        described = listed(f"{name!r} of shape {array.shape}" for name, array in inputs.items())
-        return MXNetError(f"the model cannot run on input {described}: {error}") if inputs else error
+        described = listed(f"{name!r} of shape {shape}" for name, shape in shapes.items())
+        return MXNetError(f"the model cannot run on input {described}: {error}") if shapes else error
+
+
+def infer_types(model: Model, input_shapes: Mapping[str, Shape]) -> Types:
+    """All that follows from a model's weights, its declared shapes, and the shapes of some inputs."""
+    try:
+        return _infer(model, input_shapes)
+    except MXNetError as error:
+        raise model._explained(error, input_shapes) from error
+
+
+def _infer(model: Model, input_shapes: Mapping[str, Shape | None]) -> Types:
+    shapes = {**{name: array.shape for name, array in (model.params | model.state).items()}, **input_shapes}
+    variables = model.graph.variables
+    return infer(
+        model.graph,
+        {node: shapes[node.name] for node in variables if node.name in shapes},
+        {node: model._dtypes[node.name] for node in variables if node.name in model._dtypes},
+    )
 
 
 def from_weights(graph: Graph, weights: Mapping[str, Any], *, tuned: bool = True) -> Model:

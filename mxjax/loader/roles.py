@@ -42,7 +42,7 @@ def label_names(graph: Graph) -> tuple[str, ...]:
 
 
 def without_labels(graph: Graph, absent: Collection[str]) -> Graph:
-    """The graph in which each loss head whose label needs an absent variable is its plain forward function."""
+    """Rebuild each loss head whose label needs an absent variable as its plain forward function."""
     absent, incomplete = set(absent), set[Node]()
 
     def visit(node: Node, inputs: list[Entry]) -> Sequence[Entry]:

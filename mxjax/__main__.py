@@ -1,0 +1,7 @@
+"""`python -m mxjax` is the `mxjax` command."""
+
+import sys
+
+from mxjax.cli import main
+
+sys.exit(main())

@@ -1,0 +1,60 @@
+"""The `mxjax` command.
+
+A subcommand is a module with a docstring, `add_arguments(parser)` and `run(arguments)`, listed in
+`_COMMANDS`. It imports JAX only inside `run`, so that help and file conversion start at once.
+"""
+
+import argparse
+import io
+import os
+import sys
+import warnings
+from collections.abc import Sequence
+
+import mxjax
+from mxjax.cli import convert, demo, inspect, run
+from mxjax.cli.text import printable
+from mxjax.errors import MXNetError
+
+__all__ = ["main"]
+
+_COMMANDS = {"inspect": inspect, "run": run, "convert": convert, "demo": demo}
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    """Run the command line. Returns the exit status."""
+    name, arguments = _parse(sys.argv[1:] if argv is None else list(argv))
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
+    try:
+        with warnings.catch_warnings():
+            warnings.showwarning = lambda message, *_, **__: _report("warning", message)
+            _COMMANDS[name].run(arguments)
+            sys.stdout.flush()
+    except MXNetError as error:
+        _report("error", error)
+        return 1
+    except BrokenPipeError:  # as under `| head`; Python would complain again when it flushes at exit
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 1
+    except KeyboardInterrupt:
+        return 130
+    return 0
+
+
+def _parse(words: list[str]) -> tuple[str, argparse.Namespace]:
+    parser = argparse.ArgumentParser(prog="mxjax", description="Run MXNet models on JAX.")
+    parser.add_argument("--version", action="version", version=f"mxjax {mxjax.__version__}")
+    commands = parser.add_subparsers(dest="command", metavar="COMMAND", required=True)
+    for name, module in _COMMANDS.items():
+        # A shortened flag would stop working when a later release adds a similar one.
+        own = commands.add_parser(name, help=module.__doc__, description=module.__doc__, allow_abbrev=False)
+        module.add_arguments(own)
+    if words and words[0] in _COMMANDS:  # only a parser without subcommands lets options stand between files
+        return words[0], commands.choices[words[0]].parse_intermixed_args(words[1:])
+    arguments = parser.parse_args(words or ["--help"])
+    return arguments.command, arguments
+
+
+def _report(kind: str, message: object) -> None:
+    print(f"mxjax: {kind}: {printable(' '.join(str(message).splitlines()))}", file=sys.stderr)
