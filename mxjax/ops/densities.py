@@ -1,0 +1,104 @@
+"""Probability densities and masses, or with `is_log` their logarithms.
+
+The parameters share one shape, with which the shape of `sample` begins. As in MXNet, a sample is
+not tested for lying within the distribution's support.
+"""
+
+from collections.abc import Callable
+
+import jax.numpy as jnp
+from jax import lax
+from jax.scipy import stats
+from jax.scipy.special import gammaln, xlog1py, xlogy
+
+from mxjax.errors import require
+from mxjax.ops.attributes import Array, Settings
+from mxjax.ops.common import require_float, wide_float
+from mxjax.ops.registry import operator
+from mxjax.ops.rules import Slots, like_first, tie
+
+
+def _density_shapes(inputs: Slots, outputs: Slots, settings: Settings) -> None:
+    like_first(inputs, outputs, settings)
+    tie(*((inputs, i) for i in range(1, len(inputs))))
+    if inputs[0] is not None and inputs[1] is not None:
+        inputs[1] = inputs[0][: len(inputs[1])]
+
+
+def _evaluate(log_density: Callable[..., Array], is_log: bool, sample: Array, *parameters: Array) -> Array:
+    require_float(sample)
+    aligned = (x.reshape(x.shape + (1,) * (sample.ndim - x.ndim)) for x in parameters)
+    logarithm = log_density(*(x.astype(wide_float(sample.dtype)) for x in (sample, *aligned)))
+    return (logarithm if is_log else jnp.exp(logarithm)).astype(sample.dtype)
+
+
+@operator("_random_pdf_uniform", "random_pdf_uniform", shapes=_density_shapes)
+def random_pdf_uniform(sample: Array, low: Array, high: Array, *, is_log: bool = False) -> Array:
+    """The uniform density, `1 / (high - low)`, whatever the sample."""
+    return _evaluate(lambda x, a, b: jnp.broadcast_to(-jnp.log(b - a), x.shape), is_log, sample, low, high)
+
+
+@operator("_random_pdf_normal", "random_pdf_normal", shapes=_density_shapes)
+def random_pdf_normal(sample: Array, mu: Array, sigma: Array, *, is_log: bool = False) -> Array:
+    """The normal density with mean `mu` and standard deviation `sigma`."""
+    return _evaluate(stats.norm.logpdf, is_log, sample, mu, sigma)
+
+
+@operator("_random_pdf_gamma", "random_pdf_gamma", shapes=_density_shapes)
+def random_pdf_gamma(sample: Array, alpha: Array, beta: Array, *, is_log: bool = False) -> Array:
+    """The gamma density with shape `alpha` and rate `beta`. For the samplers, `beta` is a scale."""
+    return _evaluate(
+        lambda x, a, b: a * jnp.log(b) + xlogy(a - 1, x) - b * x - gammaln(a), is_log, sample, alpha, beta
+    )
+
+
+@operator("_random_pdf_exponential", "random_pdf_exponential", shapes=_density_shapes)
+def random_pdf_exponential(sample: Array, lam: Array, *, is_log: bool = False) -> Array:
+    """The exponential density with rate `lam`."""
+    return _evaluate(lambda x, rate: jnp.log(rate) - rate * x, is_log, sample, lam)
+
+
+@operator("_random_pdf_poisson", "random_pdf_poisson", shapes=_density_shapes)
+def random_pdf_poisson(sample: Array, lam: Array, *, is_log: bool = False) -> Array:
+    """The Poisson mass with mean `lam`. The counts in `sample` get a zero gradient."""
+    counts = lax.stop_gradient(sample)
+    return _evaluate(lambda x, mean: xlogy(x, mean) - gammaln(x + 1) - mean, is_log, counts, lam)
+
+
+def _log_negative_binomial(counts: Array, k: Array, p: Array) -> Array:
+    x = lax.stop_gradient(counts)
+    return gammaln(x + k) - gammaln(x + 1) - gammaln(k) + k * jnp.log(p) + xlog1py(x, -p)
+
+
+@operator("_random_pdf_negative_binomial", "random_pdf_negative_binomial", shapes=_density_shapes)
+def random_pdf_negative_binomial(sample: Array, k: Array, p: Array, *, is_log: bool = False) -> Array:
+    """The chance of `sample` failures before `k` successes, each of which has the chance `p`."""
+    return _evaluate(_log_negative_binomial, is_log, sample, k, p)
+
+
+@operator(
+    "_random_pdf_generalized_negative_binomial",
+    "random_pdf_generalized_negative_binomial",
+    shapes=_density_shapes,
+)
+def random_pdf_generalized_negative_binomial(
+    sample: Array, mu: Array, alpha: Array, *, is_log: bool = False
+) -> Array:
+    """The negative binomial mass with mean `mu` and variance `mu + alpha * mu**2`."""
+    return _evaluate(
+        lambda x, m, a: _log_negative_binomial(x, 1 / a, 1 / (m * a + 1)), is_log, sample, mu, alpha
+    )
+
+
+@operator("_random_pdf_dirichlet", "random_pdf_dirichlet")
+def random_pdf_dirichlet(sample: Array, alpha: Array, *, is_log: bool = False) -> Array:
+    """The Dirichlet density. The last axis of both inputs holds the classes, and the result lacks it."""
+    *batch, classes = alpha.shape
+    fits = sample.ndim >= alpha.ndim and (*sample.shape[: len(batch)], sample.shape[-1]) == alpha.shape
+    require(fits, "sample must begin and end with the axes of alpha")
+
+    def log_density(x: Array, a: Array) -> Array:
+        return (xlogy(a - 1, x) - gammaln(a)).sum(-1) + gammaln(a.sum(-1))
+
+    alpha = alpha.reshape(*batch, *(1,) * (sample.ndim - alpha.ndim), classes)
+    return jnp.atleast_1d(_evaluate(log_density, is_log, sample, alpha))

@@ -1,0 +1,132 @@
+"""Random integers, classes and orders."""
+
+import math
+from collections.abc import Sequence
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jax import lax
+
+from mxjax.errors import require
+from mxjax.ops.attributes import Array, DType, Key, Scalar, Settings, Shape
+from mxjax.ops.common import convert, real_dtype, require_float, wide_float
+from mxjax.ops.registry import operator
+from mxjax.ops.rules import Slots, like_first, tie, usual_dtypes
+
+
+def _randint_dtypes(inputs: Slots, outputs: Slots, settings: Settings) -> None:
+    dtype = settings["dtype"] or "int32"
+    require(dtype in ("int32", "int64"), f"dtype must be int32 or int64, not {dtype}")
+    outputs[0] = dtype
+
+
+def _check_randint(inputs: Sequence[Array], settings: Settings) -> None:
+    low, high, dtype = (
+        float(settings["low"]),
+        float(settings["high"]),
+        real_dtype(settings["dtype"] or "int32"),
+    )
+    require(low.is_integer() and high.is_integer(), f"the bounds must be integers, not {low} and {high}")
+    require(low < high, f"low must be less than high, but they are {low:.0f} and {high:.0f}")
+    fits = np.iinfo(dtype).min <= low and high <= np.iinfo(dtype).max + 1
+    require(fits, f"the range from {low:.0f} to {high:.0f} does not fit into {dtype}")
+
+
+@operator(
+    "_random_randint", "random_randint", context=True, dtypes=_randint_dtypes, check_values=_check_randint
+)
+def random_randint(
+    *, low: Scalar, high: Scalar, shape: Shape = (), dtype: DType | None = None, key: Key
+) -> Array:
+    """Draw integers evenly from `low` up to, but not including, `high`. The default dtype is int32."""
+    dtype = real_dtype(dtype or "int32")
+    first, shape, unsigned = convert(low, dtype), shape or (1,), np.dtype(f"u{dtype}")
+    # The span wraps around correctly even for a `high` just past the dtype's range, and is 0 for all of it.
+    span = (convert(high, dtype) - first).view(unsigned)
+    offsets = jax.random.randint(key, shape, jnp.zeros_like(span), span, unsigned)
+    return first + jnp.where(span == 0, jax.random.bits(key, shape, unsigned), offsets).view(dtype)
+
+
+def _multinomial_dtypes(inputs: Slots, outputs: Slots, settings: Settings) -> None:
+    outputs[0] = settings["dtype"]
+    if settings["get_prob"]:
+        tie((inputs, 0), (outputs, 1))
+
+
+def _exact_integers(dtype: np.dtype) -> int:
+    """How many integers, counting from 0, a dtype holds without a gap."""
+    if jnp.issubdtype(dtype, jnp.floating):
+        return 2 ** (jnp.finfo(dtype).nmant + 1) + 1
+    return jnp.iinfo(dtype).max + 1
+
+
+@operator(
+    "_sample_multinomial",
+    "sample_multinomial",
+    outputs=lambda settings: 1 + settings["get_prob"],
+    dtypes=_multinomial_dtypes,
+)
+def sample_multinomial(
+    data: Array, *, shape: Shape = (), get_prob: bool = False, dtype: DType = "int32", key: Key
+) -> Array | tuple[Array, Array]:
+    """Draw classes, in the shape `shape`, from each distribution along the last axis of `data`.
+
+    Probabilities that do not add up to 1 are scaled to. `get_prob` adds the logarithm of each drawn
+    class's probability, as given, which has a gradient.
+    """
+    require_float(data)
+    *batch, classes = data.shape
+    dtype = real_dtype(dtype)
+    require(0 < classes <= _exact_integers(dtype), f"{dtype} cannot number {classes} classes")
+    rows = data.reshape(-1, classes)
+
+    def draw(key: Key, chances: Array) -> Array:
+        return jax.random.choice(key, classes, (math.prod(shape),), p=chances.astype(wide_float(data.dtype)))
+
+    drawn = jax.vmap(draw)(jax.random.split(key, len(rows)), lax.stop_gradient(rows))
+    result_shape = (*batch, *shape) or (1,)
+    samples = drawn.astype(dtype).reshape(result_shape)
+    if not get_prob:
+        return samples
+    return samples, jnp.log(jnp.take_along_axis(rows, drawn, 1)).reshape(result_shape)
+
+
+def _distinct_zipfian(key: Key, range_max: int, count: int) -> tuple[Array, Array]:
+    """The first `count` distinct draws, and the number of draws that it took to find them."""
+    whole = real_dtype("int64")
+
+    def draw_more(carry: tuple[Array, ...]) -> tuple[Array, ...]:
+        key, found, tries = carry
+        key, subkey = jax.random.split(key)
+        exponents = jax.random.uniform(subkey, (count,), real_dtype("float64")) * math.log(range_max)
+        drawn = jnp.minimum(jnp.round(jnp.exp(exponents)).astype(whole), range_max) - 1
+        pool = jnp.concatenate([found, drawn])
+        _, firsts = jnp.unique(pool, return_index=True, size=2 * count)
+        is_first = jnp.zeros(2 * count, bool).at[firsts].set(True) & (pool >= 0)
+        (kept,) = jnp.nonzero(is_first, size=count, fill_value=2 * count)
+        used = jnp.minimum(kept[-1] + 1 - count, count).astype(whole)
+        return key, pool.at[kept].get(mode="fill", fill_value=-1), tries + used
+
+    start = key, jnp.full(count, -1, whole), jnp.zeros((), whole)
+    return lax.while_loop(lambda carry: carry[1][-1] < 0, draw_more, start)[1:]
+
+
+@operator("_sample_unique_zipfian", outputs=("output0", "output1"), dtypes=usual_dtypes(output="int64"))
+def sample_unique_zipfian(*, range_max: int, shape: Shape = (), key: Key) -> tuple[Array, Array]:
+    """Draw rows of distinct classes below `range_max`, and count the draws that each row took.
+
+    `shape` is (rows, classes per row). One draw is `round(range_max ** u) - 1` for a uniform `u`.
+    """
+    require(len(shape) == 2 and min(shape) > 0, "shape must hold two positive lengths")
+    rows, count = shape
+    require(count <= range_max, f"cannot draw {count} distinct classes out of {range_max}")
+    # float32 skips some high classes, so the search for that many might never end.
+    require(count <= 2**17 or real_dtype("float64").itemsize == 8, "over 131072 classes need jax_enable_x64")
+    return jax.vmap(lambda key: _distinct_zipfian(key, range_max, count))(jax.random.split(key, rows))
+
+
+@operator("_shuffle", "shuffle", shapes=like_first)
+def shuffle(data: Array, *, key: Key) -> Array:
+    """Put the slices along the first axis in a random order."""
+    return data[jax.random.permutation(key, len(data))]

@@ -1,0 +1,285 @@
+"""Draws from the named distributions. Each distribution has three operators.
+
+`random_*` takes its parameters as numbers, and `random_*_like` also its shape and dtype from an
+array. `sample_*` takes arrays of parameters, and adds the axes `shape` to theirs. Samples are
+floats, even where they count, and have no gradient.
+"""
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import jax
+import jax.numpy as jnp
+from jax import lax
+
+from mxjax.errors import require
+from mxjax.ops.attributes import Array, DType, Key, Scalar, Settings, Shape
+from mxjax.ops.common import real_dtype, wide_float
+from mxjax.ops.registry import operator
+from mxjax.ops.rules import Slots, like_first, tie
+
+Distribution = Callable[..., Array]
+"""Takes a key, and parameters that have the shape and dtype of the samples."""
+
+
+def _uniform(key: Key, low: Array, high: Array) -> Array:
+    samples = low + (high - low) * jax.random.uniform(key, low.shape, low.dtype)
+    return jnp.where(samples == high, low, samples)  # rounding can reach the excluded bound
+
+
+def _normal(key: Key, loc: Array, scale: Array) -> Array:
+    return loc + scale * jax.random.normal(key, loc.shape, loc.dtype)
+
+
+def _gamma(key: Key, alpha: Array, beta: Array) -> Array:
+    return beta * jax.random.gamma(key, alpha, dtype=alpha.dtype)
+
+
+def _exponential(key: Key, lam: Array) -> Array:
+    return jax.random.exponential(key, lam.shape, lam.dtype) / lam
+
+
+def _poisson(key: Key, lam: Array) -> Array:
+    # JAX's sampler works in float32, which distorts the spread at high rates. There the normal
+    # approximation, corrected for skew, is by far the closer one.
+    exact_key, normal_key = jax.random.split(key)
+    high = lam > 1e4
+    exact = jax.random.poisson(exact_key, jnp.where(high, 0, lam), dtype="int32")
+    z = jax.random.normal(normal_key, lam.shape, lam.dtype)
+    return jnp.where(high, jnp.round(lam + jnp.sqrt(lam) * z + (z * z - 1) / 6), exact.astype(lam.dtype))
+
+
+def _negative_binomial(key: Key, k: Array, p: Array) -> Array:
+    rate_key, count_key = jax.random.split(key)
+    return _poisson(count_key, _gamma(rate_key, k, (1 - p) / p))
+
+
+def _generalized_negative_binomial(key: Key, mu: Array, alpha: Array) -> Array:
+    rate_key, count_key = jax.random.split(key)
+    spread = jnp.where(alpha == 0, 1, alpha)
+    return _poisson(count_key, jnp.where(alpha == 0, mu, _gamma(rate_key, 1 / spread, spread * mu)))
+
+
+def _draw(distribution: Distribution, key: Key, shape: Shape, dtype: Any, *parameters: Scalar) -> Array:
+    """Samples of a shape to which the parameters broadcast."""
+    dtype = real_dtype("float32" if dtype is None else dtype)
+    require(jnp.issubdtype(dtype, jnp.floating), f"samples are floating-point, not {dtype}")
+    require(all(length >= 0 for length in shape), "shape must not be negative")
+    arrays = (jnp.broadcast_to(jnp.asarray(x, wide_float(dtype)), shape or (1,)) for x in parameters)
+    return distribution(key, *map(lax.stop_gradient, arrays)).astype(dtype)
+
+
+def _draw_for_each(
+    distribution: Distribution, key: Key, shape: Shape, dtype: Any, *parameters: Array
+) -> Array:
+    """Samples of the shape `shape` for each item of the parameters."""
+    columns = (x.reshape(x.shape + (1,) * len(shape)) for x in parameters)
+    return _draw(distribution, key, parameters[0].shape + shape, dtype, *columns)
+
+
+def _sample_dtypes(inputs: Slots, outputs: Slots, settings: Settings) -> None:
+    tie(*((inputs, i) for i in range(len(inputs))))
+    outputs[0] = settings["dtype"] or "float32"
+
+
+def _sample_shapes(inputs: Slots, outputs: Slots, settings: Settings) -> None:
+    tie(*((inputs, i) for i in range(len(inputs))))
+    if inputs[0]:
+        outputs[0] = inputs[0] + settings["shape"]
+
+
+_RANGES: dict[str, Callable[[Any], Any]] = {
+    "positive": lambda x: x > 0,
+    "0 or more": lambda x: x >= 0,
+    "in (0, 1]": lambda x: 0 < x <= 1,
+}
+
+
+def _ranges(**ranges: str) -> Callable[[Sequence[Array], Settings], None]:
+    """A check that each named parameter lies in one of the `_RANGES`."""
+
+    def check(inputs: Sequence[Array], settings: Settings) -> None:
+        for name, words in ranges.items():
+            require(_RANGES[words](settings[name]), f"{name} must be {words}, not {settings[name]}")
+
+    return check
+
+
+def _check_bounds(inputs: Sequence[Array], settings: Settings) -> None:
+    low, high = settings["low"], settings["high"]
+    require(low <= high, f"low must not exceed high, but they are {low} and {high}")
+
+
+_check_normal = _ranges(scale="positive")
+_check_gamma = _ranges(alpha="positive", beta="positive")
+_check_exponential = _ranges(lam="positive")
+_check_poisson = _ranges(lam="0 or more")
+_check_negative_binomial = _ranges(k="0 or more", p="in (0, 1]")
+_check_generalized = _ranges(mu="0 or more", alpha="0 or more")
+
+_FROM_NUMBERS: dict[str, Any] = {"context": True, "dtypes": _sample_dtypes}
+_FROM_ARRAYS: dict[str, Any] = {"shapes": _sample_shapes, "dtypes": _sample_dtypes}
+
+
+@operator("_random_uniform", "random_uniform", "uniform", check_values=_check_bounds, **_FROM_NUMBERS)
+def random_uniform(
+    *, low: Scalar = 0.0, high: Scalar = 1.0, shape: Shape = (), dtype: DType | None = None, key: Key
+) -> Array:
+    """Draw evenly from `low` up to, but not including, `high`."""
+    return _draw(_uniform, key, shape, dtype, low, high)
+
+
+@operator("_random_uniform_like", check_values=_check_bounds, shapes=like_first)
+def random_uniform_like(data: Array, *, low: Scalar = 0.0, high: Scalar = 1.0, key: Key) -> Array:
+    """Draw as `random_uniform` does, in the shape and dtype of `data`."""
+    return _draw(_uniform, key, data.shape, data.dtype, low, high)
+
+
+@operator("_sample_uniform", "sample_uniform", **_FROM_ARRAYS)
+def sample_uniform(
+    low: Array, high: Array, *, shape: Shape = (), dtype: DType | None = None, key: Key
+) -> Array:
+    """Draw as `random_uniform` does, for each item of `low` and `high`."""
+    return _draw_for_each(_uniform, key, shape, dtype, low, high)
+
+
+@operator("_random_normal", "random_normal", "normal", check_values=_check_normal, **_FROM_NUMBERS)
+def random_normal(
+    *, loc: Scalar = 0.0, scale: Scalar = 1.0, shape: Shape = (), dtype: DType | None = None, key: Key
+) -> Array:
+    """Draw from the normal distribution with mean `loc` and standard deviation `scale`."""
+    return _draw(_normal, key, shape, dtype, loc, scale)
+
+
+@operator("_random_normal_like", check_values=_check_normal, shapes=like_first)
+def random_normal_like(data: Array, *, loc: Scalar = 0.0, scale: Scalar = 1.0, key: Key) -> Array:
+    """Draw as `random_normal` does, in the shape and dtype of `data`."""
+    return _draw(_normal, key, data.shape, data.dtype, loc, scale)
+
+
+@operator("_sample_normal", "sample_normal", **_FROM_ARRAYS)
+def sample_normal(
+    mu: Array, sigma: Array, *, shape: Shape = (), dtype: DType | None = None, key: Key
+) -> Array:
+    """Draw as `random_normal` does, for each item of `mu` and `sigma`."""
+    return _draw_for_each(_normal, key, shape, dtype, mu, sigma)
+
+
+@operator("_random_gamma", "random_gamma", check_values=_check_gamma, **_FROM_NUMBERS)
+def random_gamma(
+    *, alpha: Scalar = 1.0, beta: Scalar = 1.0, shape: Shape = (), dtype: DType | None = None, key: Key
+) -> Array:
+    """Draw from the gamma distribution with shape `alpha` and scale `beta`, whose mean is their product."""
+    return _draw(_gamma, key, shape, dtype, alpha, beta)
+
+
+@operator("_random_gamma_like", check_values=_check_gamma, shapes=like_first)
+def random_gamma_like(data: Array, *, alpha: Scalar = 1.0, beta: Scalar = 1.0, key: Key) -> Array:
+    """Draw as `random_gamma` does, in the shape and dtype of `data`."""
+    return _draw(_gamma, key, data.shape, data.dtype, alpha, beta)
+
+
+@operator("_sample_gamma", "sample_gamma", **_FROM_ARRAYS)
+def sample_gamma(
+    alpha: Array, beta: Array, *, shape: Shape = (), dtype: DType | None = None, key: Key
+) -> Array:
+    """Draw as `random_gamma` does, for each item of `alpha` and `beta`."""
+    return _draw_for_each(_gamma, key, shape, dtype, alpha, beta)
+
+
+@operator("_random_exponential", "random_exponential", check_values=_check_exponential, **_FROM_NUMBERS)
+def random_exponential(
+    *, lam: Scalar = 1.0, shape: Shape = (), dtype: DType | None = None, key: Key
+) -> Array:
+    """Draw from the exponential distribution with rate `lam`, whose mean is `1 / lam`."""
+    return _draw(_exponential, key, shape, dtype, lam)
+
+
+@operator("_random_exponential_like", check_values=_check_exponential, shapes=like_first)
+def random_exponential_like(data: Array, *, lam: Scalar = 1.0, key: Key) -> Array:
+    """Draw as `random_exponential` does, in the shape and dtype of `data`."""
+    return _draw(_exponential, key, data.shape, data.dtype, lam)
+
+
+@operator("_sample_exponential", "sample_exponential", **_FROM_ARRAYS)
+def sample_exponential(lam: Array, *, shape: Shape = (), dtype: DType | None = None, key: Key) -> Array:
+    """Draw as `random_exponential` does, for each item of `lam`."""
+    return _draw_for_each(_exponential, key, shape, dtype, lam)
+
+
+@operator("_random_poisson", "random_poisson", check_values=_check_poisson, **_FROM_NUMBERS)
+def random_poisson(*, lam: Scalar = 1.0, shape: Shape = (), dtype: DType | None = None, key: Key) -> Array:
+    """Draw from the Poisson distribution with mean `lam`."""
+    return _draw(_poisson, key, shape, dtype, lam)
+
+
+@operator("_random_poisson_like", check_values=_check_poisson, shapes=like_first)
+def random_poisson_like(data: Array, *, lam: Scalar = 1.0, key: Key) -> Array:
+    """Draw as `random_poisson` does, in the shape and dtype of `data`."""
+    return _draw(_poisson, key, data.shape, data.dtype, lam)
+
+
+@operator("_sample_poisson", "sample_poisson", **_FROM_ARRAYS)
+def sample_poisson(lam: Array, *, shape: Shape = (), dtype: DType | None = None, key: Key) -> Array:
+    """Draw as `random_poisson` does, for each item of `lam`."""
+    return _draw_for_each(_poisson, key, shape, dtype, lam)
+
+
+@operator(
+    "_random_negative_binomial",
+    "random_negative_binomial",
+    check_values=_check_negative_binomial,
+    **_FROM_NUMBERS,
+)
+def random_negative_binomial(
+    *, k: Scalar = 1, p: Scalar = 1.0, shape: Shape = (), dtype: DType | None = None, key: Key
+) -> Array:
+    """Draw the number of failures before `k` successes, each of which has the chance `p`."""
+    return _draw(_negative_binomial, key, shape, dtype, k, p)
+
+
+@operator("_random_negative_binomial_like", check_values=_check_negative_binomial, shapes=like_first)
+def random_negative_binomial_like(data: Array, *, k: Scalar = 1, p: Scalar = 1.0, key: Key) -> Array:
+    """Draw as `random_negative_binomial` does, in the shape and dtype of `data`."""
+    return _draw(_negative_binomial, key, data.shape, data.dtype, k, p)
+
+
+@operator("_sample_negative_binomial", "sample_negative_binomial", **_FROM_ARRAYS)
+def sample_negative_binomial(
+    k: Array, p: Array, *, shape: Shape = (), dtype: DType | None = None, key: Key
+) -> Array:
+    """Draw as `random_negative_binomial` does, for each item of `k` and `p`."""
+    return _draw_for_each(_negative_binomial, key, shape, dtype, k, p)
+
+
+@operator(
+    "_random_generalized_negative_binomial",
+    "random_generalized_negative_binomial",
+    check_values=_check_generalized,
+    **_FROM_NUMBERS,
+)
+def random_generalized_negative_binomial(
+    *, mu: Scalar = 1.0, alpha: Scalar = 1.0, shape: Shape = (), dtype: DType | None = None, key: Key
+) -> Array:
+    """Draw negative binomial counts with mean `mu` and variance `mu + alpha * mu**2`."""
+    return _draw(_generalized_negative_binomial, key, shape, dtype, mu, alpha)
+
+
+@operator("_random_generalized_negative_binomial_like", check_values=_check_generalized, shapes=like_first)
+def random_generalized_negative_binomial_like(
+    data: Array, *, mu: Scalar = 1.0, alpha: Scalar = 1.0, key: Key
+) -> Array:
+    """Draw as `random_generalized_negative_binomial` does, in the shape and dtype of `data`."""
+    return _draw(_generalized_negative_binomial, key, data.shape, data.dtype, mu, alpha)
+
+
+@operator("_sample_generalized_negative_binomial", "sample_generalized_negative_binomial", **_FROM_ARRAYS)
+def sample_generalized_negative_binomial(
+    mu: Array, alpha: Array, *, shape: Shape = (), dtype: DType | None = None, key: Key
+) -> Array:
+    """Draw as `random_generalized_negative_binomial` does, for each item of `mu` and `alpha`."""
+    return _draw_for_each(_generalized_negative_binomial, key, shape, dtype, mu, alpha)
+
+
+uniform = random_uniform
+normal = random_normal

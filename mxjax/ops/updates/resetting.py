@@ -1,0 +1,18 @@
+"""Clearing gradients between steps."""
+
+import jax.numpy as jnp
+
+from mxjax.ops.attributes import Array
+from mxjax.ops.registry import operator
+
+
+@operator(
+    "reset_arrays",
+    inputs=lambda settings, count: [f"array_{i}" for i in range(settings["num_arrays"])],
+    outputs=(),
+    state=lambda settings: range(settings["num_arrays"]),
+    dtypes=lambda inputs, outputs, settings: None,
+)
+def reset_arrays(*data: Array, num_arrays: int) -> tuple[Array, ...]:
+    """Replace each input with zeros. These are new state: in MXNet the operator has no outputs."""
+    return tuple(map(jnp.zeros_like, data))

@@ -1,0 +1,138 @@
+"""What the optimizer steps share: precision, clipping, and the layout of the `multi_` forms."""
+
+import functools
+import inspect
+import typing
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import jax
+import jax.numpy as jnp
+
+from mxjax.errors import require
+from mxjax.ops.attributes import Array, Scalar, Settings
+from mxjax.ops.common import require_float, wide_float
+from mxjax.ops.registry import Function
+from mxjax.ops.rules import Rule, Slots, tie
+
+
+def widened(rule: Function) -> Function:
+    """Run a rule with all its numbers in float32 or wider, and give its results the first input's dtype."""
+    names = list(inspect.signature(rule).parameters)
+
+    @functools.wraps(rule)
+    def run(*inputs: Array, **named: Any) -> Any:
+        arguments = dict(zip(names, inputs)) | named
+        weight = arguments[names[0]]
+        require_float(weight)
+        wide = wide_float(weight.dtype)
+        numbers = {name: jnp.asarray(x, wide) for name, x in arguments.items() if not isinstance(x, bool)}
+        return jax.tree.map(lambda x: x.astype(weight.dtype), rule(**arguments | numbers))
+
+    return typing.cast(Function, run)
+
+
+def clipped(values: Array, bound: Scalar) -> Array:
+    """Limit `values` to ±`bound`, unless `bound` is negative."""
+    return jnp.where(bound >= 0, jnp.clip(values, -bound, bound), values)
+
+
+def moving_average(old: Array, new: Array, decay: Scalar) -> Array:
+    return decay * old + (1 - decay) * new
+
+
+def on_master(
+    rule: Callable[..., Any], weight: Array, grad: Array, *state: Array, **settings: Any
+) -> tuple[Array, ...]:
+    """Run a rule on the float32 copy of `weight`, which is the last of `state`."""
+    *moments, weight32 = state
+    weight32, *moments = jax.tree.leaves(rule(weight32, grad.astype("float32"), *moments, **settings))
+    return weight32.astype(weight.dtype), *moments, weight32
+
+
+def float32_for(*names: str) -> Rule:
+    """A dtype rule: these inputs and outputs are float32, and all others share a dtype."""
+
+    def rule(inputs: Slots, outputs: Slots, settings: Settings) -> None:
+        for name in names:
+            inputs[name] = outputs[name] = "float32"
+        tie(*((slots, name) for slots in (inputs, outputs) for name in slots.names if name not in names))
+
+    return rule
+
+
+def alike_except(*singles: str) -> Rule:
+    """A shape rule: these inputs hold one number, and all other inputs and outputs share a shape."""
+
+    def rule(inputs: Slots, outputs: Slots, settings: Settings) -> None:
+        for name in singles:
+            inputs.suggest(name, (1,))
+            require(all(length <= 1 for length in inputs[name]), f"{name} must hold one number")
+        tie(*((slots, name) for slots in (inputs, outputs) for name in slots.names if name not in singles))
+
+    return rule
+
+
+@dataclass(frozen=True)
+class Layout:
+    """The inputs of a `multi_` step: a weight, its gradient and its `state`, for each weight in turn.
+
+    The float32 inputs `trailing` come last. The attribute `count` holds the number of weights.
+    """
+
+    state: tuple[str, ...] = ()
+    trailing: tuple[str, ...] = ()
+    count: str = "num_weights"
+
+    @property
+    def facts(self) -> dict[str, Any]:
+        """The registration of an operator with these inputs."""
+        return {
+            "inputs": self._names,
+            "outputs": lambda settings: settings[self.count],
+            "state": lambda settings: [i for group in self._groups(settings[self.count]) for i in group[2:]],
+            "shapes": self._shapes,
+            "dtypes": self._dtypes,
+        }
+
+    def run(
+        self, rule: Callable[..., Any], data: Sequence[Array], each: dict[str, Any], **common: Any
+    ) -> tuple[Array, ...]:
+        """Run a rule on every weight. `each` maps the rule's settings to one value for each weight."""
+        groups = self._groups(len(data) // (2 + len(self.state)))
+        for name, values in each.items():
+            require(len(values) == len(groups), f"needs {len(groups)} values of {name}, not {len(values)}")
+        if "weight32" in self.state:
+            rule = functools.partial(on_master, rule)
+        results = [
+            jax.tree.leaves(rule(*(data[i] for i in group), **dict(zip(each, own)), **common))
+            for group, *own in zip(groups, *each.values())
+        ]
+        return *(result[0] for result in results), *(x for result in results for x in result[1:])
+
+    def _groups(self, count: int) -> list[range]:
+        """The positions of each weight's inputs."""
+        size = 2 + len(self.state)
+        return [range(i * size, (i + 1) * size) for i in range(count)]
+
+    def _names(self, settings: Settings, given: int) -> list[str]:
+        count = settings[self.count]
+        require(count > 0, f"{self.count} must be positive, not {count}")
+        members = ("weight", "grad", *self.state)
+        return [*(f"{name}_{i}" for i in range(count) for name in members), *self.trailing]
+
+    def _shapes(self, inputs: Slots, outputs: Slots, settings: Settings) -> None:
+        for i, group in enumerate(self._groups(settings[self.count])):
+            tie(*((inputs, position) for position in group), (outputs, i))
+        for name in self.trailing:
+            inputs[name] = (1,) if name == "rescale_grad" else (settings[self.count],)
+
+    def _dtypes(self, inputs: Slots, outputs: Slots, settings: Settings) -> None:
+        for i, group in enumerate(self._groups(settings[self.count])):
+            shared = 2 if "weight32" in self.state else len(group)
+            tie(*((inputs, position) for position in group[:shared]), (outputs, i))
+            for position in group[shared:]:
+                inputs[position] = "float32"
+        for name in self.trailing:
+            inputs[name] = "float32"
