@@ -35,7 +35,10 @@ def _divide(a: Array, b: Array) -> Array:
 
 
 def _modulo(a: Array, b: Array) -> Array:
-    return jnp.where(b == 0, jnp.zeros_like(a), jnp.mod(a, jnp.where(b == 0, jnp.ones_like(b), b)))
+    if is_float(a):
+        # The remainder by 0 is 0, and still has a gradient of 1.
+        return jnp.where(b == 0, a - lax.stop_gradient(a), jnp.mod(a, jnp.where(b == 0, 1, b)))
+    return jnp.mod(a, jnp.where(b == 0, jnp.ones_like(b), b))
 
 
 def _power(a: Array, b: Array) -> Array:

@@ -102,7 +102,7 @@ def linspace(
     *, start: float, stop: float, num: int, endpoint: bool = True, dtype: DType = "float32"
 ) -> Array:
     """Make `num` evenly spaced values from `start` to `stop`, which `endpoint=False` leaves out."""
-    require(0 < num < 2**31, f"num must be positive and below 2**31, not {num}")
+    require(0 <= num < 2**31, f"num must lie between 0 and 2**31, not {num}")
     # MXNet works in float64, which JAX may not have.
     step = (stop - start) / max(num - endpoint, 1)
     values = start + step * np.arange(num)

@@ -7,7 +7,7 @@ import jax.numpy as jnp
 from jax import lax
 
 from mxjax.errors import require
-from mxjax.ops.attributes import Array, Settings
+from mxjax.ops.attributes import Array, Settings, Shape
 from mxjax.ops.common import precision, require_float
 from mxjax.ops.registry import operator
 from mxjax.ops.rules import UNKNOWN, Slots, merge
@@ -30,6 +30,8 @@ def _dot_shapes(inputs: Slots, outputs: Slots, settings: Settings) -> None:
     left, rows = (lhs[0], lhs[1:]) if settings["transpose_a"] else (lhs[-1], lhs[:-1])
     right, columns = (rhs[-1], rhs[:-1]) if settings["transpose_b"] else (rhs[0], rhs[1:])
     _require_equal(left, right)
+    is_transposed = settings["transpose_a"] or settings["transpose_b"]
+    require(bool(rows or columns) or not is_transposed, "cannot transpose in a product of two vectors")
     outputs[0] = (*rows, *columns) or (1,)
 
 
@@ -61,15 +63,19 @@ def matrix_product(lhs: Array, rhs: Array, transpose_a: bool = False, transpose_
     return lax.dot_general(lhs, rhs, (contracted, (batch, batch)), precision=precision())
 
 
-def _batch_dot_shapes(inputs: Slots, outputs: Slots, settings: Settings) -> None:
-    lhs, rhs = inputs
-    if lhs is None or rhs is None:
-        return
-    require(len(lhs) == len(rhs) >= 3, "needs two arrays with the same number of axes, three or more")
+def product_shape(lhs: Shape, rhs: Shape, settings: Settings) -> Shape:
+    """The shape of `matrix_product`, from shapes that may be partial."""
     rows, left = (lhs[-1], lhs[-2]) if settings["transpose_a"] else lhs[-2:]
     right, columns = (rhs[-1], rhs[-2]) if settings["transpose_b"] else rhs[-2:]
     _require_equal(left, right)
-    outputs[0] = (*merge(rhs[:-2], lhs[:-2], "the batch of rhs"), rows, columns)
+    return (*merge(rhs[:-2], lhs[:-2], "the second batch"), rows, columns)
+
+
+def _batch_dot_shapes(inputs: Slots, outputs: Slots, settings: Settings) -> None:
+    lhs, rhs = inputs
+    if lhs is not None and rhs is not None:
+        require(len(lhs) == len(rhs) >= 3, "needs two arrays with the same number of axes, three or more")
+        outputs[0] = product_shape(lhs, rhs, settings)
 
 
 @operator("batch_dot", shapes=_batch_dot_shapes)

@@ -6,7 +6,7 @@ wrap around; float16 and bfloat16 accumulate in float32.
 
 import functools
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any, Protocol, cast
 
 import jax
@@ -90,6 +90,8 @@ def _mean(x: Array, axes: Shape) -> Array:
     total, count = _sum(x, axes), math.prod(x.shape[i] for i in axes)
     if is_float(x):
         return total / count
+    if x.dtype == jnp.bool_:
+        return total
     total = total.astype(jnp.promote_types(x.dtype, jnp.int32))
     return lax.div(total, jnp.asarray(count, total.dtype))
 
@@ -174,11 +176,29 @@ def moments(data: Array, *, axes: Shape | None = None, keepdims: bool = False) -
     return _reduce(_mean, data, axes, keepdims), _reduce(variance, data, axes, keepdims)
 
 
+def largest_position(dtype: DType) -> int:
+    """The number up to which `dtype` holds every whole number."""
+    if jnp.issubdtype(dtype, jnp.floating):
+        return 2 ** (jnp.finfo(dtype).nmant + 1)
+    return 1 if jnp.dtype(dtype) == jnp.bool_ else int(jnp.iinfo(dtype).max)
+
+
+def _check_position(find: Callable[..., Any], inputs: Sequence[Array], settings: Settings) -> None:
+    (data,), axis = inputs, settings.get("axis", 1)
+    length = data.size if axis is None else data.shape[normalize_axis(axis, data.ndim)]
+    if length - 1 > largest_position(data.dtype):
+        positions = find(np.asarray(data), axis)
+        fits = np.array_equal(positions.astype(data.dtype), positions)
+        require(
+            fits, f"the result has the input's dtype, and {data.dtype} cannot hold a position; cast first"
+        )
+
+
 def _position(find: Callable[..., Array], data: Array, axis: int | None, keepdims: bool) -> Array:
     return jnp.atleast_1d(find(data, axis, keepdims=keepdims)).astype(data.dtype)
 
 
-@operator("argmax", shapes=_shapes)
+@operator("argmax", shapes=_shapes, check_values=functools.partial(_check_position, np.argmax))
 def argmax(data: Array, *, axis: int | None = None, keepdims: bool = False) -> Array:
     """Find the first position of the largest item along `axis`, or in the flattened array.
 
@@ -187,7 +207,7 @@ def argmax(data: Array, *, axis: int | None = None, keepdims: bool = False) -> A
     return _position(jnp.argmax, data, axis, keepdims)
 
 
-@operator("argmin", shapes=_shapes)
+@operator("argmin", shapes=_shapes, check_values=functools.partial(_check_position, np.argmin))
 def argmin(data: Array, *, axis: int | None = None, keepdims: bool = False) -> Array:
     """Find the first position of the smallest item along `axis`, or in the flattened array.
 
@@ -196,7 +216,7 @@ def argmin(data: Array, *, axis: int | None = None, keepdims: bool = False) -> A
     return _position(jnp.argmin, data, axis, keepdims)
 
 
-@operator("argmax_channel")
+@operator("argmax_channel", check_values=functools.partial(_check_position, np.argmax))
 def argmax_channel(data: Array) -> Array:
     """Compute `argmax` along axis 1."""
     return _position(jnp.argmax, data, normalize_axis(1, data.ndim), keepdims=False)

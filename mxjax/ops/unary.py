@@ -10,7 +10,7 @@ from jax import lax
 from jax.scipy import special
 
 from mxjax.ops.attributes import Array, Scalar
-from mxjax.ops.common import convert, is_float, wide_float
+from mxjax.ops.common import convert, is_float, require_float, wide_float
 from mxjax.ops.families import register
 from mxjax.ops.registry import operator
 from mxjax.ops.rules import like_first
@@ -95,7 +95,7 @@ square = exact("square _sparse_square", lambda x: x * x, "Compute `data * data`.
 logical_not = exact("logical_not", lambda x: x == 0, "Give 1 where `data` is 0, and 0 elsewhere.")
 relu = exact(
     "relu _sparse_relu",
-    with_slope(lambda x: jnp.maximum(x, jnp.zeros((), x.dtype)), lambda x: (x > 0).astype(x.dtype)),
+    with_slope(lambda x: jnp.maximum(x, jnp.zeros((), x.dtype)), lambda x: jnp.where(x != x, x, x > 0)),
     "Compute `max(data, 0)`. The gradient at 0 is 0.",
 )
 
@@ -159,6 +159,7 @@ softsign = real(
 @operator("hard_sigmoid", elementwise=True)
 def hard_sigmoid(data: Array, *, alpha: Scalar = 0.2, beta: Scalar = 0.5) -> Array:
     """Limit `alpha * data + beta` to the range from 0 to 1. The gradient at either bound is 0."""
+    require_float(data)
 
     def formula(x: Array) -> Array:
         line = convert(alpha, x.dtype) * x + convert(beta, x.dtype)
@@ -203,4 +204,5 @@ def quadratic(data: Array, *, a: Scalar = 0.0, b: Scalar = 0.0, c: Scalar = 0.0)
 @operator("_contrib_div_sqrt_dim", shapes=like_first)
 def div_sqrt_dim(data: Array) -> Array:
     """Divide `data` by the square root of the length of its last axis."""
-    return in_floats(lambda x: x / math.sqrt(data.shape[-1]), data)
+    root = math.sqrt(data.shape[-1])
+    return data / root if is_float(data) else lax.div(data, convert(root, data.dtype))

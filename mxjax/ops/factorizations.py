@@ -1,0 +1,177 @@
+"""Factorisations, inverses and determinants of batches of float32 or float64 matrices.
+
+A matrix that cannot be factorised raises. Under `jit`, where nothing can, it gives NaN or infinity.
+"""
+
+from collections.abc import Sequence
+
+import jax
+import jax.numpy as jnp
+from jax import lax
+
+from mxjax.errors import require
+from mxjax.ops.attributes import Array, Settings
+from mxjax.ops.linalg import require_full_precision, require_square, triangle
+from mxjax.ops.products import matrix_product
+from mxjax.ops.registry import operator
+from mxjax.ops.rules import like_first
+
+_TWO_OUTPUTS = ("output0", "output1")
+
+
+def _check(matrix: Array) -> None:
+    require_full_precision(matrix)
+    require_square(matrix)
+
+
+def _diagonal(matrix: Array) -> Array:
+    return jnp.diagonal(matrix, 0, -2, -1)
+
+
+def _identity_like(matrix: Array) -> Array:
+    return jnp.broadcast_to(jnp.eye(matrix.shape[-1], dtype=matrix.dtype), matrix.shape)
+
+
+@jax.custom_jvp
+def _symmetric(matrix: Array) -> Array:
+    """The symmetric matrix with this lower triangle. As in MXNet, both triangles share the gradient."""
+    return jnp.tril(matrix) + jnp.tril(matrix, -1).mT
+
+
+_symmetric.defjvps(lambda tangent, *_: (tangent + tangent.mT) / 2)
+
+
+def _cholesky(matrix: Array, lower: bool) -> Array:
+    _check(matrix)
+    factor = lax.linalg.cholesky(_symmetric(matrix if lower else matrix.mT), symmetrize_input=False)
+    return factor if lower else factor.mT
+
+
+def _check_positive_definite(inputs: Sequence[Array], settings: Settings) -> None:
+    failed = jnp.isnan(_cholesky(inputs[0], settings["lower"])).any()
+    require(not failed, "a matrix is not positive definite")
+
+
+@operator("_linalg_potrf", "linalg_potrf", shapes=like_first, check_values=_check_positive_definite)
+def linalg_potrf(A: Array, *, lower: bool = True) -> Array:
+    """Compute the Cholesky factor `L` of a positive definite `A = L @ L.T`, from its lower triangle.
+
+    `lower=False` reads the upper triangle, and returns `L.T`.
+    """
+    return _cholesky(A, lower)
+
+
+def _check_factor(inputs: Sequence[Array], settings: Settings) -> None:
+    _check(inputs[0])
+    require(bool(_diagonal(inputs[0]).all()), "a factor is singular: it has a 0 on its diagonal")
+
+
+@operator("_linalg_potri", "linalg_potri", shapes=like_first, check_values=_check_factor)
+def linalg_potri(A: Array, *, lower: bool = True) -> Array:
+    """Invert a positive definite matrix, given its Cholesky factor `A` as `linalg_potrf` returns it."""
+    _check(A)
+    factor = triangle(A if lower else A.mT, lower=True)
+    inverse = lax.linalg.triangular_solve(factor, _identity_like(A), left_side=True, lower=True)
+    return matrix_product(inverse, inverse, transpose_a=True)
+
+
+@operator("_linalg_gelqf", "linalg_gelqf", outputs=_TWO_OUTPUTS, shapes=like_first)
+def linalg_gelqf(A: Array) -> tuple[Array, Array]:
+    """Factorise a wide or square `A` as `L @ Q`. Returns `Q`, with orthonormal rows, and triangular `L`."""
+    require_full_precision(A)
+    require(A.ndim >= 2 and A.shape[-2] <= A.shape[-1], "A must hold matrices with no more rows than columns")
+    q, r = lax.linalg.qr(A.mT, full_matrices=False)
+    return q.mT, r.mT
+
+
+@jax.custom_jvp
+def _eigen(matrix: Array) -> tuple[Array, Array]:
+    # The upper triangle, so that LAPACK picks the basis that it gives MXNet where eigenvalues repeat.
+    columns, values = lax.linalg.eigh(matrix, lower=False, symmetrize_input=False)
+    rows = columns.mT
+    largest = jnp.take_along_axis(rows, jnp.abs(rows).argmax(-1, keepdims=True), -1)
+    return jnp.where(largest < 0, -rows, rows), values
+
+
+@_eigen.defjvp
+def _eigen_jvp(
+    primals: tuple[Array], tangents: tuple[Array]
+) -> tuple[tuple[Array, Array], tuple[Array, Array]]:
+    """JAX's own rule divides by zero where eigenvalues repeat, even if only they are used."""
+    rows, values = _eigen(*primals)
+    change = matrix_product(matrix_product(rows, *tangents), rows, transpose_b=True)
+    gaps = values[..., :, None] - values[..., None, :]
+    mixing = jnp.where(gaps == 0, 0, change / jnp.where(gaps == 0, 1, gaps))
+    return (rows, values), (matrix_product(mixing, rows), _diagonal(change))
+
+
+@operator("_linalg_syevd", outputs=_TWO_OUTPUTS, shapes=like_first)
+def linalg_syevd(A: Array) -> tuple[Array, Array]:
+    """Decompose a symmetric `A` as `U.T @ diag(L) @ U`, from its lower triangle. Returns `U` and `L`.
+
+    The eigenvalues `L` ascend. In each row of `U`, the item of largest magnitude is positive.
+    """
+    _check(A)
+    return _eigen(_symmetric(A))
+
+
+def _determinant_factors(matrix: Array) -> tuple[Array, Array]:
+    """The pivots of the LU factorisation, and the sign of its permutation."""
+    factors, swaps, _ = lax.linalg.lu(matrix)
+    is_swapped = swaps != lax.broadcasted_iota(swaps.dtype, swaps.shape, swaps.ndim - 1)
+    return _diagonal(factors), jnp.where(is_swapped, -1, 1).astype(matrix.dtype).prod(-1)
+
+
+def _is_singular(matrix: Array) -> Array:
+    return (_determinant_factors(matrix)[0] == 0).any(-1)
+
+
+def _check_invertible(inputs: Sequence[Array], settings: Settings) -> None:
+    _check(inputs[0])
+    require(not _is_singular(inputs[0]).any(), "a matrix is singular")
+
+
+@operator("_linalg_inverse", "linalg_inverse", shapes=like_first, check_values=_check_invertible)
+def linalg_inverse(A: Array) -> Array:
+    """Invert each square matrix."""
+    _check(A)
+    return jnp.linalg.inv(A)
+
+
+def _log_determinant_tangent(matrix: Array, tangent: Array) -> Array:
+    is_singular = _is_singular(lax.stop_gradient(matrix))[..., None, None]
+    inverse = jnp.linalg.inv(jnp.where(is_singular, _identity_like(matrix), matrix))
+    return (jnp.where(is_singular, 0, inverse.mT) * tangent).sum((-2, -1))
+
+
+@jax.custom_jvp
+def _determinant(matrix: Array) -> Array:
+    pivots, sign = _determinant_factors(matrix)
+    return sign * pivots.prod(-1)
+
+
+@jax.custom_jvp
+def _log_determinant(matrix: Array) -> Array:
+    return jnp.log(jnp.abs(_determinant_factors(matrix)[0])).sum(-1)
+
+
+_determinant.defjvps(lambda tangent, value, matrix: value * _log_determinant_tangent(matrix, tangent))
+_log_determinant.defjvps(lambda tangent, _, matrix: _log_determinant_tangent(matrix, tangent))
+
+
+@operator("_linalg_det", "linalg_det")
+def linalg_det(A: Array) -> Array:
+    """Compute each matrix's determinant. One matrix gives shape (1,), and a singular one a zero gradient."""
+    _check(A)
+    return jnp.atleast_1d(_determinant(A))
+
+
+@operator("_linalg_slogdet", "linalg_slogdet", outputs=_TWO_OUTPUTS)
+def linalg_slogdet(A: Array) -> tuple[Array, Array]:
+    """Compute the sign of each determinant and the logarithm of its magnitude.
+
+    A singular matrix gives 0, minus infinity and a zero gradient.
+    """
+    _check(A)
+    pivots, sign = _determinant_factors(lax.stop_gradient(A))
+    return jnp.atleast_1d(sign * jnp.sign(pivots).prod(-1)), jnp.atleast_1d(_log_determinant(A))

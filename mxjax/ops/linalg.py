@@ -1,0 +1,196 @@
+"""Matrix products, triangular solves and triangles. Matrices fill the last two axes of a batch."""
+
+import math
+
+import jax.numpy as jnp
+import numpy as np
+from jax import lax
+
+from mxjax.errors import require
+from mxjax.ops.attributes import Array, Scalar, Settings, Shape
+from mxjax.ops.common import convert, require_float
+from mxjax.ops.products import matrix_product, product_shape
+from mxjax.ops.registry import operator
+from mxjax.ops.rules import Slots, tie
+
+
+def require_square(matrix: Array) -> int:
+    """Check for floating-point square matrices, and return their size."""
+    require_float(matrix)
+    require(matrix.ndim >= 2 and matrix.shape[-1] == matrix.shape[-2], "A must hold square matrices")
+    return matrix.shape[-1]
+
+
+def require_full_precision(matrix: Array) -> None:
+    require(matrix.dtype.name in ("float32", "float64"), f"needs float32 or float64, not {matrix.dtype}")
+
+
+def triangle(matrix: Array, lower: bool) -> Array:
+    return jnp.tril(matrix) if lower else jnp.triu(matrix)
+
+
+def _times(factor: Scalar, matrix: Array) -> Array:
+    return convert(factor, matrix.dtype) * matrix
+
+
+def _move(shape: Shape, source: int, target: int) -> Shape:
+    lengths = list(shape)
+    lengths.insert(target, lengths.pop(source))
+    return tuple(lengths)
+
+
+def _gemm_shapes(inputs: Slots, outputs: Slots, settings: Settings) -> None:
+    a, b, axis = inputs["A"], inputs["B"], settings["axis"]
+    if a is not None and b is not None:
+        require(len(a) == len(b) >= 2, "A and B need the same number of axes, two or more")
+        require(-len(a) <= axis < len(a) - 1 and axis != -1, f"axis {axis} cannot be the axis of the rows")
+        rows, usual = axis % len(a), len(a) - 2
+        outputs[0] = _move(product_shape(_move(a, rows, usual), _move(b, rows, usual), settings), usual, rows)
+    tie((outputs, 0), (inputs, "C"))
+
+
+def _product(a: Array, b: Array, transpose_a: bool, transpose_b: bool, axis: int) -> Array:
+    product = matrix_product(jnp.moveaxis(a, axis, -2), jnp.moveaxis(b, axis, -2), transpose_a, transpose_b)
+    return jnp.moveaxis(product, -2, axis)
+
+
+@operator("_linalg_gemm", "linalg_gemm", shapes=_gemm_shapes)
+def linalg_gemm(
+    A: Array,
+    B: Array,
+    C: Array,
+    *,
+    transpose_a: bool = False,
+    transpose_b: bool = False,
+    alpha: Scalar = 1.0,
+    beta: Scalar = 1.0,
+    axis: int = -2,
+) -> Array:
+    """Compute `alpha * A @ B + beta * C`, with `A` or `B` transposed on request.
+
+    `axis` holds the matrices' rows. As in BLAS, a `beta` of 0 ignores even a NaN in `C`.
+    """
+    added = jnp.where(jnp.asarray(beta) == 0, 0, _times(beta, C))
+    return _times(alpha, _product(A, B, transpose_a, transpose_b, axis)) + added
+
+
+@operator("_linalg_gemm2", "linalg_gemm2", shapes=_gemm_shapes)
+def linalg_gemm2(
+    A: Array,
+    B: Array,
+    *,
+    transpose_a: bool = False,
+    transpose_b: bool = False,
+    alpha: Scalar = 1.0,
+    axis: int = -2,
+) -> Array:
+    """Compute `alpha * A @ B`, with `A` or `B` transposed on request. `axis` holds the matrices' rows."""
+    return _times(alpha, _product(A, B, transpose_a, transpose_b, axis))
+
+
+@operator("_linalg_syrk", "linalg_syrk")
+def linalg_syrk(A: Array, *, transpose: bool = False, alpha: Scalar = 1.0) -> Array:
+    """Compute `alpha * A @ A.T`, or with `transpose`, `alpha * A.T @ A`."""
+    require(A.ndim >= 2, "A must hold matrices")
+    return _times(alpha, matrix_product(A, A, transpose, not transpose))
+
+
+def _triangular_shapes(inputs: Slots, outputs: Slots, settings: Settings) -> None:
+    tie((inputs, "B"), (outputs, 0))
+    if (b := inputs["B"]) is not None:
+        require(len(b) >= 2, "B must hold matrices")
+        size = b[-1] if settings["rightside"] else b[-2]
+        inputs["A"] = (*b[:-2], size, size)
+
+
+@operator("_linalg_trmm", "linalg_trmm", shapes=_triangular_shapes)
+def linalg_trmm(
+    A: Array,
+    B: Array,
+    *,
+    transpose: bool = False,
+    rightside: bool = False,
+    lower: bool = True,
+    alpha: Scalar = 1.0,
+) -> Array:
+    """Compute `alpha * T @ B`, or with `rightside`, `alpha * B @ T`.
+
+    `T` is the lower or upper triangle of `A`, transposed on request.
+    """
+    factor = triangle(A, lower).mT if transpose else triangle(A, lower)
+    return _times(alpha, matrix_product(B, factor) if rightside else matrix_product(factor, B))
+
+
+@operator("_linalg_trsm", "linalg_trsm", shapes=_triangular_shapes)
+def linalg_trsm(
+    A: Array,
+    B: Array,
+    *,
+    transpose: bool = False,
+    rightside: bool = False,
+    lower: bool = True,
+    alpha: Scalar = 1.0,
+) -> Array:
+    """Solve `T @ X = alpha * B` for `X`, or with `rightside`, `X @ T = alpha * B`.
+
+    `T` is the lower or upper triangle of `A`, transposed on request.
+    """
+    require_full_precision(A)
+    return lax.linalg.triangular_solve(
+        A, _times(alpha, B), left_side=not rightside, lower=lower, transpose_a=transpose
+    )
+
+
+@operator("_linalg_sumlogdiag", "linalg_sumlogdiag")
+def linalg_sumlogdiag(A: Array) -> Array:
+    """Add up the logarithms of each matrix's diagonal. A single matrix gives shape (1,)."""
+    require_square(A)
+    return jnp.atleast_1d(jnp.log(jnp.diagonal(A, 0, -2, -1)).sum(-1))
+
+
+def _require_offset(matrix: Array, offset: int) -> None:
+    size = require_square(matrix)
+    require(abs(offset) < size, f"offset {offset} lies outside a matrix of size {size}")
+
+
+def _matrices(items: Array, size: int, rows: np.ndarray, columns: np.ndarray) -> Array:
+    require_float(items)
+    return jnp.zeros((*items.shape[:-1], size, size), items.dtype).at[..., rows, columns].set(items)
+
+
+def _triangle_positions(size: int, offset: int, lower: bool) -> tuple[np.ndarray, np.ndarray]:
+    is_lower = offset < 0 or (offset == 0 and lower)
+    return np.tril_indices(size, offset) if is_lower else np.triu_indices(size, offset)
+
+
+@operator("_linalg_extractdiag", "linalg_extractdiag")
+def linalg_extractdiag(A: Array, *, offset: int = 0) -> Array:
+    """Take from each square matrix the diagonal that lies `offset` places above the main one."""
+    _require_offset(A, offset)
+    return jnp.diagonal(A, offset, -2, -1)
+
+
+@operator("_linalg_makediag", "linalg_makediag")
+def linalg_makediag(A: Array, *, offset: int = 0) -> Array:
+    """Make square matrices with the last axis of `A` on the diagonal `offset` places above the main one."""
+    steps = np.arange(A.shape[-1])
+    return _matrices(A, steps.size + abs(offset), steps + max(-offset, 0), steps + max(offset, 0))
+
+
+@operator("_linalg_extracttrian", "linalg_extracttrian")
+def linalg_extracttrian(A: Array, *, offset: int = 0, lower: bool = True) -> Array:
+    """Pack a triangle of each square matrix into a vector, row by row.
+
+    The triangle starts at diagonal `offset` and lies away from the main one. At 0, `lower` chooses the side.
+    """
+    _require_offset(A, offset)
+    return A[..., *_triangle_positions(A.shape[-1], offset, lower)]
+
+
+@operator("_linalg_maketrian", "linalg_maketrian")
+def linalg_maketrian(A: Array, *, offset: int = 0, lower: bool = True) -> Array:
+    """Unpack the last axis into triangular matrices, undoing `linalg_extracttrian`."""
+    side = math.isqrt(2 * A.shape[-1])
+    require(side * (side + 1) == 2 * A.shape[-1], f"{A.shape[-1]} items do not fill a triangle")
+    size = side + abs(offset)
+    return _matrices(A, size, *_triangle_positions(size, offset, lower))
