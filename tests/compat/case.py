@@ -47,7 +47,9 @@ class Case:
     derivative: bool = True
     """False where MXNet's gradient is no derivative, or the inputs sit on a kink."""
     formula: object = None
-    """NumPy inputs -> outputs, from the documentation, where MXNet's CPU build has no answer."""
+    """NumPy inputs -> outputs and new state, as documented, where MXNet's CPU build has no answer."""
+    out: tuple = ()
+    """The positions of inputs whose copies are passed as `out`, for operators that need one in MXNet."""
 
     @property
     def id(self):
@@ -93,7 +95,8 @@ def run_with_nd(mx, case):
     for i in case.wrt:
         inputs[i].attach_grad()
     with (mx.autograd.record if case.wrt else mx.autograd.pause)(train_mode=case.train):
-        outputs = function(*inputs, **case.attrs)
+        out = {"out": [inputs[i].copy() for i in case.out]} if case.out else {}
+        outputs = function(*inputs, **case.attrs, **out)
     outputs = list(outputs) if isinstance(outputs, (list, tuple)) else [outputs]
     answers = {f"output {i}": x.asnumpy() for i, x in enumerate(outputs)}
     if case.wrt:

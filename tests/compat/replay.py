@@ -29,8 +29,11 @@ def _recorded(family):
 
 def expected(family, case):
     if case.formula:
-        outputs = case.formula(*case.arrays())
-        return {f"output {i}": x for i, x in enumerate(outputs if isinstance(outputs, tuple) else [outputs])}
+        operator, results = find(case.op), case.formula(*case.arrays())
+        settings = operator.parse(case.attrs)
+        keys = [f"output {i}" for i in range(len(operator.output_names(settings)))]
+        keys += [f"state {i}" for i in operator.state_positions(settings)]
+        return dict(zip(keys, results if isinstance(results, tuple) else [results]))
     assert case.id in _recorded(family), f"not recorded yet: python -m tests.compat.record {family}"
     return _recorded(family)[case.id]
 
