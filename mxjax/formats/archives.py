@@ -20,8 +20,8 @@ MAX_MEMBERS = 100_000
 MAX_UNPACKED_BYTES = 64 * 2**30
 
 _SUFFIXES = (".tar", ".tar.gz", ".tgz", ".tar.bz2", ".tar.xz")
-# What tarfile and the decompressors raise, the last four for absurd extended headers.
 _DAMAGE = (tarfile.TarError, gzip.BadGzipFile, zlib.error, lzma.LZMAError)
+# What tarfile raises for an absurd extended header.
 _BAD_HEADER = (ValueError, OverflowError, MemoryError, RecursionError)
 
 
@@ -83,8 +83,13 @@ def _members(tar: tarfile.TarFile, path: str) -> dict[str, tarfile.TarInfo]:
         )
         if member.isfile() and _is_visible(member.name):
             members[posixpath.normpath(member.name)] = member
-    # A compressed stream checks its sum only at the very end, past the padding that tarfile stops at.
-    cast(IO[bytes], tar.fileobj).read(2**24)
+    # tarfile takes a missing or bad header for the end, where a whole archive has a second block of zeros.
+    # Reading on also makes a compressed stream check its sum.
+    rest = cast(IO[bytes], tar.fileobj).read(2**24)
+    if not rest:
+        raise EOFError
+    if any(rest[: tarfile.BLOCKSIZE]):
+        raise tarfile.ReadError
     return members
 
 
