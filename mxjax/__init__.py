@@ -9,8 +9,21 @@ from typing import TYPE_CHECKING, Any
 from mxjax.errors import MXNetError
 
 if TYPE_CHECKING:
-    from mxjax import demo, ops
+    from mxjax import autograd, base, context, demo, engine, ndarray, ops, random, util
+    from mxjax import ndarray as nd
+    from mxjax import random as rnd
+    from mxjax.context import Context, cpu, cpu_pinned, current_context, gpu
     from mxjax.loader import Model, load
+    from mxjax.util import (
+        is_np_array,
+        is_np_shape,
+        np_array,
+        np_shape,
+        set_np_shape,
+        use_np,
+        use_np_array,
+        use_np_shape,
+    )
 
 __version__ = "0.1.0"
 
@@ -20,9 +33,59 @@ _PUBLIC = {
     "Model": "loader:Model",
     "demo": "demo",
     "ops": "ops",
+    "autograd": "autograd",
+    "base": "base",
+    "context": "context",
+    "engine": "engine",
+    "ndarray": "ndarray",
+    "random": "random",
+    "util": "util",
+    "nd": "ndarray",
+    "rnd": "random",
+    "Context": "context:Context",
+    "cpu": "context:cpu",
+    "cpu_pinned": "context:cpu_pinned",
+    "gpu": "context:gpu",
+    "current_context": "context:current_context",
+    "is_np_array": "util:is_np_array",
+    "is_np_shape": "util:is_np_shape",
+    "np_array": "util:np_array",
+    "np_shape": "util:np_shape",
+    "set_np_shape": "util:set_np_shape",
+    "use_np": "util:use_np",
+    "use_np_array": "util:use_np_array",
+    "use_np_shape": "util:use_np_shape",
 }
 
-__all__ = ["MXNetError", "load", "Model", "demo", "ops"]
+__all__ = [
+    "MXNetError",
+    "load",
+    "Model",
+    "demo",
+    "ops",
+    "autograd",
+    "base",
+    "context",
+    "engine",
+    "ndarray",
+    "random",
+    "util",
+    "nd",
+    "rnd",
+    "Context",
+    "cpu",
+    "cpu_pinned",
+    "gpu",
+    "current_context",
+    "is_np_array",
+    "is_np_shape",
+    "np_array",
+    "np_shape",
+    "set_np_shape",
+    "use_np",
+    "use_np_array",
+    "use_np_shape",
+]
 
 
 def __getattr__(name: str) -> Any:

@@ -1,0 +1,50 @@
+"""Second names for packages: `mxjax.nd` for `mxjax.ndarray`, or `mxnet` for `mxjax`."""
+
+import importlib
+import importlib.abc
+import importlib.util
+import sys
+from collections.abc import Sequence
+from importlib.machinery import ModuleSpec
+from types import ModuleType
+
+__all__ = ["alias"]
+
+
+class _AliasFinder(importlib.abc.MetaPathFinder, importlib.abc.Loader):
+    """Answers an import under an alias with the real module, so that no module runs twice."""
+
+    def __init__(self) -> None:
+        self.targets: dict[str, str] = {}
+
+    def _real_name(self, name: str) -> str | None:
+        for prefix, target in self.targets.items():
+            if name == prefix or name.startswith(f"{prefix}."):
+                return target + name.removeprefix(prefix)
+        return None
+
+    def find_spec(
+        self, name: str, path: Sequence[str] | None = None, target: ModuleType | None = None
+    ) -> ModuleSpec | None:
+        real_name = self._real_name(name)
+        real = importlib.util.find_spec(real_name) if real_name else None
+        if real is None:
+            return None
+        is_package = real.submodule_search_locations is not None
+        return ModuleSpec(name, self, origin=real.origin, loader_state=real_name, is_package=is_package)
+
+    def exec_module(self, module: ModuleType) -> None:
+        # The import system returns whatever is in sys.modules once this has run.
+        assert module.__spec__
+        sys.modules[module.__name__] = importlib.import_module(module.__spec__.loader_state)
+
+
+_FINDER = _AliasFinder()
+
+
+def alias(name: str, target: str) -> None:
+    """Make `name`, and each submodule under it, import as the very same module as under `target`."""
+    _FINDER.targets[name] = target
+    if _FINDER not in sys.meta_path:
+        sys.meta_path.insert(0, _FINDER)
+    sys.modules[name] = importlib.import_module(target)

@@ -1,0 +1,1 @@
+"""What `nd` and `sym` have in common: operator functions, methods, arithmetic and samplers."""

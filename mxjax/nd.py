@@ -1,0 +1,10 @@
+"""`mxjax.nd` is `mxjax.ndarray`."""
+
+from typing import TYPE_CHECKING
+
+from mxjax.aliases import alias
+
+if TYPE_CHECKING:
+    from mxjax.ndarray import *  # noqa: F403
+
+alias(__name__, "mxjax.ndarray")

@@ -1,0 +1,24 @@
+"""MXNet's imperative API: `NDArray`, and every operator as a function of arrays."""
+
+from mxjax.ndarray import _internal, contrib, creation, functions, image, linalg, op, random, special, utils  # noqa: F401
+from mxjax.ndarray.creation import *  # noqa: F403
+from mxjax.ndarray.functions import *  # noqa: F403
+from mxjax.ndarray.ndarray import NDArray
+from mxjax.ndarray.op import *  # noqa: F403
+from mxjax.ndarray.utils import load, load_frombuffer, save
+
+__all__ = [
+    "NDArray",
+    "save",
+    "load",
+    "load_frombuffer",
+    "contrib",
+    "image",
+    "linalg",
+    "op",
+    "random",
+    "utils",
+]
+__all__ += creation.__all__
+__all__ += functions.__all__
+__all__ += op.__all__

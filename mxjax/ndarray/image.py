@@ -1,0 +1,5 @@
+"""Image operators on NDArrays."""
+
+from mxjax.ndarray.calls import ND as _ND
+
+_ND.populate(globals(), "image")

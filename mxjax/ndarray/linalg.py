@@ -1,0 +1,5 @@
+"""Linear algebra on NDArrays."""
+
+from mxjax.ndarray.calls import ND as _ND
+
+_ND.populate(globals(), "linalg")

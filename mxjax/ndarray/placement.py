@@ -1,0 +1,80 @@
+"""Putting values on devices, with 64-bit dtypes kept exact. Nothing here compiles on the CPU."""
+
+import contextlib
+import functools
+import math
+from typing import Any
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jax.extend.core import find_top_trace
+
+from mxjax.base import BadTypeError
+from mxjax.context import Context
+from mxjax.ops.attributes import DTYPE_NAMES, Shape
+
+with jax.core.eval_context():
+    _EAGER = find_top_trace(())
+
+_DTYPES = frozenset(map(np.dtype, DTYPE_NAMES))
+_SMALL = 4096
+
+
+def is_tracing() -> bool:
+    """Whether the caller runs under `jax.jit`, `vmap`, `grad` or another transformation."""
+    return find_top_trace(()) is not _EAGER
+
+
+def exact(*dtypes: Any) -> contextlib.AbstractContextManager[Any]:
+    """JAX's 64-bit scope if one of `dtypes` needs it. Under a user's trace their own flag rules."""
+    wide = any(np.dtype(dtype).itemsize == 8 for dtype in dtypes)
+    return jax.enable_x64(True) if wide and not is_tracing() else contextlib.nullcontext()
+
+
+def as_dtype(dtype: Any) -> np.dtype:
+    """A dtype that MXNet has. None is float32."""
+    with contextlib.suppress(TypeError):
+        if (found := np.dtype("float32" if dtype is None else dtype)) in _DTYPES:
+            return found
+    raise BadTypeError(f"dtype must be one of {', '.join(DTYPE_NAMES)}, not {dtype!r}")
+
+
+def place(value: Any, ctx: Context) -> Any:
+    """`value` on a context's device. A NumPy array may be shared, so the caller must give it up."""
+    if is_tracing():  # the transformation's caller chooses the device
+        return jax.tree.map(jnp.asarray, value)
+    if value.dtype.itemsize < 8:
+        return jax.device_put(value, ctx.jax_device)
+    with jax.enable_x64(True):
+        return jax.device_put(value, ctx.jax_device)
+
+
+def host_copy(source: Any, dtype: np.dtype) -> np.ndarray:
+    """A new NumPy array with the items of `source`, cast as C does."""
+    try:
+        array = np.asarray(source)
+        if array.dtype.kind not in "biufV" and not (array.dtype == object and None not in array):
+            raise TypeError(f"its items are of type {array.dtype}")
+        with np.errstate(invalid="ignore", over="ignore"):
+            return array.astype(dtype, order="C")
+    except (TypeError, ValueError, OverflowError) as error:
+        raise BadTypeError(f"cannot make an array from {source!r:.60}: {error}") from None
+
+
+def filled(shape: Shape, dtype: np.dtype, number: Any, ctx: Context) -> jax.Array:
+    """An array with one number in every place."""
+    item = host_copy(number, dtype)
+    if is_tracing():
+        return jnp.full(shape, item, jax.dtypes.canonicalize_dtype(dtype))
+    if math.prod(shape) <= _SMALL:
+        return _small_constant(shape, dtype, item.tobytes(), ctx)
+    if ctx.device_type != "gpu":
+        return place(np.full(shape, item, dtype), ctx)
+    with exact(dtype):
+        return jnp.full(shape, item, dtype, device=ctx.jax_device)
+
+
+@functools.lru_cache(maxsize=256)
+def _small_constant(shape: Shape, dtype: np.dtype, item: bytes, ctx: Context) -> jax.Array:
+    return place(np.full(shape, np.frombuffer(item, dtype)[0], dtype), ctx)

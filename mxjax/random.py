@@ -1,0 +1,32 @@
+"""The global seed, and the samplers of `nd.random`."""
+
+from mxjax.ndarray.random import (
+    exponential,
+    gamma,
+    generalized_negative_binomial,
+    multinomial,
+    negative_binomial,
+    normal,
+    poisson,
+    randint,
+    randn,
+    shuffle,
+    uniform,
+)
+from mxjax.ndarray.seeds import seed, using_key
+
+__all__ = [
+    "seed",
+    "using_key",
+    "uniform",
+    "normal",
+    "randn",
+    "poisson",
+    "exponential",
+    "gamma",
+    "negative_binomial",
+    "generalized_negative_binomial",
+    "randint",
+    "multinomial",
+    "shuffle",
+]
