@@ -12,13 +12,14 @@ import numpy as np
 from mxjax.errors import MXNetError, listed, require, suggestion
 from mxjax.formats import checkpoints
 from mxjax.formats.files import PathLike
-from mxjax.graph.inference import Types, infer
-from mxjax.graph.nodes import Graph
+from mxjax.graph.inference import Types, declared_shape, infer
+from mxjax.graph.nodes import Entry, Graph, Node
 from mxjax.graph.program import Program
 from mxjax.graph.serialization import to_json
 from mxjax.loader import roles, values
 from mxjax.ops.attributes import Array, Shape
 from mxjax.ops.common import real_dtype
+from mxjax.ops.rules import merge
 
 __all__ = ["Model"]
 
@@ -192,11 +193,18 @@ class Model:
     def _explained(self, error: MXNetError, shapes: Mapping[str, Shape]) -> MXNetError:
         """Blame the weights if they contradict the graph by themselves, and otherwise name the inputs."""
         try:
-            _infer(self, dict.fromkeys(self._types))
+            implied = _infer(self, dict.fromkeys(self._types)).shapes
         except MXNetError as own:
             return MXNetError(f"the weights do not fit the graph: {own}")
-        described = listed(f"{name!r} of shape {shape}" for name, shape in shapes.items())
-        return MXNetError(f"the model cannot run on input {described}: {error}") if shapes else error
+        wanted = {node.name: implied[Entry(node)] for node in self.graph.variables}
+        described = []
+        for name, shape in shapes.items():
+            try:
+                merge(shape, wanted[name], f"input {name!r}")
+            except MXNetError as mismatch:
+                return MXNetError(f"{mismatch}: {error}")
+            described.append(f"{name!r} of shape {shape}")
+        return MXNetError(f"the model cannot run on input {listed(described)}: {error}") if shapes else error
 
 
 def infer_types(model: Model, input_shapes: Mapping[str, Shape]) -> Types:
@@ -208,13 +216,19 @@ def infer_types(model: Model, input_shapes: Mapping[str, Shape]) -> Types:
 
 
 def _infer(model: Model, input_shapes: Mapping[str, Shape | None]) -> Types:
-    shapes = {**{name: array.shape for name, array in (model.params | model.state).items()}, **input_shapes}
-    variables = model.graph.variables
-    return infer(
-        model.graph,
-        {node: shapes[node.name] for node in variables if node.name in shapes},
-        {node: model._dtypes[node.name] for node in variables if node.name in model._dtypes},
-    )
+    """An input whose shape is None ignores what the graph declares: the weights alone decide."""
+    weights = {name: array.shape for name, array in (model.params | model.state).items()}
+    given = {**weights, **input_shapes}
+    shapes: dict[Node, Shape | None] = {}
+    if not any(input_shapes.values()):
+        shapes.update(roles.channel_hints(model.graph, weights))
+    for node in model.graph.variables:
+        if shape := given[node.name] if node.name in given else declared_shape(node):
+            shapes[node] = shape
+        elif node.name in given:
+            shapes.setdefault(node, shape)
+    dtypes = {node: model._dtypes[node.name] for node in model.graph.variables if node.name in weights}
+    return infer(model.graph, shapes, dtypes)
 
 
 def from_weights(graph: Graph, weights: Mapping[str, Any], *, tuned: bool = True) -> Model:

@@ -1,10 +1,11 @@
 """What a graph's variables are for. A symbol file does not say, so it is read from their use."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 
 from mxjax.errors import MXNetError, require, suggestion
 from mxjax.graph.nodes import Entry, Graph, Node
-from mxjax.ops.attributes import REQUIRED
+from mxjax.ops.attributes import REQUIRED, Shape
+from mxjax.ops.rules import UNKNOWN
 
 _WEIGHT_SLOTS = ("weight", "bias", "gamma", "beta", "parameters")
 _INDEX_SLOTS = ("indices", "index")
@@ -73,6 +74,19 @@ def holds_indices(graph: Graph, variable: Node) -> bool:
             if reader.op not in _REARRANGES and not slots.issubset(exact):
                 return False
     return True
+
+
+def channel_hints(graph: Graph, weights: Mapping[str, Shape]) -> dict[Node, Shape]:
+    """The channels that each convolution's weight demands of its data. Inference leaves them open."""
+    hints = {}
+    for node in graph.nodes:
+        if node.op == "Convolution" and node.inputs[0].output == 0:
+            weight = weights.get(node.inputs[1].name, ())
+            if len(weight) == len(node.settings["kernel"]) + 2:
+                shape, axis = [UNKNOWN] * len(weight), (node.settings["layout"] or "NC").index("C")
+                shape[axis] = weight[axis] * node.settings["num_group"]
+                hints[node.inputs[0].node] = tuple(shape)
+    return hints
 
 
 def draws_when_predicting(graph: Graph) -> bool:
