@@ -1,0 +1,134 @@
+"""Bounding boxes: their two formats, their overlap, and their coding as offsets from anchors."""
+
+from typing import Literal
+
+import jax.numpy as jnp
+import numpy as np
+from jax import lax
+
+from mxjax.errors import require
+from mxjax.ops.attributes import Array, Scalar, Settings
+from mxjax.ops.common import as_index, convert, require_float, wide_float
+from mxjax.ops.registry import operator
+from mxjax.ops.rules import UNKNOWN, Slots, like_first
+
+BoxFormat = Literal["corner", "center"]
+"""`corner` is (left, top, right, bottom), and `center` is (x, y, width, height)."""
+
+
+def fixed(array: Array) -> Array:
+    """Float coordinates or scores, in at least 32 bits and without a gradient."""
+    require_float(array)
+    return lax.stop_gradient(array).astype(wide_float(array.dtype))
+
+
+def to_corner(boxes: Array) -> Array:
+    center, half = boxes[..., :2], boxes[..., 2:] / 2
+    return jnp.concatenate([center - half, center + half], axis=-1)
+
+
+def to_center(boxes: Array) -> Array:
+    size = boxes[..., 2:] - boxes[..., :2]
+    return jnp.concatenate([boxes[..., :2] + size / 2, size], axis=-1)
+
+
+def overlap(first: Array, second: Array, margin: int = 0) -> Array:
+    """Intersection over union of corner boxes, with the coordinates on axis 0 and the rest broadcast.
+
+    A `margin` of 1 counts both end pixels of each side.
+    """
+
+    def area(left: Array, top: Array, right: Array, bottom: Array) -> Array:
+        return jnp.maximum(right - left + margin, 0) * jnp.maximum(bottom - top + margin, 0)
+
+    starts = (jnp.maximum(first[i], second[i]) for i in (0, 1))
+    ends = (jnp.minimum(first[i], second[i]) for i in (2, 3))
+    shared = area(*starts, *ends)
+    return jnp.where(shared > 0, shared / (area(*first) + area(*second) - shared), 0)
+
+
+def pairwise_overlap(first: Array, second: Array) -> Array:
+    """The (n, m) overlaps of corner boxes of shapes (n, 4) and (m, 4)."""
+    return overlap(first.T[:, :, None], second.T[:, None, :])
+
+
+def to_offsets(boxes: Array, anchors: Array) -> Array:
+    """Each center box's shift in units of its center anchor's size, and the log of their sizes' ratio."""
+    size = anchors[..., 2:]
+    return jnp.concatenate([(boxes[..., :2] - anchors[..., :2]) / size, jnp.log(boxes[..., 2:] / size)], -1)
+
+
+def from_offsets(offsets: Array, anchors: Array) -> Array:
+    """The inverse of `to_offsets`."""
+    size = anchors[..., 2:]
+    return jnp.concatenate([offsets[..., :2] * size + anchors[..., :2], jnp.exp(offsets[..., 2:]) * size], -1)
+
+
+@operator("_contrib_box_iou")
+def box_iou(lhs: Array, rhs: Array, *, format: BoxFormat = "corner") -> Array:
+    """Compute the intersection over union of every box in `lhs` with every box in `rhs`.
+
+    Shapes (*a, 4) and (*b, 4) give (*a, *b). The gradient is zero.
+    """
+    for boxes in (lhs, rhs):
+        require(boxes.ndim >= 2 and boxes.shape[-1] == 4, f"needs shapes (..., count, 4), not {boxes.shape}")
+    first, second = fixed(lhs).reshape(-1, 4), fixed(rhs).reshape(-1, 4)
+    if format == "center":
+        first, second = to_corner(first), to_corner(second)
+    return pairwise_overlap(first, second).astype(lhs.dtype).reshape(lhs.shape[:-1] + rhs.shape[:-1])
+
+
+def _encode_shapes(inputs: Slots, outputs: Slots, settings: Settings) -> None:
+    inputs["samples"] = (UNKNOWN, UNKNOWN)
+    inputs["anchors"] = (*inputs["samples"], 4)
+    batch, count, _ = outputs[0] = outputs[1] = inputs["anchors"]
+    inputs["samples"] = inputs["matches"] = (batch, count)
+    inputs["refs"] = (batch, UNKNOWN, 4)
+    inputs["means"] = inputs["stds"] = (4,)
+
+
+@operator("_contrib_box_encode", outputs=("output0", "output1"), shapes=_encode_shapes)
+def box_encode(
+    samples: Array, matches: Array, anchors: Array, refs: Array, means: Array, stds: Array
+) -> tuple[Array, Array]:
+    """Give each anchor's offsets to its matched box, less `means` and over `stds`, and their mask.
+
+    `anchors` (batch, n, 4) and `refs` (batch, m, 4) are corner boxes. `matches` (batch, n) indexes
+    `refs`. Both outputs are zero unless the anchor's item of `samples` is above 0.5. The gradient is zero.
+    """
+    boxes = jnp.take_along_axis(fixed(refs), as_index(matches)[..., None], axis=1, mode="clip")
+    offsets = to_offsets(to_center(boxes), to_center(fixed(anchors)))
+    targets = (offsets - fixed(means)[None, None]) / fixed(stds)[None, None]
+    mask = jnp.broadcast_to(samples[..., None] > 0.5, anchors.shape)
+    return jnp.where(mask, targets, 0).astype(anchors.dtype), mask.astype(anchors.dtype)
+
+
+def _decode_shapes(inputs: Slots, outputs: Slots, settings: Settings) -> None:
+    inputs["data"] = (UNKNOWN, UNKNOWN, 4)
+    like_first(inputs, outputs, settings)
+    inputs["anchors"] = (1, inputs["data"][1], 4)
+
+
+@operator("_contrib_box_decode", shapes=_decode_shapes)
+def box_decode(
+    data: Array,
+    anchors: Array,
+    *,
+    std0: Scalar = 1.0,
+    std1: Scalar = 1.0,
+    std2: Scalar = 1.0,
+    std3: Scalar = 1.0,
+    clip: Scalar = -1.0,
+    format: BoxFormat = "center",
+) -> Array:
+    """Turn offsets (batch, n, 4) from `anchors` (1, n, 4), which are in `format`, into corner boxes.
+
+    The offsets are first multiplied by the four `std`s. A positive `clip` then caps the two that are
+    logarithms of sizes. The gradient is zero.
+    """
+    offsets, bases = fixed(data), fixed(anchors)
+    offsets *= jnp.stack([convert(std, offsets.dtype) for std in (std0, std1, std2, std3)])[None, None]
+    cap = convert(clip, offsets.dtype)
+    offsets = jnp.minimum(offsets, jnp.where((np.arange(4) >= 2) & (cap > 0), cap, jnp.inf)[None, None])
+    boxes = from_offsets(offsets, to_center(bases) if format == "corner" else bases)
+    return to_corner(boxes).astype(data.dtype)

@@ -1,0 +1,174 @@
+"""The single-shot detector's anchors, training targets and detections. All have a zero gradient."""
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+
+from mxjax.errors import require
+from mxjax.ops.attributes import Array, Scalar, Settings
+from mxjax.ops.boxes import fixed, from_offsets, pairwise_overlap, to_center, to_corner, to_offsets
+from mxjax.ops.common import convert, require_float, wide_float
+from mxjax.ops.matching import match_greedily
+from mxjax.ops.registry import operator
+from mxjax.ops.rules import UNKNOWN, Slots
+from mxjax.ops.suppression import best_first, marked_first, suppress
+
+_LEAST_OVERLAP = 1e-6
+"""An object gets no anchor of its own unless one overlaps it by more than this."""
+
+
+@operator("_contrib_MultiBoxPrior")
+def multi_box_prior(
+    data: Array,
+    *,
+    sizes: tuple[float, ...] = (1.0,),
+    ratios: tuple[float, ...] = (1.0,),
+    clip: bool = False,
+    steps: tuple[float, ...] = (-1.0, -1.0),
+    offsets: tuple[float, ...] = (0.5, 0.5),
+) -> Array:
+    """Make corner boxes, as fractions of the image, around each pixel of an NCHW feature map.
+
+    A pixel gets each size at the first ratio, then the first size at each other ratio; the result has
+    shape (1, boxes, 4). `steps` and `offsets` are (y, x), and steps that are not positive mean one pixel.
+    """
+    require_float(data)
+    require(data.ndim >= 4, f"data must have shape (batch, channels, height, width), not {data.shape}")
+    require(len(sizes) > 0 and len(ratios) > 0, "needs at least one size and one ratio")
+    require(len(steps) == 2 and steps[0] * steps[1] >= 0, f"steps must be two of one sign, not {steps}")
+    require(
+        len(offsets) == 2 and 0 <= min(offsets) <= max(offsets) <= 1,
+        f"offsets must be two numbers from 0 to 1, not {offsets}",
+    )
+    height, width = data.shape[2:4]
+    if min(steps) <= 0:
+        steps = (1 / height, 1 / width)
+    size, ratio = np.array([(s, ratios[0]) for s in sizes] + [(sizes[0], r) for r in ratios[1:]]).T
+    half = np.stack([size * np.sqrt(ratio) * height / width, size / np.sqrt(ratio)], axis=1) / 2
+    dtype = wide_float(data.dtype)
+    y, x = ((grid + offsets[i]) * steps[i] for i, grid in enumerate(jnp.indices((height, width), dtype)))
+    boxes = jnp.stack([x, y, x, y], axis=-1).reshape(-1, 1, 4) + np.hstack([-half, half]).astype(dtype)[None]
+    return (jnp.clip(boxes, 0, 1) if clip else boxes).reshape(1, -1, 4).astype(data.dtype)
+
+
+def _variances(variances: tuple[float, ...], like: Array) -> np.ndarray:
+    require(len(variances) == 4, f"variances must have 4 items, not {variances}")
+    return np.array([variances], like.dtype)
+
+
+def _target_shapes(inputs: Slots, outputs: Slots, settings: Settings) -> None:
+    inputs["anchor"] = (1, UNKNOWN, 4)
+    inputs["label"] = (UNKNOWN,) * 3
+    batch, _, fields = inputs["label"]
+    require(fields == UNKNOWN or fields >= 5, f"a label needs a class and 4 coordinates, not {fields} fields")
+    inputs["cls_pred"] = (batch, UNKNOWN, inputs["anchor"][1])
+
+
+@operator("_contrib_MultiBoxTarget", outputs=("loc_target", "loc_mask", "cls_target"), shapes=_target_shapes)
+def multi_box_target(
+    anchor: Array,
+    label: Array,
+    cls_pred: Array,
+    *,
+    overlap_threshold: float = 0.5,
+    ignore_label: Scalar = -1.0,
+    negative_mining_ratio: float = -1.0,
+    negative_mining_thresh: float = 0.5,
+    minimum_negative_samples: int = 0,
+    variances: tuple[float, ...] = (0.1, 0.1, 0.2, 0.2),
+) -> tuple[Array, Array, Array]:
+    """Assign objects to anchors, and give the box targets, their mask and the class targets.
+
+    `anchor` is (1, n, 4). `label` is (batch, objects, 5), a class and a corner box, and ends at the
+    first class of -1. Each object takes its best free anchor, and any anchor that overlaps an object
+    past a positive `overlap_threshold` is positive too. Those get the object's class plus 1.
+
+    The other anchors get class 0. With a positive `negative_mining_ratio`, only that many for each
+    positive one do: those with the lowest background probability in `cls_pred` (batch, classes, n)
+    that overlap every object less than `negative_mining_thresh`. The rest get `ignore_label`, as do
+    all anchors of an image without objects.
+    """
+    anchors = fixed(anchor)[0]
+    count = len(anchors)
+
+    def hard_negatives(logits: Array, positive: Array, best_overlap: Array) -> Array:
+        require(negative_mining_thresh > 0, "negative_mining_thresh must be positive")
+        wanted = (positive.sum().astype(jnp.float32) * negative_mining_ratio).astype(jnp.int32)
+        allowed = ~positive & (best_overlap < negative_mining_thresh)
+        order = best_first(-jax.nn.softmax(logits, axis=0)[0], allowed, count)
+        hardest = jnp.arange(count) < jnp.maximum(wanted, minimum_negative_samples)
+        return allowed & jnp.zeros(count, bool).at[order].set(hardest)
+
+    def one_image(objects: Array, logits: Array) -> tuple[Array, Array, Array]:
+        present = jnp.cumsum(objects[:, 0] == -1) == 0
+        overlaps = jnp.where(present[None], pairwise_overlap(anchors, objects[:, 1:5]), -1)
+        own, _ = match_greedily(overlaps, _LEAST_OVERLAP, len(objects))
+        best_overlap, positive = overlaps.max(axis=1), own >= 0
+        if overlap_threshold > 0:
+            positive |= best_overlap > overlap_threshold
+        negative = hard_negatives(logits, positive, best_overlap) if negative_mining_ratio > 0 else ~positive
+        matched = objects[jnp.where(own >= 0, own, overlaps.argmax(axis=1))]
+        offsets = to_offsets(to_center(matched[:, 1:5]), to_center(anchors)) / _variances(variances, anchors)
+        mask = jnp.broadcast_to(positive[:, None], offsets.shape)
+        other = jnp.where(negative & present[0], 0, convert(ignore_label, anchors.dtype))
+        return jnp.where(mask, offsets, 0), mask, jnp.where(positive, matched[:, 0] + 1, other)
+
+    targets, mask, classes = (
+        x.reshape(len(label), -1).astype(anchor.dtype)
+        for x in jax.lax.map(lambda pair: one_image(*pair), (fixed(label), fixed(cls_pred)))
+    )
+    return targets, mask, classes
+
+
+def _detection_shapes(inputs: Slots, outputs: Slots, settings: Settings) -> None:
+    inputs["anchor"] = (1, UNKNOWN, 4)
+    inputs["cls_prob"] = (UNKNOWN, UNKNOWN, inputs["anchor"][1])
+    batch, _, count = inputs["cls_prob"]
+    inputs["loc_pred"] = (batch, UNKNOWN if count == UNKNOWN else 4 * count)
+    outputs[0] = (batch, count, 6)
+
+
+@operator("_contrib_MultiBoxDetection", shapes=_detection_shapes)
+def multi_box_detection(
+    cls_prob: Array,
+    loc_pred: Array,
+    anchor: Array,
+    *,
+    clip: bool = True,
+    threshold: Scalar = 0.01,
+    background_id: int = 0,
+    nms_threshold: float = 0.5,
+    force_suppress: bool = False,
+    variances: tuple[float, ...] = (0.1, 0.1, 0.2, 0.2),
+    nms_topk: int = -1,
+) -> Array:
+    """Turn class probabilities (batch, classes, n) and offsets (batch, 4 * n) into detections.
+
+    A row of the result (batch, n, 6) is a class, counted without the background, its score and a corner
+    box. Anchors that score at least `threshold` come first, and the other rows are -1. If
+    `nms_threshold` is in (0, 1], the best `nms_topk` are sorted and go through non-maximum suppression.
+    A row that loses, or lies past those, stays in place with class -1.
+    """
+    anchors = to_center(fixed(anchor)[0])
+    classes, count = cls_prob.shape[1:]
+    require(classes > 1, "needs a class besides the background")
+    require(0 <= background_id < classes, f"background_id {background_id} is not one of {classes} classes")
+
+    def one_image(probabilities: Array, offsets: Array) -> Array:
+        objects = jnp.delete(probabilities, background_id, axis=0)
+        scores, ids = objects.max(axis=0), objects.argmax(axis=0).astype(objects.dtype)
+        boxes = to_corner(from_offsets(offsets.reshape(count, 4) * _variances(variances, offsets), anchors))
+        rows = jnp.column_stack([ids, scores, jnp.clip(boxes, 0, 1) if clip else boxes])
+        valid = scores >= convert(threshold, scores.dtype)
+        filled = jnp.arange(count) < valid.sum()
+        output = rows[marked_first(valid)]
+        if 0 < nms_threshold <= 1:
+            best = rows[best_first(scores, valid, min(nms_topk, count) if nms_topk > 0 else count)]
+            # Here an overlap that equals the threshold suppresses.
+            bound = jnp.asarray(np.nextafter(rows.dtype.type(nms_threshold), rows.dtype.type(0)))
+            kept = suppress(best[:, 2:], filled[: len(best)], bound, None if force_suppress else best[:, 0])
+            best = best.at[:, 0].set(jnp.where(kept, best[:, 0], -1))
+            output = output.at[:, 0].set(-1).at[: len(best)].set(best)
+        return jnp.where(filled[:, None], output, -1)
+
+    return jax.vmap(one_image)(fixed(cls_prob), fixed(loc_pred)).astype(cls_prob.dtype)

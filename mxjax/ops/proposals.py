@@ -1,0 +1,128 @@
+"""The region proposals of Faster R-CNN. Boxes are in pixels, and include both end pixels of each side."""
+
+from collections.abc import Sequence
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+
+from mxjax.errors import require
+from mxjax.ops.attributes import Array, Scalar, Settings
+from mxjax.ops.boxes import fixed, from_offsets, to_center, to_corner
+from mxjax.ops.common import convert
+from mxjax.ops.interpolation import require_images
+from mxjax.ops.registry import operator
+from mxjax.ops.rules import UNKNOWN, Slots
+from mxjax.ops.suppression import best_first, marked_first, suppress
+
+
+def _proposal_outputs(settings: Settings) -> Sequence[str]:
+    return ("output", "score") if settings["output_score"] else ("output",)
+
+
+def _proposal_shapes(inputs: Slots, outputs: Slots, settings: Settings) -> None:
+    for name in ("rpn_post_nms_top_n", "feature_stride"):
+        require(settings[name] > 0, f"{name} must be positive, not {settings[name]}")
+    require_images(inputs["cls_prob"], "cls_prob")
+    kinds = len(settings["scales"]) * len(settings["ratios"])
+    batch, _, *size = inputs["cls_prob"] or (UNKNOWN,) * 4
+    inputs["cls_prob"] = (batch, 2 * kinds, *size)
+    inputs["bbox_pred"] = (batch, 4 * kinds, *size)
+    inputs["im_info"] = (batch, 3)
+
+
+def _anchor_sizes(scales: Sequence[float], ratios: Sequence[float], stride: int) -> np.ndarray:
+    """Each anchor's (width, height): a cell's area at each ratio, in whole pixels, times each scale."""
+    ratio = np.array(ratios, "float32")
+    width = np.floor(np.sqrt(np.floor(np.float32(stride**2) / ratio)) + 0.5)
+    sizes = np.stack([width, np.floor(width * ratio + 0.5)], axis=1)
+    return (sizes[:, None] * np.array(scales)[:, None]).reshape(-1, 2)
+
+
+@operator("_contrib_MultiProposal", outputs=_proposal_outputs, shapes=_proposal_shapes)
+def multi_proposal(
+    cls_prob: Array,
+    bbox_pred: Array,
+    im_info: Array,
+    *,
+    rpn_pre_nms_top_n: int = 6000,
+    rpn_post_nms_top_n: int = 300,
+    threshold: Scalar = 0.7,
+    rpn_min_size: int = 16,
+    scales: tuple[float, ...] = (4.0, 8.0, 16.0, 32.0),
+    ratios: tuple[float, ...] = (0.5, 1.0, 2.0),
+    feature_stride: int = 16,
+    output_score: bool = False,
+    iou_loss: bool = False,
+) -> Array | tuple[Array, Array]:
+    """Propose `rpn_post_nms_top_n` regions for each image, as rows of its index and a corner box.
+
+    With k anchors a pixel, `cls_prob` has k background and then k object channels, and `bbox_pred`
+    4 * k offsets, which `iou_loss` adds straight to the corners. A row of `im_info` is an image's
+    height, width and scale. Boxes in its padding, or under `rpn_min_size` times its scale, score -1.
+    If suppression leaves too few regions, they repeat. The gradient is zero.
+    """
+    batch, _, height, width = cls_prob.shape
+    sizes = _anchor_sizes(scales, ratios, feature_stride)
+
+    def one_image(probabilities: Array, offsets: Array, info: Array) -> tuple[Array, Array]:
+        y, x, kind = jnp.indices((height, width, len(sizes)), jnp.int32).reshape(3, -1)
+        centers = jnp.stack([x, y], axis=1).astype(info.dtype) * feature_stride + (feature_stride - 1) / 2
+        anchors = jnp.concatenate([centers, jnp.asarray(sizes, info.dtype)[kind]], axis=1)
+        offsets, ends = offsets.transpose(1, 2, 0).reshape(-1, 4), np.array([[0, 0, 1, 1]], info.dtype)
+        if iou_loss:
+            boxes = to_corner(anchors - ends) + offsets
+        else:
+            boxes = to_corner(from_offsets(offsets, anchors) - ends)
+        boxes = jnp.maximum(jnp.minimum(boxes, jnp.tile(info[1::-1], 2)[None] - 1), 0)
+        least = rpn_min_size * info[2]
+        small = to_center(boxes)[:, 2:].min(axis=1) + 1 < least
+        boxes = jnp.where(small[:, None], boxes + (ends - 0.5) * least, boxes)
+        padding = (y + 1 > info[0] // feature_stride) | (x + 1 > info[1] // feature_stride)
+        scores = jnp.where(small | padding, -1, probabilities[len(sizes) :].transpose(1, 2, 0).ravel())
+
+        count = min(rpn_pre_nms_top_n, len(scores)) if rpn_pre_nms_top_n > 0 else len(scores)
+        order = best_first(scores, ~jnp.isnan(scores), count)
+        bound = convert(threshold, boxes.dtype)
+        kept = suppress(boxes[order], jnp.ones(count, bool), bound, margin=1, limit=rpn_post_nms_top_n)
+        chosen = order[marked_first(kept)[jnp.arange(rpn_post_nms_top_n) % kept.sum()]]
+        return boxes[chosen], scores[chosen]
+
+    boxes, scores = jax.vmap(one_image)(fixed(cls_prob), fixed(bbox_pred), fixed(im_info))
+    images = jnp.repeat(jnp.arange(batch, dtype=boxes.dtype), rpn_post_nms_top_n)
+    regions = jnp.column_stack([images, boxes.reshape(-1, 4)]).astype(cls_prob.dtype)
+    return (regions, scores.reshape(-1, 1).astype(cls_prob.dtype)) if output_score else regions
+
+
+@operator("_contrib_Proposal", outputs=_proposal_outputs, shapes=_proposal_shapes)
+def proposal(
+    cls_prob: Array,
+    bbox_pred: Array,
+    im_info: Array,
+    *,
+    rpn_pre_nms_top_n: int = 6000,
+    rpn_post_nms_top_n: int = 300,
+    threshold: Scalar = 0.7,
+    rpn_min_size: int = 16,
+    scales: tuple[float, ...] = (4.0, 8.0, 16.0, 32.0),
+    ratios: tuple[float, ...] = (0.5, 1.0, 2.0),
+    feature_stride: int = 16,
+    output_score: bool = False,
+    iou_loss: bool = False,
+) -> Array | tuple[Array, Array]:
+    """Propose regions as `multi_proposal` does, for a batch of one image."""
+    require(len(cls_prob) == 1, f"takes one image, not {len(cls_prob)}; MultiProposal takes a batch")
+    return multi_proposal(
+        cls_prob,
+        bbox_pred,
+        im_info,
+        rpn_pre_nms_top_n=rpn_pre_nms_top_n,
+        rpn_post_nms_top_n=rpn_post_nms_top_n,
+        threshold=threshold,
+        rpn_min_size=rpn_min_size,
+        scales=scales,
+        ratios=ratios,
+        feature_stride=feature_stride,
+        output_score=output_score,
+        iou_loss=iou_loss,
+    )

@@ -1,0 +1,337 @@
+"""Pooling of regions of interest into a fixed grid of bins.
+
+`data` is NCHW. A row of `rois` is an image's index and a box, which `spatial_scale` takes to the
+pixels of `data`. A region whose index names no image gives zeros, and `rois` has a zero gradient.
+"""
+
+from collections.abc import Callable, Sequence
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jax import lax
+
+from mxjax.errors import require
+from mxjax.ops.attributes import Array, Settings, Shape
+from mxjax.ops.boxes import fixed
+from mxjax.ops.common import precision, wide_float
+from mxjax.ops.interpolation import Taps, clamped_taps, interpolate, require_images
+from mxjax.ops.registry import operator
+from mxjax.ops.rules import UNKNOWN, Rule, Slots
+
+_REGIONS_AT_ONCE = 20
+"""Enough for an efficient matrix product, and few enough to keep temporaries small."""
+_MOST_GATHERED_SAMPLES = 2
+"""ROIAlign gathers up to this `sample_ratio`. Past it, a product with dense weights costs less."""
+_MOST_SAMPLES_NEAR_A_PIXEL = 6
+"""Adaptive samples lie over half a pixel apart, so a run of this many covers all that touch one pixel."""
+_MOST_ROTATED_SAMPLES = 256
+"""RROIAlign's limit on the samples along a side of a bin, so that a wild box cannot stall it."""
+
+
+def _region_shapes(fields: int) -> Rule:
+    def rule(inputs: Slots, outputs: Slots, settings: Settings) -> None:
+        size = settings["pooled_size"]
+        size = (size, size) if isinstance(size, int) else size
+        require(len(size) == 2 and min(size) > 0, f"pooled_size must be two positive lengths, not {size}")
+        require(settings["spatial_scale"] >= 0, "spatial_scale must not be negative")
+        require_images(inputs["data"])
+        inputs["rois"] = (UNKNOWN, fields)
+        outputs[0] = (inputs["rois"][0], UNKNOWN, *size)
+
+    return rule
+
+
+def _each_region(
+    pool: Callable[..., Array], data: Array, rois: Array, *others: Array, together: bool
+) -> Array:
+    """Map `pool(image, box, *other)`, which gives (height, width, channels), over the regions."""
+
+    def one_region(rows: Sequence[Array]) -> Array:
+        image = rows[0][0].astype(jnp.int32)
+        bins = pool(jnp.clip(image, 0, len(data) - 1), rows[0][1:], *rows[1:])
+        return jnp.where((image >= 0) & (image < len(data)), bins, 0).astype(data.dtype).transpose(2, 0, 1)
+
+    batch_size = _REGIONS_AT_ONCE if together else None
+    return lax.map(jax.checkpoint(one_region), (fixed(rois), *others), batch_size=batch_size)
+
+
+def _channels_last(data: Array) -> Array:
+    return data.astype(wide_float(data.dtype)).transpose(0, 2, 3, 1)
+
+
+def _bin_size(length: Array, bins: int) -> Array:
+    """Divide exactly. XLA would multiply by a constant's reciprocal, whose error can move an edge a pixel."""
+    return length / jnp.where(jnp.isnan(length), length, bins)
+
+
+def _score_maps(data: Array, output_dim: int, group_size: int, pooled_size: int) -> Array:
+    """The channels that each bin reads, of shape (batch, bins, bins, height, width, output_dim)."""
+    batch, channels, *size = data.shape
+    require(
+        group_size > 0 and channels == output_dim * group_size**2,
+        f"data has {channels} channels, but needs output_dim {output_dim} times {group_size} squared",
+    )
+    maps = data.astype(wide_float(data.dtype)).reshape(batch, output_dim, group_size, group_size, *size)
+    if group_size != pooled_size:
+        group = np.arange(pooled_size) * group_size // pooled_size
+        maps = maps[:, :, group[:, None], group]
+    return jnp.moveaxis(maps, 1, -1)
+
+
+def _weighted_sums(maps: Array, image: Array, rows: Array, columns: Array) -> Array:
+    """Sum an image of `maps` with weights `rows` (bins, height) and `columns` (bins, width).
+
+    `maps` is channels-last, or has a map for each bin as `_score_maps` gives.
+    """
+    # Choosing the image by weights, not by a copy, lets many regions share one matrix product.
+    rows = jnp.where((jnp.arange(len(maps)) == image)[None, :, None], rows[:, None], 0)
+    if maps.ndim == 4:
+        strips = jnp.einsum("inh,nhwc->iwc", rows, maps, precision=precision())
+        return jnp.einsum("jw,iwc->ijc", columns, strips, precision=precision())
+    strips = jnp.einsum("inh,nijhwc->ijwc", rows, maps, precision=precision())
+    return jnp.einsum("jw,ijwc->ijc", columns, strips, precision=precision())
+
+
+@operator("ROIPooling", shapes=_region_shapes(5))
+def roi_pooling(data: Array, rois: Array, *, pooled_size: Shape, spatial_scale: float) -> Array:
+    """Take the maximum of each bin of each region, whose corners are rounded to whole pixels.
+
+    A row of `rois` is (image, left, top, right, bottom). An empty bin gives 0. Of equal maxima the
+    first gets the gradient.
+    """
+    _, channels, height, width = data.shape
+    pixels = _channels_last(fixed(data)).reshape(-1, channels)
+
+    def edges(first: Array, last: Array, bins: int, size: int) -> tuple[Array, Array]:
+        steps = jnp.arange(bins + 1, dtype=first.dtype) * _bin_size(jnp.maximum(last - first + 1, 1), bins)
+        start = jnp.clip(jnp.floor(steps[:-1]) + first, 0, size).astype(jnp.int32)
+        return start, jnp.clip(jnp.ceil(steps[1:]) + first, 0, size).astype(jnp.int32)
+
+    def winners(roi: Array) -> Array:
+        """Where each maximum is in the flattened data, or past its end if there is none."""
+        image, box = roi[0].astype(jnp.int32), lax.round(roi[1:] * spatial_scale)
+        top, bottom = (edge[:, None] for edge in edges(box[1], box[3], pooled_size[0], height))
+        left, right = (edge[None, :] for edge in edges(box[0], box[2], pooled_size[1], width))
+        span = (right - left).max()
+
+        def visit(step: Array, state: tuple[Array, Array]) -> tuple[Array, Array]:
+            y, x = jnp.minimum(top + step // span, bottom - 1), jnp.minimum(left + step % span, right - 1)
+            values = jnp.take(pixels, (image * height + y) * width + x, axis=0, mode="clip")
+            better = values > state[0]
+            return jnp.where(better, values, state[0]), jnp.where(
+                better, (y * width + x)[..., None], state[1]
+            )
+
+        shape = (*pooled_size, channels)
+        start = (
+            jnp.full(shape, -jnp.inf, pixels.dtype),
+            jnp.broadcast_to((top * width + left)[..., None], shape),
+        )
+        _, pixel = lax.fori_loop(jnp.int32(0), (bottom - top).max() * span, visit, start)
+        planes = image * channels + jnp.arange(channels, dtype=jnp.int32)[:, None, None]
+        filled = (bottom > top) & (right > left) & (image >= 0) & (image < len(data))
+        return jnp.where(filled[None], planes * (height * width) + pixel.transpose(2, 0, 1), data.size)
+
+    return jnp.take(data.ravel(), lax.map(winners, fixed(rois)), mode="fill", fill_value=0)
+
+
+def _aligned_taps(position: Array, size: int) -> Taps:
+    return clamped_taps(position, size, (position >= -1) & (position <= size))
+
+
+def _aligned_weights(starts: Array, length: Array, size: int, sample_ratio: int) -> Array:
+    """Each pixel's share in the mean of the samples of the bins at `starts`, of shape (bins, size)."""
+    pixels, starts = jnp.arange(size, dtype=starts.dtype)[None, :, None], starts[:, None, None]
+    count = sample_ratio if sample_ratio > 0 else jnp.maximum(jnp.ceil(length), 1)
+    spacing = length / count
+    samples = jnp.arange(sample_ratio if sample_ratio > 0 else _MOST_SAMPLES_NEAR_A_PIXEL, dtype=starts.dtype)
+    samples = samples[None, None]
+    if sample_ratio <= 0:
+        samples += jnp.where(count > 1, jnp.maximum(jnp.floor((pixels - 1 - starts) / spacing - 0.5), 0), 0)
+    position = starts + (samples + 0.5) * spacing
+    share = jnp.maximum(1 - jnp.abs(jnp.clip(position, 0, size - 1) - pixels), 0)
+    return jnp.where((samples < count) & (position >= -1) & (position <= size), share / count, 0).sum(axis=2)
+
+
+@operator("_contrib_ROIAlign", shapes=_region_shapes(5))
+def roi_align(
+    data: Array,
+    rois: Array,
+    *,
+    pooled_size: Shape,
+    spatial_scale: float,
+    sample_ratio: int = -1,
+    position_sensitive: bool = False,
+    aligned: bool = False,
+) -> Array:
+    """Average a grid of bilinear samples in each bin of each region, with no rounding.
+
+    A row of `rois` is (image, left, top, right, bottom). A bin has `sample_ratio` samples a side, or
+    by default about one a pixel. `aligned` moves the box back half a pixel, and lets it be smaller
+    than one. With `position_sensitive`, output channel c of bin b reads channel `c * bins + b`.
+    """
+    batch, channels, *size = data.shape
+    maps, bins = _channels_last(data), pooled_size[0] * pooled_size[1]
+    if position_sensitive:
+        require(channels % bins == 0, f"the {bins} bins must divide the {channels} channels")
+        maps = maps.reshape(batch, *size, -1, *pooled_size).transpose(0, 4, 5, 1, 2, 3)
+
+    def bins_along(axis: int, box: Array) -> tuple[Array, Array]:
+        first, last = box[1 - axis :: 2] * spatial_scale - 0.5 * aligned
+        length = _bin_size(last - first if aligned else jnp.maximum(last - first, 1), pooled_size[axis])
+        return first + jnp.arange(pooled_size[axis], dtype=box.dtype) * length, length
+
+    def taps_along(axis: int, box: Array) -> Taps:
+        starts, length = bins_along(axis, box)
+        return [
+            (jnp.expand_dims(index, 1 - axis), jnp.expand_dims(weight / sample_ratio, 1 - axis))
+            for sample in range(sample_ratio)
+            for index, weight in _aligned_taps(starts + (sample + 0.5) * length / sample_ratio, size[axis])
+        ]
+
+    def pool(image: Array, box: Array) -> Array:
+        if not 0 < sample_ratio <= _MOST_GATHERED_SAMPLES:
+            weights = (_aligned_weights(*bins_along(axis, box), size[axis], sample_ratio) for axis in (0, 1))
+            return _weighted_sums(maps, image, *weights)
+        if position_sensitive:
+            image = image * bins + jnp.arange(bins, dtype=jnp.int32).reshape(pooled_size)
+        return interpolate(maps.reshape(-1, *maps.shape[-3:]), image, taps_along(0, box), taps_along(1, box))
+
+    return _each_region(pool, data, rois, together=True)
+
+
+def _check_rotated_samples(inputs: Sequence[Array], settings: Settings) -> None:
+    sides = (
+        np.asarray(inputs[1], "float64")[:, 3:5] * settings["spatial_scale"] / settings["pooled_size"][::-1]
+    )
+    samples = settings["sampling_ratio"] if settings["sampling_ratio"] > 0 else np.ceil(sides.max(initial=0))
+    require(
+        samples <= _MOST_ROTATED_SAMPLES,
+        f"a bin needs {samples:g} samples a side, and the limit is {_MOST_ROTATED_SAMPLES}",
+    )
+
+
+@operator("_contrib_RROIAlign", shapes=_region_shapes(6), check_values=_check_rotated_samples)
+def rroi_align(
+    data: Array, rois: Array, *, pooled_size: Shape, spatial_scale: float, sampling_ratio: int = -1
+) -> Array:
+    """Pool rotated regions as `roi_align` pools upright ones. The gradient is zero.
+
+    A row of `rois` is (image, center x, center y, width, height, degrees anticlockwise).
+    """
+    maps = _channels_last(fixed(data))
+    row, column = np.indices(pooled_size, maps.dtype)
+
+    def pool(image: Array, box: Array) -> Array:
+        center, angle = box[:2] * spatial_scale, jnp.deg2rad(box[4])
+        width, height = jnp.maximum(box[2:4] * spatial_scale, 1)
+        sides = jnp.stack([_bin_size(height, pooled_size[0]), _bin_size(width, pooled_size[1])])
+        counts = jnp.full_like(sides, sampling_ratio) if sampling_ratio > 0 else jnp.ceil(sides)
+        down, across = jnp.minimum(counts, _MOST_ROTATED_SAMPLES)
+
+        def add_sample(step: Array, total: Array) -> Array:
+            i, j = jnp.divmod(step.astype(box.dtype), across)
+            v = (row + (i + 0.5) / down) * sides[0] - height / 2
+            u = (column + (j + 0.5) / across) * sides[1] - width / 2
+            rows = _aligned_taps(center[1] + v * jnp.cos(angle) - u * jnp.sin(angle), maps.shape[1])
+            columns = _aligned_taps(center[0] + u * jnp.cos(angle) + v * jnp.sin(angle), maps.shape[2])
+            return total + interpolate(maps, image, rows, columns)
+
+        zeros = jnp.zeros((*pooled_size, maps.shape[3]), maps.dtype)
+        return lax.fori_loop(jnp.int32(0), (down * across).astype(jnp.int32), add_sample, zeros) / (
+            down * across
+        )
+
+    return _each_region(pool, data, rois, together=False)
+
+
+def _rounded_side(box: Array, axis: int, spatial_scale: float) -> tuple[Array, Array]:
+    """The start and the length of a side, as R-FCN takes them: rounded first, and with the end pixel."""
+    first, last = lax.round(box[1 - axis :: 2])
+    return first * spatial_scale, jnp.maximum((last + 1) * spatial_scale - first * spatial_scale, 0.1)
+
+
+@operator("_contrib_PSROIPooling", shapes=_region_shapes(5))
+def psroi_pooling(
+    data: Array, rois: Array, *, spatial_scale: float, output_dim: int, pooled_size: int, group_size: int = 0
+) -> Array:
+    """Average each bin of each region over that bin's own channels (position-sensitive pooling).
+
+    A row of `rois` is (image, left, top, right, bottom). The channels of `data` are laid out as
+    (output_dim, group_size, group_size), and `group_size` defaults to `pooled_size`.
+    """
+    maps = _score_maps(data, output_dim, group_size or pooled_size, pooled_size)
+
+    def weights(axis: int, box: Array) -> Array:
+        start, length = _rounded_side(box, axis, spatial_scale)
+        edges = jnp.arange(pooled_size + 1, dtype=box.dtype)[:, None] * _bin_size(length, pooled_size) + start
+        pixels = jnp.arange(data.shape[2 + axis], dtype=box.dtype)[None]
+        inside = ((pixels >= jnp.floor(edges[:-1])) & (pixels < jnp.ceil(edges[1:]))).astype(box.dtype)
+        return inside / jnp.maximum(inside.sum(axis=1, keepdims=True), 1)
+
+    def pool(image: Array, box: Array) -> Array:
+        return _weighted_sums(maps, image, weights(0, box), weights(1, box))
+
+    return _each_region(pool, data, rois, together=True)
+
+
+@operator(
+    "_contrib_DeformablePSROIPooling",
+    when={"trans": lambda settings: not settings["no_trans"]},
+    shapes=_region_shapes(5),
+)
+def deformable_psroi_pooling(
+    data: Array,
+    rois: Array,
+    trans: Array | None = None,
+    *,
+    spatial_scale: float,
+    output_dim: int,
+    group_size: int,
+    pooled_size: int,
+    part_size: int = 0,
+    sample_per_part: int = 1,
+    trans_std: float = 0.0,
+    no_trans: bool = False,
+) -> Array:
+    """Pool as `psroi_pooling` does, from bilinear samples of bins that `trans` moves.
+
+    `trans` has shape (regions, 2 * classes, part_size, part_size), and `part_size` defaults to
+    `pooled_size`. It holds an (x, y) move for each equal share of the output's channels, in units of
+    the region's size times `trans_std`. Samples outside the image do not count.
+    """
+    require(sample_per_part > 0, f"sample_per_part must be positive, not {sample_per_part}")
+    maps, parts = _score_maps(data, output_dim, group_size, pooled_size), part_size or pooled_size
+    trans = jnp.zeros((len(rois), 2, parts, parts), maps.dtype) if trans is None else trans.astype(maps.dtype)
+    require_images(trans.shape, "trans")
+    classes, size = trans.shape[1] // 2, data.shape[2:]
+    require(
+        len(trans) >= len(rois)
+        and trans.shape[1:] == (2 * classes, parts, parts)
+        and output_dim % classes == 0,
+        f"trans must have shape ({len(rois)}, 2 * classes, {parts}, {parts}), where classes divides output_dim",
+    )
+    maps = jnp.moveaxis(maps.reshape(*maps.shape[:-1], classes, -1), -2, 3)
+    maps = maps.reshape(-1, *maps.shape[-3:])
+    part = np.arange(pooled_size) * parts // pooled_size
+    # The axes of the points are (bin row, bin column, class, sample row, sample column).
+    grid = np.indices((pooled_size, pooled_size, classes, sample_per_part, sample_per_part), sparse=True)
+    own_map = ((grid[0] * pooled_size + grid[1]) * classes + grid[2]).astype("int32")
+
+    def along(axis: int, box: Array, moves: Array) -> tuple[Taps, Array]:
+        start, length = _rounded_side(box, axis, spatial_scale)
+        move = moves[1 - axis :: 2, part[:, None], part].transpose(1, 2, 0)[..., None, None]
+        steps = (grid[axis] + grid[3 + axis] / sample_per_part).astype(box.dtype)
+        position = steps * _bin_size(length, pooled_size) + (start - 0.5) + move * trans_std * length
+        inside = (position >= -0.5) & (position <= size[axis] - 0.5)
+        return clamped_taps(position, size[axis], inside), inside.sum(axis=(3, 4), dtype=box.dtype)
+
+    def pool(image: Array, box: Array, moves: Array) -> Array:
+        (rows, down), (columns, across) = along(0, box, moves), along(1, box, moves)
+        total = interpolate(maps, image * own_map.size + own_map, rows, columns).sum(axis=(3, 4))
+        return (total / jnp.maximum(down * across, 1)[..., None]).reshape(
+            pooled_size, pooled_size, output_dim
+        )
+
+    return _each_region(pool, data, rois, trans[: len(rois)], together=True)

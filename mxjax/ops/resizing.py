@@ -1,0 +1,208 @@
+"""Operators that change the height and width of feature maps.
+
+Each has a plain core that takes the two spatial axes, so that it also serves channels-last data.
+"""
+
+import functools
+from collections.abc import Sequence
+from typing import Literal
+
+import jax.numpy as jnp
+import numpy as np
+
+from mxjax.errors import require
+from mxjax.ops.attributes import Array, Settings, Shape
+from mxjax.ops.common import require_float, wide_float
+from mxjax.ops.convolutions import deconvolution
+from mxjax.ops.interpolation import require_images, resample
+from mxjax.ops.registry import operator
+from mxjax.ops.rules import UNKNOWN, Slots
+
+Axes = tuple[int, int]
+"""The positions of the height and the width: (2, 3) in NCHW, (1, 2) in NHWC."""
+ResizeMode = Literal["size", "like", "odd_scale", "to_even_down", "to_even_up", "to_odd_down", "to_odd_up"]
+
+
+def _keeps_batch_and_channels(inputs: Slots, outputs: Slots, settings: Settings) -> None:
+    require_images(inputs[0])
+    if inputs[0] is not None:
+        outputs[0] = (*inputs[0][:2], UNKNOWN, UNKNOWN)
+
+
+def bilinear_size(size: Shape, like: Shape | None, settings: Settings) -> Shape:
+    """The height and width that BilinearResize2D makes of `size`. `like` is those of its second input."""
+    mode = settings["mode"]
+    if like is not None:
+        return tuple(like)
+    if mode.startswith("to_"):
+        remainder, step = int("odd" in mode), 1 if mode.endswith("up") else -1
+        return tuple(n if n % 2 == remainder else n + step for n in size)
+
+    def length(n: int, name: str) -> int:
+        scale = settings[f"scale_{name}"]
+        if scale is None:
+            require(mode == "size", f"mode {mode} needs scale_{name}")
+            return settings[name]
+        odd = n % 2 if mode == "odd_scale" else 0
+        # The product is rounded to float32 before it truncates, so 10 * 0.7 is 7.
+        return int(np.float32(n - odd) * np.float32(scale)) + odd
+
+    return length(size[0], "height"), length(size[1], "width")
+
+
+def resize_bilinear(data: Array, size: Shape, align_corners: bool, axes: Axes) -> Array:
+    """Interpolate `axes` linearly to the lengths in `size`."""
+    require_float(data)
+    require(min(size) > 0, f"the output's height and width must be positive, not {size}")
+    output = data.astype(wide_float(data.dtype))
+    for axis, new in zip(axes[::-1], size[::-1]):
+        old, steps = data.shape[axis], np.arange(new)
+        if new == old:
+            continue
+        # MXNet fills a length of 1 from the first pixel, in either alignment.
+        if align_corners or new == 1:
+            position = steps * (old - 1) / max(new - 1, 1)
+        else:
+            position = np.maximum((steps + 0.5) * old / new - 0.5, 0)
+        fraction, low = np.modf(position)
+        indices = np.stack([low, np.minimum(low + 1, old - 1)], axis=1)
+        output = resample(output, axis, indices, np.stack([1 - fraction, fraction], axis=1))
+    return output.astype(data.dtype)
+
+
+@operator(
+    "_contrib_BilinearResize2D",
+    when={"like": lambda settings: settings["mode"] == "like"},
+    shapes=_keeps_batch_and_channels,
+)
+def bilinear_resize_2d(
+    data: Array,
+    like: Array | None = None,
+    *,
+    height: int = 1,
+    width: int = 1,
+    scale_height: float | None = None,
+    scale_width: float | None = None,
+    mode: ResizeMode = "size",
+    align_corners: bool = True,
+) -> Array:
+    """Resize (batch, channels, height, width) data by bilinear interpolation, without antialiasing.
+
+    In mode `size` an axis is multiplied by its scale if it has one, and otherwise gets `height` or
+    `width`. `odd_scale` scales an odd length n to `(n - 1) * scale + 1`, `like` copies the size of
+    `like`, and the `to_*` modes change each length by at most 1, to make it even or odd.
+    """
+    if like is not None:
+        require_images(like.shape, "like")
+    settings = {
+        "mode": mode,
+        "height": height,
+        "width": width,
+        "scale_height": scale_height,
+        "scale_width": scale_width,
+    }
+    size = bilinear_size(data.shape[2:], None if like is None else like.shape[2:], settings)
+    return resize_bilinear(data, size, align_corners, (2, 3))
+
+
+def pool_adaptively(data: Array, output_size: Shape, axes: Axes) -> Array:
+    """Average `axes` down to `output_size`, which has two lengths, one for both, or none for 1."""
+    require_float(data)
+    size = (output_size * 2)[:2] or (1, 1)
+    require(
+        len(output_size) <= 2 and min(size) > 0,
+        f"output_size must be at most two positive lengths, not {output_size}",
+    )
+    output = data.astype(wide_float(data.dtype))
+    for axis, new in zip(axes, size):
+        old = data.shape[axis]
+        if old % new == 0:
+            split = (*output.shape[:axis], new, old // new, *output.shape[axis + 1 :])
+            output = output.reshape(split).mean(axis + 1)
+            continue
+        steps = np.arange(new)[:, None]
+        start, end = steps * old // new, -(-(steps + 1) * old // new)
+        indices = start + np.arange((end - start).max())
+        output = resample(output, axis, np.minimum(indices, end - 1), (indices < end) / (end - start))
+    return output.astype(data.dtype)
+
+
+@operator("_contrib_AdaptiveAvgPooling2D", shapes=_keeps_batch_and_channels)
+def adaptive_avg_pooling_2d(data: Array, *, output_size: Shape = ()) -> Array:
+    """Average (batch, channels, height, width) data over windows chosen to give `output_size`.
+
+    Of m windows on n pixels, window i runs from `floor(i * n / m)` to `ceil((i + 1) * n / m)`.
+    `output_size` is (height, width), one length for both, or empty for 1 by 1.
+    """
+    return pool_adaptively(data, output_size, (2, 3))
+
+
+def upsample_nearest(arrays: Sequence[Array], scale: int, multi_input_mode: str, axes: Axes) -> Array:
+    """Repeat each array's pixels up to `scale` times the first one's size, then join or add them."""
+    require_float(*arrays)
+    require(scale > 0, f"scale must be positive, not {scale}")
+    size = tuple(arrays[0].shape[axis] * scale for axis in axes)
+
+    def enlarge(array: Array) -> Array:
+        own = tuple(array.shape[axis] for axis in axes)
+        factor = size[0] // own[0]
+        require(tuple(n * factor for n in own) == size, f"no whole scale takes the size {own} to {size}")
+        return jnp.repeat(jnp.repeat(array, factor, axes[1]), factor, axes[0])
+
+    enlarged = [enlarge(array) for array in arrays]
+    if multi_input_mode == "concat":
+        (channels,) = {1, 2, 3} - set(axes)
+        return jnp.concatenate(enlarged, channels)
+    require(len({x.shape for x in enlarged}) == 1, "a sum needs equal batch sizes and numbers of channels")
+    return functools.reduce(jnp.add, enlarged)
+
+
+def _up_sampling_inputs(settings: Settings, count: int) -> Sequence[str]:
+    return ("data", "weight") if settings["sample_type"] == "bilinear" else [f"arg{i}" for i in range(count)]
+
+
+def _up_sampling_shapes(inputs: Slots, outputs: Slots, settings: Settings) -> None:
+    scale = settings["scale"]
+    require(len(inputs) > 0, "needs at least one input")
+    require(scale > 0, f"scale must be positive, not {scale}")
+    for name, shape in zip(inputs.names, inputs):
+        require_images(shape, name)
+    if inputs[0] is not None:
+        inputs["weight"] = (inputs[0][1], 1, *(2 * scale - scale % 2,) * 2)
+
+
+@operator(
+    "UpSampling",
+    count="num_args",
+    inputs=_up_sampling_inputs,
+    initial={"weight": '["bilinear", {}]'},
+    shapes=_up_sampling_shapes,
+)
+def up_sampling(
+    *data: Array,
+    scale: int,
+    num_filter: int = 0,
+    sample_type: Literal["nearest", "bilinear"],
+    multi_input_mode: Literal["concat", "sum"] = "concat",
+    workspace: int = 512,
+) -> Array:
+    """Enlarge (batch, channels, height, width) data `scale` times.
+
+    `nearest` repeats pixels. It brings further inputs to the same size, and joins their channels or
+    adds them. `bilinear` takes data and a weight of shape (channels, 1, k, k), where k is
+    `2 * scale - scale % 2`, and is a deconvolution of each channel, so the borders fade.
+    """
+    if sample_type == "nearest":
+        return upsample_nearest(data, scale, multi_input_mode, (2, 3))
+    images, weight = data
+    channels = images.shape[1]
+    require(num_filter in (0, channels), f"num_filter is {num_filter}, but data has {channels} channels")
+    return deconvolution(
+        images,
+        weight,
+        kernel=weight.shape[2:],
+        stride=(scale, scale),
+        pad=(scale // 2, scale // 2),
+        num_filter=channels,
+        num_group=channels,
+    )

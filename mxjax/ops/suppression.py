@@ -1,0 +1,141 @@
+"""Non-maximum suppression, which keeps the best of each cluster of overlapping boxes."""
+
+import functools
+
+import jax
+import jax.numpy as jnp
+from jax import lax
+
+from mxjax.errors import require
+from mxjax.ops.attributes import Array, Scalar
+from mxjax.ops.boxes import BoxFormat, fixed, overlap, to_center, to_corner
+from mxjax.ops.common import convert, require_float
+from mxjax.ops.registry import operator
+from mxjax.ops.rules import like_first
+
+
+def best_first(scores: Array, valid: Array, count: int) -> Array:
+    """The positions of the `count` best scores: valid ones first, and equal ones in their order."""
+    # top_k ranks -0.0 below 0.0.
+    return lax.top_k(jnp.where(valid, jnp.where(scores == 0, 0, scores), -jnp.inf), count)[1]
+
+
+def suppress(
+    boxes: Array,
+    valid: Array,
+    threshold: Array,
+    classes: Array | None = None,
+    *,
+    margin: int = 0,
+    limit: int | None = None,
+) -> Array:
+    """Mark the `valid` corner boxes, given best first, that no better survivor overlaps past `threshold`.
+
+    Only boxes of equal `classes` compete, and at most `limit` survive. The loop takes one step for
+    each survivor, and never holds more than one row of overlaps.
+    """
+    count, sides = len(boxes), boxes.T
+    positions = jnp.arange(count, dtype=jnp.int32)
+    State = tuple[Array, Array, Array]
+
+    def first_of(mask: Array) -> Array:
+        return jnp.where(mask, positions, count).min()
+
+    def unfinished(state: State) -> Array:
+        best, _, kept = state
+        return (best < count) & (kept < (limit or count))
+
+    def keep_best(state: State) -> State:
+        best, alive, kept = state
+        beaten = overlap(boxes[best][:, None], sides, margin) > threshold
+        if classes is not None:
+            beaten &= classes == classes[best]
+        alive &= ~(beaten & (positions > best))
+        return first_of(alive & (positions > best)), alive, kept + 1
+
+    end, alive, _ = lax.while_loop(unfinished, keep_best, (first_of(valid), valid, jnp.int32(0)))
+    return alive & (positions < end)
+
+
+def marked_first(mask: Array) -> Array:
+    """The positions where `mask` is set, followed by zeros."""
+    return jnp.nonzero(mask, size=len(mask))[0].astype(jnp.int32)
+
+
+@functools.partial(jax.custom_jvp, nondiff_argnums=(1,))
+def _reformat(boxes: Array, out_format: BoxFormat) -> Array:
+    """Convert to the other format. MXNet takes a negative first coordinate for a removed box, and skips it."""
+    return jnp.where(
+        boxes[:, :1] < 0, boxes, to_center(boxes) if out_format == "center" else to_corner(boxes)
+    )
+
+
+@_reformat.defjvp
+def _reformat_jvp(
+    out_format: BoxFormat, primals: tuple[Array], tangents: tuple[Array]
+) -> tuple[Array, Array]:
+    return _reformat(primals[0], out_format), tangents[0]
+
+
+def _check_columns(shape: tuple[int, ...], coord_start: int, score_index: int, id_index: int) -> None:
+    require(len(shape) >= 2, f"data must have shape (..., boxes, fields), not {shape}")
+    columns = [*range(coord_start, coord_start + 4), score_index, *([id_index] if id_index >= 0 else [])]
+    require(
+        len(set(columns)) == len(columns) and min(columns) >= 0 and max(columns) < shape[-1],
+        f"the four coordinates from {coord_start}, score_index {score_index} and id_index {id_index} "
+        f"must be different columns out of {shape[-1]}",
+    )
+
+
+@operator("_contrib_box_nms", "_contrib_box_non_maximum_suppression", outputs=("output0",), shapes=like_first)
+def box_nms(
+    data: Array,
+    *,
+    overlap_thresh: Scalar = 0.5,
+    valid_thresh: Scalar = 0.0,
+    topk: int = -1,
+    coord_start: int = 2,
+    score_index: int = 1,
+    id_index: int = -1,
+    background_id: int = -1,
+    force_suppress: bool = False,
+    in_format: BoxFormat = "corner",
+    out_format: BoxFormat = "corner",
+) -> Array:
+    """Sort the rows of (..., boxes, fields) data by score, and drop those that a better box overlaps.
+
+    Only the `topk` best rows with a score above `valid_thresh` take part. With an `id_index`, rows of
+    `background_id` are dropped, and only boxes of one class compete unless `force_suppress` is set.
+    The survivors come first, and the other rows are -1. `topk=0` returns `data` as it is.
+    Each survivor's gradient goes back to its row unchanged, even when the format changes.
+    """
+    require_float(data)
+    _check_columns(data.shape, coord_start, score_index, id_index)
+    if topk == 0 or data.size == 0:
+        return data
+    total, coordinates = data.shape[-2], slice(coord_start, coord_start + 4)
+    count = total if topk < 0 else min(topk, total)
+
+    def one_image(rows: Array) -> Array:
+        scores = fixed(rows[:, score_index])
+        valid = scores > convert(valid_thresh, rows.dtype).astype(scores.dtype)
+        if id_index >= 0:
+            valid &= rows[:, id_index] != background_id
+        order = best_first(scores, valid, count)
+        rows = rows[order]
+        boxes = fixed(rows[:, coordinates])
+        kept = suppress(
+            to_corner(boxes) if in_format == "center" else boxes,
+            valid[order],
+            convert(overlap_thresh, boxes.dtype),
+            None if force_suppress or id_index < 0 else rows[:, id_index].astype(jnp.int32),
+        )
+        if in_format != out_format:
+            rows = rows.at[:, coordinates].set(_reformat(rows[:, coordinates], out_format))
+        rows = jnp.where(jnp.arange(count)[:, None] < kept.sum(), rows[marked_first(kept)], -1)
+        return jnp.pad(rows, ((0, total - count), (0, 0)), constant_values=-1)
+
+    return jax.vmap(one_image)(data.reshape(-1, *data.shape[-2:])).reshape(data.shape)
+
+
+box_non_maximum_suppression = box_nms

@@ -1,0 +1,100 @@
+"""Spatial transformers: sampling grids, and images read through them.
+
+A grid has shape (batch, 2, height, width). It holds x and then y, from -1 at an image's first pixel
+to 1 at its last.
+"""
+
+from typing import Literal
+
+import jax.numpy as jnp
+import numpy as np
+
+from mxjax.errors import require
+from mxjax.ops.attributes import Array, Settings, Shape
+from mxjax.ops.common import require_float, wide_float
+from mxjax.ops.interpolation import interpolate, require_images, zero_padded_taps
+from mxjax.ops.registry import operator
+from mxjax.ops.rules import UNKNOWN, Slots, like_first
+
+
+def _affine_grid(matrices: Array, size: Shape) -> Array:
+    require(len(size) == 2 and min(size) > 0, f"target_shape must be two positive lengths, not {size}")
+    rows = matrices.astype(wide_float(matrices.dtype)).reshape(-1, 2, 3, 1, 1)
+    y, x = (np.linspace(-1, 1, length, dtype=rows.dtype) for length in size)
+    return rows[:, :, 0] * x.reshape(1, 1, 1, -1) + rows[:, :, 1] * y.reshape(1, 1, -1, 1) + rows[:, :, 2]
+
+
+def _sample(data: Array, grid: Array) -> Array:
+    require_float(data)
+    batch, _, height, width = data.shape
+    wide = wide_float(data.dtype)
+    x, y = grid.astype(wide).swapaxes(0, 1)
+    rows = zero_padded_taps((y + 1) * (height - 1) / 2, height)
+    columns = zero_padded_taps((x + 1) * (width - 1) / 2, width)
+    image = jnp.arange(batch, dtype=jnp.int32)[:, None, None]
+    output = interpolate(data.astype(wide).transpose(0, 2, 3, 1), image, rows, columns)
+    return output.astype(data.dtype).transpose(0, 3, 1, 2)
+
+
+def _grid_shapes(inputs: Slots, outputs: Slots, settings: Settings) -> None:
+    if settings["transform_type"] == "affine":
+        inputs[0] = (UNKNOWN, 6)
+    else:
+        inputs[0] = (UNKNOWN, 2, UNKNOWN, UNKNOWN)
+        like_first(inputs, outputs, settings)
+
+
+@operator("GridGenerator", shapes=_grid_shapes)
+def grid_generator(
+    data: Array, *, transform_type: Literal["affine", "warp"], target_shape: Shape = (0, 0)
+) -> Array:
+    """Make a grid for `bilinear_sampler`.
+
+    `affine` takes 2 by 3 matrices, as (batch, 6), and makes grids of `target_shape`. `warp` takes an
+    optical flow (batch, 2, height, width), in pixels and with x first, and keeps its shape.
+    """
+    require_float(data)
+    if transform_type == "affine":
+        return _affine_grid(data, target_shape).astype(data.dtype)
+    wide = wide_float(data.dtype)
+    pixels = jnp.indices(data.shape[2:], wide)[None, ::-1]
+    half = (np.array(data.shape[:1:-1], wide).reshape(1, 2, 1, 1) - 1) / 2
+    return ((data.astype(wide) + pixels) / half - 1).astype(data.dtype)
+
+
+def _sampler_shapes(inputs: Slots, outputs: Slots, settings: Settings) -> None:
+    require_images(inputs["data"])
+    batch, channels, _, _ = inputs["data"] or (UNKNOWN,) * 4
+    inputs["grid"] = (batch, 2, UNKNOWN, UNKNOWN)
+    outputs[0] = (inputs["grid"][0], channels, *inputs["grid"][2:])
+
+
+@operator("BilinearSampler", shapes=_sampler_shapes)
+def bilinear_sampler(data: Array, grid: Array, *, cudnn_off: bool | None = None) -> Array:
+    """Read NCHW data at the points of `grid`, by bilinear interpolation. Pixels outside it are zero.
+
+    `grid` is (batch, 2, height, width): x and then y, from -1 at the first pixel to 1 at the last.
+    """
+    return _sample(data, grid)
+
+
+def _transformer_shapes(inputs: Slots, outputs: Slots, settings: Settings) -> None:
+    require_images(inputs["data"])
+    inputs["loc"] = (inputs["data"][0] if inputs["data"] else UNKNOWN, 6)
+
+
+@operator("SpatialTransformer", shapes=_transformer_shapes)
+def spatial_transformer(
+    data: Array,
+    loc: Array,
+    *,
+    target_shape: Shape = (0, 0),
+    transform_type: Literal["affine"],
+    sampler_type: Literal["bilinear"],
+    cudnn_off: bool | None = None,
+) -> Array:
+    """Warp NCHW data to `target_shape` by the affine matrices `loc` (batch, 6).
+
+    This is `bilinear_sampler` on the grid that `grid_generator` makes of `loc`.
+    """
+    return _sample(data, _affine_grid(loc, target_shape))
