@@ -143,6 +143,8 @@ def dropout(
     shared = {normalize_axis(axis, data.ndim) for axis in axes}
     if p == 0 or not (training or mode == "always"):
         return data
+    if p == 1:
+        return data * math.nan
     shape = tuple(1 if axis in shared else length for axis, length in enumerate(data.shape))
     kept = jax.random.uniform(needed_key(key, "dropout"), shape, jnp.float32) >= p
-    return data * (kept.astype(wide_float(data.dtype)) / (1 - p)).astype(data.dtype)
+    return data * jnp.where(kept, jnp.asarray(1 / (1 - p), data.dtype), 0)

@@ -84,6 +84,7 @@ def _check_ctc_labels(inputs: Sequence[Array], settings: Settings) -> None:
     _require_classes(label[jnp.arange(label.shape[1])[None] < lengths[:, None]], inputs[0].shape[2], "label")
 
 
+@jax.jit  # or each uncompiled call would compile its loop again
 def _ctc_log_likelihood(logs: Array, label: Array, steps: Array, length: Array, blank: int) -> Array:
     """Sum over the alignments of one sequence, by the forward algorithm."""
     path = jnp.full(2 * len(label) + 1, blank, label.dtype).at[1::2].set(label)

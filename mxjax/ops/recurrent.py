@@ -133,6 +133,7 @@ def _recur_jvp(cell: _Cell, primals: Any, tangents: Any) -> Any:
     return (last, hidden), linear(ddrive + _times(before, dmatrix), drest)
 
 
+@functools.partial(jax.jit, static_argnums=0)  # or each uncompiled call would compile its loop again
 def _run_direction(cell: _Cell, x: Array, weights: Weights, first: Any, valid: Any) -> tuple[Any, Array]:
     drive, candidates = _times(x, weights.input) + weights.input_bias[None, None], None
     if cell.mode == "gru":  # the reset gate scales the hidden half of the candidate, so the halves stay apart
