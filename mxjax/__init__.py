@@ -9,9 +9,27 @@ from typing import TYPE_CHECKING, Any
 from mxjax.errors import MXNetError
 
 if TYPE_CHECKING:
-    from mxjax import autograd, base, context, demo, engine, ndarray, ops, random, util
+    from mxjax import (
+        attribute,
+        autograd,
+        base,
+        context,
+        demo,
+        engine,
+        executor,
+        name,
+        ndarray,
+        operator,
+        ops,
+        random,
+        symbol,
+        test_utils,
+        util,
+    )
     from mxjax import ndarray as nd
     from mxjax import random as rnd
+    from mxjax import symbol as sym
+    from mxjax.attribute import AttrScope
     from mxjax.context import Context, cpu, cpu_pinned, current_context, gpu
     from mxjax.loader import Model, load
     from mxjax.util import (
@@ -33,6 +51,14 @@ _PUBLIC = {
     "Model": "loader:Model",
     "demo": "demo",
     "ops": "ops",
+    "symbol": "symbol",
+    "executor": "executor",
+    "name": "name",
+    "attribute": "attribute",
+    "operator": "operator",
+    "test_utils": "test_utils",
+    "sym": "symbol",
+    "AttrScope": "attribute:AttrScope",
     "autograd": "autograd",
     "base": "base",
     "context": "context",
@@ -63,6 +89,14 @@ __all__ = [
     "Model",
     "demo",
     "ops",
+    "symbol",
+    "executor",
+    "name",
+    "attribute",
+    "operator",
+    "test_utils",
+    "sym",
+    "AttrScope",
     "autograd",
     "base",
     "context",

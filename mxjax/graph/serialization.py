@@ -106,3 +106,10 @@ def to_record(graph: Graph) -> GraphRecord:
         counts = len(node.output_names), () if subgraphs else node.state_positions
         nodes.append(NodeRecord(node.op, node.name, attrs, inputs, subgraphs, *counts))
     return GraphRecord(tuple(nodes), tuple((position[source], output) for source, output in graph.outputs))
+
+
+def without_amp_casts(graph: Graph) -> Graph:
+    """The graph less its `amp_cast` and `amp_multicast` nodes, as MXNet saves it by default."""
+    casts = ("amp_cast", "amp_multicast")
+    heads = {entry.node for entry in graph.outputs}  # these stay, so that the outputs keep their names
+    return graph.rewrite(lambda node, inputs: inputs if node.op in casts and node not in heads else None)

@@ -8,10 +8,14 @@ from mxjax.context import Context
 from mxjax.errors import require
 from mxjax.ndarray import creation, gen_contrib, random
 from mxjax.ndarray.calls import ND
+from mxjax.ndarray.control_flow import cond, foreach, while_loop
 from mxjax.ndarray.gen_contrib import *  # noqa: F403
 from mxjax.ndarray.ndarray import NDArray
 
 __all__ = [
+    "foreach",
+    "while_loop",
+    "cond",
     "isnan",
     "isinf",
     "isfinite",

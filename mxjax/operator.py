@@ -1,0 +1,343 @@
+"""Operators written in Python, for `nd.Custom` and `sym.Custom`."""
+
+import contextlib
+import functools
+import typing
+from collections.abc import Callable, Iterator, Sequence
+from contextvars import ContextVar
+from typing import Any, Literal, NamedTuple, TypeVar
+
+import numpy as np
+
+from mxjax import autograd
+from mxjax import ndarray as nd
+from mxjax.base import _as_list
+from mxjax.context import Context, current_context
+from mxjax.errors import MXNetError, listed, require
+from mxjax.ndarray import NDArray, calls, tape
+from mxjax.ndarray.handle import wrap
+from mxjax.ndarray.placement import is_tracing, place
+from mxjax.ops import user_defined
+from mxjax.ops.attributes import REQUIRED, Array, Settings
+from mxjax.ops.registry import OPERATORS, Operator, find
+from mxjax.ops.rules import UNKNOWN, Slots, is_complete
+
+__all__ = [
+    "CustomOp",
+    "CustomOpProp",
+    "OperatorArguments",
+    "get_all_registered_operators",
+    "get_operator_arguments",
+    "register",
+]
+
+Prop = TypeVar("Prop", bound="type[CustomOpProp]")
+
+
+class CustomOp:
+    """The computation of a custom operator. Override `forward` and `backward`, and write with `assign`."""
+
+    def forward(
+        self,
+        is_train: bool,
+        req: list[str],
+        in_data: list[NDArray],
+        out_data: list[NDArray],
+        aux: list[NDArray],
+    ) -> None:
+        """Fill `out_data` from `in_data`. Left as it is, the outputs are zero."""
+
+    def backward(
+        self,
+        req: list[str],
+        out_grad: list[NDArray],
+        in_data: list[NDArray],
+        out_data: list[NDArray],
+        in_grad: list[NDArray],
+        aux: list[NDArray],
+    ) -> None:
+        """Fill `in_grad` from `out_grad`. Left as it is, the gradients are zero."""
+
+    def assign(self, dst: NDArray, req: str, src: Any) -> None:
+        """Write `src` into `dst`, add it, or do nothing, as `req` asks."""
+        if req in ("write", "inplace"):
+            dst[:] = src
+        elif req == "add":
+            dst[:] += src
+
+
+class CustomOpProp:
+    """The description of a custom operator. Its constructor gets the call's attributes, as strings.
+
+    `need_top_grad=False` marks a loss, whose `backward` needs no head gradient.
+    """
+
+    need_top_grad_ = True
+
+    def __init__(self, need_top_grad: bool = True) -> None:
+        self.need_top_grad_ = need_top_grad
+
+    def list_arguments(self) -> list[str]:
+        """The names of the inputs."""
+        return ["data"]
+
+    def list_outputs(self) -> list[str]:
+        """The names of the outputs."""
+        return ["output"]
+
+    def list_auxiliary_states(self) -> list[str]:
+        """The names of the states, which are passed after the inputs."""
+        return []
+
+    def infer_shape(self, in_shape: list[Any]) -> tuple[Sequence[Any], ...]:
+        """The shapes of the inputs, outputs and states. By default the outputs are like the first input."""
+        return in_shape, [in_shape[0]] * len(self.list_outputs()), []
+
+    def infer_type(self, in_type: list[Any]) -> tuple[Sequence[Any], ...]:
+        """The dtypes of the inputs, outputs and states. By default all follow the first input."""
+        return (
+            in_type,
+            [in_type[0]] * len(self.list_outputs()),
+            [in_type[0]] * len(self.list_auxiliary_states()),
+        )
+
+    def infer_storage_type(self, in_stype: list[str]) -> tuple[list[str], ...]:
+        """The storage types of the inputs, outputs and states: by default, dense."""
+        return (
+            in_stype,
+            ["default"] * len(self.list_outputs()),
+            ["default"] * len(self.list_auxiliary_states()),
+        )
+
+    def infer_storage_type_backward(
+        self,
+        ograd_stype: list[str],
+        in_stype: list[str],
+        out_stype: list[str],
+        igrad_stype: list[str],
+        aux_stype: list[str],
+    ) -> tuple[list[str], ...]:
+        """The storage types of the five lists of arrays in `backward`: by default, dense."""
+        return tuple(
+            ["default"] * len(part) for part in (ograd_stype, in_stype, out_stype, igrad_stype, aux_stype)
+        )
+
+    def declare_backward_dependency(
+        self, out_grad: list[int], in_data: list[int], out_data: list[int]
+    ) -> list[int]:
+        """The arrays that `backward` reads. It is a hint about memory: `backward` always gets them all."""
+        return [*(out_grad if self.need_top_grad_ else ()), *in_data, *out_data]
+
+    def create_operator(self, ctx: Context, in_shapes: list[Any], in_dtypes: list[Any]) -> CustomOp:
+        """The object that computes: one for each `nd` call, and one for each node of an executor."""
+        return CustomOp()
+
+
+def register(reg_name: str) -> Callable[[Prop], Prop]:
+    """A decorator that makes a `CustomOpProp` class available as `Custom(..., op_type=reg_name)`."""
+
+    def decorate(prop_class: Prop) -> Prop:
+        @functools.lru_cache(maxsize=256)
+        def define(attributes: tuple[tuple[str, str], ...]) -> user_defined.Definition:
+            with _blaming(reg_name):
+                return _Adapter(reg_name, prop_class(**dict(attributes))).definition  # type: ignore[arg-type]
+
+        user_defined.DEFINITIONS[reg_name] = define
+        return prop_class
+
+    return decorate
+
+
+class Lifetime:
+    """What lasts between runs of one graph: the `CustomOp` of each node, and the arrays of their states."""
+
+    current: ContextVar["Lifetime | None"] = ContextVar("lifetime", default=None)
+
+    def __init__(self, ctx: Context, states: Sequence[NDArray] = ()) -> None:
+        self.ctx, self._states = ctx, states
+        self._operators: dict[int, tuple[Any, CustomOp]] = {}
+        self._calls = 0
+
+    @contextlib.contextmanager
+    def running(self) -> Iterator[None]:
+        self._calls = 0
+        for array in self._states:  # equal constants may be one object, which would fool `state_array`
+            array._store(place(array.asnumpy(), array.context))
+        token = Lifetime.current.set(self)
+        try:
+            yield
+        finally:
+            Lifetime.current.reset(token)
+
+    def next_operator(self, prop: CustomOpProp, shapes: list[Any], dtypes: list[Any]) -> CustomOp:
+        """The operator for the next call in this run. It is the last run's, if the call is alike."""
+        self._calls += 1
+        call = prop, shapes, dtypes
+        if self._operators.get(self._calls, (None,))[0] != call:
+            self._operators[self._calls] = call, prop.create_operator(self.ctx, shapes, dtypes)
+        return self._operators[self._calls][1]
+
+    def state_array(self, value: Array) -> NDArray:
+        """The caller's own array that holds `value`, so that even `backward` can write to it."""
+        return next((array for array in self._states if array.asjax() is value), wrap(value, self.ctx))
+
+
+class _Adapter:
+    """Turns a `CustomOpProp` into the plain functions that `ops/user_defined.py` calls."""
+
+    def __init__(self, name: str, prop: CustomOpProp) -> None:
+        self.name, self.prop = name, prop
+        names = map(tuple, (prop.list_arguments(), prop.list_auxiliary_states(), prop.list_outputs()))
+        arguments, states, outputs = names
+        self.count = len(arguments)
+        self.definition = user_defined.Definition(
+            arguments, states, outputs, not prop.need_top_grad_, self.shapes, self.dtypes, self.run
+        )
+
+    def shapes(self, inputs: Slots, outputs: Slots, settings: Settings) -> None:
+        known = inputs.values[: self.count]
+        try:
+            with _blaming(self.name):
+                found = self.prop.infer_shape([[max(n, 0) for n in shape or ()] for shape in known])
+        except MXNetError as error:
+            # Such methods assume that the shapes they read are known. They get another turn later.
+            early = not all(map(is_complete, known))
+            if early and (not is_complete(known[0]) or isinstance(error.__cause__, IndexError)):
+                return
+            raise
+        self._assign(found, inputs, outputs, lambda shape: tuple(int(n) or UNKNOWN for n in shape) or None)
+
+    def dtypes(self, inputs: Slots, outputs: Slots, settings: Settings) -> None:
+        known = inputs.values[: self.count]
+        if not known or known[0]:
+            with _blaming(self.name):
+                found = self.prop.infer_type([dtype and np.dtype(dtype).type for dtype in known])
+            self._assign(found, inputs, outputs, lambda dtype: np.dtype(dtype).name)
+
+    def _assign(
+        self, found: Sequence[Any], inputs: Slots, outputs: Slots, convert: Callable[[Any], Any]
+    ) -> None:
+        counts = [len(part) for part in (*found, ())[:3]]
+        needed = [self.count, len(outputs), len(inputs) - self.count]
+        require(
+            counts == needed, f"{self.name!r} infers {counts} inputs, outputs and states, but has {needed}"
+        )
+        for slots, values in ((inputs, [*found[0], *(found[2] if needed[2] else ())]), (outputs, found[1])):
+            for i, value in enumerate(values):
+                slots[i] = None if value is None else convert(value)
+
+    def run(self, values: Sequence[Array], training: bool) -> tuple[list[Array], user_defined.Pullback]:
+        lifetime, names = Lifetime.current.get() or Lifetime(current_context()), self.definition
+        ctx, known = lifetime.ctx, []
+        for rule, given in (
+            (self.shapes, [x.shape for x in values]),
+            (self.dtypes, [x.dtype.name for x in values]),
+        ):
+            known.append(Slots(names.outputs, [None] * len(names.outputs)))
+            rule(Slots(names.arguments + names.auxiliary, given), known[-1], {})
+        require(all(map(is_complete, known[0])), f"{self.name!r} leaves the shape of an output unknown")
+        in_data = [wrap(x, ctx) for x in values[: self.count]]
+        aux = [lifetime.state_array(x) for x in values[self.count :]]
+        out_data = [nd.zeros(shape, ctx, dtype) for shape, dtype in zip(*known)]
+
+        @contextlib.contextmanager
+        def users_code() -> Iterator[None]:
+            with _blaming(self.name), Lifetime(ctx).running(), autograd.pause(training), ctx:
+                yield
+
+        with users_code():
+            operator = lifetime.next_operator(
+                self.prop, [list(x.shape) for x in in_data], [x.dtype for x in in_data]
+            )
+            operator.forward(
+                is_train=training, req=["write"] * len(out_data), in_data=in_data, out_data=out_data, aux=aux
+            )
+
+        def pullback(cotangents: Sequence[Array]) -> list[Array]:
+            out_grad = [wrap(x, ctx) for x in cotangents]
+            in_grad = [nd.zeros(x.shape, ctx, x.dtype) for x in in_data]
+            with users_code():
+                operator.backward(
+                    req=["write"] * len(in_grad),
+                    out_grad=out_grad,
+                    in_data=in_data,
+                    out_data=out_data,
+                    in_grad=in_grad,
+                    aux=aux,
+                )
+            return [x.asjax() for x in in_grad]
+
+        return [x.asjax() for x in (*out_data, *aux)], pullback
+
+
+def _call_eagerly(operator: Operator, inputs: list[NDArray], attributes: dict[str, Any], out: Any) -> Any:
+    """`nd.Custom`. Other operators run again in `backward`, which a user's code must not."""
+    named = {key: attributes.pop(key) for key in list(attributes) if isinstance(attributes[key], NDArray)}
+    settings = operator.parse(attributes)
+    chosen, names = user_defined.definition(settings), operator.input_names(settings)
+    inputs += [named.pop(name) for name in names[len(inputs) :] if name in named]
+    require(
+        len(inputs) == len(names) and not named, f"{settings['op_type']!r} takes the inputs {listed(names)}"
+    )
+    if is_tracing():
+        return calls.call(operator, inputs, attributes, out)
+    ctx, states = inputs[0].context if inputs else current_context(), inputs[len(chosen.arguments) :]
+    with Lifetime(ctx, states).running():
+        values, pullback = chosen.run([x.asjax() for x in inputs], autograd.is_training())
+    outputs = [wrap(value, ctx) for value in values[: len(chosen.outputs)]]
+    if autograd.is_recording():
+        tape.record(
+            inputs,
+            outputs,
+            lambda heads: [*pullback([head.asjax() for head in heads]), *[None] * len(states)],
+            describe=lambda _: [("Custom", settings)],
+        )
+    if out is None:
+        return outputs[0] if len(outputs) == 1 else outputs
+    require(len(_as_list(out)) == len(outputs), f"out must have {len(outputs)} arrays")
+    for output, target in zip(outputs, _as_list(out)):
+        nd.identity(output, out=target)
+    return out
+
+
+calls.SPECIAL["Custom"] = _call_eagerly
+
+
+@contextlib.contextmanager
+def _blaming(name: str) -> Iterator[None]:
+    try:
+        yield
+    except Exception as error:
+        raise MXNetError(f"custom operator {name!r} raised {type(error).__name__}: {error}") from error
+
+
+class OperatorArguments(NamedTuple):
+    """The number of an operator's inputs and attributes, their names, and words for their types."""
+
+    narg: int
+    names: list[str]
+    types: list[str]
+
+
+def get_all_registered_operators() -> list[str]:
+    """The names and aliases of the built-in operators."""
+    return sorted(OPERATORS)
+
+
+def get_operator_arguments(op_name: str) -> OperatorArguments:
+    """The inputs and attributes of a built-in operator."""
+    operator = find(op_name)
+    types = dict.fromkeys(operator.declared_inputs, "NDArray-or-Symbol")
+    for name, parameter in operator.parameters.items():
+        if parameter.kind == parameter.VAR_POSITIONAL:
+            types[name] = "NDArray-or-Symbol[]"
+        elif attribute := operator.attributes.get(name):
+            choices = (
+                typing.get_args(parameter.annotation)
+                if typing.get_origin(parameter.annotation) is Literal
+                else ()
+            )
+            kind = f"{{{', '.join(map(repr, sorted(choices)))}}}" if choices else attribute.expects
+            need = "required" if attribute.default is REQUIRED else f"optional, default={attribute.default!r}"
+            types[name] = f"{kind}, {need}"
+    return OperatorArguments(len(types), list(types), list(types.values()))

@@ -1,0 +1,80 @@
+"""`Custom`, the operator whose work is done by a user's Python code."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import jax
+import jax.numpy as jnp
+
+from mxjax.errors import require
+from mxjax.ops.attributes import Array, Settings
+from mxjax.ops.common import is_float
+from mxjax.ops.registry import operator
+from mxjax.ops.rules import Rule
+
+Pullback = Callable[[Sequence[Array]], Sequence[Array]]
+
+
+@dataclass(frozen=True)
+class Definition:
+    """A user's operator, with its attributes set. Its inputs are the arguments, then the auxiliary states."""
+
+    arguments: tuple[str, ...]
+    auxiliary: tuple[str, ...]
+    outputs: tuple[str, ...]
+    loss_head: bool
+    shapes: Rule
+    dtypes: Rule
+    run: Callable[[Sequence[Array], bool], tuple[Sequence[Array], Pullback]]
+    """From the inputs and the mode: the outputs and new states, and the arguments' gradient function."""
+
+
+DEFINITIONS: dict[str, Callable[[tuple[tuple[str, str], ...]], Definition]] = {}
+"""By `op_type`, a function of the other attributes. `mxjax.operator.register` fills it."""
+
+
+def definition(settings: Settings) -> Definition:
+    op_type = settings["op_type"]
+    require(op_type in DEFINITIONS, f"no custom operator {op_type!r} is registered; use mx.operator.register")
+    return DEFINITIONS[op_type](tuple(item for item in settings.items() if item[0] != "op_type"))
+
+
+def _input_names(settings: Settings, count: int = 0) -> tuple[str, ...]:
+    return (*definition(settings).arguments, *definition(settings).auxiliary)
+
+
+@operator(
+    "Custom",
+    inputs=_input_names,
+    outputs=lambda settings: definition(settings).outputs,
+    state=lambda settings: range(len(definition(settings).arguments), len(_input_names(settings))),
+    shapes=lambda inputs, outputs, settings: definition(settings).shapes(inputs, outputs, settings),
+    dtypes=lambda inputs, outputs, settings: definition(settings).dtypes(inputs, outputs, settings),
+    host=lambda settings: True,
+)
+def custom(*data: Array, op_type: str, training: bool = False, **attributes: str) -> tuple[Array, ...]:
+    """Run the operator that `mxjax.operator.register(op_type)` registered, with these attributes.
+
+    It has a reverse-mode gradient, but needs concrete arrays, and so cannot be under `jit` or `vmap`.
+    """
+    chosen = definition({"op_type": op_type, **attributes})
+
+    def forward(*inputs: Array) -> tuple[tuple[Array, ...], Any]:
+        traced = any(isinstance(x, jax.core.Tracer) for x in inputs)
+        require(not traced, f"{op_type!r} runs Python code on concrete arrays, so not under jit or vmap")
+        results, pullback = chosen.run(inputs, training)
+        return tuple(results), jax.tree_util.Partial(
+            lambda cotangents: gradients(pullback, results, cotangents)
+        )
+
+    def gradients(
+        pullback: Pullback, results: Sequence[Array], cotangents: Sequence[Array]
+    ) -> tuple[Any, ...]:
+        pairs = zip(cotangents, results[: len(chosen.outputs)])
+        found = pullback([cotangent if is_float(x) else jnp.zeros_like(x) for cotangent, x in pairs])
+        return (*(x if is_float(x) else None for x in found), *[None] * len(chosen.auxiliary))
+
+    function = jax.custom_vjp(lambda *inputs: forward(*inputs)[0])
+    function.defvjp(forward, lambda backward, cotangents: backward(cotangents))
+    return function(*data)

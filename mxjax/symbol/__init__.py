@@ -1,0 +1,11 @@
+"""MXNet's symbolic API: `Symbol`, and every operator as a function that builds a graph."""
+
+from mxjax.symbol import _internal, contrib, functions, image, linalg, op, random, sparse, symbol  # noqa: F401
+from mxjax.symbol.functions import *  # noqa: F403
+from mxjax.symbol.op import *  # noqa: F403
+from mxjax.symbol.symbol import *  # noqa: F403
+
+__all__ = ["contrib", "image", "linalg", "op", "random", "sparse"]
+__all__ += symbol.__all__
+__all__ += functions.__all__
+__all__ += op.__all__

@@ -1,0 +1,5 @@
+"""MXNet's public operators, on symbols."""
+
+from mxjax.symbol.symbol import SYM as _SYM
+
+_SYM.populate(globals(), "op")

@@ -1,0 +1,102 @@
+"""What a symbol reports of its graph, in MXNet's conventions."""
+
+import warnings
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any
+
+import numpy as np
+
+from mxjax.errors import listed, require
+from mxjax.graph import inference
+from mxjax.graph.nodes import Entry, Graph, Node
+from mxjax.ops.attributes import Shape, to_text
+from mxjax.ops.rules import UNKNOWN, is_complete, merge
+
+Inferred = tuple[Any, Any, Any]
+"""Lists for the arguments, the outputs and the auxiliary states, or three Nones."""
+
+
+def split_variables(graph: Graph) -> tuple[list[Node], list[Node]]:
+    """The arguments and the auxiliary states. MXNet counts state inside a loop's body as an argument."""
+    states = {node.inputs[i].node for node in graph.nodes if not node.subgraphs for i in node.state_positions}
+    return [n for n in graph.variables if n not in states], [n for n in graph.variables if n in states]
+
+
+def known_shapes(graph: Graph, given: Mapping[str, Sequence[int]]) -> dict[Node, Shape | None]:
+    """Shapes by variable. A length of 0 is unknown, and the variable's own `shape` may supply it."""
+    shapes: dict[Node, Shape | None] = {}
+    for node in graph.variables:
+        if len(given.get(node.name, ())):
+            shape = tuple(int(length) if length > 0 else UNKNOWN for length in given[node.name])
+            shapes[node] = (
+                shape if is_complete(shape) else merge(shape, inference.declared_shape(node), node.name)
+            )
+    return shapes
+
+
+def known_dtypes(graph: Graph, given: Mapping[str, Any]) -> dict[Node, str]:
+    return {n: np.dtype(given[n.name]).name for n in graph.variables if given.get(n.name) is not None}
+
+
+def infer_shape(graph: Graph, partial: bool, args: Sequence[Any], kwargs: Mapping[str, Any]) -> Inferred:
+    given = by_name(graph, args, kwargs)
+    for name, shape in given.items():
+        if not isinstance(shape, tuple):
+            raise TypeError(f"the shape of {name} must be a tuple, not {type(shape).__name__}")
+    known = inference.infer_shapes(graph, known_shapes(graph, given))
+    if not partial and not _decided(graph, "shapes", lambda entry: is_complete(known[entry])):
+        return None, None, None
+    return _report(graph, lambda entry: tuple(max(length, 0) for length in known[entry] or ()))
+
+
+def infer_type(graph: Graph, partial: bool, args: Sequence[Any], kwargs: Mapping[str, Any]) -> Inferred:
+    known = inference.infer_dtypes(graph, known_dtypes(graph, by_name(graph, args, kwargs)))
+    if not partial and not _decided(graph, "dtypes", known.get):
+        return None, None, None
+    return _report(graph, lambda entry: known[entry] and np.dtype(known[entry]).type)
+
+
+def by_name(graph: Graph, args: Sequence[Any], kwargs: Mapping[str, Any]) -> dict[str, Any]:
+    if args and kwargs:
+        raise ValueError("give the arguments either by position or by name, not both ways")
+    if args:
+        names = [node.name for node in split_variables(graph)[0]]
+        require(len(args) <= len(names), f"the symbol has {len(names)} arguments, but {len(args)} were given")
+        kwargs = dict(zip(names, args))
+    require_variables(graph, kwargs)
+    return {name: value for name, value in kwargs.items() if value is not None}
+
+
+def require_variables(graph: Graph, names: Mapping[str, Any]) -> None:
+    variables = [node.name for node in graph.variables]
+    unknown = sorted(names.keys() - variables)
+    require(not unknown, f"the symbol has no input {listed(unknown)}; it has {listed(variables)}")
+
+
+def _decided(graph: Graph, what: str, is_known: Callable[[Entry], object]) -> bool:
+    missing = [entry.name for entry in (*map(Entry, graph.variables), *graph.outputs) if not is_known(entry)]
+    if missing:
+        warnings.warn(f"Cannot decide the {what} of {listed(missing)}; give more of them", stacklevel=4)
+    return not missing
+
+
+def _report(graph: Graph, value: Callable[[Entry], Any]) -> Inferred:
+    arguments, states = ([value(Entry(node)) for node in nodes] for nodes in split_variables(graph))
+    return arguments, list(map(value, graph.outputs)), states
+
+
+def debug_text(graph: Graph) -> str:
+    """One paragraph for each node."""
+    lines = ["Symbol Outputs:"]
+    lines += [f"\toutput[{i}]={node.name}({output})" for i, (node, output) in enumerate(graph.outputs)]
+    for node in graph.nodes:
+        if not node.operator:
+            lines.append(f"Variable:{node.name}")
+            continue
+        lines += ["-" * 20, f"Op:{node.op}, Name={node.name}", "Inputs:"]
+        for i, (source, output) in enumerate(node.inputs):
+            version = "" if source.operator else f" version={int(i in node.state_positions)}"
+            lines.append(f"\targ[{i}]={source.name}({output}){version}")
+        lines += ["Attrs:"] * bool(node.attrs)
+        lines += [f"\t{key}={to_text(node.attrs[key])}" for key in sorted(node.attrs)]
+    return "\n".join(lines) + "\n"

@@ -1,0 +1,5 @@
+"""The operators that have sparse forms, on symbols."""
+
+from mxjax.symbol.symbol import SYM as _SYM
+
+_SYM.populate(globals(), "sparse")
