@@ -8,7 +8,7 @@ from mxjax.errors import require
 from mxjax.ops.attributes import Array, Settings, Shape
 from mxjax.ops.common import require_float
 from mxjax.ops.dense import has_bias
-from mxjax.ops.kernels.convolve import convolve, convolve_transposed
+from mxjax.ops.kernels.convolve import Convolution, convolve
 from mxjax.ops.registry import operator
 from mxjax.ops.rules import UNKNOWN, Slots
 from mxjax.ops.windows import Window, is_channels_last, join_shape, split_shape
@@ -60,9 +60,12 @@ def convolution_weight(weight: Array, channels_last: bool) -> Array:
     return jnp.moveaxis(weight, 0, -1) if channels_last else jnp.moveaxis(weight, (1, 0), (-2, -1))
 
 
+def add_bias(output: Array, bias: Array) -> Array:
+    return output + jnp.broadcast_to(bias, output.shape)
+
+
 def _finish(output: Array, bias: Array | None, channels_last: bool) -> Array:
-    if bias is not None:
-        output = output + jnp.broadcast_to(bias, output.shape)
+    output = output if bias is None else add_bias(output, bias)
     return output if channels_last else jnp.moveaxis(output, -1, 1)
 
 
@@ -93,7 +96,9 @@ def convolution(
     window = Window.of(kernel, stride, dilate, pad)
     last = is_channels_last(layout, window.rank)
     data = data if last else jnp.moveaxis(data, 1, -1)
-    return _finish(convolve(data, convolution_weight(weight, last), window, num_group), bias, last)
+    return _finish(
+        convolve(data, convolution_weight(weight, last), Convolution(window, num_group)), bias, last
+    )
 
 
 convolution_v1 = operator("Convolution_v1", when={"bias": has_bias}, shapes=_convolution_shapes)(
@@ -175,4 +180,4 @@ def deconvolution(
     data = data if last else jnp.moveaxis(data, 1, -1)
     window, adj = transposed_window(window, data.shape[1:-1], adj, target_shape)
     weight = deconvolution_weight(weight, num_group, last)
-    return _finish(convolve_transposed(data, weight, window, num_group, adj), bias, last)
+    return _finish(convolve(data, weight, Convolution(window, num_group, adj)), bias, last)

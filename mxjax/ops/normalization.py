@@ -22,7 +22,7 @@ def _widened(data: Array, least_rank: int = 1) -> Array:
     return data.astype(wide_float(data.dtype))
 
 
-def _standardize(
+def standardize(
     x: Array, gamma: Array, beta: Array, *, over: int, channels: int, eps: float
 ) -> tuple[Array, Array, Array]:
     """Standardise `x` over one axis and scale it along another. Also gives the mean and deviation."""
@@ -62,7 +62,7 @@ def layer_norm(
     `output_mean_var` adds two outputs that carry no gradient: the mean and `sqrt(var + eps)`.
     """
     axis = normalize_axis(axis, data.ndim)
-    results = _standardize(_widened(data), gamma, beta, over=axis, channels=axis, eps=eps)
+    results = standardize(_widened(data), gamma, beta, over=axis, channels=axis, eps=eps)
     return results if output_mean_var else results[0]
 
 
@@ -93,7 +93,7 @@ def group_norm(
     x = _widened(data, least_rank=3)
     require(x.shape[1] % num_groups == 0, f"{x.shape[1]} channels do not divide into {num_groups} groups")
     x = x.reshape(len(x), num_groups, math.prod(x.shape[1:]) // num_groups)
-    output, mean, deviation = _standardize(x, gamma, beta, over=2, channels=1, eps=eps)
+    output, mean, deviation = standardize(x, gamma, beta, over=2, channels=1, eps=eps)
     output = output.reshape(data.shape)
     return (output, mean[..., 0], deviation[..., 0]) if output_mean_var else output
 
@@ -105,7 +105,7 @@ def instance_norm(data: Array, gamma: Array, beta: Array, *, eps: float = 1e-3) 
     `data` has shape (batch, channels, ...), with at least one further axis.
     """
     x = _widened(data, least_rank=3).reshape(*data.shape[:2], math.prod(data.shape[2:]))
-    return _standardize(x, gamma, beta, over=2, channels=1, eps=eps)[0].reshape(data.shape)
+    return standardize(x, gamma, beta, over=2, channels=1, eps=eps)[0].reshape(data.shape)
 
 
 @operator("L2Normalization", shapes=like_first)

@@ -1,4 +1,4 @@
-"""The arithmetic of convolution and pooling, on channels-last arrays, in the form that is fastest for each platform.
+"""The arithmetic of convolution and pooling on channels-last arrays, in each platform's fastest form.
 
 The operators wrap these in MXNet's layouts. Graph passes call them directly, without the transposes.
 """

@@ -1,0 +1,1 @@
+"""Passes that make a graph faster and leave its results alone. `graph.tuning` puts them in order."""

@@ -1,0 +1,166 @@
+"""One graph at one set of input types and in one mode, with the functions that JAX compiles for it."""
+
+import functools
+from collections.abc import Callable, Collection, Sequence
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import jax
+import jax.numpy as jnp
+
+from mxjax.graph import tuning
+from mxjax.graph.inference import infer, infer_dtypes, settle
+from mxjax.graph.lowering import evaluate
+from mxjax.graph.nodes import Graph, Node
+from mxjax.graph.passes.weights import Split, structure
+from mxjax.ops.attributes import Array, Shape
+
+
+class Result(NamedTuple):
+    outputs: list[Any]
+    updates: dict[int, Any]
+    """New state, by the variable's position."""
+
+
+class Plan:
+    """Each function here takes one value for each of the graph's variables."""
+
+    def __init__(self, graph: Graph, given: Sequence[tuple[Shape, str]], training: bool, tuned: bool) -> None:
+        self.variables, self.training, self.tuned = graph.variables, training, tuned
+        shapes, dtypes = ({node: pair[i] for node, pair in zip(self.variables, given)} for i in (0, 1))
+        self.types = infer(graph, shapes, dtypes)
+        self.graph = settle(graph, self.types)
+        if self.graph.outputs != graph.outputs:
+            self.types = infer(self.graph, shapes, dtypes)
+        self.needs_64_bits = _has_64_bits(self.graph, self.types.dtypes.values())
+        self.traceable = jax.jit(self.evaluate)
+        """For use under a transformation, where JAX refuses compiler options."""
+        self._compiled: dict[tuple[object, ...], Any] = {}
+
+    @functools.cached_property
+    def _transformable(self) -> Graph:
+        return tuning.for_transformation(self.graph, self.types) if self.tuned else self.graph
+
+    def evaluate(self, values: Sequence[Any], key: Array | None) -> Result:
+        given = dict(zip(self.variables, values))
+        outputs, updates = evaluate(self._transformable, given, training=self.training, key=key)
+        return Result(outputs, {i: updates[node] for i, node in enumerate(self.variables) if node in updates})
+
+    def _jit(self, function: Callable[..., Any], on_one_cpu: bool, gradient: bool = False) -> Any:
+        options = tuning.compiler_options(self.graph, gradient) if on_one_cpu and self.tuned else {}
+        return jax.jit(function, compiler_options=options)
+
+    def once(self, key: tuple[object, ...], build: Callable[[], Any]) -> Any:
+        if key not in self._compiled:
+            self._compiled[key] = build()
+        return self._compiled[key]
+
+    def forward(self, on_one_cpu: bool) -> Callable[[Sequence[Any], Array | None], Result]:
+        return self.once(("forward", on_one_cpu), lambda: self._jit(self.evaluate, on_one_cpu))
+
+    def prediction(self, fixed: frozenset[int], on_one_cpu: bool) -> "Prediction":
+        def build() -> Prediction:
+            split = tuning.for_prediction(
+                self.graph, self.types, [self.variables[i] for i in fixed], on_one_cpu
+            )
+            return Prediction(split, self.variables, functools.partial(self._jit, on_one_cpu=on_one_cpu))
+
+        return self.once(("prediction", fixed, on_one_cpu), build)
+
+    def differentiated(self, wrt: tuple[int, ...], on_one_cpu: bool) -> tuple[Any, Any]:
+        """Two functions: (values, key) to (result, saved), and (saved, values, cotangents) to gradients."""
+
+        def forward(values: Sequence[Any], key: Array | None) -> tuple[Result, Any]:
+            result, pullback = vjp(self.evaluate, values, wrt, key)
+            leaves, tree = jax.tree.flatten(pullback)
+            # Returning an input from jit would copy it, so backward gets those from the caller.
+            given = {id(x): i for i, x in enumerate(jax.tree.leaves(values))}
+            sources = [given.get(id(leaf)) for leaf in leaves]
+            return result, (
+                _Saved(tree, sources),
+                [x for x, source in zip(leaves, sources) if source is None],
+            )
+
+        def backward(saved: Any, values: Sequence[Any], cotangents: Sequence[Any]) -> list[Any]:
+            layout, kept, given = saved[0], iter(saved[1]), jax.tree.leaves(values)
+            leaves = [next(kept) if source is None else given[source] for source in layout.sources]
+            return gradients(jax.tree.unflatten(layout.tree, leaves), values, wrt, cotangents)
+
+        return self.once(
+            ("differentiated", wrt, on_one_cpu),
+            lambda: (self._jit(forward, on_one_cpu, True), self._jit(backward, on_one_cpu, True)),
+        )
+
+
+class Prediction:
+    """Prediction in two programs: `prepare` works on the weights alone, and `run` takes its results."""
+
+    def __init__(self, split: Split, variables: Sequence[Node], jit: Callable[[Any], Any]) -> None:
+        position = {node: i for i, node in enumerate(variables)}
+        used = [node for node in split.main.variables if node in position]
+
+        def prepare(weights: Sequence[Array]) -> list[Any]:
+            return evaluate(split.prepare, dict(zip(split.prepare.variables, weights)))[0]
+
+        def run(values: Sequence[Any], prepared: Sequence[Any], key: Array | None) -> Result:
+            given = dict(zip((*used, *split.prepared), (*values, *prepared)))
+            outputs, updates = evaluate(split.main, given, key=key)
+            return Result(outputs, {position[node]: x for node, x in updates.items()})
+
+        self.recipe = frozenset([structure(split.prepare)])
+        """Equal for predictions that can share prepared weights. A frozenset remembers its hash."""
+        self._prepare, self._run = jax.jit(prepare), jit(run)
+        self._weights = [position[node] for node in split.prepare.variables]
+        self._used = [position[node] for node in used]
+
+    def prepare(self, values: Sequence[Any]) -> list[Any]:
+        return self._prepare([values[i] for i in self._weights]) if self._weights else []
+
+    def run(self, values: Sequence[Any], prepared: Sequence[Any], key: Array | None) -> Result:
+        return self._run([values[i] for i in self._used], prepared, key)
+
+
+@jax.tree_util.register_static
+@dataclass(eq=False)
+class _Saved:
+    """How to rebuild a pullback: its tree, and for each leaf the input that it is, or None."""
+
+    tree: Any
+    sources: list[int | None]
+
+
+def _is_float(x: Any) -> bool:
+    return jnp.issubdtype(x.dtype, jnp.floating)
+
+
+def vjp(
+    function: Callable[[Sequence[Any], Array | None], Result],
+    values: Sequence[Any],
+    wrt: Collection[int],
+    key: Array | None,
+) -> tuple[Result, Any]:
+    """`jax.vjp` of the floating-point outputs, with respect to the floating-point values in `wrt`."""
+
+    def of_chosen(chosen: dict[int, Any]) -> tuple[dict[int, Any], Result]:
+        result = function([chosen.get(i, x) for i, x in enumerate(values)], key)
+        return {i: x for i, x in enumerate(result.outputs) if _is_float(x)}, result
+
+    _, pullback, result = jax.vjp(
+        of_chosen, {i: values[i] for i in wrt if _is_float(values[i])}, has_aux=True
+    )
+    return result, pullback
+
+
+def gradients(
+    pullback: Any, values: Sequence[Any], wrt: Sequence[int], cotangents: Sequence[Any]
+) -> list[Any]:
+    """Call a pullback from `vjp` with one cotangent for each output. An integer's gradient is zero."""
+    (found,) = pullback({i: x for i, x in enumerate(cotangents) if _is_float(x)})
+    return [found[i] if i in found else jnp.zeros_like(values[i]) for i in wrt]
+
+
+def _has_64_bits(graph: Graph, dtypes: Collection[str]) -> bool:
+    inner = [inner for node in graph.nodes for inner in node.subgraphs]
+    return any(dtype.endswith("64") for dtype in dtypes) or any(
+        _has_64_bits(body, infer_dtypes(body, {}, "float32").values()) for body in inner
+    )

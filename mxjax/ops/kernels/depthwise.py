@@ -1,0 +1,45 @@
+"""Depthwise convolution as shifted multiply-adds, for the CPU."""
+
+import math
+from typing import Any
+
+import jax
+import jax.numpy as jnp
+from jax import lax
+
+from mxjax.ops.attributes import Array
+from mxjax.ops.kernels.shifts import shifted, total, weighted_tangent
+from mxjax.ops.windows import Window
+
+
+def depthwise(data: Array, weight: Array, window: Window) -> Array:
+    """Convolve each channel alone. `weight` is (*kernel, 1, channels * multiplier)."""
+    if (multiplier := weight.shape[-1] // data.shape[-1]) > 1:
+        data = jnp.repeat(data, multiplier, axis=-1)
+    return _depthwise(data, weight.reshape(math.prod(window.kernel), weight.shape[-1]), window)
+
+
+def _factors(rows: Array, rank: int) -> list[Array]:
+    return [row.reshape((1,) * (rank + 1) + row.shape) for row in jnp.unstack(rows)]
+
+
+def _weighted_sum(data: Array, rows: Array, window: Window) -> Array:
+    views = shifted(data, window, window.positions(data.shape[1:-1]))
+    return total(view * factor for view, factor in zip(views, _factors(rows, window.rank)))
+
+
+_depthwise = jax.custom_jvp(_weighted_sum, nondiff_argnums=(2,))
+
+
+@_depthwise.defjvp
+def _depthwise_jvp(window: Window, primals: tuple[Array, Array], tangents: tuple[Array, Array]) -> Any:
+    (data, rows), (ddata, drows) = primals, tangents
+    output = _depthwise(data, rows, window)
+
+    @jax.checkpoint  # so that backward keeps the data, and not each shifted view
+    def by_weight(drows: Array, data: Array) -> Array:
+        # One image at a time: the transpose is then a sum for each kernel item over data that is in the cache.
+        return lax.map(jax.checkpoint(lambda image: _weighted_sum(image[None], drows, window)[0]), data)
+
+    by_data = weighted_tangent(ddata, _factors(rows, window.rank), window, output.shape[1:-1])
+    return output, by_data + by_weight(drows, data)
