@@ -41,11 +41,21 @@ def _modulo(a: Array, b: Array) -> Array:
     return jnp.mod(a, jnp.where(b == 0, jnp.ones_like(b), b))
 
 
+def _whole_power(base: Array, exponent: Array) -> Array:
+    """Square and multiply over every bit. `jnp.power` reads only the exponent's lowest six."""
+
+    def step(_: Array, state: tuple[Array, Array, Array]) -> tuple[Array, Array, Array]:
+        result, factor, bits = state
+        return jnp.where(bits & 1, result * factor, result), factor * factor, bits >> 1
+
+    return lax.fori_loop(0, 8 * base.dtype.itemsize, step, (jnp.ones_like(base), base, exponent))[0]
+
+
 def _power(a: Array, b: Array) -> Array:
     if is_float(a):
         # 0 ** 0 is taken as 1 ** 0, whose gradients are finite.
         return lax.pow(jnp.where((a == 0) & (b == 0), 1, a), b)
-    return jnp.where((b < 0) & (jnp.abs(a) != 1), jnp.zeros_like(a), jnp.power(a, jnp.abs(b)))
+    return jnp.where((b < 0) & (jnp.abs(a) != 1), jnp.zeros_like(a), _whole_power(a, jnp.abs(b)))
 
 
 def _maximum(a: Array, b: Array) -> Array:

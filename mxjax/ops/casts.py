@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+from mxjax.errors import require
 from mxjax.ops.attributes import Array, DType, Settings
 from mxjax.ops.common import convert
 from mxjax.ops.registry import operator
@@ -34,15 +35,18 @@ def _multicast_targets(dtypes: Sequence[str], cast_narrow: bool) -> list[str]:
         common = low[-1]
     elif "float32" in dtypes:
         common = "float32"
+    elif dtypes[0] == "float64":  # MXNet follows a leading integer too, which destroys the floats
+        common = "float64"
     else:
-        # MXNet takes the first input's dtype even if it is an integer, which destroys the floats.
-        common = next((dtype for dtype in dtypes[:1] if dtype == "float64"), low[0] if low else "float32")
+        common = low[0] if len(set(low)) == 1 else "float32"
     return [common if dtype in AMP_DTYPES else dtype for dtype in dtypes]
 
 
 def _multicast_dtypes(inputs: Slots, outputs: Slots, settings: Settings) -> None:
+    require(len(inputs) > 0, f"num_outputs must be positive, not {settings['num_outputs']}")
     if all(inputs):
-        outputs.values = _multicast_targets(inputs.values, settings["cast_narrow"])
+        for i, dtype in enumerate(_multicast_targets(inputs.values, settings["cast_narrow"])):
+            outputs[i] = dtype
 
 
 def _multicast_shapes(inputs: Slots, outputs: Slots, settings: Settings) -> None:

@@ -159,8 +159,8 @@ def _matrices(items: Array, size: int, rows: np.ndarray, columns: np.ndarray) ->
 
 
 def _triangle_positions(size: int, offset: int, lower: bool) -> tuple[np.ndarray, np.ndarray]:
-    is_lower = offset < 0 or (offset == 0 and lower)
-    return np.tril_indices(size, offset) if is_lower else np.triu_indices(size, offset)
+    rows, columns = np.tril_indices(size, -abs(offset))
+    return (rows, columns) if offset < 0 or (offset == 0 and lower) else (columns, rows)
 
 
 @operator("_linalg_extractdiag", "linalg_extractdiag")
@@ -179,7 +179,7 @@ def linalg_makediag(A: Array, *, offset: int = 0) -> Array:
 
 @operator("_linalg_extracttrian", "linalg_extracttrian")
 def linalg_extracttrian(A: Array, *, offset: int = 0, lower: bool = True) -> Array:
-    """Pack a triangle of each square matrix into a vector, row by row.
+    """Pack a triangle of each square matrix into a vector: a lower one by rows, an upper by columns.
 
     The triangle starts at diagonal `offset` and lies away from the main one. At 0, `lower` chooses the side.
     """

@@ -72,7 +72,12 @@ def _factorial_gamma(x: Array) -> Array:
     return jnp.where(x == jnp.floor(x), jnp.round(value), value)
 
 
-_gamma: Formula = with_slope(_factorial_gamma, lambda x: _gamma(x) * special.digamma(x))
+def _digamma(x: Array) -> Array:
+    """At the poles MXNet gives infinity, where JAX gives NaN."""
+    return jnp.where((x <= 0) & (x == jnp.floor(x)), jnp.inf, special.digamma(x))
+
+
+_gamma: Formula = with_slope(_factorial_gamma, lambda x: _gamma(x) * _digamma(x))
 
 
 def _logarithm(formula: Formula, base: float) -> Formula:
@@ -146,7 +151,7 @@ arctanh = real("arctanh", jnp.arctanh, "Compute the inverse hyperbolic tangent."
 erf = real("erf", lax.erf, "Compute the Gauss error function.", sparse_alias=False)
 erfinv = real("erfinv", lax.erf_inv, "Compute the inverse of the error function.", sparse_alias=False)
 gamma = real("gamma", _gamma, "Compute the gamma function, which is `(n - 1)!` at a whole number `n`.")
-gammaln = real("gammaln", lax.lgamma, "Compute `log(abs(gamma(data)))`.")
+gammaln = real("gammaln", with_slope(lax.lgamma, _digamma), "Compute `log(abs(gamma(data)))`.")
 sigmoid = real("sigmoid", lax.logistic, "Compute `1 / (1 + exp(-data))`.")
 softsign = real(
     "softsign",
