@@ -310,7 +310,7 @@ def deformable_psroi_pooling(
         len(trans) >= len(rois)
         and trans.shape[1:] == (2 * classes, parts, parts)
         and output_dim % classes == 0,
-        f"trans must have shape ({len(rois)}, 2 * classes, {parts}, {parts}), where classes divides output_dim",
+        f"trans must have shape ({len(rois)}, 2 * k, {parts}, {parts}), where k divides output_dim",
     )
     maps = jnp.moveaxis(maps.reshape(*maps.shape[:-1], classes, -1), -2, 3)
     maps = maps.reshape(-1, *maps.shape[-3:])

@@ -64,7 +64,7 @@ def marked_first(mask: Array) -> Array:
 
 @functools.partial(jax.custom_jvp, nondiff_argnums=(1,))
 def _reformat(boxes: Array, out_format: BoxFormat) -> Array:
-    """Convert to the other format. MXNet takes a negative first coordinate for a removed box, and skips it."""
+    """Convert to the other format. MXNet leaves alone a box whose first coordinate is negative."""
     return jnp.where(
         boxes[:, :1] < 0, boxes, to_center(boxes) if out_format == "center" else to_corner(boxes)
     )

@@ -1,0 +1,109 @@
+"""Image operators that rearrange or rescale pixels. An image is (height, width, channels)."""
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+
+from mxjax.errors import require
+from mxjax.ops.attributes import Array, Key, Settings, Shape
+from mxjax.ops.common import convert, wide_float
+from mxjax.ops.image_filters import resize_image
+from mxjax.ops.registry import operator
+from mxjax.ops.rules import UNKNOWN, Slots, like_first, usual_dtypes
+
+_NO_MEAN, _NO_STD = (0.0,) * 4, (1.0,) * 4
+
+
+def one_image(inputs: Slots, outputs: Slots, settings: Settings) -> None:
+    """The shape rule of operators that take one grey or RGB image, and keep its shape."""
+    like_first(inputs, outputs, settings)
+    shape = inputs[0]
+    require(
+        shape is None or (len(shape) == 3 and shape[2] in (1, 3, UNKNOWN)),
+        f"data must be one image of shape (height, width, 1 or 3), not {shape}",
+    )
+
+
+def _require_image_or_batch(data: Array) -> None:
+    require(data.ndim in (3, 4), f"data must be an image or a batch of images, not of shape {data.shape}")
+
+
+@operator("_image_to_tensor", dtypes=usual_dtypes(output="float32"))
+def image_to_tensor(data: Array) -> Array:
+    """Turn an image or a batch with values up to 255 into float32 up to 1, with channels before height."""
+    _require_image_or_batch(data)
+    return jnp.moveaxis(data, -1, -3).astype(jnp.float32) / 255
+
+
+@operator("_image_normalize", shapes=like_first)
+def image_normalize(
+    data: Array, *, mean: tuple[float, ...] = _NO_MEAN, std: tuple[float, ...] = _NO_STD
+) -> Array:
+    """Compute `(data - mean) / std` on (channels, height, width) data or a batch of it.
+
+    There are 1 or 3 channels. `mean` and `std` have one number for each, or one for all.
+    """
+    _require_image_or_batch(data)
+    channels, wide = data.shape[-3], wide_float(data.dtype)
+    require(channels in (1, 3), f"data must have 1 or 3 channels, before its height, not {channels}")
+
+    def per_channel(name: str, values: tuple[float, ...], default: tuple[float, ...]) -> np.ndarray:
+        values = values[:1] if values == default else values
+        require(
+            len(values) in (1, channels), f"{name} must have 1 item or one for each channel, not {values}"
+        )
+        return np.array(values, wide).reshape((1,) * (data.ndim - 3) + (-1, 1, 1))
+
+    centered = data.astype(wide) - per_channel("mean", mean, _NO_MEAN)
+    return convert(centered / per_channel("std", std, _NO_STD), data.dtype)
+
+
+@operator("_image_crop")
+def image_crop(data: Array, *, x: int, y: int, width: int, height: int) -> Array:
+    """Cut the rectangle whose top left pixel is at (`x`, `y`) out of an image or a batch of images."""
+    _require_image_or_batch(data)
+    rows, columns = data.shape[-3:-1]
+    require(
+        0 <= x < x + width <= columns and 0 <= y < y + height <= rows,
+        f"the rectangle must not be empty, and must lie in the image of width {columns} and height {rows}",
+    )
+    return data[..., y : y + height, x : x + width, :]
+
+
+@operator("_image_resize")
+def image_resize(data: Array, *, size: Shape = (), keep_ratio: bool = False, interp: int = 1) -> Array:
+    """Resize an image or a batch of images as OpenCV does.
+
+    `size` is (width, height), or one length: that of both sides, or with `keep_ratio` of the shorter.
+    `interp` is 0 for nearest, 1 for linear, 2 for cubic, 3 for area and 4 for Lanczos.
+    """
+    _require_image_or_batch(data)
+    require(len(size) in (1, 2), f"size must be one length or (width, height), not {size}")
+    height, width = size[-1], size[0]
+    if keep_ratio and len(size) == 1:
+        height, width = (side * size[0] // min(data.shape[-3:-1]) for side in data.shape[-3:-1])
+    return resize_image(data, height, width, interp)
+
+
+@operator("_image_flip_left_right", shapes=one_image)
+def image_flip_left_right(data: Array) -> Array:
+    """Reverse the columns of an image."""
+    return jnp.flip(data, 1)
+
+
+@operator("_image_flip_top_bottom", shapes=one_image)
+def image_flip_top_bottom(data: Array) -> Array:
+    """Reverse the rows of an image."""
+    return jnp.flip(data, 0)
+
+
+@operator("_image_random_flip_left_right", shapes=one_image)
+def image_random_flip_left_right(data: Array, *, key: Key) -> Array:
+    """Reverse the columns of an image, half of the time."""
+    return jnp.where(jax.random.bernoulli(key, np.float32(0.5)), image_flip_left_right(data), data)
+
+
+@operator("_image_random_flip_top_bottom", shapes=one_image)
+def image_random_flip_top_bottom(data: Array, *, key: Key) -> Array:
+    """Reverse the rows of an image, half of the time."""
+    return jnp.where(jax.random.bernoulli(key, np.float32(0.5)), image_flip_top_bottom(data), data)
