@@ -195,7 +195,7 @@ class Model:
         try:
             implied = _infer(self, dict.fromkeys(self._types)).shapes
         except MXNetError as own:
-            return MXNetError(f"the weights do not fit the graph: {own}")
+            return MXNetError(f"the graph and its weights cannot run on any input: {own}")
         wanted = {node.name: implied[Entry(node)] for node in self.graph.variables}
         described = []
         for name, shape in shapes.items():

@@ -148,7 +148,7 @@ def test_a_saved_model_loads_with_the_same_weights_and_labels(digits, tmp_path):
         (lambda m: m.apply(m.params, m.state, IMAGES), "inputs must be a dict"),
         (
             lambda m: Model(dense(), {"fc_weight": np.ones((3, 2))})(X),
-            "the weights do not fit the graph: node 'fc'",
+            "its weights cannot run on any input: node 'fc'",
         ),
     ],
 )
