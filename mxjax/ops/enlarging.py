@@ -107,4 +107,5 @@ def pad(
     fits = all(max(pair) < length for pair, length in zip(widths[2:], data.shape[2:]))
     require(fits or mode == "edge", "a reflection must be shorter than its axis")
     padded = jnp.pad(data, np.maximum(widths, 0), mode)
-    return lax.pad(padded, jnp.zeros((), data.dtype), [(*pair, 0) for pair in np.minimum(widths, 0).tolist()])
+    cuts = [(min(before, 0), min(after, 0), 0) for before, after in widths]
+    return lax.pad(padded, jnp.zeros((), data.dtype), cuts)

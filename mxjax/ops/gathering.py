@@ -6,8 +6,10 @@ Indices may have any dtype: floats truncate, and get a zero gradient.
 from collections.abc import Sequence
 from typing import Literal
 
+import jax
 import jax.numpy as jnp
 import numpy as np
+from jax import lax
 
 from mxjax.errors import require
 from mxjax.ops.attributes import Array, DType, Settings, Shape
@@ -219,7 +221,12 @@ def boolean_mask(data: Array, index: Array, *, axis: int = 0, size: int | None =
     The result's length depends on values, so under `jit` give `size`, which MXNet lacks: the result
     then holds the first `size` such slices, followed by zeros if there are fewer.
     """
-    (kept,) = jnp.nonzero(index != 0, size=size, fill_value=index.size)
+    if size is not None:
+        (kept,) = jnp.nonzero(index, size=size, fill_value=index.size)
+    else:
+        values = lax.stop_gradient(index) if isinstance(index, jax.core.Tracer) else index
+        require(not isinstance(values, jax.core.Tracer), "under jit or vmap, give size: the result's length")
+        kept = jnp.asarray(np.flatnonzero(values), "int32")
     return jnp.take(data, kept, axis, mode="fill", fill_value=0)
 
 

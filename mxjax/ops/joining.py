@@ -90,6 +90,7 @@ def _slice_channel_shapes(inputs: Slots, outputs: Slots, settings: Settings) -> 
     length = data[axis]
     require(length == UNKNOWN or length % count == 0, f"cannot split a length of {length} into {count}")
     if squeeze_axis:
+        require(length in (UNKNOWN, count), f"squeeze_axis needs pieces of length 1, not {length // count}")
         outputs[0] = remove_axis(data, axis)
     else:
         outputs[0] = with_axis(data, axis, UNKNOWN if length == UNKNOWN else length // count)

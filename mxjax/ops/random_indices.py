@@ -96,7 +96,7 @@ def _distinct_zipfian(key: Key, range_max: int, count: int) -> tuple[Array, Arra
     """The first `count` distinct draws, and the number of draws that it took to find them."""
     whole = real_dtype("int64")
 
-    def draw_more(carry: tuple[Array, ...]) -> tuple[Array, ...]:
+    def draw_more(carry: tuple[Array, Array, Array]) -> tuple[Array, Array, Array]:
         key, found, tries = carry
         key, subkey = jax.random.split(key)
         exponents = jax.random.uniform(subkey, (count,), real_dtype("float64")) * math.log(range_max)

@@ -134,13 +134,15 @@ def _lamb_step(
     mean: Array,
     var: Array,
     *,
+    measured: Array,
     lr: Scalar,
     lower_bound: Scalar,
     upper_bound: Scalar,
     **first_phase: Any,
 ) -> tuple[Array, Array, Array]:
+    """Both phases. MXNet takes `r1` from `measured`, the weight as given, and not from its float32 copy."""
     g, mean, var = lamb_update_phase1(weight, grad, mean, var, **first_phase)
-    norms = jnp.linalg.vector_norm(weight), jnp.linalg.vector_norm(g)
+    norms = jnp.linalg.vector_norm(measured), jnp.linalg.vector_norm(g)
     return (
         lamb_update_phase2(weight, g, *norms, lr=lr, lower_bound=lower_bound, upper_bound=upper_bound),
         mean,
@@ -169,7 +171,7 @@ def multi_lamb_update(
     num_tensors: int = 1,
 ) -> tuple[Array, ...]:
     """Run both phases of LAMB on each (weight, grad, mean, var) in `data`."""
-    each = {"lr": learning_rates, "wd": wds, "t": step_count}
+    each = {"lr": learning_rates, "wd": wds, "t": step_count, "measured": data[::4]}
     return _MOMENTS.run(
         _lamb_step,
         data,
@@ -202,7 +204,7 @@ def multi_mp_lamb_update(
     num_tensors: int = 1,
 ) -> tuple[Array, ...]:
     """Run both phases of LAMB on each (weight, grad, mean, var, weight32) in `data`."""
-    each = {"lr": learning_rates, "wd": wds, "t": step_count}
+    each = {"lr": learning_rates, "wd": wds, "t": step_count, "measured": data[::5]}
     return _MASTER_MOMENTS.run(
         _lamb_step,
         data,
