@@ -70,7 +70,7 @@ def test_shape_rule_agrees_with_real_shapes_whichever_one_is_hidden(family, case
     dtypes = {entry.node: x.dtype.name for entry, x in zip(node.inputs, arrays)}
     for hidden in (None, *node.inputs[:4]):
         given = {entry.node: shape for entry, shape in zip(node.inputs, real) if entry != hidden}
-        inferred = infer(Graph(node.outputs), given, dtypes).shapes
+        inferred = infer(Graph(node.outputs or node.inputs), given, dtypes).shapes
         for entry, shape in zip(entries, real):
             assert (
                 inferred[entry] == shape
