@@ -186,11 +186,12 @@ def hawkesll(
     Mark `k` has the intensity `lda[k] + alpha[k] * beta[k] * state[k]`, where `state[k]` decays at
     the rate `beta[k]` and rises by 1 at each of its events. `lda` and `state` have shape
     (batch, marks). `lags`, the times between events, and `marks` have shape (batch, events); the
-    first `valid_length` count. The second output is the state at `max_time`, and has no gradient.
+    first `valid_length` count. The second output is the state at `max_time`.
+    As in MXNet, no gradient passes through either state.
     """
     require_float(lda)
     dtype, wide = lda.dtype, wide_float(lda.dtype)
-    lda, state, lags, max_time = (x.astype(wide) for x in (lda, state, lags, max_time))
+    lda, state, lags, max_time = (x.astype(wide) for x in (lda, lax.stop_gradient(state), lags, max_time))
     alpha, beta = alpha.astype(wide)[None], beta.astype(wide)[None]
     valid = lax.broadcasted_iota(wide, lags.shape, 1) < lax.stop_gradient(valid_length).astype(wide)[:, None]
     lags = jnp.where(valid, lags, 0)

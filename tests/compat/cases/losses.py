@@ -26,5 +26,5 @@ CASES = [
     ),
     Case("CTCLoss", [real(4, 2, 3), [[0, 1], [1, 0]], [2, 1]], dict(LAST, use_label_lengths=True), wrt=(0,)),
     Case("CTCLoss", [real(2, 2, 3), [[1, 1], [1, 2]]]),
-    Case("_contrib_hawkesll", HAWKES, wrt=(0, 1, 2), derivative=False),
+    Case("_contrib_hawkesll", HAWKES, wrt=(0, 1, 2, 3), derivative=False),
 ]
