@@ -35,6 +35,8 @@ def _check_groups(channels: int, filters: int, groups: int) -> None:
 def _convolution_shapes(inputs: Slots, outputs: Slots, settings: Settings) -> None:
     window, filters, groups = window_of(settings), settings["num_filter"], settings["num_group"]
     last = is_channels_last(settings["layout"], window.rank)
+    if inputs["data"] is None:
+        return
     batch, channels, size = split_shape(inputs["data"], window.rank, last)
     _check_groups(channels, filters, groups)
     _, per_group, _ = split_shape(inputs["weight"], window.rank, last)
@@ -126,6 +128,8 @@ def transposed_window(window: Window, size: Shape, adj: Shape, target_shape: Sha
 def _deconvolution_shapes(inputs: Slots, outputs: Slots, settings: Settings) -> None:
     window, filters, groups = window_of(settings), settings["num_filter"], settings["num_group"]
     last = is_channels_last(settings["layout"], window.rank)
+    if inputs["data"] is None:
+        return
     batch, channels, size = split_shape(inputs["data"], window.rank, last)
     _check_groups(channels, filters, groups)
     inputs["weight"] = join_shape(channels, filters // groups, window.kernel, last)

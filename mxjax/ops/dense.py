@@ -18,10 +18,9 @@ def has_bias(settings: Settings) -> bool:
 def _fully_connected_shapes(inputs: Slots, outputs: Slots, settings: Settings) -> None:
     hidden, flatten, data = settings["num_hidden"], settings["flatten"], inputs["data"]
     require(hidden > 0, f"num_hidden must be positive, not {hidden}")
-    inputs["bias"] = (hidden,) if len(inputs["bias"] or ()) != 2 else (hidden, 1)
     if data is None:
-        inputs["weight"] = (hidden, UNKNOWN)
         return
+    inputs["bias"] = (hidden,) if len(inputs["bias"] or ()) != 2 else (hidden, 1)
     features = data[1:] if flatten else data[-1:]
     inputs["weight"] = (hidden, UNKNOWN if UNKNOWN in features else math.prod(features))
     outputs[0] = (*(data[:1] if flatten else data[:-1]), hidden)

@@ -159,7 +159,7 @@ _determinant.defjvps(lambda tangent, value, matrix: value * _log_determinant_tan
 _log_determinant.defjvps(lambda tangent, _, matrix: _log_determinant_tangent(matrix, tangent))
 
 
-@operator("_linalg_det", "linalg_det")
+@operator("_linalg_det", "linalg_det", outputs=("output0",))
 def linalg_det(A: Array) -> Array:
     """Compute each matrix's determinant. One matrix gives shape (1,), and a singular one a zero gradient."""
     _check(A)

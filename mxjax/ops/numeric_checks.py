@@ -42,7 +42,11 @@ def multi_all_finite(*data: Array, num_arrays: int = 1, init_output: bool = True
     return _finite_flag(*data)
 
 
-@operator("multi_sum_sq", inputs=_array_names, dtypes=usual_dtypes(output="float32"))
+def _sum_sq_shapes(inputs: Slots, outputs: Slots, settings: Settings) -> None:
+    outputs[0] = (settings["num_arrays"],)
+
+
+@operator("multi_sum_sq", shapes=_sum_sq_shapes, inputs=_array_names, dtypes=usual_dtypes(output="float32"))
 def multi_sum_sq(*data: Array, num_arrays: int) -> Array:
     """Sum the squares of each of `num_arrays` arrays, into a float32 vector."""
     sums = [jnp.square(x.astype(wide_float(x.dtype))).sum() for x in data]

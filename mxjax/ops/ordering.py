@@ -114,7 +114,7 @@ def _sort_shapes(inputs: Slots, outputs: Slots, settings: Settings) -> None:
         like_first(inputs, outputs, settings)
 
 
-@operator("sort", shapes=_sort_shapes)
+@operator("sort", outputs=("output0",), shapes=_sort_shapes)
 def sort(data: Array, *, axis: int | None = -1, is_ascend: bool = True) -> Array:
     """Sort along `axis`, or the flattened array if it is None."""
     return _from_rows(_sorted(_as_rows(data, axis), is_ascend), axis)
@@ -134,7 +134,12 @@ def _topk_dtypes(inputs: Slots, outputs: Slots, settings: Settings) -> None:
         outputs[-1] = settings["dtype"]
 
 
-@operator("topk", outputs=lambda settings: 2 if settings["ret_typ"] == "both" else 1, dtypes=_topk_dtypes)
+_TOPK_OUTPUTS = {"both": ("output0", "output1"), "mask": ("output",)}
+
+
+@operator(
+    "topk", outputs=lambda settings: _TOPK_OUTPUTS.get(settings["ret_typ"], ("output0",)), dtypes=_topk_dtypes
+)
 def topk(
     data: Array,
     *,

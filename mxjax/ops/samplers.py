@@ -83,6 +83,8 @@ def _sample_dtypes(inputs: Slots, outputs: Slots, settings: Settings) -> None:
 
 
 def _sample_shapes(inputs: Slots, outputs: Slots, settings: Settings) -> None:
+    if outputs[0] and len(outputs[0]) > len(settings["shape"]):
+        inputs[0] = outputs[0][: len(outputs[0]) - len(settings["shape"])]
     tie(*((inputs, i) for i in range(len(inputs))))
     if inputs[0]:
         outputs[0] = inputs[0] + settings["shape"]

@@ -78,7 +78,13 @@ def _check_scatter(inputs: Sequence[Array], settings: Settings) -> None:
     require_coordinates_in_range(inputs[-1], settings["shape"])
 
 
-@operator("scatter_nd", dtypes=usual_dtypes(free=("indices",)), check_values=_check_scatter)
+def _scatter_shapes(inputs: Slots, outputs: Slots, settings: Settings) -> None:
+    outputs[0] = settings["shape"]
+
+
+@operator(
+    "scatter_nd", shapes=_scatter_shapes, dtypes=usual_dtypes(free=("indices",)), check_values=_check_scatter
+)
 def scatter_nd(data: Array, indices: Array, *, shape: Shape) -> Array:
     """Write `data` into zeros of shape `shape`, at the places from which `gather_nd` would read it.
 
