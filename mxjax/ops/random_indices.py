@@ -21,16 +21,15 @@ def _randint_dtypes(inputs: Slots, outputs: Slots, settings: Settings) -> None:
     outputs[0] = dtype
 
 
-def _check_randint(inputs: Sequence[Array], settings: Settings) -> None:
-    low, high, dtype = (
-        float(settings["low"]),
-        float(settings["high"]),
-        real_dtype(settings["dtype"] or "int32"),
-    )
+def _require_range(low: float, high: float, dtype: np.dtype) -> None:
     require(low.is_integer() and high.is_integer(), f"the bounds must be integers, not {low} and {high}")
     require(low < high, f"low must be less than high, but they are {low:.0f} and {high:.0f}")
     fits = np.iinfo(dtype).min <= low and high <= np.iinfo(dtype).max + 1
     require(fits, f"the range from {low:.0f} to {high:.0f} does not fit into {dtype}")
+
+
+def _check_randint(inputs: Sequence[Array], settings: Settings) -> None:
+    _require_range(float(settings["low"]), float(settings["high"]), np.dtype(settings["dtype"] or "int32"))
 
 
 @operator(
@@ -41,6 +40,8 @@ def random_randint(
 ) -> Array:
     """Draw integers evenly from `low` up to, but not including, `high`. The default dtype is int32."""
     dtype = real_dtype(dtype or "int32")
+    if not isinstance(low, Array) and not isinstance(high, Array):
+        _require_range(float(low), float(high), dtype)  # int64 is narrower without jax_enable_x64
     first, shape, unsigned = convert(low, dtype), shape or (1,), np.dtype(f"u{dtype}")
     # The span wraps around correctly even for a `high` just past the dtype's range, and is 0 for all of it.
     span = (convert(high, dtype) - first).view(unsigned)

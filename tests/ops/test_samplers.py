@@ -170,6 +170,7 @@ def test_shuffle_gives_every_order_of_whole_rows_alike():
         ("_random_negative_binomial", [], dict(p=1.5), r"p must be in \(0, 1\]"),
         ("_random_randint", [], dict(low=1, high=1), "less than high"),
         ("_random_randint", [], dict(low=0, high=2**32), "does not fit into int32"),
+        ("_random_randint", [], dict(low=0, high=2**40, dtype="int64"), "does not fit into int32"),
         ("_sample_uniform", [[0.0, 1.0], [2.0]], {}, r"high has shape \(1,\)"),
         ("_sample_multinomial", [np.ones(300, "float32")], dict(dtype="uint8"), "cannot number 300 classes"),
         ("_sample_unique_zipfian", [], dict(range_max=2, shape=(1, 3)), "3 distinct classes out of 2"),
