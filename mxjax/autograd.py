@@ -1,7 +1,7 @@
 """Gradients of `nd` code, from a tape that is recorded as the code runs. Each thread has its own modes."""
 
 from collections.abc import Sequence
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from mxjax.base import BadTypeError, _as_list
 from mxjax.errors import require
@@ -9,6 +9,10 @@ from mxjax.ndarray import backward as _backward
 from mxjax.ndarray import tape
 from mxjax.ndarray.ndarray import NDArray
 from mxjax.ndarray.tape import Scope as _RecordingStateScope
+from mxjax.ndarray.tape_graph import recorded_graph
+
+if TYPE_CHECKING:
+    from mxjax.symbol import Symbol
 
 __all__ = [
     "record",
@@ -22,6 +26,7 @@ __all__ = [
     "mark_variables",
     "backward",
     "grad",
+    "get_symbol",
     "Function",
 ]
 
@@ -107,6 +112,16 @@ def grad(
     """
     retain = create_graph if retain_graph is None else retain_graph
     return _backward.gradients(heads, variables, head_grads, retain, create_graph, train_mode)
+
+
+def get_symbol(x: NDArray) -> "Symbol":
+    """The recorded computation of `x`, as a symbol.
+
+    Arrays with a gradient become the variables `var0`, `var1`, ..., and other inputs `null0`, ....
+    """
+    from mxjax.symbol import Symbol  # which imports this module
+
+    return Symbol(recorded_graph(x))
 
 
 class Function:

@@ -28,7 +28,7 @@ class Context:
 
     def __init__(self, device_type: "str | Context", device_id: int = 0) -> None:
         if isinstance(device_type, Context):
-            device_type, device_id = device_type.device_type, device_type.device_id
+            device_id, device_type = device_type.device_id, device_type.device_type
         if device_type not in self.devstr2type:
             raise BadValueError(f"unknown device type {device_type!r}: use {', '.join(self.devstr2type)}")
         self.device_typeid: int = self.devstr2type[device_type]

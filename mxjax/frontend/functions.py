@@ -40,7 +40,7 @@ class FrontEnd:
             function.__name__ = function.__qualname__ = name
             function.__module__ = module["__name__"]
         module["__all__"] = sorted(spellings)
-        module["_NAMESPACE"] = namespace
+        module["_OPERATOR_NAMESPACE"] = namespace
 
 
 def namespace_spellings(namespace: str) -> dict[str, str]:
@@ -58,7 +58,9 @@ def attribute_names(operator: Operator) -> list[str]:
     """The attributes in the order in which MXNet takes them by position."""
     names = list(operator.attributes)
     if operator.context:
-        names.insert(names.index("dtype") if "dtype" in names else len(names), "ctx")
+        names.insert(
+            next((i for i, name in enumerate(names) if name in ("dtype", "axis")), len(names)), "ctx"
+        )
     return names
 
 

@@ -1,6 +1,7 @@
 """MXNet's imperative API: `NDArray`, and every operator as a function of arrays."""
 
 from mxjax.ndarray import _internal, contrib, creation, functions, image, linalg, op, random, special, utils  # noqa: F401
+from mxjax.ndarray.cached_op import CachedOp
 from mxjax.ndarray.creation import *  # noqa: F403
 from mxjax.ndarray.functions import *  # noqa: F403
 from mxjax.ndarray.ndarray import NDArray
@@ -9,6 +10,7 @@ from mxjax.ndarray.utils import load, load_frombuffer, save
 
 __all__ = [
     "NDArray",
+    "CachedOp",
     "save",
     "load",
     "load_frombuffer",

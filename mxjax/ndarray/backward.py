@@ -4,6 +4,7 @@ from collections.abc import Collection, Sequence
 from typing import TYPE_CHECKING, Any, NoReturn
 
 from mxjax.base import BadTypeError, _as_list
+from mxjax.context import Context
 from mxjax.errors import MXNetError, require
 from mxjax.ndarray import execution, tape
 from mxjax.ndarray.handle import Handle, wrap
@@ -51,6 +52,10 @@ def _arrays(given: Any, name: str) -> list["NDArray"]:
     return arrays
 
 
+def _zeros(shape: Any, dtype: Any, ctx: Context) -> "NDArray":
+    return wrap(filled(shape, dtype, 0, ctx), ctx)
+
+
 def _filled_like(array: "NDArray", number: int) -> "NDArray":
     return wrap(filled(array.shape, array._storage.dtype, number, array._ctx), array._ctx)
 
@@ -65,7 +70,7 @@ def _seeds(heads: Any, head_grads: Any) -> list[tuple[Entry, "NDArray"]]:
         if entry is None:
             raise MXNetError(
                 "cannot differentiate an array that is not on the tape. Compute it inside autograd.record() "
-                "from an array with attach_grad(); to go backward twice, pass retain_graph=True the first time"
+                "from an array with attach_grad(); to go backward twice, first pass retain_graph=True"
             )
         (gradient,) = [_filled_like(head, 1)] if gradient is None else _arrays(gradient, "head_grads")
         if (gradient.size, gradient.dtype) != (head.size, head.dtype):
@@ -138,8 +143,7 @@ def _step(call: Call, cotangents: list[Any], wants: tuple[bool, ...]) -> Sequenc
     by_kernel = call.kernel is not None and (call.pullback is None or create_graph)
     if call.always or not by_kernel:
         cotangents = [
-            wrap(filled(*output[:2], 0, output[2]), output[2]) if x is None and output else x
-            for x, output in zip(cotangents, call.outputs)
+            _zeros(*output) if x is None and output else x for x, output in zip(cotangents, call.outputs)
         ]
     if call.kernel and by_kernel:
         kernel = call.kernel.gradient(wants, tuple([x is not None for x in cotangents]))

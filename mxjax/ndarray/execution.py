@@ -60,7 +60,9 @@ def run_into(
     if not reuse:
         return _deliver(run(kernel, extras, inputs, ctx), ctx, targets, not kernel.host)
     with DONATION:
-        reuse = _reusable(inputs, ctx, targets)  # another thread may have taken a value meanwhile
+        for array in inputs:  # a view among them may take a target's buffer, as may another thread
+            array._storage.borrow()
+        reuse = _reusable(inputs, ctx, targets)
         results = run(kernel, extras, inputs, ctx, reuse)
         others = dict(targets)
         for _, position in reuse:  # first, as their old values are gone

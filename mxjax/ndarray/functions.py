@@ -98,10 +98,7 @@ def moveaxis(tensor: NDArray, source: int | Sequence[int], destination: int | Se
 
 def split_v2(ary: NDArray, indices_or_sections: Any, axis: int = 0, squeeze_axis: bool = False) -> Any:
     """Split along `axis` into a number of equal sections, or at a tuple of positions."""
-    try:
-        return ary.split_v2(indices_or_sections, axis, squeeze_axis)
-    except MXNetError as error:
-        raise BadValueError(str(error)) from None
+    return ary.split_v2(indices_or_sections, axis, squeeze_axis)
 
 
 def histogram(a: NDArray, bins: int | NDArray = 10, range: tuple[float, float] | None = None) -> Any:

@@ -12,12 +12,13 @@ from mxjax.base import BadTypeError, BadValueError
 from mxjax.context import Context, as_context, cpu, num_gpus
 from mxjax.errors import MXNetError, require
 from mxjax.frontend.fluent import BINARY, Fluent
-from mxjax.ndarray import backward, indexing, tape, views
+from mxjax.ndarray import backward, indexing, stored, tape, views
 from mxjax.ndarray.calls import ND, binary
 from mxjax.ndarray.handle import CLASSES, Handle, context_for, new_handle, wrap
-from mxjax.ndarray.placement import as_dtype, filled, is_tracing, place
+from mxjax.ndarray.placement import as_dtype, filled, is_tracing
 from mxjax.ndarray.storage import Cell, Storage
 from mxjax.ops.attributes import Shape
+from mxjax.ops.common import normalize_axis
 
 __all__ = ["NDArray"]
 
@@ -33,11 +34,14 @@ class NDArray(Handle, Fluent):
     _front_end = ND
     _binary = staticmethod(binary)
 
-    def __init__(self, handle: "jax.Array | Storage", writable: bool = True) -> None:
+    def __init__(self, handle: "jax.Array | Storage | None", writable: bool = True) -> None:
+        self._entry, self.writable = None, writable
+        if handle is None:  # pickle calls __setstate__ next
+            return
         if not isinstance(handle, jax.Array | Storage):
             raise BadTypeError(f"NDArray wraps a jax.Array, not {type(handle).__name__}; use nd.array")
         self._storage = Cell(handle) if isinstance(handle, jax.Array) else handle
-        self._ctx, self._entry, self.writable = context_for(self._storage.borrow()), None, writable
+        self._ctx = context_for(self._storage.borrow())
 
     # What it is
 
@@ -141,21 +145,19 @@ class NDArray(Handle, Fluent):
         """Raise: JAX's buffers are shared and must not change."""
         raise MXNetError("JAX's buffers cannot be written to; use to_dlpack_for_read, and copy the result")
 
+    # A pickle has MXNet's layout, so that the arrays in MXNet's pickled optimizer states open too.
     def __reduce__(self) -> tuple[Any, ...]:
-        return object.__new__, (type(self),), self.__getstate__()
+        return type(self), (None,), self.__getstate__()
 
     def __getstate__(self) -> dict[str, Any]:
-        return {"data": self.asnumpy(), "context": str(self._ctx)}
+        return {"handle": stored.to_record(self), "context": str(self._ctx)}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         # As in MXNet, it returns to its GPU if there is one, and otherwise to cpu(0).
-        ctx = as_context(state["context"])
-        self._ctx = ctx if ctx.device_type == "gpu" and ctx.device_id < num_gpus() else cpu()
-        self._storage, self._entry, self.writable = (
-            Cell(place(np.array(state["data"]), self._ctx)),
-            None,
-            True,
-        )
+        array, ctx = stored.from_record(state["handle"]), as_context(state.get("context", cpu()))
+        if ctx.device_type == "gpu" and ctx.device_id < num_gpus():
+            array = array.as_in_context(ctx)
+        self._storage, self._ctx = array._storage, array._ctx
 
     # Copies
 
@@ -204,7 +206,7 @@ class NDArray(Handle, Fluent):
 
     # Shapes
 
-    def reshape(self, *shape: Any, **kwargs: Any) -> "NDArray":  # type: ignore[override]
+    def reshape(self, *shape: Any, **kwargs: Any) -> "NDArray":
         """A view in another shape, given as a tuple, as separate lengths or as `shape=`.
 
         The codes 0, -1, -2, -3 and -4, and `reverse=`, are those of `nd.reshape`.
@@ -223,19 +225,19 @@ class NDArray(Handle, Fluent):
             return views.reshaped(self, views.shape_after(name, self.shape, **attributes))
         return ND.invoke(name, self, **attributes)
 
-    def flatten(self, inplace: bool = False) -> "NDArray":  # type: ignore[override]
+    def flatten(self, inplace: bool = False) -> "NDArray":
         """Merge all axes after the first. With `inplace`, the result is a view."""
         return self._rearranged("Flatten", inplace)
 
-    def expand_dims(self, axis: int, inplace: bool = False) -> "NDArray":  # type: ignore[override]
+    def expand_dims(self, axis: int, inplace: bool = False) -> "NDArray":
         """Insert an axis of length 1. With `inplace`, the result is a view."""
         return self._rearranged("expand_dims", inplace, axis=axis)
 
-    def squeeze(self, axis: Any = None, inplace: bool = False) -> "NDArray":  # type: ignore[override]
+    def squeeze(self, axis: Any = None, inplace: bool = False) -> "NDArray":
         """Remove the given axes of length 1, or all of them. With `inplace`, the result is a view."""
         return self._rearranged("squeeze", inplace, axis=tuple(axis) if isinstance(axis, list) else axis)
 
-    def broadcast_to(self, shape: Shape) -> "NDArray":  # type: ignore[override]
+    def broadcast_to(self, shape: Shape) -> "NDArray":
         """A copy broadcast to `shape`. Unlike `nd.broadcast_to`, it adds leading axes as NumPy does."""
         shape = tuple(shape)
         padded = (1,) * (len(shape) - self.ndim) + self.shape
@@ -243,9 +245,17 @@ class NDArray(Handle, Fluent):
             raise BadValueError(f"cannot broadcast an array of shape {self.shape} to {shape}")
         return ND.invoke("broadcast_to", self if padded == self.shape else self.reshape(padded), shape=shape)
 
-    def broadcast_like(self, other: "NDArray") -> "NDArray":  # type: ignore[override]
+    def broadcast_like(self, other: "NDArray") -> "NDArray":
         """A copy broadcast to the shape of `other`."""
         return self.broadcast_to(other.shape)
+
+    def split_v2(self, indices_or_sections: Any, axis: int = 0, squeeze_axis: bool = False) -> Any:
+        """Split along `axis` into a number of equal sections, or at a tuple of positions."""
+        if isinstance(indices_or_sections, int):
+            length = self.shape[normalize_axis(axis, self.ndim)]
+            if indices_or_sections < 1 or length % indices_or_sections:
+                raise BadValueError(f"split_v2: {length} items make no {indices_or_sections} equal sections")
+        return super().split_v2(indices_or_sections, axis, squeeze_axis)
 
     @property
     def T(self) -> "NDArray":

@@ -28,7 +28,8 @@ class Plan:
         self.operator, self.settings, self.traced, self.training = operator, settings, traced, training
         self.count = len(operator.output_names(settings))
         state = operator.state_positions(settings)
-        self.state_now, self.state_later = ((), state) if operator.state_in_backward else (state, ())
+        self.state_now = () if operator.state_in_backward else state
+        self.state_later = state if operator.state_in_backward else ()
         self.draws: bool | None = None if operator.takes_key else False
         """Whether it needs a key. The first call shows: dropout needs none when predicting."""
 

@@ -3,17 +3,12 @@
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-import numpy as np
-
 from mxjax.base import BadTypeError, BadValueError
-from mxjax.context import cpu
-from mxjax.errors import MXNetError
 from mxjax.formats import params
 from mxjax.formats.files import PathLike
 from mxjax.ndarray.creation import array, empty, zeros
-from mxjax.ndarray.handle import wrap
 from mxjax.ndarray.ndarray import NDArray
-from mxjax.ndarray.placement import place
+from mxjax.ndarray.stored import from_stored, to_stored
 
 __all__ = ["save", "load", "load_frombuffer", "array", "empty", "zeros"]
 
@@ -23,9 +18,9 @@ def save(fname: PathLike, data: NDArray | Sequence[NDArray] | Mapping[str, NDArr
     if isinstance(data, Mapping):
         if not all(isinstance(name, str) for name in data):
             raise BadTypeError("save: the names of the arrays must be strings")
-        params.save(fname, {name: _to_stored(value) for name, value in data.items()})
+        params.save(fname, {name: to_stored(value) for name, value in data.items()})
     elif isinstance(data, NDArray | list | tuple):
-        params.save(fname, [_to_stored(value) for value in ([data] if isinstance(data, NDArray) else data)])
+        params.save(fname, [to_stored(value) for value in ([data] if isinstance(data, NDArray) else data)])
     else:
         raise BadValueError(f"save takes an NDArray, or a list or dict of them, not {type(data).__name__}")
 
@@ -42,21 +37,7 @@ def load_frombuffer(buf: bytes | bytearray | memoryview) -> Any:
     return _from_contents(params.from_bytes(buf))
 
 
-def _to_stored(value: Any) -> params.Stored:
-    if not isinstance(value, NDArray):
-        raise BadTypeError(f"save takes only NDArrays, not {type(value).__name__}")
-    return np.asarray(value.asjax())
-
-
-def _from_stored(stored: params.Stored) -> NDArray | None:
-    if stored is None:
-        return None
-    if not isinstance(stored, np.ndarray):
-        raise MXNetError(f"cannot load an array with {stored.stype} storage")
-    return wrap(place(stored, cpu()), cpu())
-
-
 def _from_contents(contents: params.Contents) -> Any:
     if isinstance(contents, dict):
-        return {name: _from_stored(stored) for name, stored in contents.items()}
-    return [_from_stored(stored) for stored in contents]
+        return {name: from_stored(stored) for name, stored in contents.items()}
+    return [from_stored(stored) for stored in contents]

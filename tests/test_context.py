@@ -1,0 +1,32 @@
+from concurrent.futures import ThreadPoolExecutor
+
+import jax
+import pytest
+
+import mxjax as mx
+from mxjax import MXNetError, nd
+
+
+def test_the_default_context_nests_and_is_per_thread():
+    outer = mx.cpu(1)
+    with outer, ThreadPoolExecutor(1) as pool:
+        with mx.cpu(2), outer:
+            assert nd.ones(1).context == outer
+        assert mx.current_context() == mx.Context.default_ctx == outer
+        assert pool.submit(mx.current_context).result() == mx.cpu(0)
+    assert mx.current_context() == mx.cpu(0)
+
+
+def test_any_cpu_number_works_and_keeps_its_label():
+    count = len(jax.local_devices(backend="cpu"))
+    array = nd.ones(1, mx.cpu(count)) + 1
+    assert (str(array.context), array.asjax().devices()) == (f"cpu({count})", {mx.cpu(0).jax_device})
+
+
+def test_a_missing_gpu_raises():
+    with pytest.raises(MXNetError, match="there is no gpu"):
+        nd.ones(1, mx.gpu(mx.context.num_gpus()))
+
+
+def test_contexts_compare_by_type_and_number():
+    assert len({mx.cpu(), mx.Context("cpu", 0), mx.Context(mx.cpu()), mx.cpu_pinned(), mx.gpu()}) == 3
