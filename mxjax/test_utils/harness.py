@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 
 from mxjax.context import Context, current_context, num_gpus
+from mxjax.util import getenv, setenv
 
 __all__ = [
     "assert_exception",
@@ -62,19 +63,6 @@ def is_aarch64_run() -> bool:
 def is_cd_run() -> bool:
     """Whether `CD_JOB=1` marks this run as part of a release."""
     return os.environ.get("CD_JOB") == "1"
-
-
-def getenv(name: str) -> str | None:
-    """An environment variable, or None."""
-    return os.environ.get(name)
-
-
-def setenv(name: str, value: str | None) -> None:
-    """Set an environment variable. None removes it."""
-    if value is None:
-        os.environ.pop(name, None)
-    else:
-        os.environ[name] = value
 
 
 @contextlib.contextmanager
