@@ -10,6 +10,7 @@ from mxjax.errors import MXNetError
 
 if TYPE_CHECKING:
     from mxjax import (
+        amp,
         attribute,
         autograd,
         base,
@@ -49,6 +50,7 @@ __version__ = "0.1.0"
 _PUBLIC = {
     "load": "loader:load",
     "Model": "loader:Model",
+    "amp": "amp",
     "demo": "demo",
     "ops": "ops",
     "symbol": "symbol",
@@ -87,6 +89,7 @@ __all__ = [
     "MXNetError",
     "load",
     "Model",
+    "amp",
     "demo",
     "ops",
     "symbol",

@@ -122,7 +122,7 @@ def infer_dtypes(
     propagate(graph.nodes)
     for node in graph.nodes if guess else ():
         for entry in node.inputs[1:]:
-            if not entry.node.operator:
+            if not entry.node.operator and node.op != "amp_multicast":  # it exists to join unlike dtypes
                 assume(entry, known[node.inputs[0]])
     for entry in known:
         assume(entry, default)

@@ -12,7 +12,7 @@ _INDEX_SLOTS = ("indices", "index")
 _READS_DATA_EXACTLY = ("Embedding", "_contrib_SparseEmbedding", "Cast")
 _REARRANGES = (
     *("Reshape", "Flatten", "expand_dims", "squeeze", "transpose", "SwapAxis"),
-    *("slice", "slice_axis", "SliceChannel", "BlockGrad", "_copy"),
+    *("slice", "slice_axis", "SliceChannel", "BlockGrad", "_copy", "amp_cast"),
 )
 
 

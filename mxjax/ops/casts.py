@@ -58,6 +58,7 @@ def _multicast_shapes(inputs: Slots, outputs: Slots, settings: Settings) -> None
     "amp_multicast",
     inputs=lambda settings, _: [f"data_{i}" for i in range(settings["num_outputs"])],
     outputs=lambda settings: settings["num_outputs"],
+    elementwise=True,
     shapes=_multicast_shapes,
     dtypes=_multicast_dtypes,
 )

@@ -18,6 +18,7 @@ from mxjax.ops.attributes import Array, Scalar, Settings, Shape
 from mxjax.ops.common import convert, require_float, wide_float
 from mxjax.ops.registry import operator
 from mxjax.ops.rules import UNKNOWN, Slots, describe, is_complete, like_first, usual_dtypes
+from mxjax.ops.scopes import loss_scaled
 from mxjax.ops.softmaxes import probabilities
 
 __all__ = [
@@ -49,7 +50,8 @@ def _head(data: Array, output: Array, gradient: Array, scale: Scalar, *, weighte
     """`output`, which gives `data` the gradient `scale * gradient`, times the cotangent if `weighted`."""
     require_float(data)
     wide = wide_float(data.dtype)
-    gradient = (gradient.astype(wide) * convert(scale, wide)).astype(data.dtype).reshape(data.shape)
+    gradient = gradient.astype(wide) * convert(scale, wide)
+    gradient = (gradient if weighted else loss_scaled(gradient)).astype(data.dtype).reshape(data.shape)
     return _emit(data, lax.stop_gradient(output), lax.stop_gradient(gradient), weighted)
 
 
@@ -239,4 +241,4 @@ def make_loss(
 @operator("make_loss", "_sparse_make_loss", loss_head=True, outputs=("loss",), shapes=like_first)
 def plain_make_loss(data: Array) -> Array:
     """Return `data` as a loss: the gradient of each item is 1, whatever the cotangent."""
-    return _emit(data, lax.stop_gradient(data), jnp.ones_like(data), False)
+    return _emit(data, lax.stop_gradient(data), loss_scaled(jnp.ones_like(data)), False)

@@ -12,7 +12,7 @@ import jax
 import jax.numpy as jnp
 
 from mxjax.errors import MXNetError, require
-from mxjax.ops import rules
+from mxjax.ops import rules, scopes
 from mxjax.ops.attributes import REQUIRED, Array, Attribute, Key, Settings, is_hidden, mentions
 from mxjax.ops.rules import Rule, Slots
 
@@ -180,6 +180,9 @@ class Operator:
         return tuple(result) if isinstance(result, tuple | list) else (result,)
 
     def _run(self, inputs: Sequence[Any], settings: Settings, key: Array | None, training: bool) -> Any:
+        if scopes.input_casts.value:  # only the user's own call is cast, not the operators that it calls
+            with scopes.input_casts(None):
+                return self._run(inputs, settings, key, training)
         extra: dict[str, Any] = {"key": key} if self.takes_key else {}
         if self.takes_training:
             extra["training"] = training
@@ -229,7 +232,10 @@ class Operator:
             if name in self.when and self.when[name](settings) == (value is None):
                 problem = "is missing" if value is None else "was given, but the attributes rule it out"
                 raise OperatorError(f"{self.name}: input {name} {problem}")
-        return self._run([jnp.asarray(x) for x in given if x is not None], settings, key, training)
+        inputs = [jnp.asarray(x) for x in given if x is not None]
+        if cast := scopes.input_casts.value:
+            inputs = cast(self, settings, inputs)
+        return self._run(inputs, settings, key, training)
 
 
 def operator(name: str, *aliases: str, **facts: Any) -> Callable[[Function], Function]:

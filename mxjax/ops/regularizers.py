@@ -8,6 +8,7 @@ from mxjax.ops.attributes import Array, Scalar, Settings
 from mxjax.ops.common import convert, require_float, wide_float
 from mxjax.ops.registry import operator
 from mxjax.ops.rules import Slots, describe, like_first
+from mxjax.ops.scopes import loss_scaled
 
 __all__ = ["identity_attach_kl_sparse_reg"]
 
@@ -53,5 +54,5 @@ def identity_attach_kl_sparse_reg(
     target, weight, keep = (convert(x, wide) for x in (sparseness_target, penalty, momentum))
     average = lax.stop_gradient(keep * moving_avg + (1 - keep) * data.mean(others, wide))
     pull = weight * ((1 - target) / (1 - average) - target / average)
-    output = _add_to_gradient(data, lax.expand_dims(pull, others).astype(data.dtype))
+    output = _add_to_gradient(data, lax.expand_dims(loss_scaled(pull), others).astype(data.dtype))
     return (output, average.astype(data.dtype)) if training else output

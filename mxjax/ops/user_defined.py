@@ -10,8 +10,10 @@ import jax.numpy as jnp
 from mxjax.errors import require
 from mxjax.ops.attributes import Array, Settings
 from mxjax.ops.common import is_float
+from mxjax.ops.identities import gradientmultiplier
 from mxjax.ops.registry import operator
 from mxjax.ops.rules import Rule
+from mxjax.ops.scopes import loss_scale, loss_scaled
 
 Pullback = Callable[[Sequence[Array]], Sequence[Array]]
 
@@ -77,4 +79,10 @@ def custom(*data: Array, op_type: str, training: bool = False, **attributes: str
 
     function = jax.custom_vjp(lambda *inputs: forward(*inputs)[0])
     function.defvjp(forward, lambda backward, cotangents: backward(cotangents))
+    if chosen.loss_head and loss_scale.value is not None:
+        factor, count = loss_scaled(jnp.ones((), "float32")), len(chosen.arguments)
+        data = (
+            *(gradientmultiplier(x, scalar=factor) if is_float(x) else x for x in data[:count]),
+            *data[count:],
+        )
     return function(*data)

@@ -1,0 +1,47 @@
+"""Mixed precision for code written with `mxjax.ops`."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from typing import Any
+
+from mxjax.amp.policy import Policy, decide, input_dtypes, narrow_dtype
+from mxjax.errors import MXNetError
+from mxjax.ops import scopes
+from mxjax.ops.attributes import Array, Settings
+from mxjax.ops.registry import Operator
+
+__all__ = ["autocast"]
+
+
+@dataclass(frozen=True)
+class Casts:
+    """A policy at one dtype. It compares by value, so that equal scopes share compiled code."""
+
+    policy: Policy
+    low: str
+
+    def __call__(self, operator: Operator, settings: Settings, inputs: Sequence[Any]) -> Sequence[Any]:
+        if not all(isinstance(x, Array) for x in inputs):  # sparse arrays keep their dtype
+            return inputs
+        wanted = self.dtypes(operator, settings, [x.dtype.name for x in inputs])
+        return [x if x.dtype.name == dtype else x.astype(dtype) for x, dtype in zip(inputs, wanted)]
+
+    def dtypes(self, operator: Operator, settings: Settings, given: Sequence[str]) -> Sequence[str]:
+        """The dtypes that the inputs of a call should have."""
+        try:
+            names = operator.given_inputs(settings, len(given))
+        except MXNetError:  # the call itself reports it, with more detail
+            return given
+        return input_dtypes(*decide(self.policy, self.low, operator, settings, names), given, self.low)
+
+
+@contextmanager
+def autocast(dtype: Any, *, policy: Policy | None = None) -> Iterator[None]:
+    """Cast the inputs of each `mxjax.ops` call by the policy. Use it in a `with`, or as a decorator.
+
+    `dtype` is float16 or bfloat16, or None to turn casting off within an outer scope. Results have
+    the dtype that their operator ran in. `jax.numpy` and a `Model` are not affected.
+    """
+    with scopes.input_casts(None if dtype is None else Casts(policy or Policy(), narrow_dtype(dtype))):
+        yield

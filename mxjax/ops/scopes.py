@@ -1,0 +1,31 @@
+"""The two scopes through which mixed precision reaches operators. `mxjax.amp` enters them.
+
+Each is per thread and part of `jit`'s cache key, so a function is traced again for another value.
+"""
+
+from dataclasses import dataclass
+
+import jax
+
+from mxjax.ops.attributes import Array
+
+input_casts = jax.make_user_context(None)
+"""None, or a function from an operator, its settings and its inputs to the inputs that it gets."""
+
+loss_scale = jax.make_user_context(None)
+"""None, a number or a `Traced`: what the loss is multiplied by."""
+
+
+@dataclass(frozen=True, eq=False)
+class Traced:
+    """A tracer as a cache key. It equals only itself, so no later trace reuses code that captured it."""
+
+    value: Array
+
+
+def loss_scaled(gradient: Array) -> Array:
+    """Scale a gradient that an operator starts by itself, and that a scaled cotangent cannot reach."""
+    scale = loss_scale.value
+    if scale is None:
+        return gradient
+    return (gradient * (scale.value if isinstance(scale, Traced) else scale)).astype(gradient.dtype)
