@@ -1,14 +1,24 @@
 """The order of the passes, and the compiler's options."""
 
+import functools
 import json
 import os
 from collections.abc import Collection
 from typing import Any
 
+import jax
+import numpy as np
+
 from mxjax.graph.inference import Types, infer
 from mxjax.graph.nodes import Entry, Graph, Node
 from mxjax.graph.passes import chunks, simplify, weights
-from mxjax.graph.passes.layout import Layout
+from mxjax.graph.passes.layout import CONVOLUTIONS, Layout
+
+_CPU_OPTIONS = {
+    # YNNPACK keeps the matrix products, and Eigen, which is faster at them, gets the convolutions.
+    "xla_cpu_experimental_ynn_fusion_type": "LIBRARY_FUSION_TYPE_INDIVIDUAL_DOT",
+    "xla_cpu_prefer_vector_width": 512,
+}
 
 
 def for_transformation(graph: Graph, types: Types) -> Graph:
@@ -22,13 +32,24 @@ def for_prediction(graph: Graph, types: Types, fixed: Collection[Node], on_one_c
     types = _retyped(graph, types)
     graph = simplify.fold_batch_norms(graph, types, weights.constant_nodes(graph, fixed))
     types = _retyped(graph, types)
-    chunked, samples = chunks.choose(graph, types, weights.constant_nodes(graph, fixed))
-    layout = Layout(types, for_cpu=on_one_cpu)
-    graph = layout.run(graph)
-    if chunked and on_one_cpu:
-        entries = [layout.computed[entry] for entry in chunked]
-        graph = chunks.in_chunks(graph, entries, weights.constant_nodes(graph, fixed), samples)
+    graph = _for_cpu(graph, types, fixed) if on_one_cpu else Layout(types).run(graph)
     return weights.split(weights.unpack_rnn_weights(graph), fixed)
+
+
+def _for_cpu(graph: Graph, types: Types, fixed: Collection[Node]) -> Graph:
+    constant = weights.constant_nodes(graph, fixed)
+    chunked, samples = chunks.choose(graph, types, constant)
+    batches = {
+        node: samples if Entry(node) in chunked else types.shape(Entry(node))[0]
+        for node in graph.nodes
+        if node.op in CONVOLUTIONS and node.inputs[1].node in constant
+    }
+    layout = Layout(types, batches)
+    graph = layout.run(graph)
+    if not chunked:
+        return graph
+    entries = [layout.computed[entry] for entry in chunked]
+    return chunks.in_chunks(graph, entries, weights.constant_nodes(graph, fixed), samples)
 
 
 def _retyped(graph: Graph, before: Types) -> Types:
@@ -36,5 +57,19 @@ def _retyped(graph: Graph, before: Types) -> Types:
     return infer(graph, shapes, {node: before.dtypes[Entry(node)] for node in graph.variables})
 
 
-def compiler_options(graph: Graph, training: bool) -> dict[str, Any]:
-    return json.loads(os.environ.get("CO", "{}"))
+def cpu_options(graph: Graph) -> dict[str, Any]:
+    """The compiler options for a graph on the CPU, less those that this JAX lacks."""
+    if "CO" in os.environ:
+        return json.loads(os.environ["CO"])
+    if not any(node.op in CONVOLUTIONS for node in graph.nodes):
+        return {}
+    return {name: value for name, value in _CPU_OPTIONS.items() if is_accepted(name, value)}
+
+
+@functools.cache
+def is_accepted(name: str, value: Any) -> bool:
+    try:
+        jax.jit(lambda x: x, compiler_options={name: value}).lower(np.float32(0)).compile()
+    except jax.errors.JaxRuntimeError:
+        return False
+    return True

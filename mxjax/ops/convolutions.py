@@ -8,7 +8,8 @@ from mxjax.errors import require
 from mxjax.ops.attributes import Array, Settings, Shape
 from mxjax.ops.common import require_float
 from mxjax.ops.dense import has_bias
-from mxjax.ops.kernels.convolve import Convolution, convolve
+from mxjax.ops.kernels.convolve import convolve
+from mxjax.ops.kernels.plain import Convolution
 from mxjax.ops.registry import operator
 from mxjax.ops.rules import UNKNOWN, Slots
 from mxjax.ops.windows import Window, is_channels_last, join_shape, split_shape

@@ -2,11 +2,9 @@
 
 import math
 
-from jax import lax
-
 from mxjax.errors import require
 from mxjax.ops.attributes import Array, Settings
-from mxjax.ops.common import precision
+from mxjax.ops.kernels.linear import linear
 from mxjax.ops.registry import operator
 from mxjax.ops.rules import UNKNOWN, Slots, with_axis
 
@@ -41,7 +39,6 @@ def fully_connected(
 
     With `flatten`, all axes of `data` after the first are the features; otherwise only the last.
     """
-    if flatten:
-        data = data.reshape(data.shape[0], math.prod(data.shape[1:]))
-    output = lax.dot_general(data, weight, (((data.ndim - 1,), (1,)), ((), ())), precision=precision())
+    kept = data.shape[:1] if flatten else data.shape[:-1]
+    output = linear(data.reshape(math.prod(kept), weight.shape[1]), weight).reshape(*kept, num_hidden)
     return output if bias is None else output + bias.reshape((1,) * (output.ndim - 1) + (num_hidden,))

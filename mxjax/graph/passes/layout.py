@@ -4,7 +4,7 @@ Each rewritten node is followed by a transpose back. A reader that also works ch
 through that transpose, which then drops out of the graph if nothing else needs it.
 """
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -16,11 +16,14 @@ from mxjax.graph.passes.building import call, is_step, step
 from mxjax.ops import convolutions, resizing
 from mxjax.ops.attributes import Array, Shape
 from mxjax.ops.common import wide_float
-from mxjax.ops.kernels.convolve import Convolution, convolve, cpu_form
+from mxjax.ops.kernels.convolve import convolve
+from mxjax.ops.kernels.cpu_forms import cpu_form
+from mxjax.ops.kernels.plain import Convolution
 from mxjax.ops.normalization import standardize
 from mxjax.ops.registry import Operator
 from mxjax.ops.windows import is_channels_last
 
+CONVOLUTIONS = ("Convolution", "Convolution_v1", "Deconvolution")
 AXIS_ATTRIBUTES = {
     "BatchNorm": "axis",
     "_contrib_BatchNormWithReLU": "axis",
@@ -44,10 +47,11 @@ def to_first(array: Array) -> Array:
 
 @dataclass
 class Layout:
-    """The pass. With `for_cpu`, convolutions take their CPU form now, as nodes that later passes see."""
+    """The pass, with what it learns on the way."""
 
     types: Types
-    for_cpu: bool = False
+    cpu_batches: Mapping[Node, int] = field(default_factory=dict)
+    """The convolutions to give their CPU form now, each with the number of samples that it gets at once."""
     computed: dict[Entry, Entry] = field(default_factory=dict)
     """Filled by `run`: where the new graph computes each entry, in whichever layout."""
     _transposed: dict[Entry, Entry] = field(default_factory=dict)
@@ -74,7 +78,7 @@ class Layout:
         if not node.operator or not inputs or len(self.shape(Entry(node))) < 3:
             return None
         results: Sequence[Entry] | None = None
-        if node.op in ("Convolution", "Convolution_v1", "Deconvolution"):
+        if node.op in CONVOLUTIONS:
             return self._convolution(node, inputs)
         if node.op == "Reshape":
             results = self._channel_shuffle(node, inputs)
@@ -99,8 +103,8 @@ class Layout:
         else:
             weight = step(convolutions.convolution_weight, name, inputs[1], channels_last=already)
         convolution = Convolution(window, groups, adj)
-        if self.for_cpu:
-            form = cpu_form(convolution, tuple(sample), settings["num_filter"])
+        if node in self.cpu_batches:
+            form = cpu_form(convolution, tuple(sample), settings["num_filter"], self.cpu_batches[node])
             output = step(form.compute, name, data, step(form.arrange, name, weight))
         else:
             output = step(convolve, name, data, weight, convolution=convolution)
