@@ -37,6 +37,10 @@ class Types:
     shapes: Mapping[Entry, Shape | None]
     dtypes: Mapping[Entry, str]
 
+    def shape(self, entry: Entry) -> Shape:
+        """An entry's shape, or () if not even its rank is known."""
+        return self.shapes[entry] or ()
+
 
 def infer(graph: Graph, shapes: Mapping[Node, Shape | None], dtypes: Mapping[Node, str]) -> Types:
     """Infer all that follows from some variables' shapes and dtypes. Raises on a contradiction.

@@ -46,8 +46,8 @@ class Plan:
         outputs, updates = evaluate(self._transformable, given, training=self.training, key=key)
         return Result(outputs, {i: updates[node] for i, node in enumerate(self.variables) if node in updates})
 
-    def _jit(self, function: Callable[..., Any], on_one_cpu: bool, gradient: bool = False) -> Any:
-        options = tuning.compiler_options(self.graph, gradient) if on_one_cpu and self.tuned else {}
+    def _jit(self, function: Callable[..., Any], on_one_cpu: bool) -> Any:
+        options = tuning.cpu_options(self.graph) if on_one_cpu and self.tuned else {}
         return jax.jit(function, compiler_options=options)
 
     def once(self, key: tuple[object, ...], build: Callable[[], Any]) -> Any:
@@ -88,7 +88,7 @@ class Plan:
 
         return self.once(
             ("differentiated", wrt, on_one_cpu),
-            lambda: (self._jit(forward, on_one_cpu, True), self._jit(backward, on_one_cpu, True)),
+            lambda: (self._jit(forward, on_one_cpu), self._jit(backward, on_one_cpu)),
         )
 
 

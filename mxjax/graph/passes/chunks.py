@@ -1,7 +1,6 @@
 """Run the early layers of a large batch a few samples at a time, so that feature maps stay in the cache."""
 
 import math
-import os
 from collections.abc import Collection, Sequence
 from typing import Any
 
@@ -12,85 +11,78 @@ from mxjax.graph.inference import Types
 from mxjax.graph.lowering import evaluate
 from mxjax.graph.nodes import Entry, Graph, Node
 from mxjax.graph.passes.building import pick, step
-from mxjax.graph.passes.layout import AXIS_ATTRIBUTES
+from mxjax.graph.passes.layout import AXIS_ATTRIBUTES, CONVOLUTIONS
 from mxjax.ops.attributes import Array
 
-_CHUNK_ITEMS = int(os.environ.get("CI_", 2**21))
+CHUNK_ITEMS = 2**21
 """The size to keep a chunk's largest feature map under."""
-_LEAST_POSITIONS = int(os.environ.get("LP", 128))
+LEAST_POSITIONS = 128
 """With fewer output positions in a chunk, a convolution spends its time on reading the weight again."""
-_ON_EACH_SAMPLE = (
-    "Convolution",
-    "Deconvolution",
+
+_LAYERS = (
+    *CONVOLUTIONS,
     "Pooling",
     "InstanceNorm",
     "LRN",
+    "LeakyReLU",
     "UpSampling",
     "_contrib_BilinearResize2D",
     "_contrib_AdaptiveAvgPooling2D",
 )
+"""These treat each sample of their first input alone."""
 
 
-def choose(graph: Graph, types: Types, constant: Collection[Node]) -> tuple[list[Entry], int]:
-    """The entries to compute in chunks, and the number of samples in a chunk. No entries, if it would not pay."""
+def choose(graph: Graph, types: Types, constant: Collection[Node]) -> tuple[set[Entry], int]:
+    """The entries to compute in chunks, if that pays, and the number of samples in a chunk."""
+    first = next((node for node in graph.nodes if node.op in CONVOLUTIONS), None)
+    batch = types.shape(Entry(first))[0] if first else 0
+    given = {Entry(n) for n in graph.variables if n not in constant and types.shape(Entry(n))[:1] == (batch,)}
 
-    def shape(entry: Entry) -> tuple[int, ...]:
-        return types.shapes[entry] or (0,)
-
-    first = next((node for node in graph.nodes if node.op == "Convolution"), None)
-    batch = shape(Entry(first))[0] if first else 0
-
-    def region(samples: int) -> list[Entry]:
-        ready = {
-            Entry(node) for node in graph.variables if node not in constant and shape(Entry(node))[0] == batch
-        }
-        found = []
+    def region(samples: int) -> set[Entry]:
+        ready = set(given)
         for node in graph.nodes:
             varying = [entry for entry in node.inputs if entry.node not in constant]
-            if varying and ready.issuperset(varying) and _is_per_sample(node, types, constant, samples):
+            if (
+                varying
+                and ready.issuperset(varying)
+                and _is_per_sample(node, types, constant)
+                and not _wants_more_samples(node, types, samples)
+            ):
                 ready.update(node.outputs)
-                found += node.outputs
-        return found
+        return ready - given
 
-    largest = max((math.prod(shape(entry)[1:]) for entry in region(batch)), default=0) if batch > 1 else 0
-    samples = max(1, _CHUNK_ITEMS // max(largest, 1))
-    samples = next((n for n in range(samples, samples // 2, -1) if batch % n == 0), samples)
-    return (region(samples) if batch >= 2 * samples else []), samples
+    largest = max((math.prod(types.shape(entry)[1:]) for entry in region(batch)), default=0)
+    most = max(1, CHUNK_ITEMS // max(largest, 1))
+    if batch < 2 * most:
+        return set(), batch
+    samples = next((n for n in range(most, most // 2, -1) if batch % n == 0), most)
+    return region(samples), samples
 
 
-def _is_per_sample(node: Node, types: Types, constant: Collection[Node], samples: int) -> bool:
+def _is_per_sample(node: Node, types: Types, constant: Collection[Node]) -> bool:
     assert node.operator
-    shape = types.shapes[Entry(node)] or ()
-    fixed = [types.shapes[entry] or () for entry in node.inputs if entry.node in constant]
-    if (
-        len(shape) < 3
-        or node.inputs[0].node in constant
-        or any(len(types.shapes[e] or ()) != len(shape) for e in node.inputs if e.node not in constant)
-    ):
+    ranks = {len(types.shape(e)) for e in (*node.inputs, *node.outputs) if e.node not in constant}
+    rank, fixed = max(ranks), [types.shape(entry) for entry in node.inputs if entry.node in constant]
+    if len(ranks) > 1 or rank < 3 or node.settings.get("act_type") == "rrelu":
         return False
-    if node.op in _ON_EACH_SAMPLE or (node.op == "LeakyReLU" and node.settings["act_type"] != "rrelu"):
-        weights_are_fixed = all(entry.node in constant for entry in node.inputs[1:])
-        if node.op == "UpSampling" and node.settings["sample_type"] == "nearest":
-            return not fixed
-        if (
-            node.op == "Convolution"
-            and math.prod(shape[2:]) * 1 > 1
-            and math.prod(shape[2:]) * samples < _LEAST_POSITIONS
-        ):
-            return False
-        return weights_are_fixed and all(len(own) != 2 for own in fixed)
     if node.operator.elementwise:
-        return all(len(own) < len(shape) or own[0] == 1 for own in fixed)
-    attribute = AXIS_ATTRIBUTES.get(node.op)
-    return bool(
-        attribute
-        and node.settings[attribute] % len(shape)
-        and not fixed
-        and not node.settings.get("squeeze_axis")
-    )
+        return all(len(shape) < rank or shape[0] == 1 for shape in fixed)
+    if node.op in AXIS_ATTRIBUTES:
+        return not fixed and node.settings[AXIS_ATTRIBUTES[node.op]] % rank > 0
+    if node.settings.get("sample_type") == "nearest":
+        return not fixed
+    if node.op == "LeakyReLU" and any(len(shape) > 1 for shape in fixed):
+        return False
+    return node.op in _LAYERS and node.inputs[0].node not in constant and len(fixed) == len(node.inputs) - 1
 
 
-def in_chunks(graph: Graph, entries: Sequence[Entry], constant: Collection[Node], samples: int) -> Graph:
+def _wants_more_samples(node: Node, types: Types, samples: int) -> bool:
+    positions = math.prod(types.shape(Entry(node))[2:])
+    # One position is the small gate of a squeeze-and-excitation block, which should not end the chunks.
+    return node.op in CONVOLUTIONS and positions > 1 and positions * samples < LEAST_POSITIONS
+
+
+def in_chunks(graph: Graph, entries: Collection[Entry], constant: Collection[Node], samples: int) -> Graph:
     """Compute `entries`, and all that they depend on, `samples` samples at a time."""
     nodes = {node for node in Graph(tuple(entries)).nodes if node.operator and node not in constant}
     part = cut_out(graph, nodes)

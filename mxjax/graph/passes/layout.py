@@ -14,7 +14,7 @@ from mxjax.graph.inference import Types
 from mxjax.graph.nodes import Entry, Graph, Node
 from mxjax.graph.passes.building import call, is_step, step
 from mxjax.ops import convolutions, resizing
-from mxjax.ops.attributes import Array, Shape
+from mxjax.ops.attributes import Array
 from mxjax.ops.common import wide_float
 from mxjax.ops.kernels.convolve import convolve
 from mxjax.ops.kernels.cpu_forms import cpu_form
@@ -65,9 +65,6 @@ class Layout:
 
         return graph.rewrite(visit)
 
-    def shape(self, entry: Entry) -> Shape:
-        return self.types.shapes[entry] or ()
-
     def last(self, entry: Entry) -> Entry:
         """The channels-last form of an entry of the new graph."""
         if is_step(entry, to_first):
@@ -75,7 +72,7 @@ class Layout:
         return self._transposed.setdefault(entry, step(to_last, entry.node.name, entry))
 
     def _visit(self, node: Node, inputs: list[Entry]) -> Sequence[Entry] | None:
-        if not node.operator or not inputs or len(self.shape(Entry(node))) < 3:
+        if not node.operator or not inputs or len(self.types.shape(Entry(node))) < 3:
             return None
         results: Sequence[Entry] | None = None
         if node.op in CONVOLUTIONS:
@@ -90,7 +87,7 @@ class Layout:
         settings, name = node.settings, node.name
         window, groups = convolutions.window_of(settings), settings["num_group"]
         already = is_channels_last(settings["layout"], window.rank)
-        _, *sample = self.shape(node.inputs[0])
+        _, *sample = self.types.shape(node.inputs[0])
         sample = sample if already else [*sample[1:], sample[0]]
         data, adj = inputs[0] if already else self.last(inputs[0]), None
         if node.op == "Deconvolution":
@@ -115,8 +112,8 @@ class Layout:
     def _follow(self, node: Node, inputs: list[Entry]) -> Sequence[Entry] | None:
         """The channels-last form of a node that has a channels-last input, if it has one."""
         assert node.operator
-        settings, name, rank = node.settings, node.name, len(self.shape(Entry(node)))
-        ranks = [len(self.shape(entry)) for entry in (*node.inputs, *node.outputs)]
+        settings, name, rank = node.settings, node.name, len(self.types.shape(Entry(node)))
+        ranks = [len(self.types.shape(entry)) for entry in (*node.inputs, *node.outputs)]
         if ranks[0] != rank:
             return None
         data = self.last(inputs[0])
@@ -150,7 +147,7 @@ class Layout:
 
     def _resize(self, node: Node, inputs: list[Entry]) -> Sequence[Entry] | None:
         settings, name, data = node.settings, node.name, self.last(inputs[0])
-        size, axes = self.shape(Entry(node))[2:], (1, 2)
+        size, axes = self.types.shape(Entry(node))[2:], (1, 2)
         if node.op == "_contrib_BilinearResize2D":
             corners = settings["align_corners"]
             return [step(resizing.resize_bilinear, name, data, size=size, align_corners=corners, axes=axes)]
@@ -166,10 +163,10 @@ class Layout:
         swap, new_swap = node.inputs[0].node, inputs[0].node
         if swap.op != "SwapAxis" or {swap.settings["dim1"], swap.settings["dim2"]} != {1, 2}:
             return None
-        split, shape = swap.inputs[0], self.shape(Entry(node))
-        if split.node.op != "Reshape" or self.shape(split.node.inputs[0]) != shape:
+        split, shape = swap.inputs[0], self.types.shape(Entry(node))
+        if split.node.op != "Reshape" or self.types.shape(split.node.inputs[0]) != shape:
             return None
-        source, parts = new_swap.inputs[0].node.inputs[0], self.shape(split)
+        source, parts = new_swap.inputs[0].node.inputs[0], self.types.shape(split)
         if not is_step(source, to_first) or (parts[0], *parts[3:]) != (shape[0], *shape[2:]):
             return None
         return [step(_shuffle, node.name, self.last(source), groups=parts[1])]

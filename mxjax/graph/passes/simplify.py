@@ -46,7 +46,7 @@ def fold_batch_norms(graph: Graph, types: Types, constant: Collection[Node]) -> 
         if not all(entry.node in constant for entry in node.inputs[1:]):
             return None
         (data, gamma, beta, mean, variance), source, name = inputs, node.inputs[0], node.name
-        rank = len(types.shapes[source] or ())
+        rank = len(types.shape(source))
         axis = node.settings.get("axis", 1) % rank
         scale = step(
             _scale, name, gamma, variance, eps=node.settings["eps"], fixed=node.settings["fix_gamma"]
