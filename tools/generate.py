@@ -35,7 +35,7 @@ _In = _Array{others} | None
 _Number = float | _jax.Array
 _Ints = int | _Seq[int] | None
 
-__all__: list[str]
+__all__ = {names}
 """
 
 
@@ -70,7 +70,7 @@ def parameter_texts(operator: Operator, function: Any) -> Iterator[str]:
 
 def stub_text(module: ModuleType, package: str) -> str:
     cls, others = FRONT_ENDS[package]
-    lines = [HEADER.format(package=package, cls=cls, others=others)]
+    lines = [HEADER.format(package=package, cls=cls, others=others, names=module.__all__)]
     first_names: dict[Operator, str] = {}
     for name, spelling in sorted(namespace_spellings(module._OPERATOR_NAMESPACE).items()):
         operator, function = OPERATORS[spelling], getattr(module, name)

@@ -12,7 +12,7 @@ _In = _Array | _jax.Array | None
 _Number = float | _jax.Array
 _Ints = int | _Seq[int] | None
 
-__all__: list[str]
+__all__ = ['AdaptiveAvgPooling2D', 'BatchNormWithReLU', 'BilinearResize2D', 'CTCLoss', 'DeformableConvolution', 'DeformablePSROIPooling', 'ModulatedDeformableConvolution', 'MultiBoxDetection', 'MultiBoxPrior', 'MultiBoxTarget', 'MultiProposal', 'PSROIPooling', 'Proposal', 'ROIAlign', 'RROIAlign', 'SparseEmbedding', 'SyncBatchNorm', 'allclose', 'arange_like', 'bipartite_matching', 'boolean_mask', 'box_decode', 'box_encode', 'box_iou', 'box_nms', 'box_non_maximum_suppression', 'count_sketch', 'ctc_loss', 'dequantize', 'div_sqrt_dim', 'fft', 'gradientmultiplier', 'group_adagrad_update', 'hawkesll', 'ifft', 'index_array', 'index_copy', 'interleaved_matmul_encdec_qk', 'interleaved_matmul_encdec_valatt', 'interleaved_matmul_selfatt_qk', 'interleaved_matmul_selfatt_valatt', 'quadratic', 'quantize', 'quantize_v2', 'requantize', 'round_ste', 'sign_ste']
 
 def AdaptiveAvgPooling2D(data: _In = ..., output_size: _Ints = ..., out: _Any = ..., name: _Any = ..., **kwargs: _Any) -> _Array: 'Average (batch, channels, height, width) data over windows chosen to give `output_size`.'
 def BatchNormWithReLU(data: _In = ..., gamma: _In = ..., beta: _In = ..., moving_mean: _In = ..., moving_var: _In = ..., eps: float = ..., momentum: _Number = ..., fix_gamma: bool = ..., use_global_stats: bool = ..., output_mean_var: bool = ..., axis: int = ..., cudnn_off: bool = ..., min_calib_range: float | None = ..., max_calib_range: float | None = ..., out: _Any = ..., name: _Any = ..., **kwargs: _Any) -> _Any: 'Compute `batch_norm`, and rectify its first output.'

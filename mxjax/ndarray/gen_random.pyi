@@ -12,7 +12,7 @@ _In = _Array | _jax.Array | None
 _Number = float | _jax.Array
 _Ints = int | _Seq[int] | None
 
-__all__: list[str]
+__all__ = ['exponential_like', 'gamma_like', 'generalized_negative_binomial_like', 'negative_binomial_like', 'normal_like', 'poisson_like', 'uniform_like']
 
 def exponential_like(data: _In = ..., lam: _Number = ..., out: _Any = ..., name: _Any = ..., **kwargs: _Any) -> _Array: 'Draw as `random_exponential` does, in the shape and dtype of `data`.'
 def gamma_like(data: _In = ..., alpha: _Number = ..., beta: _Number = ..., out: _Any = ..., name: _Any = ..., **kwargs: _Any) -> _Array: 'Draw as `random_gamma` does, in the shape and dtype of `data`.'

@@ -12,7 +12,7 @@ _In = _Array | _jax.Array | None
 _Number = float | _jax.Array
 _Ints = int | _Seq[int] | None
 
-__all__: list[str]
+__all__ = ['adjust_lighting', 'crop', 'flip_left_right', 'flip_top_bottom', 'normalize', 'random_brightness', 'random_color_jitter', 'random_contrast', 'random_flip_left_right', 'random_flip_top_bottom', 'random_hue', 'random_lighting', 'random_saturation', 'resize', 'to_tensor']
 
 def adjust_lighting(data: _In = ..., alpha: _Any = ..., out: _Any = ..., name: _Any = ..., **kwargs: _Any) -> _Array: "Add `alpha` times the three principal components of ImageNet's colors, as AlexNet does."
 def crop(data: _In = ..., x: int = ..., y: int = ..., width: int = ..., height: int = ..., out: _Any = ..., name: _Any = ..., **kwargs: _Any) -> _Array: 'Cut the rectangle whose top left pixel is at (`x`, `y`) out of an image or a batch of images.'

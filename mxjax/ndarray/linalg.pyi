@@ -12,7 +12,7 @@ _In = _Array | _jax.Array | None
 _Number = float | _jax.Array
 _Ints = int | _Seq[int] | None
 
-__all__: list[str]
+__all__ = ['det', 'extractdiag', 'extracttrian', 'gelqf', 'gemm', 'gemm2', 'inverse', 'makediag', 'maketrian', 'potrf', 'potri', 'slogdet', 'sumlogdiag', 'syevd', 'syrk', 'trmm', 'trsm']
 
 def det(A: _In = ..., out: _Any = ..., name: _Any = ..., **kwargs: _Any) -> _Array: "Compute each matrix's determinant. One matrix gives shape (1,), and a singular one a zero gradient."
 def extractdiag(A: _In = ..., offset: int = ..., out: _Any = ..., name: _Any = ..., **kwargs: _Any) -> _Array: 'Take from each square matrix the diagonal that lies `offset` places above the main one.'

@@ -2,7 +2,6 @@
 
 from typing import Any
 
-from mxjax.errors import require
 from mxjax.ndarray.calls import ND, SPECIAL, call
 from mxjax.ndarray.ndarray import NDArray
 from mxjax.ops.registry import Operator
@@ -23,11 +22,9 @@ def _copyto(operator: Operator, inputs: list[NDArray], attributes: dict[str, Any
 
 
 def _set_value(operator: Operator, inputs: list[NDArray], attributes: dict[str, Any], out: Any) -> Any:
-    require(
-        isinstance(out, NDArray) and not inputs and list(attributes) == ["src"],
-        "_set_value takes src and out",
-    )
-    out[:] = float(attributes["src"])
+    if not isinstance(out, NDArray) or inputs:
+        return call(operator, inputs, attributes, out)
+    out[:] = operator.parse(attributes)["src"]
     return out
 
 

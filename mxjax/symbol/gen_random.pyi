@@ -12,7 +12,7 @@ _In = _Array | None
 _Number = float | _jax.Array
 _Ints = int | _Seq[int] | None
 
-__all__: list[str]
+__all__ = ['exponential_like', 'gamma_like', 'generalized_negative_binomial_like', 'negative_binomial_like', 'normal_like', 'poisson_like', 'uniform_like']
 
 def exponential_like(data: _In = ..., lam: _Number = ..., name: _Any = ..., attr: _Any = ..., out: _Any = ..., **kwargs: _Any) -> _Array: 'Draw as `random_exponential` does, in the shape and dtype of `data`.'
 def gamma_like(data: _In = ..., alpha: _Number = ..., beta: _Number = ..., name: _Any = ..., attr: _Any = ..., out: _Any = ..., **kwargs: _Any) -> _Array: 'Draw as `random_gamma` does, in the shape and dtype of `data`.'

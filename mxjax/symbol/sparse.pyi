@@ -12,7 +12,7 @@ _In = _Array | None
 _Number = float | _jax.Array
 _Ints = int | _Seq[int] | None
 
-__all__: list[str]
+__all__ = ['ElementWiseSum', 'Embedding', 'FullyConnected', 'LinearRegressionOutput', 'LogisticRegressionOutput', 'MAERegressionOutput', '_contrib_round_ste', '_contrib_sign_ste', 'abs', 'adagrad_update', 'adam_update', 'add_n', 'arccos', 'arccosh', 'arcsin', 'arcsinh', 'arctan', 'arctanh', 'broadcast_add', 'broadcast_div', 'broadcast_minus', 'broadcast_mul', 'broadcast_plus', 'broadcast_sub', 'cbrt', 'ceil', 'clip', 'concat', 'cos', 'cosh', 'degrees', 'dot', 'elemwise_add', 'elemwise_div', 'elemwise_mul', 'elemwise_sub', 'exp', 'expm1', 'fix', 'floor', 'ftrl_update', 'gamma', 'gammaln', 'log', 'log10', 'log1p', 'log2', 'make_loss', 'mean', 'negative', 'norm', 'radians', 'relu', 'rint', 'round', 'rsqrt', 'sgd_mom_update', 'sgd_update', 'sigmoid', 'sign', 'sin', 'sinh', 'slice', 'sqrt', 'square', 'stop_gradient', 'sum', 'tan', 'tanh', 'trunc', 'where', 'zeros_like']
 
 def ElementWiseSum(*args: _In, **kwargs: _Any) -> _Array: 'Add any number of arrays of one shape.'
 def Embedding(data: _In = ..., weight: _In = ..., input_dim: int = ..., output_dim: int = ..., dtype: _Any = ..., sparse_grad: bool = ..., name: _Any = ..., attr: _Any = ..., out: _Any = ..., **kwargs: _Any) -> _Array: 'Look up rows of `weight`, of shape (input_dim, output_dim), at the clipped indices `data`.'
