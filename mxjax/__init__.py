@@ -18,15 +18,19 @@ if TYPE_CHECKING:
         demo,
         engine,
         executor,
+        gluon,
+        initializer,
         name,
         ndarray,
         operator,
         ops,
         random,
+        registry,
         symbol,
         test_utils,
         util,
     )
+    from mxjax import initializer as init
     from mxjax import ndarray as nd
     from mxjax import random as rnd
     from mxjax import symbol as sym
@@ -61,6 +65,10 @@ _PUBLIC = {
     "test_utils": "test_utils",
     "sym": "symbol",
     "AttrScope": "attribute:AttrScope",
+    "gluon": "gluon",
+    "initializer": "initializer",
+    "init": "initializer",
+    "registry": "registry",
     "autograd": "autograd",
     "base": "base",
     "context": "context",
@@ -100,6 +108,10 @@ __all__ = [
     "test_utils",
     "sym",
     "AttrScope",
+    "gluon",
+    "initializer",
+    "init",
+    "registry",
     "autograd",
     "base",
     "context",

@@ -59,6 +59,16 @@ class BadIndexError(MXNetError, IndexError):
     """An index is out of range."""
 
 
+class FailedCheckError(MXNetError, AssertionError):
+    """A call breaks a rule that MXNet enforces with `assert`."""
+
+
+def check(condition: object, message: str) -> None:
+    """Raise `FailedCheckError` with `message` unless `condition` holds."""
+    if not condition:
+        raise FailedCheckError(message)
+
+
 class _MissingMethodError(MXNetError):
     _owner = ""
 

@@ -1,0 +1,242 @@
+"""`HybridBlock`: a block that can trace itself into a graph."""
+
+import os
+import warnings
+from collections.abc import Callable, Sequence
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from mxjax import ndarray as nd
+from mxjax import symbol as sym
+from mxjax.base import BadValueError
+from mxjax.errors import MXNetError, listed, require
+from mxjax.formats.files import PathLike
+from mxjax.gluon.block.compiled import CompiledGraph, OperatorHook
+from mxjax.gluon.block.nesting import _flatten, _regroup, tensors
+from mxjax.gluon.block.plain import Block
+from mxjax.gluon.parameter import ParameterDict
+from mxjax.gluon.utils import shape_is_known
+from mxjax.graph.inference import infer_dtypes, infer_shapes
+from mxjax.graph.nodes import Entry, Node
+from mxjax.ndarray import NDArray
+from mxjax.symbol import Symbol
+
+
+class HybridBlock(Block):
+    """A block that defines `hybrid_forward(F, x, ...)`, where `F` is `nd` or `sym`.
+
+    Its parameters arrive as keyword arguments. After `hybridize()`, the first call traces it with
+    symbols, and every call runs that graph as one compiled program.
+    """
+
+    def __init__(self, prefix: str | None = None, params: ParameterDict | None = None) -> None:
+        super().__init__(prefix, params)
+        self._cached_graph: Any = ()
+        """The input variables and the outputs, once traced."""
+        self._cached_op: CompiledGraph | None = None
+        self._in_format: Any = None
+        self._out_format: Any = None
+        self._active = False
+        self._flags: list[tuple[str, Any]] = []
+        self._op_hook: OperatorHook | None = None
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {**vars(self), "_cached_op": None}
+
+    def register_child(self, block: Block, name: str | None = None) -> None:
+        if not isinstance(block, HybridBlock):
+            raise BadValueError(
+                f"the children of a HybridBlock must be HybridBlocks, but {block.name} is a "
+                f"{type(block).__name__}. For Sequential, use HybridSequential"
+            )
+        super().register_child(block, name)
+        self._clear_cached_op()
+
+    def _clear_cached_op(self) -> None:
+        self._cached_graph, self._cached_op = (), None
+
+    def hybridize(
+        self,
+        active: bool = True,
+        backend: str | None = None,
+        clear: bool = True,
+        static_alloc: bool = False,
+        static_shape: bool = False,
+        inline_limit: int = 2,
+        forward_bulk_size: int | None = None,
+        backward_bulk_size: int | None = None,
+        **kwargs: Any,
+    ) -> None:
+        """Run as one compiled program from now on, or with `active=False` step by step again.
+
+        `clear` forgets an earlier trace. The other options are hints about memory and fusion, which XLA manages.
+        """
+        if backend is not None:
+            sym.var("data").get_backend_symbol(backend)  # raises for an unknown one
+        elif kwargs:
+            warnings.warn(f"hybridize has no use for {listed(kwargs)} without a backend", stacklevel=2)
+        self._active = active
+        self._flags = [
+            ("static_alloc", static_alloc),
+            ("static_shape", static_shape),
+            ("inline_limit", inline_limit),
+        ]
+        if clear:
+            self._clear_cached_op()
+        super().hybridize(active, static_alloc=static_alloc, static_shape=static_shape)
+
+    def optimize_for(
+        self, x: Any, *args: Any, backend: str | None = None, clear: bool = False, **kwargs: Any
+    ) -> None:
+        """`hybridize`, and trace the block for these inputs, so that it is ready for `export`."""
+        self.hybridize(True, backend, clear, **kwargs)
+        self._compiled(x, *args)
+
+    def cast(self, dtype: Any) -> None:
+        self._clear_cached_op()
+        super().cast(dtype)
+
+    def register_op_hook(self, callback: Callable[..., Any], monitor_all: bool = False) -> None:
+        self._op_hook, self._cached_op = (callback, monitor_all), None
+        super().register_op_hook(callback, monitor_all)
+
+    # Running
+
+    def hybrid_forward(self, F: Any, x: Any, *args: Any, **kwargs: Any) -> Any:
+        """Compute the outputs with the functions of `F`."""
+        raise NotImplementedError(f"{type(self).__name__} must define hybrid_forward")
+
+    if TYPE_CHECKING:  # each subclass has arguments of its own
+        hybrid_forward: Callable[..., Any]  # type: ignore[no-redef]
+
+    def forward(self, x: Any, *args: Any) -> Any:
+        """Call `hybrid_forward` on arrays or on symbols, or run the compiled graph."""
+        first, *others = tensors((x, *args)) or [None]
+        if first is None or any(isinstance(other, Symbol) != isinstance(first, Symbol) for other in others):
+            raise BadValueError(f"the inputs of {self.name} must include NDArrays or Symbols, and not both")
+        if isinstance(first, Symbol):
+            return self._on_symbols(x, *args)
+        if self._active:
+            return self._call_cached_op(x, *args)
+        own = self._reg_params
+        if any(param._deferred_init for param in own.values()):
+            self._finish_init(list(own.values()), x, *args)
+        return self.hybrid_forward(nd, x, *args, **{name: p.data(first._ctx) for name, p in own.items()})
+
+    def _on_symbols(self, *args: Any) -> Any:
+        variables = {name: param.var() for name, param in self._reg_params.items()}
+        with self.name_scope():
+            return self.hybrid_forward(sym, *args, **variables)
+
+    def _get_graph(self, *args: Any) -> tuple[list[Symbol], Symbol]:
+        if not self._cached_graph:
+            items, in_format = _flatten(args, "input")
+            present = [i for i, item in enumerate(items) if item is not None]
+            names = ["data"] if len(present) == 1 else [f"data{i}" for i in range(len(present))]
+            inputs = dict(zip(present, map(sym.var, names)))
+            traced = self._on_symbols(*_regroup([inputs.get(i) for i in range(len(items))], in_format))
+            outputs, self._out_format = _flatten(traced, "output")
+            self._in_format = in_format
+            self._cached_graph = list(inputs.values()), sym.Group([x for x in outputs if x is not None])
+        return self._cached_graph
+
+    def _arrays(self, args: Sequence[Any]) -> list[NDArray]:
+        """One array for each input variable. Nones at the end may be left out."""
+        items, given = _flatten(args, "input")
+        traced = self._in_format
+        if given != traced and given + [-1] * (len(traced) - len(given)) != traced + [-1] * (
+            len(given) - len(traced)
+        ):
+            raise BadValueError(
+                f"{self.name} was traced with inputs nested as {traced}, but now gets {given} "
+                "(0 is an array, -1 is None); call hybridize() to trace it again"
+            )
+        return [item for item in items if item is not None]
+
+    def _compiled(self, *args: Any) -> CompiledGraph:
+        if self._cached_op is None:
+            inputs, outputs = self._get_graph(*args)
+            names, params, used = (
+                [str(x.name) for x in inputs],
+                self.collect_params(),
+                set(outputs.list_inputs()),
+            )
+            compiled = CompiledGraph(outputs.handle, names, params._params, self._op_hook)
+            if unused := [name for name in (*names, *params) if name not in used]:
+                warnings.warn(f"{listed(unused)} is not used by any computation of {self.name}", stacklevel=5)
+            self._cached_op = compiled
+        if any(param._deferred_init for param in self._cached_op.params):
+            self._finish_init(self._cached_op.params, *args)
+        return self._cached_op
+
+    def _call_cached_op(self, *args: Any) -> Any:
+        compiled, arrays = self._compiled(*args), self._arrays(args)
+        ctx = arrays[0]._ctx
+        if any(array._ctx != ctx for array in arrays[1:]):
+            contexts = listed(sorted({str(array.context) for array in arrays}))
+            raise BadValueError(f"the inputs of a hybridized block must be in one context, not in {contexts}")
+        return self._nested_outputs(compiled(arrays, ctx))
+
+    def _nested_outputs(self, outputs: Sequence[Any]) -> Any:
+        def nested(fmt: Any) -> Any:
+            return (
+                list(map(nested, fmt)) if isinstance(fmt, list) else None if fmt < 0 else _regroup(rest, fmt)
+            )
+
+        rest: Any = iter(outputs)
+        return nested(self._out_format)
+
+    # Inference
+
+    def _finish_init(self, params: Sequence[Any], *args: Any) -> None:
+        if not all(shape_is_known(param.shape) for param in params):
+            try:
+                self.infer_shape(*args)
+            except MXNetError as error:
+                raise BadValueError(
+                    f"cannot infer the shapes of {self.name}'s parameters: {error}"
+                ) from error
+        for param in params:
+            param._finish_deferred_init()
+
+    def _given(self, args: Sequence[Any]) -> tuple[Any, dict[Node, NDArray], dict[Node, Any]]:
+        """The graph, the array for each input variable, and the parameter for each other."""
+        inputs, outputs = self._get_graph(*args)
+        arrays, params = dict(zip((x.name for x in inputs), self._arrays(args))), self.collect_params()
+        nodes = outputs.handle.variables
+        return (
+            outputs.handle,
+            {node: arrays[node.name] for node in nodes if node.name in arrays},
+            {node: params[node.name] for node in nodes if node.name in params and node.name not in arrays},
+        )
+
+    def infer_shape(self, *args: Any) -> None:
+        """Complete the parameters' shapes from those of these inputs."""
+        graph, arrays, params = self._given(args)
+        known = {node: x.shape for node, x in (params | arrays).items() if shape_is_known(x.shape)}
+        shapes = infer_shapes(graph, known)
+        for node, param in params.items():
+            if shape := shapes[Entry(node)]:
+                param.shape = tuple(max(length, 0) for length in shape)
+
+    def infer_type(self, *args: Any) -> None:
+        """Cast the parameters to the dtypes that follow from those of these inputs."""
+        graph, arrays, params = self._given(args)
+        given: dict[Node, Any] = dict.fromkeys(params) | {n: x._storage.dtype.name for n, x in arrays.items()}
+        dtypes = infer_dtypes(graph, given)
+        for node, param in params.items():
+            param.cast(np.dtype(dtypes[Entry(node)] or param.dtype).type)
+
+    def export(self, path: PathLike, epoch: int = 0, remove_amp_cast: bool = True) -> None:
+        """Write `path-symbol.json` and `path-0000.params`, for `SymbolBlock.imports`, `mxjax.load` or MXNet."""
+        require(self._cached_graph, "export needs a graph: call hybridize(), and then run the block once")
+        outputs = self._cached_graph[1]
+        kinds = dict.fromkeys(outputs.list_arguments(), "arg") | dict.fromkeys(
+            outputs.list_auxiliary_states(), "aux"
+        )
+        arrays = {
+            f"{kinds[name]}:{name}": p._reduce() for name, p in self.collect_params().items() if name in kinds
+        }
+        nd.save(f"{os.fspath(path)}-{epoch:04d}.params", arrays)
+        outputs.save(f"{os.fspath(path)}-symbol.json", remove_amp_cast)

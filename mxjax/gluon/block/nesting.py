@@ -1,0 +1,51 @@
+"""Nested inputs and outputs, and MXNet's description of their nesting, which libraries store in files.
+
+In a format, 0 is one array or symbol, -1 is None, and n is a symbol with n outputs.
+"""
+
+from collections.abc import Iterator, Sequence
+from itertools import islice
+from typing import Any
+
+from mxjax.base import BadValueError
+from mxjax.ndarray import NDArray
+from mxjax.symbol import Symbol
+
+
+def _flatten(args: Any, inout_str: str) -> tuple[list[Any], Any]:
+    """The arrays, symbols and Nones in order, and their format."""
+    if isinstance(args, NDArray):
+        return [args], 0
+    if isinstance(args, Symbol):
+        return [args], len(args) if len(args) > 1 else 0
+    if args is None:
+        return [None], -1
+    if not isinstance(args, list | tuple):
+        raise BadValueError(
+            f"the {inout_str} of a hybridized block must be NDArrays, Symbols, None or nested lists of them, "
+            f"not {args!r:.60} of type {type(args).__name__}"
+        )
+    parts = [_flatten(item, inout_str) for item in args]
+    return [leaf for leaves, _ in parts for leaf in leaves], [fmt for _, fmt in parts]
+
+
+def _regroup(args: Sequence[Any], fmt: Any) -> Any:
+    """Items nested in a format, with lists for its tuples and groups."""
+    return _nested(iter(args), fmt)
+
+
+def _nested(items: Iterator[Any], fmt: Any) -> Any:
+    if isinstance(fmt, int):
+        return list(islice(items, fmt)) if fmt > 0 else next(items)
+    return [_nested(items, inner) for inner in fmt]
+
+
+def tensors(args: Any) -> list[Any]:
+    """The arrays and symbols among nested arguments of any kind."""
+    found = []
+    for item in args:
+        if isinstance(item, NDArray | Symbol):
+            found.append(item)
+        elif isinstance(item, list | tuple):
+            found += tensors(item)
+    return found

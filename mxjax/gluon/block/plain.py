@@ -1,0 +1,226 @@
+"""`Block`: a tree of layers that own parameters."""
+
+import re
+import warnings
+from collections import OrderedDict
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any, Self
+
+from mxjax import ndarray as nd
+from mxjax.base import BadTypeError, check
+from mxjax.formats.files import PathLike
+from mxjax.gluon.block.naming import _BlockScope
+from mxjax.gluon.block.summary import summarize
+from mxjax.gluon.parameter import DEFAULT_INIT, Contexts, Parameter, ParameterDict, load_into, load_named
+from mxjax.gluon.utils import HookHandle, _indent
+
+
+class Block:
+    """A layer or network. Define `forward`; blocks and parameters that are set as attributes belong to it.
+
+    `prefix` starts the names of its parameters. With `params`, it shares those of another block.
+    """
+
+    def __init__(self, prefix: str | None = None, params: ParameterDict | None = None) -> None:
+        self._empty_prefix = prefix == ""
+        self._prefix, self._params = _BlockScope.create(prefix, params, self._alias())
+        self._name = self._prefix.removesuffix("_")
+        self._scope = _BlockScope(self._prefix, self._params, not self._empty_prefix)
+        self._children: OrderedDict[str, Any] = OrderedDict()
+        self._reg_params: dict[str, Parameter] = {}
+        self._forward_hooks: dict[int, Callable[..., Any]] = {}
+        self._forward_pre_hooks: dict[int, Callable[..., Any]] = {}
+
+    def _alias(self) -> str:
+        """The word from which an automatic prefix is made."""
+        return type(self).__name__.lower()
+
+    def _listed_children(self) -> dict[str, "Block"]:
+        return {key: value for key, value in vars(self).items() if isinstance(value, Block)}
+
+    def __repr__(self) -> str:
+        lines = (f"  ({key}): {_indent(repr(child), 2)}" for key, child in self._listed_children().items())
+        return "{}(\n{}\n)".format(type(self).__name__, "\n".join(lines))
+
+    def __setattr__(self, name: str, value: Any) -> None:
+        old = vars(self).get(name)
+        if isinstance(old, Block | Parameter) and not isinstance(value, type(old)):
+            raise BadTypeError(
+                f"{name} is a {type(old).__name__}, and cannot become a {type(value).__name__}"
+            )
+        if isinstance(value, Block):
+            self.register_child(value, name)
+        elif isinstance(value, Parameter):
+            check(
+                name not in self._reg_params, f"cannot replace Parameter {name}; share one by passing params="
+            )
+            self._reg_params[name] = value
+        super().__setattr__(name, value)
+
+    @property
+    def prefix(self) -> str:
+        """The start of the names of its parameters and children."""
+        return self._prefix
+
+    @property
+    def name(self) -> str:
+        """The prefix, less its last underscore."""
+        return self._name
+
+    @property
+    def params(self) -> ParameterDict:
+        """Its own parameters, without its children's."""
+        return self._params
+
+    def name_scope(self) -> _BlockScope:
+        """A `with` block in which new children get this block's prefix."""
+        return self._scope
+
+    # The tree
+
+    def register_child(self, block: "Block", name: str | None = None) -> None:
+        """Adopt a block that is not an attribute. Its name defaults to its position."""
+        self._children[str(len(self._children)) if name is None else name] = block
+
+    def apply(self, fn: Callable[[Any], Any]) -> Self:
+        """Call `fn` on every block of the tree, children first."""
+        for child in self._children.values():
+            child.apply(fn)
+        fn(self)
+        return self
+
+    def collect_params(self, select: str | None = None) -> ParameterDict:
+        """The parameters of the whole tree, or those whose names start with the regular expression `select`."""
+        self._check_container_with_block()
+        found = ParameterDict(self._params.prefix)
+        found.update({name: x for name, x in self.params.items() if not select or re.match(select, name)})
+        for child in self._children.values():
+            found.update(child.collect_params(select=select))
+        return found
+
+    def _check_container_with_block(self) -> None:
+        def holds_stray(item: Any) -> bool:
+            if isinstance(item, list | tuple | dict):
+                return any(map(holds_stray, item.values() if isinstance(item, dict) else item))
+            return isinstance(item, Block) and item not in self._children.values()
+
+        for key, value in vars(self).items():
+            if key != "_children" and isinstance(value, list | tuple | dict) and holds_stray(value):
+                warnings.warn(
+                    f'"{type(self).__name__}.{key}" is an unregistered container with Blocks, whose parameters '
+                    "are not collected. Use register_child(), nn.Sequential or nn.HybridSequential",
+                    stacklevel=3,
+                )
+
+    def _collect_params_with_prefix(self, prefix: str = "") -> dict[str, Parameter]:
+        """The parameters by their paths of attributes, such as `features.0.weight`."""
+        start = prefix and f"{prefix}."
+        found = {start + name: param for name, param in self._reg_params.items()}
+        for name, child in self._children.items():
+            found |= child._collect_params_with_prefix(start + name)
+        return found
+
+    def initialize(
+        self,
+        init: Any = DEFAULT_INIT,
+        ctx: Contexts = None,
+        verbose: bool = False,
+        force_reinit: bool = False,
+    ) -> None:
+        """Initialize all parameters in `ctx`. `init` serves those without an initializer of their own."""
+        self.collect_params().initialize(init, ctx, verbose, force_reinit)
+
+    def hybridize(self, active: bool = True, **kwargs: Any) -> None:
+        """Hybridize each `HybridBlock` below this one."""
+        for child in self._children.values():
+            child.hybridize(active, **kwargs)
+
+    def cast(self, dtype: Any) -> None:
+        """Convert all parameters to another dtype."""
+        for part in (*self._children.values(), *self.params.values()):
+            part.cast(dtype)
+
+    # Running
+
+    def __call__(self, *args: Any) -> Any:
+        for hook in tuple(self._forward_pre_hooks.values()):
+            hook(self, args)
+        outputs = self.forward(*args)
+        for hook in tuple(self._forward_hooks.values()):
+            hook(self, args, outputs)
+        return outputs
+
+    def forward(self, *args: Any) -> Any:
+        """Compute the outputs from arrays."""
+        raise NotImplementedError(f"{type(self).__name__} must define forward")
+
+    if TYPE_CHECKING:
+        forward: Callable[..., Any]  # type: ignore[no-redef]
+
+    def register_forward_pre_hook(self, hook: Callable[..., Any]) -> HookHandle:
+        """Call `hook(block, inputs)` before each `forward`."""
+        return HookHandle().attach(self._forward_pre_hooks, hook)
+
+    def register_forward_hook(self, hook: Callable[..., Any]) -> HookHandle:
+        """Call `hook(block, inputs, outputs)` after each `forward`."""
+        return HookHandle().attach(self._forward_hooks, hook)
+
+    def register_op_hook(self, callback: Callable[..., Any], monitor_all: bool = False) -> None:
+        """In hybridized blocks, call `callback(name, operator, array)` on each operator's outputs.
+
+        With `monitor_all` it gets their inputs too. As in MXNet, the two names are bytes.
+        """
+        for child in self._children.values():
+            child.register_op_hook(callback, monitor_all)
+
+    def summary(self, *inputs: Any) -> None:
+        """Run on `inputs`, and print each layer's output shape and count of parameters."""
+        print(summarize(self, inputs))
+
+    # Files
+
+    def save_parameters(self, filename: PathLike, deduplicate: bool = False) -> None:
+        """Write the parameters under their paths of attributes. `deduplicate` writes a shared one once."""
+        params = self._collect_params_with_prefix()
+        if deduplicate:
+            params = {path: param for param, path in {x: path for path, x in params.items()}.items()}
+        nd.save(filename, {path: param._reduce() for path, param in params.items()})
+
+    def load_parameters(
+        self,
+        filename: PathLike,
+        ctx: Contexts = None,
+        allow_missing: bool = False,
+        ignore_extra: bool = False,
+        cast_dtype: bool = False,
+        dtype_source: str = "current",
+    ) -> None:
+        """Read a file from `save_parameters`, or one that has the parameters' names less this block's prefix.
+
+        With `cast_dtype`, a value of another dtype takes the parameter's ("current") or keeps its own
+        ("saved"). If anything does not fit, nothing changes.
+        """
+        loaded, params = load_named(filename), self._collect_params_with_prefix()
+        by_path = loaded.keys() <= params.keys() or any("." in name for name in loaded)
+        if by_path:
+            load_into(params, loaded, filename, ctx, allow_missing, ignore_extra, cast_dtype, dtype_source)
+        else:
+            self.collect_params().load_dict(
+                loaded, ctx, allow_missing, ignore_extra, self.prefix, filename, cast_dtype, dtype_source
+            )
+
+    def save_params(self, filename: PathLike) -> None:
+        """The older form of `save_parameters`, which writes names less this block's prefix."""
+        warnings.warn("save_params is deprecated; use save_parameters or export", stacklevel=2)
+        self.collect_params().save(filename, strip_prefix=self.prefix)
+
+    def load_params(
+        self,
+        filename: PathLike,
+        ctx: Contexts = None,
+        allow_missing: bool = False,
+        ignore_extra: bool = False,
+    ) -> None:
+        """The older name of `load_parameters`."""
+        warnings.warn("load_params is deprecated; use load_parameters", stacklevel=2)
+        self.load_parameters(filename, ctx, allow_missing, ignore_extra)

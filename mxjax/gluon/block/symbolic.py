@@ -1,0 +1,119 @@
+"""`SymbolBlock`: a block made from a graph."""
+
+import dataclasses
+import os
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from mxjax import symbol as sym
+from mxjax.base import _as_list, check
+from mxjax.errors import listed
+from mxjax.formats.dtypes import CODE_BY_DTYPE
+from mxjax.formats.files import PathLike
+from mxjax.gluon.block.hybrid import HybridBlock
+from mxjax.gluon.block.nesting import _flatten, tensors
+from mxjax.gluon.parameter import Contexts, ParameterDict
+from mxjax.graph.inference import infer_dtypes
+from mxjax.graph.nodes import Entry, Graph, Node
+from mxjax.ndarray import NDArray
+from mxjax.symbol import Symbol
+
+
+class SymbolBlock(HybridBlock):
+    """Runs `outputs` as a function of the variables `inputs`, always compiled.
+
+    Every other variable becomes a parameter of the same name, or is taken from `params`.
+    """
+
+    def __init__(self, outputs: Any, inputs: Any, params: ParameterDict | None = None) -> None:
+        super().__init__()
+        self._prefix, self._params = "", ParameterDict("", params)
+        variables, self._in_format = _flatten(list(inputs) if isinstance(inputs, Symbol) else inputs, "input")
+        alone = isinstance(outputs, list | tuple) and len(outputs) == 1
+        symbols, self._out_format = _flatten(outputs[0] if alone else outputs, "output")
+        computed = [x.name for x in variables if x.handle.nodes[-1].operator]
+        check(not computed, f"the inputs must be variables, but an operator computes {listed(computed)}")
+        whole = sym.Group(symbols)
+        self._cached_graph = variables, whole
+        graph, names, states = whole.handle, {x.name for x in variables}, set(whole.list_auxiliary_states())
+        dtypes = infer_dtypes(graph, {}, "float32", guess=False)
+        for node in sorted(graph.variables, key=lambda node: node.name in states):
+            dense = str(node.attrs.get("__storage_type__", 0)) in ("0", "-1")
+            check(dense or node.name in names, f"a SymbolBlock cannot have the sparse parameter {node.name}")
+            if node.name not in names and self.params._get_impl(node.name) is None:
+                self.params.get(
+                    node.name,
+                    grad_req="null" if node.name in states else "write",
+                    dtype=np.dtype(dtypes[Entry(node)]).type,
+                    allow_deferred_init=True,
+                )
+        shared = len(os.path.commonprefix(list(self.params)))
+        self._reg_params = {name[shared:]: param for name, param in self.params.items()}
+
+    @staticmethod
+    def imports(
+        symbol_file: PathLike,
+        input_names: str | Sequence[str],
+        param_file: PathLike | None = None,
+        ctx: Contexts = None,
+        allow_missing: bool = False,
+        ignore_extra: bool = False,
+    ) -> "SymbolBlock":
+        """Read the files of `export`, or a checkpoint. The parameters keep their saved dtypes."""
+        block = SymbolBlock(sym.load(symbol_file), [sym.var(name) for name in _as_list(input_names)])
+        if param_file is not None:
+            block.params.load(
+                param_file, ctx, allow_missing, ignore_extra, cast_dtype=True, dtype_source="saved"
+            )
+        return block
+
+    def __repr__(self) -> str:
+        inputs, outputs = self._cached_graph
+        return f"{type(self).__name__}(\n{outputs} : {len(inputs)} -> {len(outputs)}\n)"
+
+    def forward(self, x: Any, *args: Any) -> Any:
+        """Run the graph on arrays, or apply it to symbols."""
+        given = tensors((x, *args))
+        if given and all(isinstance(item, NDArray) for item in given):
+            return self._call_cached_op(x, *args)
+        return super().forward(x, *args)
+
+    def _on_symbols(self, *args: Any) -> Any:
+        inputs, outputs = self._cached_graph
+        given: dict[str, Any] = dict(zip((x.name for x in inputs), self._arrays(args)))
+        graph = outputs.handle.rewrite(
+            lambda node, _: (
+                given[node.name].handle.outputs if not node.operator and node.name in given else None
+            )
+        )
+        applied = Symbol(graph)
+        return applied if isinstance(self._out_format, int) else self._nested_outputs(list(applied))
+
+    def _clear_cached_op(self) -> None:
+        self._cached_op = None
+
+    def cast(self, dtype: Any) -> None:
+        """Convert the parameters. As with `nn.BatchNorm`, those of batch normalization do not go below float32."""
+        inputs, outputs = self._cached_graph
+        graph: Graph = outputs.handle
+        wide = {
+            entry.node.name for node in graph.nodes if "BatchNorm" in node.op for entry in node.inputs[1:]
+        }
+        for name, param in self.params.items():
+            param.cast("float32" if name in wide and np.dtype(dtype).itemsize < 4 else dtype)
+
+        def retyped(node: Node, _: object) -> Sequence[Entry] | None:
+            if node.operator or "__dtype__" not in node.attrs:
+                return None
+            code = CODE_BY_DTYPE[
+                np.dtype(self.params[node.name].dtype if node.name in self.params else dtype).name
+            ]
+            return dataclasses.replace(node, attrs={**node.attrs, "__dtype__": str(code)}).outputs
+
+        self._cached_graph, self._cached_op = (inputs, Symbol(graph.rewrite(retyped))), None
+
+    def reset_ctx(self, ctx: Contexts) -> None:
+        """Move the parameters to other contexts."""
+        self.params.reset_ctx(ctx)

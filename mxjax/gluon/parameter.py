@@ -1,0 +1,608 @@
+"""A block's weights: `Parameter`, with one copy in each context, and `ParameterDict`, which names them."""
+
+import re
+import warnings
+import weakref
+from collections.abc import ItemsView, Iterator, KeysView, Mapping, Sequence, ValuesView
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+import numpy as np
+
+from mxjax import autograd, initializer, symbol
+from mxjax import ndarray as nd
+from mxjax.base import BadValueError, check
+from mxjax.context import Context, cpu, current_context
+from mxjax.errors import MXNetError, listed, require, suggestion
+from mxjax.formats.dtypes import STORAGE_TYPES
+from mxjax.formats.files import PathLike
+from mxjax.gluon.utils import _indent, shape_is_known
+from mxjax.ndarray import NDArray
+from mxjax.symbol import Symbol
+
+if TYPE_CHECKING:
+    from mxjax.gluon.trainer import Trainer
+
+__all__ = ["DeferredInitializationError", "Parameter", "Constant", "ParameterDict", "tensor_types"]
+
+tensor_types = (Symbol, NDArray)
+Contexts = Context | Sequence[Context] | None
+DEFAULT_INIT = initializer.Uniform()
+
+
+class DeferredInitializationError(MXNetError):
+    """A parameter was used before the first forward pass had decided its shape."""
+
+
+class _Pending(NamedTuple):
+    """An initialization that waits for the shape."""
+
+    init: Any
+    ctx: list[Context]
+    default_init: Any
+    data: Any
+
+
+def _contexts(ctx: Contexts) -> list[Context]:
+    return [current_context()] if ctx is None else [ctx] if isinstance(ctx, Context) else list(ctx)
+
+
+def _as_shape(shape: Any) -> Any:
+    return None if shape is None else tuple(map(int, shape if np.iterable(shape) else [shape]))
+
+
+def _merged_shape(old: Any, new: Any) -> Any:
+    """The shape that agrees with both, where 0 and -1 are unknown lengths. None if there is none."""
+    if len(old) != len(new) or any(a > 0 and b > 0 and a != b for a, b in zip(old, new)):
+        return None
+    return tuple(a if a > 0 else b for a, b in zip(old, new))
+
+
+class Parameter:
+    """A weight, with its gradient, in one or more contexts.
+
+    A length of 0 in `shape` is unknown. With `allow_deferred_init`, `initialize` then waits for the
+    first forward pass. `grad_req` is "write", "add" or "null". `lr_mult` and `wd_mult` scale the
+    optimizer's learning rate and weight decay. `stype` and `grad_stype` are the storage types.
+    """
+
+    def __init__(
+        self,
+        name: str,
+        grad_req: str = "write",
+        shape: Any = None,
+        dtype: Any = np.float32,
+        lr_mult: float = 1.0,
+        wd_mult: float = 1.0,
+        init: Any = None,
+        allow_deferred_init: bool = False,
+        differentiable: bool = True,
+        stype: str = "default",
+        grad_stype: str = "default",
+    ) -> None:
+        for given in (stype, grad_stype):
+            check(given in STORAGE_TYPES, f"{name}: the storage types are {STORAGE_TYPES}, not {given!r}")
+        self.name, self.lr_mult, self.wd_mult, self.init = name, lr_mult, wd_mult, init
+        self._shape, self._dtype, self._stype, self._grad_stype = _as_shape(shape), dtype, stype, grad_stype
+        self._allow_deferred_init, self._differentiable = allow_deferred_init, differentiable
+        self._var: Symbol | None = None
+        self._data: Any = None
+        self._grad: Any = None
+        self._ctx_list: Any = None
+        self._trainer: weakref.ref[Trainer] | None = None
+        self._deferred_init: _Pending | tuple[()] = ()
+        self._grad_req = "null"
+        self.grad_req = grad_req
+
+    def __repr__(self) -> str:
+        kind = "Constant" if isinstance(self, Constant) else "Parameter"
+        return f"{kind} {self.name} (shape={self.shape}, dtype={self.dtype})"
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {**vars(self), "_var": None, "_trainer": None, "_grad": None}
+
+    def __setstate__(self, state: Mapping[str, Any]) -> None:
+        vars(self).update(state)
+        if self._data is not None:  # a copied array is off the tape
+            self._init_impl(self._data[0], self._ctx_list)
+
+    @property
+    def grad_req(self) -> str:
+        """Whether `backward` should "write" the gradient, "add" to it, or skip it ("null")."""
+        return self._grad_req
+
+    @grad_req.setter
+    def grad_req(self, req: str) -> None:
+        check(req in ("write", "add", "null"), f"grad_req must be 'write', 'add' or 'null', not {req!r}")
+        if self._differentiable and req != self._grad_req:
+            self._grad_req = req
+            if self._data is not None:
+                self._init_grad()
+
+    @property
+    def dtype(self) -> Any:
+        """The dtype. Setting it is `cast`."""
+        return self._dtype
+
+    @dtype.setter
+    def dtype(self, dtype: Any) -> None:
+        self.cast(dtype)
+
+    @property
+    def shape(self) -> Any:
+        """The shape. Setting it may only fill in unknown lengths."""
+        return self._shape
+
+    @shape.setter
+    def shape(self, new_shape: Any) -> None:
+        self._shape = self._shape_with(_as_shape(new_shape))
+
+    def _shape_with(self, shape: Any) -> Any:
+        merged = _merged_shape(self._shape, shape) if self._shape else shape
+        check(
+            merged is not None, f"Parameter '{self.name}' has shape {self._shape}, incompatible with {shape}"
+        )
+        return merged
+
+    # Getting its first values
+
+    def initialize(
+        self,
+        init: Any = None,
+        ctx: Contexts = None,
+        default_init: Any = DEFAULT_INIT,
+        force_reinit: bool = False,
+    ) -> None:
+        """Fill it by `init`, or else its own initializer, or else `default_init`, and copy it to each `ctx`."""
+        if self._data is not None and not force_reinit:
+            warnings.warn(
+                f"Parameter '{self.name}' is already initialized, ignoring. Pass force_reinit=True to fill it anew.",
+                stacklevel=2,
+            )
+            return
+        if not (shape_is_known(self._shape) or self._allow_deferred_init):
+            raise BadValueError(f"cannot initialize Parameter '{self.name}': its shape is {self._shape}")
+        self._data = self._grad = None
+        self._deferred_init = _Pending(init or self.init or default_init, _contexts(ctx), default_init, None)
+        if shape_is_known(self._shape):
+            self._finish_deferred_init()
+
+    def _finish_deferred_init(self) -> None:
+        if not self._deferred_init:
+            return
+        init, ctx, default_init, data = self._deferred_init
+        if not shape_is_known(self._shape):
+            raise BadValueError(
+                f"cannot initialize Parameter '{self.name}': its shape is {self._shape}. "
+                "Give its layer in_units or in_channels"
+            )
+        with autograd.pause():
+            if data is None:
+                data = nd.zeros(self._shape, cpu(), self._dtype)
+                if isinstance(init, initializer.Load | initializer.Mixed):
+                    init(initializer.InitDesc(self.name), data)
+                else:
+                    whole = (
+                        default_init if callable(default_init) else initializer.create(default_init or init)
+                    )
+                    whole = whole if isinstance(whole, initializer.Initializer) else DEFAULT_INIT
+                    whole(initializer.InitDesc(self.name, {"__init__": init}), data)
+            self._init_impl(data, ctx)
+
+    def _init_impl(self, data: NDArray, ctx_list: Sequence[Context]) -> None:
+        with autograd.pause():
+            data = data.astype(self._dtype, copy=False)
+            data = data if data.stype == self._stype else data.tostype(self._stype)
+            self._data = [data.copyto(ctx) for ctx in ctx_list]
+        self._ctx_list, self._deferred_init = list(ctx_list), ()
+        self._init_grad()
+        self._tell_trainer()
+
+    def _init_grad(self) -> None:
+        for array in self._data:
+            if self._grad_req == "null":
+                array._entry = None
+            else:
+                array.attach_grad(self._grad_req, self._grad_stype)
+        self._grad = None if self._grad_req == "null" else [array.grad for array in self._data]
+
+    def _check_loadable(self, data: NDArray, ctx: Contexts, cast_dtype: bool, dtype_source: str) -> None:
+        check(
+            dtype_source in ("current", "saved"),
+            f"dtype_source is 'current' or 'saved', not {dtype_source!r}",
+        )
+        check(isinstance(data, NDArray), f"the saved value of Parameter '{self.name}' is not an array")
+        self._shape_with(data.shape)
+        check(
+            cast_dtype or np.dtype(self._dtype) == data.dtype,
+            f"Parameter '{self.name}' is {np.dtype(self._dtype)}, but was saved as {np.dtype(data.dtype)}; "
+            "pass cast_dtype=True to convert it",
+        )
+        if ctx is not None and (self._data is not None or self._deferred_init):
+            check(
+                set(_contexts(ctx)) == set(self.list_ctx()),
+                f"cannot load Parameter '{self.name}' on {ctx}, as it was initialized on {self.list_ctx()}",
+            )
+
+    def _load_init(
+        self, data: NDArray, ctx: Contexts, cast_dtype: bool = False, dtype_source: str = "current"
+    ) -> None:
+        """Take a saved value, whether or not the parameter has been initialized."""
+        self._check_loadable(data, ctx, cast_dtype, dtype_source)
+        self.shape = data.shape
+        if dtype_source == "saved" and np.dtype(self._dtype) != data.dtype:
+            self.cast(data.dtype)
+        if self._data is not None:
+            self.set_data(data)
+        else:
+            self._init_impl(data, self.list_ctx() if self._deferred_init else _contexts(ctx or cpu()))
+
+    # Changing it
+
+    def set_data(self, data: Any) -> None:
+        """Write a value in every context."""
+        check(
+            self._data is not None or self._deferred_init, f"Parameter '{self.name}' has not been initialized"
+        )
+        self.shape = data.shape
+        with autograd.pause():
+            data = data.copy() if isinstance(data, NDArray) else nd.array(data, dtype=self._dtype)
+            if self._deferred_init:
+                self._deferred_init = self._deferred_init._replace(data=data)
+            for array in self._data or ():
+                array[:] = data
+        self._tell_trainer()
+
+    def reset_ctx(self, ctx: Contexts) -> None:
+        """Move it to other contexts."""
+        if self._data is not None:
+            self._init_impl(self._reduce(), _contexts(ctx))
+        elif self._deferred_init:
+            self._deferred_init = self._deferred_init._replace(ctx=_contexts(ctx))
+        else:
+            raise BadValueError(f"cannot move Parameter '{self.name}', as it has not been initialized")
+
+    def cast(self, dtype: Any) -> None:
+        """Convert the values and gradients to another dtype."""
+        self._dtype, self._var = dtype, None
+        if self._data is None:
+            return
+        with autograd.pause():
+            self._data = [array.astype(dtype) for array in self._data]
+            if self._grad is not None:
+                self._grad = [array.astype(dtype) for array in self._grad]
+                autograd.mark_variables(self._data, self._grad, self._grad_req)
+
+    def zero_grad(self) -> None:
+        """Set the gradient to zero in every context."""
+        with autograd.pause():
+            for grad in self._grad or ():
+                grad[:] = 0 if grad.stype == "default" else nd.zeros_like(grad)
+
+    # Reading it
+
+    def _check_and_get(self, arr_list: Any, ctx: Any) -> Any:
+        """The array for a context, or with `list` for `ctx`, all of them."""
+        if arr_list is None and self._deferred_init:
+            raise DeferredInitializationError(
+                f"Parameter '{self.name}' has not been initialized yet, as it waits for its shape. Pass a batch "
+                "through the network first, or give the layer in_units or in_channels"
+            )
+        if arr_list is None:
+            raise MXNetError(
+                f"Parameter '{self.name}' has not been initialized. Call initialize() on the whole block; "
+                "Block.params lacks the children's parameters, which collect_params() has"
+            )
+        if ctx is list:
+            return arr_list
+        if ctx is None and len(arr_list) == 1:
+            return arr_list[0]
+        ctx = ctx or current_context()
+        try:
+            return arr_list[self._ctx_list.index(ctx)]
+        except ValueError:
+            message = (
+                f"Parameter '{self.name}' was not initialized on context {ctx}, only on {self._ctx_list}"
+            )
+            raise MXNetError(message) from None
+
+    def data(self, ctx: Context | None = None) -> NDArray:
+        """The array in a context, by default the only one or the current one."""
+        if self._stype != "default":
+            raise MXNetError(f"Parameter '{self.name}' is {self._stype}; use row_sparse_data(), not data()")
+        return self._check_and_get(self._data, ctx)
+
+    def list_data(self) -> list[NDArray]:
+        """The arrays, in the order of `list_ctx()`."""
+        return self.data(list)  # type: ignore[arg-type, return-value]
+
+    def grad(self, ctx: Context | None = None) -> NDArray:
+        """The gradient in a context, by default the only one or the current one."""
+        if self._data is not None and self._grad is None:
+            raise MXNetError(f"Parameter '{self.name}' has no gradient, because grad_req='null'")
+        return self._check_and_get(self._grad, ctx)
+
+    def list_grad(self) -> list[NDArray]:
+        """The gradients, in the order of `list_ctx()`."""
+        return self.grad(list)  # type: ignore[arg-type, return-value]
+
+    def list_ctx(self) -> list[Context]:
+        """The contexts that it is in, or will be in once its shape is known."""
+        if self._deferred_init:
+            return self._deferred_init.ctx
+        self._check_and_get(self._data, list)
+        return self._ctx_list
+
+    def row_sparse_data(self, row_id: NDArray) -> NDArray:
+        """The array in `row_id`'s context, holding just those rows, as the trainer has them now."""
+        return self._get_row_sparse(self._data, row_id.context, row_id)
+
+    def list_row_sparse_data(self, row_id: NDArray) -> list[NDArray]:
+        """`row_sparse_data` in every context."""
+        return self._get_row_sparse(self._data, list, row_id)
+
+    def _get_row_sparse(self, arr_list: Any, ctx: Any, row_id: NDArray) -> Any:
+        require(self._stype == "row_sparse", f"Parameter '{self.name}' is not row_sparse; use data()")
+        trainer = self._trainer and self._trainer()
+        if not trainer:
+            raise MXNetError(f"the rows of Parameter '{self.name}' come from its Trainer; create one first")
+        arrays = self._check_and_get(arr_list, ctx)
+        with autograd.pause():
+            trainer._row_sparse_pull(self, arrays, row_id)
+        return arrays
+
+    def _reduce(self) -> NDArray:
+        """A copy on `cpu(0)`: the mean over the contexts, or all the rows that the trainer has."""
+        with autograd.pause():
+            first, *others = (array.copyto(cpu()) for array in self._check_and_get(self._data, list))
+            if self._stype == "default":
+                return nd.add_n(first, *others) / len(self._data) if others else first
+            if trainer := self._trainer and self._trainer():
+                trainer._row_sparse_pull(self, first, nd.arange(len(first), dtype="int64"), full_idx=True)
+            return first
+
+    def var(self) -> Symbol:
+        """The variable that stands for it in graphs."""
+        if self._var is None:
+            init = self.init if isinstance(self.init, str | initializer.Initializer) else None
+            self._var = symbol.var(
+                self.name,
+                shape=self._shape,
+                dtype=self._dtype,
+                lr_mult=self.lr_mult,
+                wd_mult=self.wd_mult,
+                init=None if isinstance(self, Constant) else init,  # which would put every value in the graph
+                stype=self._stype,
+            )
+        return self._var
+
+    def _set_trainer(self, trainer: "Trainer | None") -> None:
+        earlier = self._trainer and self._trainer()
+        require(
+            self._stype == "default" or not (earlier and trainer) or earlier is trainer,
+            f"the {self._stype} Parameter '{self.name}' already has a Trainer, and cannot have two",
+        )
+        self._trainer = trainer and weakref.ref(trainer)
+
+    def _tell_trainer(self) -> None:
+        if trainer := self._trainer and self._trainer():
+            trainer._parameter_changed(self)
+
+
+class Constant(Parameter):
+    """A parameter with a given value, which training leaves alone."""
+
+    def __init__(self, name: str, value: Any) -> None:
+        self.value = value = value if isinstance(value, NDArray) else nd.array(value)
+        init = initializer.Constant(value)
+        super().__init__(name, "null", value.shape, value.dtype, init=init, differentiable=False)
+
+    @property
+    def grad_req(self) -> str:
+        """Always "null"."""
+        return "null"
+
+    @grad_req.setter
+    def grad_req(self, req: str) -> None:
+        if req != "null":
+            warnings.warn(
+                f"Constant '{self.name}' has no gradient; grad_req={req!r} is ignored", stacklevel=2
+            )
+
+
+def load_named(filename: PathLike) -> dict[str, NDArray]:
+    """The arrays of a file that must name them."""
+    loaded = nd.load(filename)
+    check(isinstance(loaded, dict) or not loaded, f"the arrays in {filename} have no names")
+    return loaded or {}
+
+
+def load_into(
+    params: Mapping[str, Parameter],
+    loaded: Mapping[str, NDArray],
+    source: object,
+    ctx: Contexts,
+    allow_missing: bool,
+    ignore_extra: bool,
+    cast_dtype: bool,
+    dtype_source: str,
+) -> None:
+    """Load arrays by name. All are checked first, so that a failure changes nothing."""
+    found = {params[name]: array for name, array in loaded.items() if name in params}
+    missing = [name for name, param in params.items() if param not in found]
+    extra = [name for name in loaded if name not in params]
+    check(
+        allow_missing or not missing,
+        f"Parameter {listed(map(repr, missing))} is missing in {source}, which has {listed(map(repr, loaded))}. "
+        "Check that the network and its prefix are the same, or pass allow_missing=True",
+    )
+    if extra and not ignore_extra:
+        raise _ExtraArrayError(
+            f"{listed(map(repr, extra))} in {source} is not present in the network, "
+            f"which has {listed(map(repr, params))}. Pass ignore_extra=True to skip it"
+        )
+    for param, array in found.items():
+        param._check_loadable(array, ctx, cast_dtype, dtype_source)
+    for param, array in found.items():
+        param._load_init(array, ctx, cast_dtype, dtype_source)
+
+
+class _ExtraArrayError(BadValueError, AssertionError):
+    """MXNet raises `ValueError` for this from a block, and `AssertionError` from a `ParameterDict`."""
+
+
+class ParameterDict:
+    """Parameters by their full names. `get` adds `prefix`, and looks in `shared` before it creates one."""
+
+    def __init__(self, prefix: str = "", shared: "ParameterDict | None" = None) -> None:
+        self._prefix, self._shared = prefix, shared
+        self._params: dict[str, Any] = {}
+
+    def __repr__(self) -> str:
+        lines = "\n".join(_indent(f"  {param}", 2) for param in self.values())
+        return f"{self._prefix}{' ' * bool(self._prefix)}(\n{lines}\n)"
+
+    def __getitem__(self, key: str) -> Parameter:
+        if key not in self._params:
+            raise KeyError(f"no parameter is named {key!r}{suggestion(key, self._params)}")
+        return self._params[key]
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._params)
+
+    def __contains__(self, key: object) -> bool:
+        return key in self._params
+
+    def items(self) -> ItemsView[str, Parameter]:
+        return self._params.items()
+
+    def keys(self) -> KeysView[str]:
+        return self._params.keys()
+
+    def values(self) -> ValuesView[Parameter]:
+        return self._params.values()
+
+    @property
+    def prefix(self) -> str:
+        """What `get` puts before each name."""
+        return self._prefix
+
+    def _get_impl(self, name: str) -> Any:
+        if name not in self._params and self._shared is not None and name in self._shared:
+            self._params[name] = self._shared[name]
+        return self._params.get(name)
+
+    def get(self, name: str, **kwargs: Any) -> Parameter:
+        """The parameter `prefix + name`, which must agree with `kwargs`, or else a new one made from them."""
+        name = self._prefix + name
+        param = self._get_impl(name)
+        if param is None:
+            return self._params.setdefault(name, Parameter(name, **kwargs))
+        for key, wanted in kwargs.items():
+            stored = getattr(param, key, None)
+            if wanted is None:
+                continue
+            if key == "shape" or stored is None:
+                setattr(param, key, wanted)
+            else:
+                same = np.dtype(wanted) == np.dtype(stored) if key == "dtype" else wanted == stored
+                check(same, f"Parameter '{name}' exists with {key}={stored!r}, but {wanted!r} was asked for")
+        return param
+
+    def get_constant(self, name: str, value: Any = None) -> Constant:
+        """The constant `prefix + name`, which must agree with `value`, or else a new one made from it."""
+        name = self._prefix + name
+        param = self._get_impl(name)
+        if param is None and value is None:
+            raise KeyError(f"no constant is named {name!r}; give a value to create it")
+        if param is None:
+            return self._params.setdefault(name, Constant(name, value))
+        if value is not None:
+            check(isinstance(param, Constant), f"Parameter '{name}' exists, and is not a constant")
+            same = np.array_equal(np.asarray(value, param.value.dtype), param.value.asnumpy(), equal_nan=True)
+            check(same, f"Constant '{name}' exists with another value")
+        return param
+
+    def update(self, other: "ParameterDict | Mapping[str, Parameter]") -> None:
+        """Add the parameters of `other`. One name cannot stand for two of them."""
+        for name, param in other.items():
+            if self._params.get(name, param) is not param:
+                check(False, f"two different Parameters have the same name '{name}'")
+        self._params.update(other.items())
+
+    def initialize(
+        self,
+        init: Any = DEFAULT_INIT,
+        ctx: Contexts = None,
+        verbose: bool = False,
+        force_reinit: bool = False,
+    ) -> None:
+        """Initialize every parameter. `init` serves those without an initializer of their own."""
+        if verbose:
+            init = initializer.create(init).set_verbosity(True)
+        for param in self.values():
+            param.initialize(None, ctx, init, force_reinit)
+
+    def zero_grad(self) -> None:
+        """Set every gradient to zero."""
+        for param in self.values():
+            param.zero_grad()
+
+    def reset_ctx(self, ctx: Contexts) -> None:
+        """Move every parameter to other contexts."""
+        for param in self.values():
+            param.reset_ctx(ctx)
+
+    def list_ctx(self) -> list[Context]:
+        """The contexts that hold any of the parameters."""
+        return list(dict.fromkeys(ctx for param in self.values() for ctx in param.list_ctx()))
+
+    def setattr(self, name: str, value: Any) -> None:
+        """Set an attribute, such as `grad_req` or `lr_mult`, on every parameter."""
+        for param in self.values():
+            setattr(param, name, value)
+
+    def save(self, filename: PathLike, strip_prefix: str = "") -> None:
+        """Write the values under their full names, less `strip_prefix`."""
+        if strays := [param.name for param in self.values() if not param.name.startswith(strip_prefix)]:
+            raise BadValueError(
+                f"cannot strip the prefix {strip_prefix!r} from {listed(strays)}; "
+                "create child blocks inside name_scope(), or use save_parameters"
+            )
+        nd.save(filename, {p.name.removeprefix(strip_prefix): p._reduce() for p in self.values()})
+
+    def load(
+        self,
+        filename: PathLike,
+        ctx: Contexts = None,
+        allow_missing: bool = False,
+        ignore_extra: bool = False,
+        restore_prefix: str = "",
+        cast_dtype: bool = False,
+        dtype_source: str = "current",
+    ) -> None:
+        """`load_dict` from a file."""
+        options = ctx, allow_missing, ignore_extra, restore_prefix, filename, cast_dtype, dtype_source
+        self.load_dict(load_named(filename), *options)
+
+    def load_dict(
+        self,
+        param_dict: Mapping[str, NDArray],
+        ctx: Contexts = None,
+        allow_missing: bool = False,
+        ignore_extra: bool = False,
+        restore_prefix: str = "",
+        filename: PathLike | None = None,
+        cast_dtype: bool = False,
+        dtype_source: str = "current",
+    ) -> None:
+        """Take values by name, with `restore_prefix` in place of any `arg:` or `aux:`.
+
+        With `cast_dtype`, a value of another dtype takes the parameter's ("current") or keeps its own ("saved").
+        """
+        strays = [name for name in self if not name.startswith(restore_prefix)]
+        check(
+            not strays, f"restore_prefix is {restore_prefix!r}, but {listed(strays)} does not start with it"
+        )
+        loaded = {restore_prefix + re.sub("^(arg|aux):", "", name): x for name, x in param_dict.items()}
+        options = ctx, allow_missing, ignore_extra, cast_dtype, dtype_source
+        load_into(self._params, loaded, filename or "the dict", *options)

@@ -1,0 +1,273 @@
+"""`Trainer`, which applies an optimizer to parameters."""
+
+import math
+import os
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import mxjax
+from mxjax.base import BadValueError, check
+from mxjax.context import Context
+from mxjax.errors import MXNetError, require
+from mxjax.formats import files
+from mxjax.gluon.parameter import Parameter, ParameterDict
+from mxjax.ndarray import NDArray
+
+__all__ = ["Trainer"]
+
+_LARGEST_ON_LOCAL_STORE = 16 * 1024 * 1024  # items in one parameter
+
+
+class _TrainerWarning(MXNetError, UserWarning):
+    """MXNet raises, rather than issues, a `UserWarning` for these."""
+
+
+class Trainer:
+    """Updates parameters from their gradients, all in one compiled call for each context.
+
+    `optimizer` is an instance, or a name with `optimizer_params`. With several contexts, a distributed
+    store or sparse weights, gradients are summed through `kvstore`. `update_on_kvstore` says whether the
+    store then updates one copy of the weights and hands it out, or each context updates its own.
+    """
+
+    def __init__(
+        self,
+        params: ParameterDict | Mapping[str, Parameter] | Sequence[Parameter],
+        optimizer: Any,
+        optimizer_params: Mapping[str, Any] | None = None,
+        kvstore: Any = "device",
+        compression_params: Mapping[str, Any] | None = None,
+        update_on_kvstore: bool | None = None,
+    ) -> None:
+        if isinstance(params, Mapping | ParameterDict):
+            params = [params[name] for name in sorted(params.keys())]  # saved states go by this order
+        if not isinstance(params, list | tuple) or not all(isinstance(x, Parameter) for x in params):
+            raise BadValueError(f"Trainer takes a list or dict of Parameters, not {params!r:.80}")
+        self._params: list[Parameter] = list(dict.fromkeys(params))
+        self._param2idx = {param.name: i for i, param in enumerate(self._params)}
+        self._contains_sparse_weight = any(param._stype != "default" for param in self._params)
+        self._contains_sparse_grad = any(param._grad_stype != "default" for param in self._params)
+        self._compression_params = compression_params
+        self._kvstore_params = {"kvstore": kvstore, "update_on_kvstore": update_on_kvstore}
+        self._contexts = self._check_contexts()
+        self._init_optimizer(optimizer, optimizer_params or {})
+        self._scale = self._optimizer.rescale_grad
+        self._kvstore: Any = None
+        self._reset_kvstore()
+        for param in self._params:
+            param._set_trainer(self)
+
+    def _check_contexts(self) -> list[Context]:
+        contexts = self._params[0].list_ctx() if self._params else []
+        for param in self._params:
+            check(
+                param.list_ctx() == contexts,
+                f"all Parameters must be in the same contexts, but '{param.name}' is on "
+                f"{param.list_ctx()} and '{self._params[0].name}' on {contexts}",
+            )
+        return contexts
+
+    def _init_optimizer(self, optimizer: Any, optimizer_params: Mapping[str, Any]) -> None:
+        by_index = dict(enumerate(self._params))
+        if isinstance(optimizer, mxjax.optimizer.Optimizer):
+            check(
+                not optimizer_params, "optimizer_params goes with an optimizer's name, not with an instance"
+            )
+            optimizer.param_dict = by_index
+        else:
+            optimizer = mxjax.optimizer.create(optimizer, param_dict=by_index, **optimizer_params)
+        self._optimizer = optimizer
+        self._updaters = [mxjax.optimizer.get_updater(optimizer) for _ in self._contexts]
+
+    @property
+    def optimizer(self) -> Any:
+        """The optimizer."""
+        return self._optimizer
+
+    @property
+    def learning_rate(self) -> float:
+        """The optimizer's present learning rate."""
+        return self._optimizer.learning_rate
+
+    def set_learning_rate(self, lr: float) -> None:
+        """Change the learning rate. Nothing is compiled again."""
+        self._optimizer.set_learning_rate(lr)
+
+    # The store
+
+    def _reset_kvstore(self) -> None:
+        require(not (self._kvstore and self._distributed), "a distributed kvstore cannot be reset")
+        self._kvstore, self._kv_initialized = None, False
+        self._distributed: bool | None = None
+        self._update_on_kvstore: bool | None = None
+        self._params_to_init = list(self._params)
+
+    def _parameter_changed(self, param: Parameter) -> None:
+        """Someone else has written to a parameter, so the store's copy is out of date."""
+        if self._kv_initialized and self._update_on_kvstore and param not in self._params_to_init:
+            for other in self._params:  # the store alone has all the rows of a sparse weight
+                if other._stype != "default" and other is not param and other not in self._params_to_init:
+                    whole = other._reduce()
+                    for array in other._data:
+                        whole.copyto(array)
+            updater = self._kvstore._updater
+            self._reset_kvstore()
+            self._updaters[0] = updater  # which holds the optimizer's states
+
+    def _init_kvstore(self) -> None:
+        store, on_store = self._kvstore_params["kvstore"], self._kvstore_params["update_on_kvstore"]
+        self._distributed = "dist" in (store if isinstance(store, str) else getattr(store, "type", ""))
+        if self._contains_sparse_weight or (self._contains_sparse_grad and self._distributed):
+            if store is None or on_store is False:
+                raise BadValueError("sparse weights and distributed sparse gradients need update_on_kvstore")
+            on_store = True
+        elif isinstance(store, str) and len(self._contexts) <= 1 and not self._distributed:
+            store = None
+        elif on_store is None:
+            largest = max((math.prod(param.shape or ()) for param in self._params), default=0)
+            on_store = (
+                os.environ.get("MXNET_UPDATE_ON_KVSTORE", "1") != "0"
+                and not self._contains_sparse_grad
+                and not (store == "local" and largest > _LARGEST_ON_LOCAL_STORE)
+            )
+        if store is not None:
+            store = mxjax.kvstore.create(store) if isinstance(store, str) else store
+            if not store.is_capable("optimizer"):
+                if self._kvstore_params["update_on_kvstore"] or self._contains_sparse_weight:
+                    raise BadValueError(f"a {store.type} kvstore cannot run the optimizer")
+                on_store = False
+            if self._compression_params:
+                store.set_gradient_compression(self._compression_params)
+            if on_store:
+                store.set_optimizer(self._optimizer)
+                store._updater.states = self._updaters[0].states
+                store._updater.states_synced = self._updaters[0].states_synced
+            self._kvstore, self._update_on_kvstore = store, on_store
+        self._kv_initialized = True
+
+    def _init_params(self) -> None:
+        """Give the store each parameter that has got its values since the last call."""
+        waiting = []
+        for param in self._params_to_init if self._kvstore else ():
+            if param._deferred_init:
+                waiting.append(param)
+                continue
+            arrays, index = param._check_and_get(param._data, list), self._param2idx[param.name]
+            if param._stype == "default":
+                self._kvstore.broadcast(index, arrays[0], arrays)
+            else:
+                self._kvstore.init(index, arrays[0])
+        self._params_to_init = waiting
+
+    def _prepare(self) -> None:
+        if not self._kv_initialized:
+            self._init_kvstore()
+        if self._params_to_init:
+            self._init_params()
+
+    def _row_sparse_pull(
+        self, parameter: Parameter, out: Any, row_id: NDArray, full_idx: bool = False
+    ) -> None:
+        self._prepare()
+        self._kvstore.row_sparse_pull(self._param2idx[parameter.name], out=out, row_ids=row_id)
+
+    # Updating
+
+    def step(self, batch_size: float, ignore_stale_grad: bool = False) -> None:
+        """Sum the gradients over the contexts, divide them by `batch_size`, and update the weights.
+
+        A parameter that no `backward` has reached since the last step raises, or with
+        `ignore_stale_grad` is skipped.
+        """
+        self._check_and_rescale_grad(self._scale / batch_size)
+        self._prepare()
+        self._allreduce_grads()
+        self._update(ignore_stale_grad)
+
+    def allreduce_grads(self) -> None:
+        """The first half of `step`: afterwards every context holds the sum of the gradients."""
+        self._require_halves()
+        self._allreduce_grads()
+
+    def update(self, batch_size: float, ignore_stale_grad: bool = False) -> None:
+        """The second half of `step`, for use after changing the summed gradients."""
+        self._require_halves()
+        self._check_and_rescale_grad(self._scale / batch_size)
+        self._update(ignore_stale_grad)
+
+    def _require_halves(self) -> None:
+        self._prepare()
+        check(not self._update_on_kvstore, "allreduce_grads() and update() need update_on_kvstore=False")
+
+    def _check_and_rescale_grad(self, scale: float) -> None:
+        self._optimizer.rescale_grad = scale
+
+    def _trained(self) -> list[tuple[int, Parameter]]:
+        return [(i, param) for i, param in enumerate(self._params) if param._grad_req != "null"]
+
+    def _allreduce_grads(self) -> None:
+        if not self._kvstore or self._update_on_kvstore:
+            return
+        for i, param in self._trained():
+            if param._deferred_init:
+                continue
+            if param._grad_stype == "default":
+                self._kvstore.pushpull(i, param.list_grad())
+            else:
+                self._kvstore.push(i, param.list_grad())
+                self._kvstore.pull(i, param.list_grad(), ignore_sparse=False)
+
+    def _update(self, ignore_stale_grad: bool = False) -> None:
+        scaler = getattr(self, "_amp_loss_scaler", None)
+        due: list[tuple[int, Parameter]] = []
+        for i, param in self._trained():
+            if ignore_stale_grad and param._deferred_init:
+                continue
+            stale = [x.context for x in param._check_and_get(param._data, list) if not x._fresh_grad]
+            if stale and not ignore_stale_grad:
+                raise _TrainerWarning(
+                    f"Gradient of Parameter `{param.name}` on context {stale[0]} has not been updated by backward "
+                    "since last `step`. If this pass was meant to use only some of the parameters, "
+                    "call step with ignore_stale_grad=True"
+                )
+            if len(stale) < len(param._data):
+                due.append((i, param))
+        if not due or (scaler is not None and scaler.has_overflow([param for _, param in due])):
+            return
+        if self._update_on_kvstore:
+            self._kvstore.push([i for i, _ in due], [param._grad for _, param in due])
+            if dense := {i: param._data for i, param in due if param._stype == "default"}:
+                self._kvstore.pull(list(dense), list(dense.values()))
+        else:
+            for place, updater in enumerate(self._updaters):
+                if fresh := [
+                    (i, p._grad[place], p._data[place]) for i, p in due if p._data[place]._fresh_grad
+                ]:
+                    updater(*map(list, zip(*fresh)))
+        for _, param in due:
+            for array in param._data:
+                array._fresh_grad = False
+
+    # States
+
+    def _state_holders(self) -> list[Any]:
+        self._prepare()
+        return [self._kvstore._updater] if self._update_on_kvstore else self._updaters
+
+    def save_states(self, fname: files.PathLike) -> None:
+        """Write the optimizer with its states, such as momenta. A failure leaves an earlier file whole."""
+        files.write_bytes(fname, self._state_holders()[0].get_states(dump_optimizer=True))
+
+    def load_states(self, fname: files.PathLike) -> None:
+        """Take the optimizer and its states from a file that mxjax or MXNet wrote.
+
+        `lr_mult` and `wd_mult` stay those of the parameters.
+        """
+        with files.reading(fname) as stream:
+            states = stream.read()
+        updaters = self._state_holders()
+        for updater in updaters:
+            updater.set_states(states)
+            updater.optimizer = updaters[0].optimizer
+        self._optimizer = updaters[0].optimizer
+        self._optimizer.param_dict = dict(enumerate(self._params))

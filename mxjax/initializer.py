@@ -1,0 +1,392 @@
+"""Initializers, which fill new parameters.
+
+Random values follow `mx.random.seed`. They are drawn on the host, as each new shape would compile.
+"""
+
+import json
+import logging
+import math
+import re
+import warnings
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any, Self
+
+import jax
+import numpy as np
+
+from mxjax import ndarray as nd
+from mxjax import registry
+from mxjax.base import BadTypeError, BadValueError, check
+from mxjax.formats.files import PathLike
+from mxjax.ndarray import NDArray
+from mxjax.ndarray.seeds import next_key_data
+
+__all__ = [
+    "InitDesc",
+    "Initializer",
+    "Load",
+    "Mixed",
+    "Zero",
+    "One",
+    "Constant",
+    "Uniform",
+    "Normal",
+    "Orthogonal",
+    "Xavier",
+    "MSRAPrelu",
+    "Bilinear",
+    "LSTMBias",
+    "FusedRNN",
+    "register",
+    "alias",
+    "create",
+]
+
+_METHOD_BY_ENDING = {
+    "weight": "_init_weight",
+    "bias": "_init_bias",
+    "gamma": "_init_gamma",
+    "beta": "_init_beta",
+    "min": "_init_zero",
+    "max": "_init_one",
+    "weight_quantize": "_init_quantized_weight",
+    "bias_quantize": "_init_quantized_bias",
+}
+_LEGACY_METHOD_BY_PATTERN = {
+    "upsampling.*": "_init_bilinear",
+    "stn_loc.*weight": "_init_zero",
+    "stn_loc.*bias": "_init_loc_bias",
+    ".*moving_var": "_init_one",
+    ".*moving_(mean|inv_var|avg)": "_init_zero",
+}
+
+
+def _generator(arr: NDArray) -> np.random.Generator:
+    key = next_key_data(arr.context)
+    return np.random.default_rng(np.asarray(key if isinstance(key, np.ndarray) else jax.random.key_data(key)))
+
+
+def _draw(kind: str, scale: float, arr: NDArray) -> np.ndarray:
+    """Numbers for `arr`: "uniform" within `scale` of zero, or else normal with that deviation."""
+    generator = _generator(arr)
+    dtype: Any = np.float64 if arr.dtype == np.float64 else np.float32
+    if kind == "uniform":
+        return (generator.random(arr.shape, dtype) * 2 - 1) * scale
+    return generator.standard_normal(arr.shape, dtype) * scale
+
+
+def _require_choice(name: str, value: str, *choices: str) -> None:
+    if value not in choices:
+        raise BadValueError(f"{name} must be one of {', '.join(choices)}, not {value!r}")
+
+
+class InitDesc(str):
+    """A parameter's name, with its variable's attributes and the initializer of the whole model."""
+
+    attrs: Mapping[str, Any]
+    global_init: Any
+
+    def __new__(cls, name: str, attrs: Mapping[str, Any] | None = None, global_init: Any = None) -> Self:
+        desc = super().__new__(cls, name)
+        desc.attrs, desc.global_init = attrs or {}, global_init
+        return desc
+
+
+class Initializer:
+    """The base class. Define `_init_weight(name, arr)`, and pass your arguments up for `dumps`."""
+
+    _verbose = False
+    _print_func: Callable[[NDArray], str] | None = None
+
+    def __init__(self, **kwargs: Any) -> None:
+        self._kwargs = kwargs
+
+    def set_verbosity(
+        self, verbose: bool = False, print_func: Callable[[NDArray], str] | None = None
+    ) -> Self:
+        """Log each array that is filled, as `print_func` describes it, or by its root mean square."""
+        self._verbose = verbose
+        self._print_func = print_func or (lambda x: str(np.sqrt(np.mean(np.square(x.asnumpy())))))
+        return self
+
+    def _verbose_print(self, desc: str, init: object, arr: NDArray) -> None:
+        if self._verbose and self._print_func:
+            logging.info("Initialized %s as %s: %s", desc, init, self._print_func(arr))
+
+    def dumps(self) -> str:
+        """The class's name and arguments as JSON, which `create` takes."""
+        return json.dumps(
+            [type(self).__name__.lower(), self._kwargs], default=lambda x: np.asarray(x).tolist()
+        )
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Initializer) and type(self) is type(other) and self.dumps() == other.dumps()
+
+    def __call__(self, desc: str, arr: NDArray) -> None:
+        """Fill `arr` by the initializer in `desc`'s `__init__` attribute, or else by how its name ends."""
+        if not isinstance(desc, InitDesc):
+            self._legacy_init(desc, arr)
+            return
+        desc.global_init = desc.global_init or self
+        if own := desc.attrs.get("__init__"):
+            create(own)._init_weight(desc, arr)
+            self._verbose_print(desc, own, arr)
+        else:
+            self._init_by_ending(desc, arr)
+
+    def _init_by_ending(self, name: str, arr: NDArray) -> None:
+        ending = next(filter(name.endswith, _METHOD_BY_ENDING), "")
+        getattr(self, _METHOD_BY_ENDING.get(ending, "_init_default"))(name, arr)
+        self._verbose_print(name, ending, arr)
+
+    def _legacy_init(self, name: str, arr: NDArray) -> None:
+        if not isinstance(name, str) or not isinstance(arr, NDArray):
+            raise BadTypeError(f"an initializer takes a name and an NDArray, not {name!r} and {type(arr)}")
+        warnings.warn("give an initializer an InitDesc, not a plain name", DeprecationWarning, stacklevel=3)
+        for pattern, method in _LEGACY_METHOD_BY_PATTERN.items():
+            if re.fullmatch(pattern, name):
+                getattr(self, method)(name, arr)
+                return
+        self._init_by_ending(name, arr)
+
+    def _init_weight(self, name: Any, arr: NDArray) -> None:
+        raise NotImplementedError(f"{type(self).__name__} must define _init_weight")
+
+    def _init_default(self, name: Any, arr: NDArray) -> None:
+        raise BadValueError(
+            f"Unknown initialization pattern for {name}: it does not end in weight, bias, gamma or beta. "
+            "Give its variable an initializer, as in mx.sym.var(name, init=mx.init.Zero())"
+        )
+
+    def _init_zero(self, name: Any, arr: NDArray) -> None:
+        arr[:] = 0
+
+    def _init_one(self, name: Any, arr: NDArray) -> None:
+        arr[:] = 1
+
+    _init_bias = _init_beta = _init_quantized_bias = _init_zero
+    _init_gamma = _init_one
+
+    def _init_quantized_weight(self, name: Any, arr: NDArray) -> None:
+        arr[:] = _generator(arr).integers(-127, 127, arr.shape)
+
+    def _init_loc_bias(self, name: Any, arr: NDArray) -> None:
+        check(arr.shape == (6,), f"{name} must hold the 6 numbers of an affine map, not {arr.shape}")
+        arr[:] = np.eye(2, 3).ravel()
+
+    def _init_bilinear(self, name: Any, arr: NDArray) -> None:
+        check(arr.ndim == 4, f"a bilinear kernel has 4 axes, but {name} has shape {arr.shape}")
+        factor = math.ceil(arr.shape[3] / 2)  # the width decides for both axes
+        peak = factor - (1 + factor % 2) / 2
+        rows, columns = (1 - np.abs(np.arange(length) - peak) / factor for length in arr.shape[2:])
+        arr[:] = np.outer(rows, columns)
+
+
+register = registry.get_register_func(Initializer, "initializer")
+alias = registry.get_alias_func(Initializer, "initializer")
+create = registry.get_create_func(Initializer, "initializer")
+
+
+class Load:
+    """Takes values from a dict or a `.params` file by name, and leaves the rest to `default_init`."""
+
+    def __init__(
+        self, param: Mapping[str, NDArray] | PathLike, default_init: Any = None, verbose: bool = False
+    ) -> None:
+        arrays = param if isinstance(param, Mapping) else nd.load(param)
+        check(isinstance(arrays, Mapping), f"the arrays in {param} have no names")
+        self.param = {re.sub("^(arg|aux):", "", name): array for name, array in arrays.items()}
+        self.default_init, self.verbose = default_init, verbose
+
+    def __call__(self, name: str, arr: NDArray) -> None:
+        if name in self.param:
+            source = self.param[name]
+            check(source.shape == arr.shape, f"{name} has shape {arr.shape}, but was saved as {source.shape}")
+            arr[:] = source
+        else:
+            check(self.default_init, f"{name} is not among the loaded arrays, and there is no default_init")
+            self.default_init(name, arr)
+        if self.verbose:
+            logging.info("Initialized %s by %s", name, "loading" if name in self.param else "default")
+
+
+class Mixed:
+    """Uses the initializer of the first regular expression that matches the start of the name."""
+
+    def __init__(self, patterns: Sequence[str], initializers: Sequence[Any]) -> None:
+        check(len(patterns) == len(initializers), "there must be one initializer for each pattern")
+        self.map = list(zip(map(re.compile, patterns), initializers))
+
+    def __call__(self, name: str, arr: NDArray) -> None:
+        chosen = next((init for pattern, init in self.map if pattern.match(name)), None)
+        if chosen is None:
+            raise BadValueError(
+                f'{name} matches no pattern; end the list with ".*" and a default initializer'
+            )
+        chosen(name, arr)
+
+
+@register
+@alias("zeros")
+class Zero(Initializer):
+    """Zeros."""
+
+    def __init__(self) -> None:
+        super().__init__()
+
+    _init_weight = Initializer._init_zero
+
+
+@register
+@alias("ones")
+class One(Initializer):
+    """Ones."""
+
+    def __init__(self) -> None:
+        super().__init__()
+
+    _init_weight = Initializer._init_one
+
+
+@register
+class Constant(Initializer):
+    """A number, or an array that broadcasts to the parameter."""
+
+    def __init__(self, value: Any) -> None:
+        super().__init__(value=value)
+        self.value = value
+
+    def _init_weight(self, name: Any, arr: NDArray) -> None:
+        arr[:] = self.value
+
+
+@register
+class Uniform(Initializer):
+    """Uniform numbers between `-scale` and `scale`."""
+
+    def __init__(self, scale: float = 0.07) -> None:
+        super().__init__(scale=scale)
+        self.scale = scale
+
+    def _init_weight(self, name: Any, arr: NDArray) -> None:
+        arr[:] = _draw("uniform", self.scale, arr)
+
+
+@register
+class Normal(Initializer):
+    """Normal numbers with mean 0 and standard deviation `sigma`."""
+
+    def __init__(self, sigma: float = 0.01) -> None:
+        super().__init__(sigma=sigma)
+        self.sigma = sigma
+
+    def _init_weight(self, name: Any, arr: NDArray) -> None:
+        arr[:] = _draw("normal", self.sigma, arr)
+
+
+@register
+class Orthogonal(Initializer):
+    """`scale` times a random matrix, of the first axis by the rest, with orthonormal rows or columns."""
+
+    def __init__(self, scale: float = 1.414, rand_type: str = "uniform") -> None:
+        super().__init__(scale=scale, rand_type=rand_type)
+        self.scale, self.rand_type = scale, rand_type
+
+    def _init_weight(self, name: Any, arr: NDArray) -> None:
+        _require_choice("rand_type", self.rand_type, "uniform", "normal")
+        matrix = _draw(self.rand_type, 1, arr).reshape(len(arr), -1)
+        left, _, right = np.linalg.svd(matrix, full_matrices=False)
+        arr[:] = self.scale * (left @ right).reshape(arr.shape)
+
+
+@register
+class Xavier(Initializer):
+    """Numbers at the scale `sqrt(magnitude / fan)`: the bound if "uniform", the deviation if "gaussian".
+
+    The fan counts a unit's inputs ("in"), its outputs ("out"), or the mean of the two ("avg").
+    """
+
+    def __init__(self, rnd_type: str = "uniform", factor_type: str = "avg", magnitude: float = 3) -> None:
+        super().__init__(rnd_type=rnd_type, factor_type=factor_type, magnitude=magnitude)
+        self.rnd_type, self.factor_type, self.magnitude = rnd_type, factor_type, float(magnitude)
+
+    def _init_weight(self, name: Any, arr: NDArray) -> None:
+        if arr.ndim < 2:
+            raise BadValueError(f"Xavier needs at least 2 axes, but {name} has shape {arr.shape}")
+        outputs, inputs, *kernel = arr.shape
+        fans = {"avg": (inputs + outputs) / 2, "in": inputs, "out": outputs}
+        _require_choice("factor_type", self.factor_type, *fans)
+        _require_choice("rnd_type", self.rnd_type, "uniform", "gaussian")
+        fan = fans[self.factor_type] * math.prod(kernel)
+        arr[:] = _draw(self.rnd_type, math.sqrt(self.magnitude / fan), arr)
+
+
+@register
+class MSRAPrelu(Xavier):
+    """He's initializer: a Gaussian `Xavier` for rectifiers with the negative slope `slope`."""
+
+    def __init__(self, factor_type: str = "avg", slope: float = 0.25) -> None:
+        super().__init__("gaussian", factor_type, 2 / (1 + slope**2))
+        self._kwargs = {"factor_type": factor_type, "slope": slope}
+
+
+@register
+class Bilinear(Initializer):
+    """The kernel with which a transposed convolution interpolates bilinearly."""
+
+    def __init__(self) -> None:
+        super().__init__()
+
+    _init_weight = Initializer._init_bilinear
+
+
+@register
+class LSTMBias(Initializer):
+    """Zeros, but `forget_bias` for the forget gate, the second of an LSTM's four."""
+
+    def __init__(self, forget_bias: float = 1.0) -> None:
+        super().__init__(forget_bias=forget_bias)
+        self.forget_bias = forget_bias
+
+    def _init_weight(self, name: Any, arr: NDArray) -> None:
+        values, units = np.zeros(arr.shape), len(arr) // 4
+        values[units : 2 * units] = self.forget_bias
+        arr[:] = values
+
+
+@register
+class FusedRNN(Initializer):
+    """Fills each piece of the `RNN` operator's packed parameters by `init`, or else by the model's."""
+
+    def __init__(
+        self,
+        init: Any,
+        num_hidden: int,
+        num_layers: int,
+        mode: str,
+        bidirectional: bool = False,
+        forget_bias: float = 1.0,
+    ) -> None:
+        self._init = None if init is None else create(init)
+        super().__init__(
+            init=self._init and self._init.dumps(),
+            num_hidden=num_hidden,
+            num_layers=num_layers,
+            mode=mode,
+            bidirectional=bidirectional,
+            forget_bias=forget_bias,
+        )
+
+    def _init_weight(self, name: Any, arr: NDArray) -> None:
+        from mxjax.rnn import FusedRNNCell  # which knows the layout, and imports this module
+
+        cell = FusedRNNCell(prefix="", **{key: x for key, x in self._kwargs.items() if key != "init"})
+        pieces = cell.unpack_weights({"parameters": arr})
+        global_init = getattr(name, "global_init", None)
+        check(self._init or global_init, f"{name} needs an initializer: FusedRNN was given none")
+        for key, piece in pieces.items():
+            if self._kwargs["mode"] == "lstm" and key.endswith("_f_bias"):
+                piece[:] = self._kwargs["forget_bias"]
+            else:
+                (self._init or global_init)(InitDesc(key, global_init=global_init), piece)
+        arr[:] = cell.pack_weights(pieces)["parameters"]
