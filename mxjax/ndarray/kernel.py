@@ -44,7 +44,8 @@ class Kernel:
     def _compiled(self) -> Function:
         if self.host or self.device is None:
             return self._traceable
-        return jax.jit(self.function, out_shardings=jax.sharding.SingleDeviceSharding(self.device))
+        # JAX's versions differ in how to construct a sharding for one device; this suits them all.
+        return jax.jit(self.function, out_shardings=jax.device_put(np.float32(0), self.device).sharding)
 
     def trace(self, extras: Any, values: Sequence[Any]) -> Sequence[Any]:
         """Run under a user's transformation, which decides the device and the width."""
