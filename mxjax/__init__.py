@@ -22,6 +22,8 @@ if TYPE_CHECKING:
         initializer,
         name,
         ndarray,
+        numpy,
+        numpy_extension,
         operator,
         ops,
         random,
@@ -32,9 +34,12 @@ if TYPE_CHECKING:
     )
     from mxjax import initializer as init
     from mxjax import ndarray as nd
+    from mxjax import numpy as np
+    from mxjax import numpy_extension as npx
     from mxjax import random as rnd
     from mxjax import symbol as sym
     from mxjax.attribute import AttrScope
+    from mxjax.compatibility import install_as_mxnet
     from mxjax.context import Context, cpu, cpu_pinned, current_context, gpu
     from mxjax.loader import Model, load
     from mxjax.util import (
@@ -69,6 +74,11 @@ _PUBLIC = {
     "initializer": "initializer",
     "init": "initializer",
     "registry": "registry",
+    "install_as_mxnet": "compatibility:install_as_mxnet",
+    "np": "numpy",
+    "npx": "numpy_extension",
+    "numpy": "numpy",
+    "numpy_extension": "numpy_extension",
     "autograd": "autograd",
     "base": "base",
     "context": "context",
@@ -112,6 +122,11 @@ __all__ = [
     "initializer",
     "init",
     "registry",
+    "install_as_mxnet",
+    "np",
+    "npx",
+    "numpy",
+    "numpy_extension",
     "autograd",
     "base",
     "context",

@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from importlib.machinery import ModuleSpec
 from types import ModuleType
 
-__all__ = ["alias"]
+__all__ = ["alias", "alias_submodules"]
 
 
 class _AliasFinder(importlib.abc.MetaPathFinder, importlib.abc.Loader):
@@ -19,7 +19,7 @@ class _AliasFinder(importlib.abc.MetaPathFinder, importlib.abc.Loader):
 
     def _real_name(self, name: str) -> str | None:
         for prefix, target in self.targets.items():
-            if name == prefix or name.startswith(f"{prefix}."):
+            if name.startswith(f"{prefix}."):
                 return target + name.removeprefix(prefix)
         return None
 
@@ -42,9 +42,14 @@ class _AliasFinder(importlib.abc.MetaPathFinder, importlib.abc.Loader):
 _FINDER = _AliasFinder()
 
 
-def alias(name: str, target: str) -> None:
-    """Make `name`, and each submodule under it, import as the very same module as under `target`."""
+def alias_submodules(name: str, target: str) -> None:
+    """Make each submodule under `name` import as the very same module as under `target`."""
     _FINDER.targets[name] = target
     if _FINDER not in sys.meta_path:
         sys.meta_path.insert(0, _FINDER)
+
+
+def alias(name: str, target: str) -> None:
+    """`alias_submodules`, with `name` itself importing as `target`."""
+    alias_submodules(name, target)
     sys.modules[name] = importlib.import_module(target)

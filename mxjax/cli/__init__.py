@@ -12,18 +12,20 @@ import warnings
 from collections.abc import Sequence
 
 import mxjax
-from mxjax.cli import convert, demo, inspect, run
+from mxjax.cli import convert, demo, execute, inspect, run
 from mxjax.cli.text import printable
 from mxjax.errors import MXNetError
 
 __all__ = ["main"]
 
-_COMMANDS = {"inspect": inspect, "run": run, "convert": convert, "demo": demo}
+_COMMANDS = {"inspect": inspect, "run": run, "convert": convert, "demo": demo, "exec": execute}
 
 
 def main(argv: Sequence[str] | None = None) -> int:
     """Run the command line. Returns the exit status."""
     name, arguments = _parse(sys.argv[1:] if argv is None else list(argv))
+    if name == "exec":  # the program's output, warnings and errors are its own
+        return execute.run(arguments)
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
     try:
@@ -50,7 +52,8 @@ def _parse(words: list[str]) -> tuple[str, argparse.Namespace]:
         # A shortened flag would stop working when a later release adds a similar one.
         own = commands.add_parser(name, help=module.__doc__, description=module.__doc__, allow_abbrev=False)
         module.add_arguments(own)
-    if words and words[0] in _COMMANDS:  # only a parser without subcommands lets options stand between files
+    # Only a parser without subcommands lets options stand between files.
+    if words and words[0] in _COMMANDS and words[0] != "exec":
         return words[0], commands.choices[words[0]].parse_intermixed_args(words[1:])
     arguments = parser.parse_args(words or ["--help"])
     return arguments.command, arguments

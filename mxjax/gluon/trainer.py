@@ -226,8 +226,8 @@ class Trainer:
             stale = [x.context for x in param._check_and_get(param._data, list) if not x._fresh_grad]
             if stale and not ignore_stale_grad:
                 raise _TrainerWarning(
-                    f"Gradient of Parameter `{param.name}` on context {stale[0]} has not been updated by backward "
-                    "since last `step`. If this pass was meant to use only some of the parameters, "
+                    f"Gradient of Parameter `{param.name}` on context {stale[0]} has not been updated "
+                    "by backward since last `step`. If this pass was meant to use only some of the parameters, "
                     "call step with ignore_stale_grad=True"
                 )
             if len(stale) < len(param._data):

@@ -98,7 +98,7 @@ def download(
 ) -> str:
     """Fetch an HTTP or HTTPS URL into a file or folder, unless it is there already. Returns the file's path.
 
-    A download that fails, or whose digest is not `sha1_hash`, is tried again, and leaves an earlier file whole.
+    A download that fails, or whose digest is not `sha1_hash`, is tried again. An earlier file stays whole.
     """
     check(retries >= 0, f"retries must not be negative, but is {retries}")
     parts = urllib.parse.urlsplit(url)

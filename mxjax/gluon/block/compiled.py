@@ -32,7 +32,7 @@ class CompiledGraph:
         unknown = [name for name in names if name not in inputs and name not in params]
         check(
             not unknown,
-            f"Unknown input to HybridBlock: {listed(unknown)}. A block inside a list or dict needs register_child",
+            f"Unknown input to HybridBlock: {listed(unknown)}. A block in a list needs register_child",
         )
         self.graph, self._hook = graph, hook
         self._sources = [inputs.index(name) if name in inputs else params[name] for name in names]

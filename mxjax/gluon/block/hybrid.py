@@ -70,7 +70,7 @@ class HybridBlock(Block):
     ) -> None:
         """Run as one compiled program from now on, or with `active=False` step by step again.
 
-        `clear` forgets an earlier trace. The other options are hints about memory and fusion, which XLA manages.
+        `clear` forgets an earlier trace. The rest are hints about memory and fusion, which XLA manages.
         """
         if backend is not None:
             sym.var("data").get_backend_symbol(backend)  # raises for an unknown one
@@ -229,7 +229,7 @@ class HybridBlock(Block):
             param.cast(np.dtype(dtypes[Entry(node)] or param.dtype).type)
 
     def export(self, path: PathLike, epoch: int = 0, remove_amp_cast: bool = True) -> None:
-        """Write `path-symbol.json` and `path-0000.params`, for `SymbolBlock.imports`, `mxjax.load` or MXNet."""
+        """Write `path-symbol.json` and `path-0000.params`, a checkpoint that MXNet reads too."""
         require(self._cached_graph, "export needs a graph: call hybridize(), and then run the block once")
         outputs = self._cached_graph[1]
         kinds = dict.fromkeys(outputs.list_arguments(), "arg") | dict.fromkeys(

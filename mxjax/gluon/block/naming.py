@@ -17,7 +17,7 @@ _open = _Open()
 
 
 class _BlockScope:
-    """Inside it, new blocks and symbols take a block's prefix, and new blocks share what that block shares."""
+    """Inside it, new blocks and symbols take a block's prefix, and new blocks share what it shares."""
 
     def __init__(self, prefix: str, params: ParameterDict, active: bool) -> None:
         self._prefix, self._params, self._active = prefix, params, active

@@ -11,7 +11,8 @@ from mxjax.base import BadTypeError, check
 from mxjax.formats.files import PathLike
 from mxjax.gluon.block.naming import _BlockScope
 from mxjax.gluon.block.summary import summarize
-from mxjax.gluon.parameter import DEFAULT_INIT, Contexts, Parameter, ParameterDict, load_into, load_named
+from mxjax.gluon.parameter.collection import ParameterDict, load_into, load_named
+from mxjax.gluon.parameter.single import DEFAULT_INIT, Contexts, Parameter
 from mxjax.gluon.utils import HookHandle, _indent
 
 
@@ -90,7 +91,7 @@ class Block:
         return self
 
     def collect_params(self, select: str | None = None) -> ParameterDict:
-        """The parameters of the whole tree, or those whose names start with the regular expression `select`."""
+        """All parameters of the tree, or those whose names start with the regular expression `select`."""
         self._check_container_with_block()
         found = ParameterDict(self._params.prefix)
         found.update({name: x for name, x in self.params.items() if not select or re.match(select, name)})
@@ -107,8 +108,8 @@ class Block:
         for key, value in vars(self).items():
             if key != "_children" and isinstance(value, list | tuple | dict) and holds_stray(value):
                 warnings.warn(
-                    f'"{type(self).__name__}.{key}" is an unregistered container with Blocks, whose parameters '
-                    "are not collected. Use register_child(), nn.Sequential or nn.HybridSequential",
+                    f'"{type(self).__name__}.{key}" is an unregistered container with Blocks, whose '
+                    "parameters are not collected. Use register_child(), nn.Sequential or nn.HybridSequential",
                     stacklevel=3,
                 )
 

@@ -14,7 +14,8 @@ from mxjax.formats.dtypes import CODE_BY_DTYPE
 from mxjax.formats.files import PathLike
 from mxjax.gluon.block.hybrid import HybridBlock
 from mxjax.gluon.block.nesting import _flatten, tensors
-from mxjax.gluon.parameter import Contexts, ParameterDict
+from mxjax.gluon.parameter import ParameterDict
+from mxjax.gluon.parameter.single import Contexts
 from mxjax.graph.inference import infer_dtypes
 from mxjax.graph.nodes import Entry, Graph, Node
 from mxjax.ndarray import NDArray
@@ -49,7 +50,7 @@ class SymbolBlock(HybridBlock):
                     dtype=np.dtype(dtypes[Entry(node)]).type,
                     allow_deferred_init=True,
                 )
-        shared = len(os.path.commonprefix(list(self.params)))
+        shared = len(os.path.commonprefix(list(self.params)))  # noqa: RUF071  (names, not paths)
         self._reg_params = {name[shared:]: param for name, param in self.params.items()}
 
     @staticmethod
@@ -95,7 +96,7 @@ class SymbolBlock(HybridBlock):
         self._cached_op = None
 
     def cast(self, dtype: Any) -> None:
-        """Convert the parameters. As with `nn.BatchNorm`, those of batch normalization do not go below float32."""
+        """Convert the parameters. Those of batch normalization do not go below float32."""
         inputs, outputs = self._cached_graph
         graph: Graph = outputs.handle
         wide = {

@@ -1,9 +1,8 @@
-"""A block's weights: `Parameter`, with one copy in each context, and `ParameterDict`, which names them."""
+"""`Parameter`: one weight, with a copy in each context."""
 
-import re
 import warnings
 import weakref
-from collections.abc import ItemsView, Iterator, KeysView, Mapping, Sequence, ValuesView
+from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
@@ -12,17 +11,15 @@ from mxjax import autograd, initializer, symbol
 from mxjax import ndarray as nd
 from mxjax.base import BadValueError, check
 from mxjax.context import Context, cpu, current_context
-from mxjax.errors import MXNetError, listed, require, suggestion
+from mxjax.errors import MXNetError, require
 from mxjax.formats.dtypes import STORAGE_TYPES
-from mxjax.formats.files import PathLike
-from mxjax.gluon.utils import _indent, shape_is_known
+from mxjax.gluon.utils import shape_is_known
+from mxjax.initializer import InitDesc, Initializer
 from mxjax.ndarray import NDArray
 from mxjax.symbol import Symbol
 
 if TYPE_CHECKING:
     from mxjax.gluon.trainer import Trainer
-
-__all__ = ["DeferredInitializationError", "Parameter", "Constant", "ParameterDict", "tensor_types"]
 
 tensor_types = (Symbol, NDArray)
 Contexts = Context | Sequence[Context] | None
@@ -55,6 +52,14 @@ def _merged_shape(old: Any, new: Any) -> Any:
     if len(old) != len(new) or any(a > 0 and b > 0 and a != b for a, b in zip(old, new)):
         return None
     return tuple(a if a > 0 else b for a, b in zip(old, new))
+
+
+def _fill(name: str, data: NDArray, init: Any, default_init: Any) -> None:
+    if callable(init) and not isinstance(init, Initializer):  # such as `Mixed` and `Load`
+        init(InitDesc(name), data)
+    else:  # the model's initializer is the one that is called, so that it can log or override
+        caller = default_init if isinstance(default_init, Initializer) else initializer.create(init)
+        caller(InitDesc(name, {"__init__": init}), data)
 
 
 class Parameter:
@@ -152,10 +157,10 @@ class Parameter:
         default_init: Any = DEFAULT_INIT,
         force_reinit: bool = False,
     ) -> None:
-        """Fill it by `init`, or else its own initializer, or else `default_init`, and copy it to each `ctx`."""
+        """Fill it by `init`, or else its own initializer, or else `default_init`, in each of `ctx`."""
         if self._data is not None and not force_reinit:
             warnings.warn(
-                f"Parameter '{self.name}' is already initialized, ignoring. Pass force_reinit=True to fill it anew.",
+                f"Parameter '{self.name}' is already initialized, ignoring; pass force_reinit=True",
                 stacklevel=2,
             )
             return
@@ -178,14 +183,7 @@ class Parameter:
         with autograd.pause():
             if data is None:
                 data = nd.zeros(self._shape, cpu(), self._dtype)
-                if isinstance(init, initializer.Load | initializer.Mixed):
-                    init(initializer.InitDesc(self.name), data)
-                else:
-                    whole = (
-                        default_init if callable(default_init) else initializer.create(default_init or init)
-                    )
-                    whole = whole if isinstance(whole, initializer.Initializer) else DEFAULT_INIT
-                    whole(initializer.InitDesc(self.name, {"__init__": init}), data)
+                _fill(self.name, data, init, default_init)
             self._init_impl(data, ctx)
 
     def _init_impl(self, data: NDArray, ctx_list: Sequence[Context]) -> None:
@@ -284,8 +282,8 @@ class Parameter:
         """The array for a context, or with `list` for `ctx`, all of them."""
         if arr_list is None and self._deferred_init:
             raise DeferredInitializationError(
-                f"Parameter '{self.name}' has not been initialized yet, as it waits for its shape. Pass a batch "
-                "through the network first, or give the layer in_units or in_channels"
+                f"Parameter '{self.name}' has not been initialized yet, as it waits for its shape. "
+                "Pass a batch through the network first, or give the layer in_units or in_channels"
             )
         if arr_list is None:
             raise MXNetError(
@@ -363,7 +361,7 @@ class Parameter:
     def var(self) -> Symbol:
         """The variable that stands for it in graphs."""
         if self._var is None:
-            init = self.init if isinstance(self.init, str | initializer.Initializer) else None
+            init = self.init if isinstance(self.init, str | Initializer) else None
             self._var = symbol.var(
                 self.name,
                 shape=self._shape,
@@ -407,202 +405,3 @@ class Constant(Parameter):
             warnings.warn(
                 f"Constant '{self.name}' has no gradient; grad_req={req!r} is ignored", stacklevel=2
             )
-
-
-def load_named(filename: PathLike) -> dict[str, NDArray]:
-    """The arrays of a file that must name them."""
-    loaded = nd.load(filename)
-    check(isinstance(loaded, dict) or not loaded, f"the arrays in {filename} have no names")
-    return loaded or {}
-
-
-def load_into(
-    params: Mapping[str, Parameter],
-    loaded: Mapping[str, NDArray],
-    source: object,
-    ctx: Contexts,
-    allow_missing: bool,
-    ignore_extra: bool,
-    cast_dtype: bool,
-    dtype_source: str,
-) -> None:
-    """Load arrays by name. All are checked first, so that a failure changes nothing."""
-    found = {params[name]: array for name, array in loaded.items() if name in params}
-    missing = [name for name, param in params.items() if param not in found]
-    extra = [name for name in loaded if name not in params]
-    check(
-        allow_missing or not missing,
-        f"Parameter {listed(map(repr, missing))} is missing in {source}, which has {listed(map(repr, loaded))}. "
-        "Check that the network and its prefix are the same, or pass allow_missing=True",
-    )
-    if extra and not ignore_extra:
-        raise _ExtraArrayError(
-            f"{listed(map(repr, extra))} in {source} is not present in the network, "
-            f"which has {listed(map(repr, params))}. Pass ignore_extra=True to skip it"
-        )
-    for param, array in found.items():
-        param._check_loadable(array, ctx, cast_dtype, dtype_source)
-    for param, array in found.items():
-        param._load_init(array, ctx, cast_dtype, dtype_source)
-
-
-class _ExtraArrayError(BadValueError, AssertionError):
-    """MXNet raises `ValueError` for this from a block, and `AssertionError` from a `ParameterDict`."""
-
-
-class ParameterDict:
-    """Parameters by their full names. `get` adds `prefix`, and looks in `shared` before it creates one."""
-
-    def __init__(self, prefix: str = "", shared: "ParameterDict | None" = None) -> None:
-        self._prefix, self._shared = prefix, shared
-        self._params: dict[str, Any] = {}
-
-    def __repr__(self) -> str:
-        lines = "\n".join(_indent(f"  {param}", 2) for param in self.values())
-        return f"{self._prefix}{' ' * bool(self._prefix)}(\n{lines}\n)"
-
-    def __getitem__(self, key: str) -> Parameter:
-        if key not in self._params:
-            raise KeyError(f"no parameter is named {key!r}{suggestion(key, self._params)}")
-        return self._params[key]
-
-    def __iter__(self) -> Iterator[str]:
-        return iter(self._params)
-
-    def __contains__(self, key: object) -> bool:
-        return key in self._params
-
-    def items(self) -> ItemsView[str, Parameter]:
-        return self._params.items()
-
-    def keys(self) -> KeysView[str]:
-        return self._params.keys()
-
-    def values(self) -> ValuesView[Parameter]:
-        return self._params.values()
-
-    @property
-    def prefix(self) -> str:
-        """What `get` puts before each name."""
-        return self._prefix
-
-    def _get_impl(self, name: str) -> Any:
-        if name not in self._params and self._shared is not None and name in self._shared:
-            self._params[name] = self._shared[name]
-        return self._params.get(name)
-
-    def get(self, name: str, **kwargs: Any) -> Parameter:
-        """The parameter `prefix + name`, which must agree with `kwargs`, or else a new one made from them."""
-        name = self._prefix + name
-        param = self._get_impl(name)
-        if param is None:
-            return self._params.setdefault(name, Parameter(name, **kwargs))
-        for key, wanted in kwargs.items():
-            stored = getattr(param, key, None)
-            if wanted is None:
-                continue
-            if key == "shape" or stored is None:
-                setattr(param, key, wanted)
-            else:
-                same = np.dtype(wanted) == np.dtype(stored) if key == "dtype" else wanted == stored
-                check(same, f"Parameter '{name}' exists with {key}={stored!r}, but {wanted!r} was asked for")
-        return param
-
-    def get_constant(self, name: str, value: Any = None) -> Constant:
-        """The constant `prefix + name`, which must agree with `value`, or else a new one made from it."""
-        name = self._prefix + name
-        param = self._get_impl(name)
-        if param is None and value is None:
-            raise KeyError(f"no constant is named {name!r}; give a value to create it")
-        if param is None:
-            return self._params.setdefault(name, Constant(name, value))
-        if value is not None:
-            check(isinstance(param, Constant), f"Parameter '{name}' exists, and is not a constant")
-            same = np.array_equal(np.asarray(value, param.value.dtype), param.value.asnumpy(), equal_nan=True)
-            check(same, f"Constant '{name}' exists with another value")
-        return param
-
-    def update(self, other: "ParameterDict | Mapping[str, Parameter]") -> None:
-        """Add the parameters of `other`. One name cannot stand for two of them."""
-        for name, param in other.items():
-            if self._params.get(name, param) is not param:
-                check(False, f"two different Parameters have the same name '{name}'")
-        self._params.update(other.items())
-
-    def initialize(
-        self,
-        init: Any = DEFAULT_INIT,
-        ctx: Contexts = None,
-        verbose: bool = False,
-        force_reinit: bool = False,
-    ) -> None:
-        """Initialize every parameter. `init` serves those without an initializer of their own."""
-        if verbose:
-            init = initializer.create(init).set_verbosity(True)
-        for param in self.values():
-            param.initialize(None, ctx, init, force_reinit)
-
-    def zero_grad(self) -> None:
-        """Set every gradient to zero."""
-        for param in self.values():
-            param.zero_grad()
-
-    def reset_ctx(self, ctx: Contexts) -> None:
-        """Move every parameter to other contexts."""
-        for param in self.values():
-            param.reset_ctx(ctx)
-
-    def list_ctx(self) -> list[Context]:
-        """The contexts that hold any of the parameters."""
-        return list(dict.fromkeys(ctx for param in self.values() for ctx in param.list_ctx()))
-
-    def setattr(self, name: str, value: Any) -> None:
-        """Set an attribute, such as `grad_req` or `lr_mult`, on every parameter."""
-        for param in self.values():
-            setattr(param, name, value)
-
-    def save(self, filename: PathLike, strip_prefix: str = "") -> None:
-        """Write the values under their full names, less `strip_prefix`."""
-        if strays := [param.name for param in self.values() if not param.name.startswith(strip_prefix)]:
-            raise BadValueError(
-                f"cannot strip the prefix {strip_prefix!r} from {listed(strays)}; "
-                "create child blocks inside name_scope(), or use save_parameters"
-            )
-        nd.save(filename, {p.name.removeprefix(strip_prefix): p._reduce() for p in self.values()})
-
-    def load(
-        self,
-        filename: PathLike,
-        ctx: Contexts = None,
-        allow_missing: bool = False,
-        ignore_extra: bool = False,
-        restore_prefix: str = "",
-        cast_dtype: bool = False,
-        dtype_source: str = "current",
-    ) -> None:
-        """`load_dict` from a file."""
-        options = ctx, allow_missing, ignore_extra, restore_prefix, filename, cast_dtype, dtype_source
-        self.load_dict(load_named(filename), *options)
-
-    def load_dict(
-        self,
-        param_dict: Mapping[str, NDArray],
-        ctx: Contexts = None,
-        allow_missing: bool = False,
-        ignore_extra: bool = False,
-        restore_prefix: str = "",
-        filename: PathLike | None = None,
-        cast_dtype: bool = False,
-        dtype_source: str = "current",
-    ) -> None:
-        """Take values by name, with `restore_prefix` in place of any `arg:` or `aux:`.
-
-        With `cast_dtype`, a value of another dtype takes the parameter's ("current") or keeps its own ("saved").
-        """
-        strays = [name for name in self if not name.startswith(restore_prefix)]
-        check(
-            not strays, f"restore_prefix is {restore_prefix!r}, but {listed(strays)} does not start with it"
-        )
-        loaded = {restore_prefix + re.sub("^(arg|aux):", "", name): x for name, x in param_dict.items()}
-        options = ctx, allow_missing, ignore_extra, cast_dtype, dtype_source
-        load_into(self._params, loaded, filename or "the dict", *options)

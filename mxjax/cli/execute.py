@@ -1,0 +1,30 @@
+"""Run a Python program that says `import mxnet`, unchanged."""
+
+import argparse
+import os
+import runpy
+import sys
+
+from mxjax.compatibility import install_as_mxnet
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("-m", dest="module", action="store_true", help="run a module, as python -m does")
+    parser.add_argument(
+        "program", nargs=argparse.PARSER, metavar="SCRIPT", help="the script, and then its own arguments"
+    )
+
+
+def run(arguments: argparse.Namespace) -> int:
+    name = arguments.program[0]
+    if not arguments.module and not os.path.exists(name):
+        print(f"mxjax: error: cannot run {name!r}: there is no such file", file=sys.stderr)
+        return 1
+    sys.argv = arguments.program
+    sys.path.insert(0, os.getcwd() if arguments.module else os.path.dirname(os.path.realpath(name)))
+    install_as_mxnet()
+    if arguments.module:
+        runpy.run_module(name, run_name="__main__", alter_sys=True)
+    else:
+        runpy.run_path(name, run_name="__main__")
+    return 0
