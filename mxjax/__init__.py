@@ -21,12 +21,15 @@ if TYPE_CHECKING:
         gluon,
         initializer,
         io,
+        kvstore,
+        lr_scheduler,
         name,
         ndarray,
         numpy,
         numpy_extension,
         operator,
         ops,
+        optimizer,
         random,
         registry,
         symbol,
@@ -34,6 +37,7 @@ if TYPE_CHECKING:
         util,
     )
     from mxjax import initializer as init
+    from mxjax import kvstore as kv
     from mxjax import ndarray as nd
     from mxjax import numpy as np
     from mxjax import numpy_extension as npx
@@ -85,6 +89,10 @@ _PUBLIC = {
     "base": "base",
     "context": "context",
     "engine": "engine",
+    "kv": "kvstore",
+    "kvstore": "kvstore",
+    "lr_scheduler": "lr_scheduler",
+    "optimizer": "optimizer",
     "ndarray": "ndarray",
     "random": "random",
     "util": "util",
@@ -134,6 +142,10 @@ __all__ = [
     "base",
     "context",
     "engine",
+    "kv",
+    "kvstore",
+    "lr_scheduler",
+    "optimizer",
     "ndarray",
     "random",
     "util",

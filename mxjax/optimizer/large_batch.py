@@ -1,0 +1,155 @@
+"""Optimizers for large batches, which give each weight a rate of its own."""
+
+from typing import Any
+
+from mxjax.base import BadValueError
+from mxjax.ndarray import NDArray
+from mxjax.ndarray.op import multi_lars
+from mxjax.ops.updates.sgd import sgd_mom_update
+from mxjax.optimizer import rules
+from mxjax.optimizer.base import Index, Optimizer
+from mxjax.optimizer.compiled import CompiledOptimizer, Numbers, bound, zeros_for
+from mxjax.optimizer.descent import WithMomentum, without_momentum
+from mxjax.optimizer.steps import Rule, Step
+
+
+@Optimizer.register
+class LAMB(CompiledOptimizer):
+    """Adam's direction, scaled to the weight's norm, which the two bounds limit."""
+
+    def __init__(
+        self,
+        learning_rate: float = 0.001,
+        beta1: float = 0.9,
+        beta2: float = 0.999,
+        epsilon: float = 1e-6,
+        lower_bound: float | None = None,
+        upper_bound: float | None = None,
+        bias_correction: bool = True,
+        **kwargs: Any,
+    ) -> None:
+        super().__init__(learning_rate=learning_rate, **kwargs)
+        self.beta1, self.beta2, self.epsilon, self.bias_correction = beta1, beta2, epsilon, bias_correction
+        self.lower_bound, self.upper_bound, self.aggregate_num = lower_bound, upper_bound, 45
+
+    def create_state(self, index: Any, weight: NDArray) -> Any:
+        return zeros_for(weight, 2, True)
+
+    def _rule(self, index: Index, numbers: Numbers) -> Rule:
+        numbers.update(beta1=self.beta1, beta2=self.beta2, epsilon=self.epsilon)
+        numbers.update(lower_bound=bound(self.lower_bound), upper_bound=bound(self.upper_bound))
+        numbers["t"] = self._index_update_count[index]
+        return rules.lamb if self.bias_correction else rules.uncorrected_lamb
+
+
+@Optimizer.register
+class LARS(WithMomentum):
+    """SGD with the rate times `eta * |w| / (|g| + wd * |w| + eps)`, except for gammas, betas and biases.
+
+    With `momentum_correction`, the momentum follows each change of the learning rate.
+    """
+
+    _decayed = ("_weight",)
+    _master_last = True
+    _rate_read_at = -1
+
+    def __init__(
+        self,
+        momentum: float = 0.0,
+        lazy_update: bool = True,
+        eta: float = 0.001,
+        eps: float = 0,
+        momentum_correction: bool = True,
+        **kwargs: Any,
+    ) -> None:
+        super().__init__(**kwargs)
+        self.momentum, self.lazy_update, self.eta, self.eps = momentum, lazy_update, eta, eps
+        self.momentum_correction, self.aggregate_num = momentum_correction, 4
+        self.last_lr: Any = None
+        self.cur_lr: Any = None
+
+    def _rule(self, index: Index, numbers: Numbers) -> Rule:
+        if self._rate_read_at != self.num_update:
+            self._rate_read_at, self.last_lr, self.cur_lr = self.num_update, self.cur_lr, self.learning_rate
+        change = self.cur_lr / self.last_lr if self.momentum_correction and self.last_lr else 1
+        numbers["momentum"] = self.momentum * change
+        if self.idx2name.get(index, str(index)).endswith(("gamma", "beta", "bias")):
+            return sgd_mom_update
+        numbers.update(eta=self.eta, eps=self.eps)
+        return rules.lars
+
+    def _step(self, index: Index, weight: NDArray, grad: NDArray, state: Any, master: Any) -> Step | None:
+        step = super()._step(index, weight, grad, state, master)
+        if step is None or grad.stype == "default" or step.rule is not rules.lars:
+            return step
+        # Only an operator updates lazily, so find the rate first.
+        numbers = step.numbers
+        squares = [x.astype("float32").norm() ** 2 for x in (weight, grad)]
+        rate, decay = (squares[0].ones_like() * numbers[name] for name in ("lr", "wd"))
+        settings = {"eta": numbers.pop("eta"), "eps": numbers.pop("eps"), "rescale_grad": self.rescale_grad}
+        numbers["lr"] = float(multi_lars(rate, *squares, decay, **settings))
+        step = step._replace(rule=sgd_mom_update)
+        return step if step.state else without_momentum(step)
+
+
+_WARMUP_POWERS = {"linear": 1, "power2": 2, "sqrt": 0.5}
+
+
+@Optimizer.register
+class LBSGD(WithMomentum):
+    """SGD on the mean of every `batch_scale` gradients.
+
+    Over `warmup_epochs` the rate's multiplier rises from 1 to `batch_scale`, along the curve "linear",
+    "power2" or "sqrt". With "lars" it is a ratio of norms instead. `num_epochs` has no effect in MXNet.
+    """
+
+    def __init__(
+        self,
+        momentum: float = 0.0,
+        multi_precision: bool = False,
+        warmup_strategy: str = "linear",
+        warmup_epochs: int = 5,
+        batch_scale: int = 1,
+        updates_per_epoch: int = 32,
+        begin_epoch: int = 0,
+        num_epochs: int = 60,
+        **kwargs: Any,
+    ) -> None:
+        super().__init__(multi_precision=multi_precision, **kwargs)
+        if warmup_strategy not in (*_WARMUP_POWERS, "lars"):
+            raise BadValueError(
+                f"warmup_strategy must be linear, power2, sqrt or lars, not {warmup_strategy!r}"
+            )
+        self.momentum, self.warmup_strategy, self.warmup_epochs = momentum, warmup_strategy, warmup_epochs
+        self.batch_scale, self.updates_per_epoch, self.num_epochs = batch_scale, updates_per_epoch, num_epochs
+        self.init_updates = begin_epoch * updates_per_epoch
+        self.cumgrads: dict[Any, dict[str, Any]] = {}
+
+    def _get_lbmult(self, nup: int) -> float:
+        length = self.warmup_epochs * self.updates_per_epoch
+        progress = 1 if nup >= length else nup / length
+        return 1 + (self.batch_scale - 1) * progress ** _WARMUP_POWERS[self.warmup_strategy]
+
+    def _rule(self, index: Index, numbers: Numbers) -> Rule:
+        numbers["momentum"] = self.momentum
+        return rules.bounded_lars if self.warmup_strategy == "lars" else sgd_mom_update
+
+    def _step(self, index: Index, weight: NDArray, grad: NDArray, state: Any, master: Any) -> Step | None:
+        # As in MXNet, this optimizer reads its schedule before it counts the update.
+        rate = self._get_lr(index)
+        step = super()._step(index, weight, grad, state, master)
+        assert step
+        device = weight.context.device_id
+        first = {"cum_grad": 0, "num_cums": self.init_updates}
+        sums = self.cumgrads.setdefault((index, device) if device else index, first)
+        sums["num_cums"] += 1
+        if isinstance(sums["cum_grad"], NDArray):
+            grad = grad + sums["cum_grad"].as_in_context(grad.context)
+        if sums["num_cums"] % self.batch_scale:
+            sums["cum_grad"] = grad.copy()
+            return None
+        sums["cum_grad"] = 0
+        step.numbers["lr"] = rate * (
+            1 if self.warmup_strategy == "lars" else self._get_lbmult(sums["num_cums"])
+        )
+        return step._replace(grad=grad if self.batch_scale == 1 else grad / self.batch_scale)
