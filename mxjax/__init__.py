@@ -41,12 +41,14 @@ if TYPE_CHECKING:
     from mxjax import ndarray as nd
     from mxjax import numpy as np
     from mxjax import numpy_extension as npx
+    from mxjax import nnx as nnx
+    from mxjax import optax as optax
     from mxjax import random as rnd
     from mxjax import symbol as sym
     from mxjax.attribute import AttrScope
     from mxjax.compatibility import install_as_mxnet
     from mxjax.context import Context, cpu, cpu_pinned, current_context, gpu
-    from mxjax.loader import Model, load
+    from mxjax.loader import Model, initialize, load
     from mxjax.util import (
         is_np_array,
         is_np_shape,
@@ -64,7 +66,10 @@ __version__ = "0.1.0"
 _PUBLIC = {
     "load": "loader:load",
     "Model": "loader:Model",
+    "initialize": "loader:initialize",
     "amp": "amp",
+    "nnx": "nnx",
+    "optax": "optax",
     "demo": "demo",
     "io": "io",
     "ops": "ops",
@@ -113,10 +118,12 @@ _PUBLIC = {
     "use_np_shape": "util:use_np_shape",
 }
 
+# Without the modules that need an extra, so that `import *` always works.
 __all__ = [
     "MXNetError",
     "load",
     "Model",
+    "initialize",
     "amp",
     "demo",
     "io",

@@ -145,7 +145,7 @@ def _exact_nodes(graph: Graph, kinds: Mapping[Node, Kind]) -> set[Node]:
 
 
 def narrow_weights(graph: Graph, dtypes: Mapping[str, str], low: str) -> tuple[Graph, set[str]]:
-    """Of the variables in `dtypes`, store in `low` those that are only ever cast to it, and drop the casts."""
+    """Of the variables in `dtypes`, store in `low` those that are only cast to it, and drop the casts."""
 
     def is_cast(node: Node | None) -> bool:
         return node is not None and node.op == "amp_cast" and node.settings["dtype"] == low

@@ -79,19 +79,25 @@ class LossScaler:
 
         return differentiated
 
-    def adjust(self, grads: Any) -> Self:
+    def adjust(self, grads: Any) -> "LossScaler":
         """The scaler for the step after the one that gave `grads`."""
-        finite = all_finite(grads)
-        grows = self.good_steps + 1 >= self.growth_interval
-        scale = jnp.where(finite, jnp.where(grows, self.scale * 2, self.scale), self.scale / 2)
-        return dataclasses.replace(
-            self,
-            scale=jnp.clip(scale, SMALLEST_SCALE, self.max_scale),
-            good_steps=jnp.where(finite & ~grows, self.good_steps + 1, 0),
-        )
+        return advanced(self, all_finite(grads))
 
-    def step(self, optimizer: Any, grads: Any, optimizer_state: Any, params: Tree) -> tuple[Tree, Any, Self]:
-        """Apply an Optax `optimizer`, unless `grads` overflowed. Returns the params, its state and the scaler."""
+    def step(
+        self, optimizer: Any, grads: Any, optimizer_state: Any, params: Tree
+    ) -> tuple[Tree, Any, "LossScaler"]:
+        """Apply an Optax `optimizer` unless `grads` overflowed. Returns params, its state and the scaler."""
         updates, new_state = optimizer.update(grads, optimizer_state, params)
         new_params = jax.tree.map(lambda x, update: (x + update).astype(x.dtype), params, updates)
         return *keep_if_finite(grads, (new_params, new_state), (params, optimizer_state)), self.adjust(grads)
+
+
+def advanced(scaler: LossScaler, finite: Array) -> LossScaler:
+    """The scaler after a step whose gradients were `finite`, or not."""
+    grows = scaler.good_steps + 1 >= scaler.growth_interval
+    scale = jnp.where(finite, jnp.where(grows, scaler.scale * 2, scaler.scale), scaler.scale / 2)
+    return dataclasses.replace(
+        scaler,
+        scale=jnp.clip(scale, SMALLEST_SCALE, scaler.max_scale),
+        good_steps=jnp.where(finite & ~grows, scaler.good_steps + 1, 0),
+    )

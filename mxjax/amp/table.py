@@ -4,9 +4,9 @@ LOW = ("Convolution", "Deconvolution", "FullyConnected", "RNN")
 
 _FLOAT32 = {
     "a range that a narrow float lacks": """
-        exp expm1 log log2 log10 log1p square reciprocal rsqrt rcbrt gamma gammaln erfinv tan sinh cosh
-        arcsin arccos arctanh smooth_l1 _contrib_quadratic _rdiv_scalar _power broadcast_power
-        _power_scalar _rpower_scalar _hypot broadcast_hypot _hypot_scalar
+        exp expm1 log log2 log10 log1p square reciprocal rsqrt rcbrt gamma gammaln erfinv tan sinh cosh arcsin
+        arccos arctanh smooth_l1 _contrib_quadratic _rdiv_scalar _power broadcast_power _power_scalar
+        _rpower_scalar _hypot broadcast_hypot _hypot_scalar
     """,
     "long sums and products": """
         sum mean prod nansum nanprod _square_sum norm moments _np_cumsum _histogram khatri_rao Correlation
@@ -49,7 +49,8 @@ _FLOAT32 = {
 _WIDEST = {
     "layers": """
         Activation LeakyReLU Dropout BatchNorm _contrib_BatchNormWithReLU Pooling Pooling_v1 UpSampling
-        _contrib_BilinearResize2D _contrib_AdaptiveAvgPooling2D Embedding _contrib_SparseEmbedding im2col col2im
+        _contrib_BilinearResize2D _contrib_AdaptiveAvgPooling2D Embedding _contrib_SparseEmbedding im2col
+        col2im
     """,
     "products of two computed arrays": """
         dot batch_dot _contrib_interleaved_matmul_selfatt_qk _contrib_interleaved_matmul_selfatt_valatt
@@ -73,12 +74,13 @@ _WIDEST = {
     """,
     "moving items": """
         Reshape reshape_like Flatten expand_dims squeeze transpose SwapAxis reverse depth_to_space
-        space_to_depth broadcast_to broadcast_axis broadcast_like tile repeat Pad Concat _rnn_param_concat stack
-        SliceChannel _split_v2 slice slice_axis slice_like Crop _slice_assign _slice_assign_scalar take
+        space_to_depth broadcast_to broadcast_axis broadcast_like tile repeat Pad Concat _rnn_param_concat
+        stack SliceChannel _split_v2 slice slice_axis slice_like Crop _slice_assign _slice_assign_scalar take
         batch_take pick gather_nd where _contrib_boolean_mask diag one_hot _onehot_encode fill_element_0index
-        scatter_nd _scatter_set_nd _contrib_index_copy SequenceLast SequenceMask SequenceReverse _shuffle _copy
-        BlockGrad _identity_with_attr_like_rhs _contrib_gradientmultiplier _image_crop _image_flip_left_right
-        _image_flip_top_bottom _image_random_flip_left_right _image_random_flip_top_bottom
+        scatter_nd _scatter_set_nd _contrib_index_copy SequenceLast SequenceMask SequenceReverse _shuffle
+        _copy BlockGrad _identity_with_attr_like_rhs _contrib_gradientmultiplier _image_crop
+        _image_flip_left_right _image_flip_top_bottom _image_random_flip_left_right
+        _image_random_flip_top_bottom
     """,
     "any dtype serves": """
         Cast amp_cast zeros_like ones_like shape_array size_array _contrib_index_array all_finite
@@ -87,9 +89,9 @@ _WIDEST = {
 
 _UNCHANGED = {
     "no inputs": """
-        _zeros _ones _full _zeros_without_dtype _set_value _eye _arange _linspace _random_uniform _random_normal
-        _random_gamma _random_exponential _random_poisson _random_negative_binomial _random_randint
-        _random_generalized_negative_binomial _sample_unique_zipfian
+        _zeros _ones _full _zeros_without_dtype _set_value _eye _arange _linspace _random_uniform
+        _random_normal _random_gamma _random_exponential _random_poisson _random_negative_binomial
+        _random_randint _random_generalized_negative_binomial _sample_unique_zipfian
     """,
     "the caller chooses the dtypes": """
         _foreach _while_loop _cond _copyto amp_multicast multi_all_finite multi_sum_sq reset_arrays

@@ -1,6 +1,7 @@
 """Load an MXNet checkpoint as a compiled JAX function."""
 
+from mxjax.loader.initializing import initialize
 from mxjax.loader.loading import load
 from mxjax.loader.model import Model
 
-__all__ = ["load", "Model"]
+__all__ = ["initialize", "load", "Model"]

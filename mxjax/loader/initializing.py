@@ -1,0 +1,103 @@
+"""`initialize`: from a symbol to a `Model` with new weights."""
+
+import functools
+import os
+import zlib
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import jax
+
+from mxjax.errors import MXNetError, require, suggestion
+from mxjax.formats import checkpoints
+from mxjax.graph.inference import infer
+from mxjax.graph.nodes import Entry, Graph, Node
+from mxjax.graph.serialization import from_record
+from mxjax.loader import initializers, roles, values
+from mxjax.loader.initializers import Initializer
+from mxjax.loader.model import Model, from_weights
+from mxjax.ops.attributes import Array
+from mxjax.ops.rules import describe, is_complete
+
+__all__ = ["initialize"]
+
+_ZERO = ("bias", "beta", "min", "moving_mean", "running_mean", "moving_avg", "moving_inv_var")
+_ONE = ("gamma", "max", "moving_var", "running_var")
+
+
+def initialize(
+    symbol: Any,
+    key: Array,
+    input_shapes: Mapping[str, Sequence[int]],
+    *,
+    initializer: Any = "xavier",
+    weights: Mapping[str, Any] | None = None,
+) -> Model:
+    """A model of a `Symbol`, or of a symbol file, with every variable but the inputs and labels initialised.
+
+    A variable takes its value from `weights`, or else follows its `__init__` attribute, or else the
+    end of its name: `initializer` for `weight`, 0 for `bias` and `beta`, 1 for `gamma`, and so on.
+    `initializer` is an `mx.init` object, its name, or a function of a key and a shape. Each variable's
+    draw depends only on `key` and its name.
+    """
+    graph, default = _graph_of(symbol), initializers.resolve(initializer)
+    require(isinstance(key, Array), f"key must be a JAX key such as jax.random.key(0), not {key!r:.60}")
+    require(
+        isinstance(input_shapes, Mapping), "input_shapes must be a dict, such as {'data': (1, 3, 32, 32)}"
+    )
+    names = roles.variable_names(graph)
+    for name in (*input_shapes, *(weights or ())):
+        require(name in names, f"the graph has no variable called {name!r}{suggestion(name, names)}")
+    made = values.device_weights(graph, weights or {})
+    shapes = {name: tuple(shape) for name, shape in input_shapes.items()} | {
+        n: x.shape for n, x in made.items()
+    }
+    types = infer(
+        graph,
+        {node: shapes[node.name] for node in graph.variables if node.name in shapes},
+        {node: made[node.name].dtype.name for node in graph.variables if node.name in made},
+    )
+    inputs = {*input_shapes, *roles.label_names(graph)}
+    for node in graph.variables:
+        if node.name in made or node.name in inputs:
+            continue
+        with node.blamed():
+            draw, shape = _choose(graph, node, default), types.shapes[Entry(node)]
+            require(is_complete(shape), f"input_shapes does not decide its shape, {describe(shape)}")
+            value = draw(jax.random.fold_in(key, zlib.crc32(node.name.encode())), shape or ())
+            require(value.shape == shape, f"its initialiser gave shape {value.shape}, not {shape}")
+        made[node.name] = values.cast(value, jax.numpy.dtype(types.dtypes[Entry(node)]))
+    return from_weights(graph, made)
+
+
+def _graph_of(symbol: Any) -> Graph:
+    if isinstance(symbol, str | os.PathLike):
+        found = checkpoints.read_symbol(symbol)
+        return from_record(found.graph, found.graph_source)
+    graph = getattr(symbol, "handle", symbol)
+    require(isinstance(graph, Graph), f"initialize takes a Symbol or a path, not {type(symbol).__name__}")
+    return graph
+
+
+def _choose(graph: Graph, variable: Node, default: Initializer) -> Initializer:
+    if text := variable.attrs.get("__init__"):
+        chosen = initializers.resolve(text)
+        # A fused RNN that names no initialiser for its matrices takes the default one.
+        if isinstance(chosen, functools.partial) and chosen.keywords.get("init", "") is None:
+            return functools.partial(chosen, init=default)
+        return chosen
+    reader = graph.readers[Entry(variable)][0]
+    if reader and reader.op == "RNN" and reader.inputs[1].node is variable:
+        settings = reader.settings
+        require(not settings["projection_size"], "an RNN with a projection needs an __init__ attribute")
+        layers = {name: settings[name] for name in ("num_layers", "mode", "bidirectional")}
+        return functools.partial(
+            initializers.fused_rnn, init=default, num_hidden=settings["state_size"], **layers
+        )
+    for endings, function in (("weight", default), (_ZERO, initializers.zeros), (_ONE, initializers.ones)):
+        if variable.name.endswith(endings):
+            return function
+    raise MXNetError(
+        "neither its name nor an __init__ attribute says how to initialise it; "
+        "if it is an input, add it to input_shapes, and otherwise give it in weights"
+    )

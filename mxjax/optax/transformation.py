@@ -1,0 +1,159 @@
+"""What all the optimizers share: the step count, the rate and decay of each weight, and the pytrees."""
+
+from collections.abc import Callable, Mapping, Sequence
+from typing import TYPE_CHECKING, Any, NamedTuple, TypedDict
+
+import jax
+import jax.numpy as jnp
+
+from mxjax.errors import MXNetError, import_extra, listed, require, suggestion
+from mxjax.loader import Model
+from mxjax.ops.attributes import Array, Scalar
+from mxjax.ops.common import wide_float
+
+if TYPE_CHECKING:
+    import optax
+else:
+    optax = import_extra("optax", "flax")
+
+__all__ = ["Options", "State", "multipliers"]
+
+Rate = Scalar | Callable[[Array], Any]
+"""A learning rate, or an Optax schedule."""
+Transformation = optax.GradientTransformation
+
+
+class Options(TypedDict, total=False):
+    """The keywords that every optimizer takes, as MXNet's `Optimizer` does."""
+
+    wd: Scalar
+    """Weight decay, 0 by default."""
+    rescale_grad: Scalar
+    """A factor on the gradient, such as 1 / batch size."""
+    clip_gradient: Scalar | None
+    """A bound on each item of the rescaled gradient."""
+    lr_mult: Mapping[str, float]
+    """Factors on the learning rate, by parameter name."""
+    wd_mult: Mapping[str, float]
+    """Factors on `wd`, by parameter name."""
+    begin_num_update: int
+    """The number of steps that were taken before."""
+
+
+class State(NamedTuple):
+    """The steps taken, and one pytree like the parameters for each state of the operator."""
+
+    steps: Array
+    slots: tuple[Any, ...]
+
+
+class Step(NamedTuple):
+    """What one weight's update knows."""
+
+    name: str
+    t: Array
+    """The number of this step, from 1."""
+    lr: Any
+    wd: Any
+    rescale_grad: Any
+    clip_gradient: Any
+
+    @property
+    def settings(self) -> dict[str, Any]:
+        return {
+            "lr": self.lr,
+            "wd": self.wd,
+            "rescale_grad": self.rescale_grad,
+            "clip_gradient": self.clip_gradient,
+        }
+
+
+def rate_at(rate: Rate, steps: Array) -> Any:
+    return rate(steps) if callable(rate) else rate
+
+
+def transformation(
+    rule: Callable[..., Any],
+    slots: int,
+    rate: Rate,
+    options: Options,
+    slot_shape: Callable[[Array], Sequence[int]] = jnp.shape,
+) -> Transformation:
+    """Wrap `rule(step, weight, grad, *states)`, which returns the new weight and `slots` new states."""
+    if unknown := options.keys() - Options.__annotations__.keys():
+        raise MXNetError(
+            f"unknown option {listed(sorted(unknown))}; all take {listed(Options.__annotations__)}"
+        )
+    lr_mult, wd_mult, clip = (
+        options.get("lr_mult", {}),
+        options.get("wd_mult", {}),
+        options.get("clip_gradient"),
+    )
+
+    def init(params: Any) -> State:
+        names = _names(params)
+        for name in (*lr_mult, *wd_mult):
+            require(
+                name in names, f"a multiplier names the unknown parameter {name!r}{suggestion(name, names)}"
+            )
+
+        def zeros(x: Array) -> Array:
+            return jnp.zeros_like(x, wide_float(x.dtype), shape=slot_shape(x))
+
+        steps = jnp.asarray(options.get("begin_num_update", 0), "int32")
+        return State(steps, tuple(jax.tree.map(zeros, params) for _ in range(slots)))
+
+    def update(grads: Any, state: State, params: Any = None) -> tuple[Any, State]:
+        require(params is not None, "MXNet's optimizers need the weights: call update(grads, state, params)")
+        weights, tree = jax.tree.flatten(params)
+        lr, t = rate_at(rate, state.steps), state.steps + 1
+        rows = []
+        for name, weight, grad, *states in zip(
+            _names(params), weights, *map(tree.flatten_up_to, (grads, *state.slots))
+        ):
+            wide = wide_float(weight.dtype)
+            weight, grad = weight.astype(wide), grad.astype(wide)
+            own_lr, wd = lr * lr_mult.get(name, 1), options.get("wd", 0.0) * wd_mult.get(name, 1)
+            step = Step(
+                name,
+                t.astype(wide),
+                own_lr,
+                wd,
+                options.get("rescale_grad", 1.0),
+                -1.0 if clip is None else clip,
+            )
+            # FTRL and FTML divide by the rate, so a weight without one is left out.
+            new, *states = (
+                jax.tree.leaves(rule(step, weight, grad, *states))
+                if lr_mult.get(name, 1)
+                else [weight, *states]
+            )
+            rows.append((new - weight, *states))
+        updates, *new_slots = (tree.unflatten([row[i] for row in rows]) for i in range(1 + slots))
+        return updates, State(t, tuple(new_slots))
+
+    return optax.GradientTransformation(init, update)  # type: ignore[arg-type]
+
+
+def _names(params: Any) -> list[str]:
+    """Each leaf's innermost dict key, which is MXNet's name in `Model.params` and in an NNX module alike."""
+    paths = [path for path, _ in jax.tree.leaves_with_path(params)]
+    keys = [[str(part.key) for part in path if isinstance(part, jax.tree_util.DictKey)] for path in paths]
+    return [own[-1] if own else "" for own in keys]
+
+
+def multipliers(model: Model, params: Any = None) -> Options:
+    """The `lr_mult` and `wd_mult` with which MXNet's `Module` would train `model`.
+
+    They come from the variables' attributes. Without one, only a `_weight` or a `_gamma` decays.
+    `params` limits them to the leaves of a pytree, such as the weights that are not frozen.
+    """
+    chosen = model.params.keys() & (model.params if params is None else _names(params))
+    attrs = {node.name: node.attrs for node in model.graph.variables if node.name in chosen}
+    return {
+        "lr_mult": {name: float(own.get("__lr_mult__", 1)) for name, own in attrs.items()},
+        "wd_mult": {
+            name: float(own.get("__wd_mult__", name.endswith(("_weight", "_gamma"))))
+            for name, own in attrs.items()
+        },
+    }
