@@ -13,6 +13,13 @@ __all__ = ["SparseRecord"]
 MAX_DENSE_BYTES = 16 * 2**30
 
 
+def require_dense_fits(stype: str, shape: tuple[int, ...], dtype: np.dtype) -> None:
+    require(
+        math.prod(shape) * dtype.itemsize <= MAX_DENSE_BYTES,
+        f"a {stype} array of shape {shape} is too large to make dense (the limit is {MAX_DENSE_BYTES >> 30} GiB)",
+    )
+
+
 @dataclass(frozen=True, eq=False)
 class SparseRecord:
     """`indices` are the stored rows of a row_sparse array, or the columns of a csr one."""
@@ -29,26 +36,22 @@ class SparseRecord:
         return self.data.dtype
 
     def to_dense(self) -> np.ndarray:
-        size = math.prod(self.shape) * self.dtype.itemsize
-        require(
-            size <= MAX_DENSE_BYTES,
-            f"a {self.stype} array of shape {self.shape} is too large to make dense "
-            f"(the limit is {MAX_DENSE_BYTES >> 30} GiB)",
-        )
+        require_dense_fits(self.stype, self.shape, self.dtype)
         dense = np.zeros(self.shape, self.dtype)
-        dense[self._positions()] = self.data
+        dense[self.positions()] = self.data
         return dense
 
     def checked(self) -> "SparseRecord":
         """This array with sorted int64 indices. Raises if they are out of range or repeated."""
-        self._check_layout()
+        self.check_layout()
         axis, what = (1, "column") if self.stype == "csr" else (0, "row")
         outside = self.indices[(self.indices < 0) | (self.indices >= self.shape[axis])]
         require(
             not outside.size, f"sparse {what} index {outside[:1].sum()} is outside the shape {self.shape}"
         )
-        positions = self._positions()
-        order = np.lexsort(positions[::-1])
+        positions = self.positions()
+        rises = np.logical_or.reduce([index[1:] > index[:-1] for index in positions])
+        order = slice(None) if rises.all() else np.lexsort(positions[::-1])
         repeated = np.logical_and.reduce([np.diff(index[order]) == 0 for index in positions])
         require(
             not repeated.any(),
@@ -59,7 +62,7 @@ class SparseRecord:
             self.stype, self.shape, self.data[order], self.indices[order].astype("int64"), indptr
         )
 
-    def _check_layout(self) -> None:
+    def check_layout(self) -> None:
         csr, indices, indptr = self.stype == "csr", self.indices, self.indptr
         require(
             len(self.shape) == 2 if csr else self.shape,
@@ -81,7 +84,8 @@ class SparseRecord:
                 f"sparse indptr must rise from 0 to the number of values, {len(indices)}",
             )
 
-    def _positions(self) -> tuple[np.ndarray, ...]:
+    def positions(self) -> tuple[np.ndarray, ...]:
+        """The row, and for csr the column, of each value."""
         if self.indptr is None:
             return (self.indices,)
         return np.repeat(np.arange(self.shape[0]), np.diff(self.indptr.astype("int64"))), self.indices

@@ -1,6 +1,18 @@
 """MXNet's imperative API: `NDArray`, and every operator as a function of arrays."""
 
-from mxjax.ndarray import _internal, contrib, creation, functions, image, linalg, op, random, special, utils  # noqa: F401
+from mxjax.ndarray import (  # noqa: F401
+    _internal,
+    contrib,
+    creation,
+    functions,
+    image,
+    linalg,
+    op,
+    random,
+    sparse,
+    special,
+    utils,
+)
 from mxjax.ndarray.cached_op import CachedOp
 from mxjax.ndarray.creation import *  # noqa: F403
 from mxjax.ndarray.functions import *  # noqa: F403
@@ -19,6 +31,7 @@ __all__ = [
     "linalg",
     "op",
     "random",
+    "sparse",
     "utils",
 ]
 __all__ += creation.__all__

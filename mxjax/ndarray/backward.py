@@ -20,10 +20,13 @@ def backward(heads: Any, head_grads: Any, retain_graph: bool, train_mode: bool) 
     found = _propagate(heads, head_grads, None, retain_graph, False, train_mode)
     with tape.Scope(False, None):
         for variable, gradient in found.items():
+            grad = variable.grad
+            if gradient is not None and gradient._is_sparse and gradient.stype != grad.stype:
+                gradient = gradient.tostype("default")
             if variable.request == "write":
-                variable.grad[:] = 0 if gradient is None else gradient
+                grad[:] = (grad.zeros_like() if grad._is_sparse else 0) if gradient is None else gradient
             elif gradient is not None:
-                variable.grad += gradient
+                grad += gradient
             variable.fresh = True
 
 
@@ -96,7 +99,7 @@ def _propagate(
 
     def send(entry: Entry, gradient: "NDArray") -> None:
         earlier = arrived.get(entry[:2])
-        arrived[entry[:2]] = gradient if earlier is None else earlier + gradient
+        arrived[entry[:2]] = gradient if earlier is None else _sum(earlier, gradient)
 
     with tape.Scope(create_graph, train_mode):
         seeds = _seeds(heads, head_grads)
@@ -123,6 +126,14 @@ def _propagate(
     return {variable: arrived.get((variable, 0)) for variable in variables}
 
 
+def _sum(first: "NDArray", second: "NDArray") -> "NDArray":
+    return first + second if first.stype == second.stype else _dense(first) + _dense(second)
+
+
+def _dense(gradient: Any) -> Any:
+    return gradient.tostype("default") if gradient is not None and gradient._is_sparse else gradient
+
+
 def _variables(leaves: Collection[Any], wanted: Sequence[Variable] | None) -> Sequence[Variable]:
     if wanted is None:
         wanted = [leaf for leaf in leaves if isinstance(leaf, Variable) and leaf.request != "null"]
@@ -141,6 +152,8 @@ def _step(call: Call, cotangents: list[Any], wants: tuple[bool, ...]) -> Sequenc
     """One call's gradients with respect to its inputs."""
     create_graph = tape.mode.recording
     by_kernel = call.kernel is not None and (call.pullback is None or create_graph)
+    if by_kernel or not call.takes_sparse:
+        cotangents = list(map(_dense, cotangents))
     if call.always or not by_kernel:
         cotangents = [
             _zeros(*output) if x is None and output else x for x, output in zip(cotangents, call.outputs)

@@ -103,7 +103,15 @@ class CachedOp:
             return [found.get(i) for i in range(len(kept))]
 
         kernel = self._kernels[training]
-        tape.record(inputs, outputs, pullback, kernel=kernel, extras=key, describe=lambda _: self._graph)
+        tape.record(
+            inputs,
+            outputs,
+            pullback,
+            kernel=kernel,
+            extras=key,
+            describe=lambda _: self._graph,
+            takes_sparse=any(x._is_sparse for x in outputs),
+        )
         return outputs
 
 

@@ -11,7 +11,7 @@ from mxjax.context import Context, as_context
 from mxjax.errors import MXNetError
 from mxjax.frontend.fluent import Binary
 from mxjax.frontend.functions import FrontEnd
-from mxjax.ndarray import execution, tape
+from mxjax.ndarray import execution, sparse_calls, tape
 from mxjax.ndarray.handle import Handle, wrap
 from mxjax.ndarray.placement import exact, is_tracing
 from mxjax.ndarray.plans import Plan, plan_for
@@ -33,13 +33,16 @@ def call(operator: Operator, inputs: Sequence["NDArray"], attributes: dict[str, 
     else:
         ctx = as_context(attributes.pop("ctx", None) or next((x._ctx for x in targets or inputs), None))
     plan, extras = plan_for(operator, attributes, None if inputs else ctx)
+    is_sparse = plan.is_sparse
+    for array in inputs:  # faster than any()
+        is_sparse = is_sparse or array._is_sparse
     try:
-        if operator.check_values and not is_tracing():
-            _check_values(plan, extras, inputs)
-        if plan.draws is None:
-            outputs = _first_run(plan, extras, inputs, ctx, targets)
+        if is_sparse:
+            outputs = sparse_calls.run(plan, extras, inputs, ctx, targets, _check_values, _run_with_key)
         else:
-            outputs = _run(plan, (*extras, next_key_data(ctx) if plan.draws else None), inputs, ctx, targets)
+            if operator.check_values and not is_tracing():
+                _check_values(plan, extras, inputs)
+            outputs = _run_with_key(plan, extras, inputs, ctx, targets)
     except OperatorError:
         raise
     except MXNetError as error:
@@ -74,6 +77,14 @@ def _check_values(plan: Plan, extras: Sequence[Any], inputs: Sequence["NDArray"]
         # The check assumes the right inputs. If they are not, tracing says how they are wrong.
         jax.eval_shape(plan.forward.function, (*extras, jax.random.key(0)), *values)
         raise MXNetError(str(error)) from error
+
+
+def _run_with_key(
+    plan: Plan, extras: Sequence[Any], inputs: Any, ctx: Context, targets: Any
+) -> list["NDArray"]:
+    if plan.draws is None:
+        return _first_run(plan, extras, inputs, ctx, targets)
+    return _run(plan, (*extras, next_key_data(ctx) if plan.draws else None), inputs, ctx, targets)
 
 
 def _first_run(plan: Plan, extras: Sequence[Any], inputs: Any, ctx: Context, targets: Any) -> list["NDArray"]:

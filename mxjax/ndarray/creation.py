@@ -14,8 +14,9 @@ from mxjax.ndarray import tape
 from mxjax.ndarray.calls import ND
 from mxjax.ndarray.handle import wrap
 from mxjax.ndarray.ndarray import NDArray
-from mxjax.ndarray.placement import as_dtype, filled, host_copy, is_tracing, place
+from mxjax.ndarray.placement import as_dtype, exact, filled, host_copy, is_tracing, place, zeros_stored_as
 from mxjax.ops.attributes import Shape
+from mxjax.ops.sparse.arrays import as_sparse, is_sparse
 
 __all__ = [
     "array",
@@ -37,8 +38,12 @@ def array(source_array: Any, ctx: Context | None = None, dtype: Any = None) -> N
     """A new array with the given items.
 
     The dtype is float32 by default, even for NumPy data. An NDArray or a `jax.Array` keeps its own,
-    and a `jax.Array` also stays on its device and is not copied.
+    and a `jax.Array` also stays on its device and is not copied. Sparse data, such as a SciPy
+    matrix or a `BCOO`, stays sparse and keeps its dtype.
     """
+    if not isinstance(source_array, NDArray) and is_sparse(source_array):
+        with exact(source_array.dtype):
+            source_array = wrap(place(as_sparse(source_array), as_context(ctx)), as_context(ctx))
     if isinstance(source_array, jax.Array):
         source_array = wrap(source_array)
         ctx = ctx or source_array.context
@@ -60,36 +65,41 @@ def _shape(shape: Any, function: str, smallest: int) -> Shape:
 
 
 def _constant(
-    function: str, shape: Any, number: Any, ctx: Any, dtype: Any, out: NDArray | None = None, name: Any = None
+    function: str,
+    shape: Any,
+    number: Any,
+    ctx: Any,
+    dtype: Any,
+    stype: str | None = None,
+    /,
+    out: NDArray | None = None,
+    name: Any = None,
 ) -> NDArray:
     """What `_zeros`, `_ones` and `_full` give, without compiling for each new shape."""
     shape, dtype = _shape(shape, function, 0 if function == "empty" else 1), as_dtype(dtype)
     ctx = as_context(ctx if out is None else out.context)
+    value = zeros_stored_as(stype, shape, dtype, ctx) if stype else filled(shape, dtype, number, ctx)
     if out is None:
-        return wrap(filled(shape, dtype, number, ctx), ctx)
+        return wrap(value, ctx)
     require(
         (out.shape, out.dtype) == (shape, dtype),
         f"{function}: the result is {dtype}{list(shape)}, but out is {np.dtype(out.dtype)}{list(out.shape)}",
     )
     tape.require_writable(out)
-    out._store(filled(shape, dtype, number, ctx))
+    wrap(value, ctx).copyto(out)
     return out
-
-
-def _with_stype(dense: NDArray, stype: str | None) -> NDArray:
-    return dense if stype in (None, "default") else dense.tostype(str(stype))
 
 
 def empty(shape: Any, ctx: Context | None = None, dtype: Any = None, stype: str | None = None) -> NDArray:
     """A new array to be written to. Its items are zeros."""
-    return _with_stype(_constant("empty", shape, 0, ctx, dtype), stype)
+    return _constant("empty", shape, 0, ctx, dtype, stype)
 
 
 def zeros(
     shape: Any, ctx: Context | None = None, dtype: Any = None, stype: str | None = None, **kwargs: Any
 ) -> NDArray:
     """An array of zeros, float32 by default."""
-    return _with_stype(_constant("zeros", shape, 0, ctx, dtype, **kwargs), stype)
+    return _constant("zeros", shape, 0, ctx, dtype, stype, **kwargs)
 
 
 def ones(shape: Any, ctx: Context | None = None, dtype: Any = None, **kwargs: Any) -> NDArray:

@@ -20,6 +20,7 @@ class Handle:
     _ctx: Context
     _entry: "Entry | None"
     writable: bool
+    _is_sparse = False
 
 
 CLASSES: dict[type | None, type["NDArray"]] = {}

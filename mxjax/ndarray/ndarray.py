@@ -15,7 +15,7 @@ from mxjax.frontend.fluent import BINARY, Fluent
 from mxjax.ndarray import backward, indexing, stored, tape, views
 from mxjax.ndarray.calls import ND, binary
 from mxjax.ndarray.handle import CLASSES, Handle, context_for, new_handle, wrap
-from mxjax.ndarray.placement import as_dtype, filled, is_tracing
+from mxjax.ndarray.placement import as_dtype, is_tracing, zeros_stored_as
 from mxjax.ndarray.storage import Cell, Storage
 from mxjax.ops.attributes import Shape
 from mxjax.ops.common import normalize_axis
@@ -307,8 +307,8 @@ class NDArray(Handle, Fluent):
 
         This cuts the array off from whatever computed it.
         """
-        grad = wrap(filled(self.shape, self._storage.dtype, 0, self._ctx), self._ctx)
-        tape.mark_variable(self, grad.tostype(stype or self.stype), grad_req)
+        zeros = zeros_stored_as(stype or self.stype, self.shape, self._storage.dtype, self._ctx)
+        tape.mark_variable(self, wrap(zeros, self._ctx), grad_req)
 
     def _variable(self) -> tape.Variable | None:
         node = self._entry and self._entry.node

@@ -10,9 +10,10 @@ import jax.numpy as jnp
 import numpy as np
 from jax.extend.core import find_top_trace
 
-from mxjax.base import BadTypeError
+from mxjax.base import BadTypeError, BadValueError
 from mxjax.context import Context
 from mxjax.ops.attributes import DTYPE_NAMES, Shape
+from mxjax.ops.sparse.arrays import KINDS
 
 with jax.core.eval_context():
     _EAGER = find_top_trace(())
@@ -73,6 +74,16 @@ def filled(shape: Shape, dtype: np.dtype, number: Any, ctx: Context) -> jax.Arra
         return place(np.full(shape, item, dtype), ctx)
     with exact(dtype):
         return jnp.full(shape, item, dtype, device=ctx.jax_device)
+
+
+def zeros_stored_as(stype: str, shape: Shape, dtype: np.dtype, ctx: Context) -> Any:
+    """An array of zeros in a storage type."""
+    if stype == "default":
+        return filled(shape, dtype, 0, ctx)
+    if stype not in KINDS:
+        raise BadValueError(f"stype must be 'default', 'row_sparse' or 'csr', not {stype!r}")
+    with exact(dtype):
+        return place(KINDS[stype].zeros(shape, dtype), ctx)
 
 
 @functools.lru_cache(maxsize=256)

@@ -15,6 +15,7 @@ from mxjax.ndarray.seeds import as_key
 from mxjax.ndarray.tape import Steps, mode
 from mxjax.ops.attributes import Settings
 from mxjax.ops.registry import Operator, OperatorError
+from mxjax.ops.sparse.dispatch import sparse_on_dense_inputs
 
 MAX_PLANS = 4096
 
@@ -30,6 +31,7 @@ class Plan:
         state = operator.state_positions(settings)
         self.state_now = () if operator.state_in_backward else state
         self.state_later = state if operator.state_in_backward else ()
+        self.is_sparse = sparse_on_dense_inputs(operator.name, settings)
         self.draws: bool | None = None if operator.takes_key else False
         """Whether it needs a key. The first call shows: dropout needs none when predicting."""
 

@@ -6,10 +6,10 @@ import numpy as np
 
 from mxjax.base import BadTypeError
 from mxjax.context import cpu
-from mxjax.errors import MXNetError
 from mxjax.formats import params
 from mxjax.ndarray.handle import Handle, wrap
-from mxjax.ndarray.placement import place
+from mxjax.ndarray.placement import exact, place
+from mxjax.ops.sparse.arrays import as_sparse
 
 if TYPE_CHECKING:
     from mxjax.ndarray.ndarray import NDArray
@@ -22,16 +22,16 @@ _BEFORE, _AFTER = _ONE_ARRAY[:24], _ONE_ARRAY[-8:]
 def to_stored(array: Any) -> params.Stored:
     if not isinstance(array, Handle):
         raise BadTypeError(f"only NDArrays can be saved, not {type(array).__name__}")
-    return np.asarray(array._storage.read())
+    value = array._storage.read()
+    return value._record() if array._is_sparse else np.asarray(value)
 
 
 def from_stored(stored: params.Stored) -> Any:
     """An array on `cpu(0)`, or None for the "no array" entry of old files."""
     if stored is None:
         return None
-    if not isinstance(stored, np.ndarray):
-        raise MXNetError(f"cannot load an array with {stored.stype} storage")
-    return wrap(place(stored, cpu()), cpu())
+    with exact(stored.dtype):
+        return wrap(place(as_sparse(stored) or stored, cpu()), cpu())
 
 
 def to_record(array: "NDArray") -> bytearray:

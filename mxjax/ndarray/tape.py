@@ -76,6 +76,7 @@ class Call:
     state: Sequence[int]
     always: bool
     describe: Callable[[Any], Steps | Graph] | None
+    takes_sparse: bool
     released: bool = False
 
     def release(self) -> None:
@@ -131,6 +132,7 @@ def record(
     state: Sequence[int] = (),
     always: bool = True,
     describe: Callable[[Any], Steps | Graph] | None = None,
+    takes_sparse: bool = False,
 ) -> None:
     """Put a call on the tape, if `will_record(inputs)`. `outputs` are new arrays, and get entries.
 
@@ -144,7 +146,8 @@ def record(
 
     `state` are the inputs that the backward pass replaces with the kernel's results past the outputs.
     Unless `always`, the call is skipped when no gradient arrives. `describe(extras)` gives the call
-    to `get_symbol`, as operators or as a graph with one variable for each input.
+    to `get_symbol`, as operators or as a graph with one variable for each input. Sparse
+    gradients are made dense for the pullback, unless it `takes_sparse` ones.
     """
     if not will_record(inputs):
         return
@@ -155,7 +158,19 @@ def record(
         # A handle of the tape's own sees later writes, as in MXNet, but not a later `attach_grad`.
         kept.append(new_handle(type(array), array._storage, array._ctx, array._entry))
     types = [None if x is None else (x._storage.shape, x._storage.dtype, x._ctx) for x in outputs]
-    call = Call(next(_order), kept, types, pullback, kernel, extras, differentiable, state, always, describe)
+    call = Call(
+        next(_order),
+        kept,
+        types,
+        pullback,
+        kernel,
+        extras,
+        differentiable,
+        state,
+        always,
+        describe,
+        takes_sparse,
+    )
     for position, output in enumerate(outputs):
         if output is not None:
             output._entry = Entry(call, position, output._storage.version)

@@ -87,6 +87,12 @@ def record_copy(source: "NDArray", copy: "NDArray") -> "NDArray":
     """Return `copy`, after noting on the tape that it has the items of `source`."""
     if tape.mode.recording:
         tape.record(
-            [source], [copy], list, differentiable=True, always=False, describe=lambda _: [("_copy", {})]
+            [source],
+            [copy],
+            list,
+            differentiable=True,
+            always=False,
+            describe=lambda _: [("_copy", {})],
+            takes_sparse=True,
         )
     return copy

@@ -11,6 +11,7 @@ from mxjax.ops.attributes import Array, Settings, Shape
 from mxjax.ops.common import precision, require_float
 from mxjax.ops.registry import operator
 from mxjax.ops.rules import UNKNOWN, Slots, merge
+from mxjax.ops.sparse.arrays import as_storage
 
 StorageType = Literal["csr", "default", "row_sparse"]
 
@@ -47,12 +48,12 @@ def dot(
     """Contract the last axis of `lhs` with the first axis of `rhs`. Two vectors give shape (1,).
 
     `transpose_a` contracts the first axis of `lhs` instead, and `transpose_b` the last of `rhs`.
-    The other axes keep their order.
+    The other axes keep their order. `forward_stype` chooses the storage type of the result.
     """
     require_float(lhs)
-    _require_dense(forward_stype)
     contracted = (0 if transpose_a else lhs.ndim - 1,), (rhs.ndim - 1 if transpose_b else 0,)
-    return jnp.atleast_1d(lax.dot_general(lhs, rhs, (contracted, ((), ())), precision=precision()))
+    product = jnp.atleast_1d(lax.dot_general(lhs, rhs, (contracted, ((), ())), precision=precision()))
+    return as_storage(product, forward_stype)
 
 
 def matrix_product(lhs: Array, rhs: Array, transpose_a: bool = False, transpose_b: bool = False) -> Array:

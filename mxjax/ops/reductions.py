@@ -41,7 +41,7 @@ def reduced_axes(axis: Shape | None, rank: int, exclude: bool = False) -> Shape:
     return tuple(i for i in range(rank) if (i in named) != exclude)
 
 
-def _reduced_shape(shape: Shape, axes: Shape, keepdims: bool) -> Shape:
+def reduced_shape(shape: Shape, axes: Shape, keepdims: bool) -> Shape:
     kept = tuple(1 if i in axes else n for i, n in enumerate(shape) if keepdims or i not in axes)
     return kept or (1,)
 
@@ -54,7 +54,7 @@ def _shapes(inputs: Slots, outputs: Slots, settings: Settings) -> None:
         (axis,) if isinstance(axis, int) else axis, len(inputs[0]), settings.get("exclude", False)
     )
     for i in range(len(outputs)):
-        outputs[i] = _reduced_shape(inputs[0], axes, settings["keepdims"])
+        outputs[i] = reduced_shape(inputs[0], axes, settings["keepdims"])
 
 
 def _widen(data: Array) -> Array:
@@ -63,7 +63,7 @@ def _widen(data: Array) -> Array:
 
 def _reduce(formula: Formula, data: Array, axes: Shape, keepdims: bool, dtype: Any = None) -> Array:
     result = convert(formula(_widen(data), axes), dtype or data.dtype)
-    return result.reshape(_reduced_shape(data.shape, axes, keepdims))
+    return result.reshape(reduced_shape(data.shape, axes, keepdims))
 
 
 def reduction(names: str, formula: Formula, doc: str) -> Reduction:

@@ -15,6 +15,8 @@ from mxjax.errors import MXNetError, require
 from mxjax.ops import rules, scopes
 from mxjax.ops.attributes import REQUIRED, Array, Attribute, Key, Settings, is_hidden, mentions
 from mxjax.ops.rules import Rule, Slots
+from mxjax.ops.sparse.arrays import Sparse, as_sparse, dense_of
+from mxjax.ops.sparse.dispatch import Form, choose, warn_of_fallback
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -173,32 +175,62 @@ class Operator:
         return outputs.values
 
     def call(
-        self, inputs: Sequence[Any], settings: Settings, *, key: Array | None = None, training: bool = False
+        self,
+        inputs: Sequence[Any],
+        settings: Settings,
+        *,
+        key: Array | None = None,
+        training: bool = False,
+        form: Form | None = None,
     ) -> tuple[Any, ...]:
-        """Check the inputs and run the function. Returns the outputs, then any new state."""
-        result = self._run(inputs, settings, key, training)
+        """Check the inputs and run the function. Returns the outputs, then any new state.
+
+        Sparse inputs choose a sparse form, unless the caller has chosen its `form` already.
+        """
+        result = self._run(inputs, settings, key, training, form)
         return tuple(result) if isinstance(result, tuple | list) else (result,)
 
-    def _run(self, inputs: Sequence[Any], settings: Settings, key: Array | None, training: bool) -> Any:
+    def _run(
+        self,
+        inputs: Sequence[Any],
+        settings: Settings,
+        key: Array | None,
+        training: bool,
+        form: Form | None = None,
+    ) -> Any:
         if scopes.input_casts.value:  # only the user's own call is cast, not the operators that it calls
             with scopes.input_casts(None):
-                return self._run(inputs, settings, key, training)
+                return self._run(inputs, settings, key, training, form)
         extra: dict[str, Any] = {"key": key} if self.takes_key else {}
         if self.takes_training:
             extra["training"] = training
         try:
             names = self.given_inputs(settings, len(inputs))
             self._check_types(names, inputs, settings)
+            if not form and any(isinstance(x, Sparse) for x in inputs):
+                inputs, form = self._for_storage(inputs, settings)
             if self.check_values and not any(
                 isinstance(x, jax.core.Tracer) for x in jax.tree.leaves([inputs, settings])
             ):
                 with jax.ensure_compile_time_eval():
                     self.check_values(inputs, settings)
+            if form:
+                return form.apply(self.function, inputs, settings)
             if self.variadic:
                 return self.function(*inputs, **settings, **extra)
             return self.function(**dict(zip(names, inputs)), **settings, **extra)
         except (MXNetError, TypeError, ValueError, IndexError, ZeroDivisionError) as error:
             raise self.error(error, inputs, settings) from error
+
+    def _for_storage(self, inputs: Sequence[Any], settings: Settings) -> tuple[Sequence[Any], Form | None]:
+        """The inputs with their sparse form, or else dense inputs."""
+        form = choose(self.name, inputs, settings)
+        if form and form.run:
+            return inputs, form
+        dense = [dense_of(x) for x in inputs]
+        if not form:
+            warn_of_fallback(self.name, inputs)
+        return dense, None
 
     def _check_types(self, names: Sequence[str], inputs: Sequence[Any], settings: Settings) -> None:
         outputs = self.output_names(settings)
@@ -232,7 +264,7 @@ class Operator:
             if name in self.when and self.when[name](settings) == (value is None):
                 problem = "is missing" if value is None else "was given, but the attributes rule it out"
                 raise OperatorError(f"{self.name}: input {name} {problem}")
-        inputs = [jnp.asarray(x) for x in given if x is not None]
+        inputs = [as_sparse(x) or jnp.asarray(x) for x in given if x is not None]
         if cast := scopes.input_casts.value:
             inputs = cast(self, settings, inputs)
         return self._run(inputs, settings, key, training)

@@ -14,7 +14,7 @@ from mxjax.ops.rules import UNKNOWN, Slots, like_first, usual_dtypes, with_axis
 Bounds = tuple[int | None, ...]
 
 
-def _region(rank: int, begin: Bounds, end: Bounds, step: Bounds) -> tuple[builtins.slice, ...]:
+def region(rank: int, begin: Bounds, end: Bounds, step: Bounds) -> tuple[builtins.slice, ...]:
     """One Python slice for each axis."""
     require(len(begin) <= rank, f"begin has more items than the input's {rank} dimensions")
     require(len(end) == len(begin), "begin and end must be equally long")
@@ -24,8 +24,8 @@ def _region(rank: int, begin: Bounds, end: Bounds, step: Bounds) -> tuple[builti
 
 
 def _region_shape(shape: Shape, settings: Settings) -> Shape:
-    region = _region(len(shape), settings["begin"], settings["end"], settings["step"])
-    return tuple(UNKNOWN if n == UNKNOWN else len(range(n)[part]) for n, part in zip(shape, region))
+    parts = region(len(shape), settings["begin"], settings["end"], settings["step"])
+    return tuple(UNKNOWN if n == UNKNOWN else len(range(n)[part]) for n, part in zip(shape, parts))
 
 
 def _slice_shapes(inputs: Slots, outputs: Slots, settings: Settings) -> None:
@@ -36,7 +36,7 @@ def _slice_shapes(inputs: Slots, outputs: Slots, settings: Settings) -> None:
 @operator("slice", "crop", "_sparse_slice", shapes=_slice_shapes)
 def slice(data: Array, *, begin: Bounds, end: Bounds, step: Bounds = ()) -> Array:
     """Take `begin[i]:end[i]:step[i]` along each leading axis `i`, by Python's rules for slices."""
-    return data[_region(data.ndim, begin, end, step)]
+    return data[region(data.ndim, begin, end, step)]
 
 
 crop = slice
@@ -51,7 +51,7 @@ def _slice_assign_shapes(inputs: Slots, outputs: Slots, settings: Settings) -> N
 @operator("_slice_assign", "_crop_assign", shapes=_slice_assign_shapes)
 def slice_assign(lhs: Array, rhs: Array, *, begin: Bounds, end: Bounds, step: Bounds = ()) -> Array:
     """Replace the part of `lhs` that `slice` would take with `rhs`, which has that part's shape."""
-    return lhs.at[_region(lhs.ndim, begin, end, step)].set(rhs)
+    return lhs.at[region(lhs.ndim, begin, end, step)].set(rhs)
 
 
 @operator("_slice_assign_scalar", "_crop_assign_scalar", shapes=like_first)
@@ -59,7 +59,7 @@ def slice_assign_scalar(
     data: Array, *, scalar: Scalar = 0.0, begin: Bounds, end: Bounds, step: Bounds = ()
 ) -> Array:
     """Fill the part of `data` that `slice` would take with `scalar`."""
-    return data.at[_region(data.ndim, begin, end, step)].set(convert(scalar, data.dtype))
+    return data.at[region(data.ndim, begin, end, step)].set(convert(scalar, data.dtype))
 
 
 def _axis_bounds(length: int, begin: int, end: int | None) -> tuple[int, int]:

@@ -12,7 +12,7 @@ _In = _Array | None
 _Number = float | _jax.Array
 _Ints = int | _Seq[int] | None
 
-__all__ = ['ElementWiseSum', 'Embedding', 'FullyConnected', 'LinearRegressionOutput', 'LogisticRegressionOutput', 'MAERegressionOutput', '_contrib_round_ste', '_contrib_sign_ste', 'abs', 'adagrad_update', 'adam_update', 'add_n', 'arccos', 'arccosh', 'arcsin', 'arcsinh', 'arctan', 'arctanh', 'broadcast_add', 'broadcast_div', 'broadcast_minus', 'broadcast_mul', 'broadcast_plus', 'broadcast_sub', 'cbrt', 'ceil', 'clip', 'concat', 'cos', 'cosh', 'degrees', 'dot', 'elemwise_add', 'elemwise_div', 'elemwise_mul', 'elemwise_sub', 'exp', 'expm1', 'fix', 'floor', 'ftrl_update', 'gamma', 'gammaln', 'log', 'log10', 'log1p', 'log2', 'make_loss', 'mean', 'negative', 'norm', 'radians', 'relu', 'rint', 'round', 'rsqrt', 'sgd_mom_update', 'sgd_update', 'sigmoid', 'sign', 'sin', 'sinh', 'slice', 'sqrt', 'square', 'stop_gradient', 'sum', 'tan', 'tanh', 'trunc', 'where', 'zeros_like']
+__all__ = ['ElementWiseSum', 'Embedding', 'FullyConnected', 'LinearRegressionOutput', 'LogisticRegressionOutput', 'MAERegressionOutput', '_contrib_round_ste', '_contrib_sign_ste', 'abs', 'adagrad_update', 'adam_update', 'add_n', 'arccos', 'arccosh', 'arcsin', 'arcsinh', 'arctan', 'arctanh', 'broadcast_add', 'broadcast_div', 'broadcast_minus', 'broadcast_mul', 'broadcast_plus', 'broadcast_sub', 'cast_storage', 'cbrt', 'ceil', 'clip', 'concat', 'cos', 'cosh', 'degrees', 'dot', 'elemwise_add', 'elemwise_div', 'elemwise_mul', 'elemwise_sub', 'exp', 'expm1', 'fix', 'floor', 'ftrl_update', 'gamma', 'gammaln', 'log', 'log10', 'log1p', 'log2', 'make_loss', 'mean', 'negative', 'norm', 'radians', 'relu', 'retain', 'rint', 'round', 'rsqrt', 'sgd_mom_update', 'sgd_update', 'sigmoid', 'sign', 'sin', 'sinh', 'slice', 'sqrt', 'square', 'stop_gradient', 'sum', 'tan', 'tanh', 'trunc', 'where', 'zeros_like']
 
 def ElementWiseSum(*args: _In, **kwargs: _Any) -> _Array: 'Add any number of arrays of one shape.'
 def Embedding(data: _In = ..., weight: _In = ..., input_dim: int = ..., output_dim: int = ..., dtype: _Any = ..., sparse_grad: bool = ..., name: _Any = ..., attr: _Any = ..., out: _Any = ..., **kwargs: _Any) -> _Array: 'Look up rows of `weight`, of shape (input_dim, output_dim), at the clipped indices `data`.'
@@ -38,6 +38,7 @@ def broadcast_minus(lhs: _In = ..., rhs: _In = ..., name: _Any = ..., attr: _Any
 def broadcast_mul(lhs: _In = ..., rhs: _In = ..., name: _Any = ..., attr: _Any = ..., out: _Any = ..., **kwargs: _Any) -> _Array: 'Compute `lhs * rhs`, with broadcasting.'
 broadcast_plus = broadcast_add
 broadcast_sub = broadcast_minus
+def cast_storage(data: _In = ..., stype: str = ..., size: int | None = ..., name: _Any = ..., attr: _Any = ..., out: _Any = ..., **kwargs: _Any) -> _Array: 'Store `data` densely ("default"), by its nonzero items ("csr") or by its nonzero rows ("row_sparse").'
 def cbrt(data: _In = ..., name: _Any = ..., attr: _Any = ..., out: _Any = ..., **kwargs: _Any) -> _Array: 'Compute the real cube root.'
 def ceil(data: _In = ..., name: _Any = ..., attr: _Any = ..., out: _Any = ..., **kwargs: _Any) -> _Array: 'Round up to a whole number.'
 def clip(data: _In = ..., a_min: _Number = ..., a_max: _Number = ..., name: _Any = ..., attr: _Any = ..., out: _Any = ..., **kwargs: _Any) -> _Array: 'Limit `data` to the range from `a_min` to `a_max`.'
@@ -67,6 +68,7 @@ def negative(data: _In = ..., name: _Any = ..., attr: _Any = ..., out: _Any = ..
 def norm(data: _In = ..., ord: int = ..., axis: _Ints = ..., out_dtype: _Any = ..., keepdims: bool = ..., name: _Any = ..., attr: _Any = ..., out: _Any = ..., **kwargs: _Any) -> _Array: 'Compute the L1 or L2 norm over `axis`. Over several axes it is entrywise, not a matrix norm.'
 def radians(data: _In = ..., name: _Any = ..., attr: _Any = ..., out: _Any = ..., **kwargs: _Any) -> _Array: 'Convert angles from degrees to radians.'
 def relu(data: _In = ..., name: _Any = ..., attr: _Any = ..., out: _Any = ..., **kwargs: _Any) -> _Array: 'Compute `max(data, 0)`. The gradient at 0 is 0.'
+def retain(data: _In = ..., indices: _In = ..., name: _Any = ..., attr: _Any = ..., out: _Any = ..., **kwargs: _Any) -> _Array: 'Keep the rows of `data` that are in `indices`, and make all others zero.'
 def rint(data: _In = ..., name: _Any = ..., attr: _Any = ..., out: _Any = ..., **kwargs: _Any) -> _Array: 'Round to the nearest whole number, with ties downwards.'
 def round(data: _In = ..., name: _Any = ..., attr: _Any = ..., out: _Any = ..., **kwargs: _Any) -> _Array: 'Round to the nearest whole number, with ties away from zero.'
 def rsqrt(data: _In = ..., name: _Any = ..., attr: _Any = ..., out: _Any = ..., **kwargs: _Any) -> _Array: 'Compute `1 / sqrt(data)`.'

@@ -1,0 +1,122 @@
+"""Sparse forms of elementwise operators. Each applies the operator's own function to stored values."""
+
+import operator
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import jax.numpy as jnp
+import numpy as np
+
+from mxjax.errors import require
+from mxjax.ops.attributes import Array, Settings
+from mxjax.ops.sparse.arrays import CSR, RowSparse, Sparse, as_storage, dense_of, storage_of
+from mxjax.ops.sparse.dispatch import Condition, Dense, SparseGradient, define, form
+from mxjax.ops.sparse.gradients import HANDED_ON, on_stored_items
+from mxjax.ops.sparse.indices import is_concrete
+from mxjax.ops.sparse.sampling import values_at
+
+_SAME = "c:c r:r"
+
+
+@form(
+    "abs arcsin arcsinh arctan arctanh cbrt ceil degrees expm1 fix floor log1p negative radians relu rint "
+    "round sign sin sinh sqrt tan tanh trunc BlockGrad make_loss _copy _copyto _contrib_round_ste "
+    "_contrib_sign_ste _contrib_gradientmultiplier _mul_scalar _div_scalar _scatter_plus_scalar "
+    "_scatter_minus_scalar",
+    _SAME,
+)
+def _on_values(dense: Dense, settings: Settings, data: Sparse) -> Sparse:
+    return data._holding(dense(data.values))
+
+
+for _signature, _stype in (("c:c", "csr"), ("r:r", "row_sparse")):
+    define(
+        "square", _signature, _on_values, gradients={0: SparseGradient(on_stored_items(_on_values), _stype)}
+    )
+
+
+def _keeps_zeros(at_zero: Callable[..., Any], *names: str) -> Condition:
+    """The condition that `at_zero(0, *attributes)` is 0. A traced attribute may be anything, so it fails."""
+
+    def condition(settings: Settings, inputs: Sequence[Any]) -> bool:
+        numbers = [settings[name] for name in names]
+        whole = jnp.issubdtype(inputs[0].dtype, jnp.integer)
+        return is_concrete(numbers) and not at_zero(0, *(np.trunc(x) if whole else float(x) for x in numbers))
+
+    return condition
+
+
+for _name, _at_zero in {
+    "_plus_scalar": operator.add,
+    "_minus_scalar": operator.sub,
+    "_equal_scalar": operator.eq,
+    "_not_equal_scalar": operator.ne,
+    "_greater_scalar": operator.gt,
+    "_greater_equal_scalar": operator.ge,
+    "_lesser_scalar": operator.lt,
+    "_lesser_equal_scalar": operator.le,
+}.items():
+    define(_name, _SAME, _on_values, when=_keeps_zeros(_at_zero, "scalar"))
+    define(_name, "[cr]:d", None)
+define(
+    "clip", _SAME, _on_values, when=_keeps_zeros(lambda x, low, high: not low <= x <= high, "a_min", "a_max")
+)
+define("_contrib_quadratic", "c:c", _on_values, when=_keeps_zeros(operator.add, "c"))
+
+
+@form("zeros_like", _SAME)
+def _no_items(dense: Dense, settings: Settings, data: Sparse) -> Sparse:
+    return data.zeros(data.shape, data.dtype)
+
+
+@form("elemwise_add elemwise_sub elemwise_mul _grad_add _maximum _minimum _hypot", "cc:c rr:r")
+@form("add_n", "r+:r")
+def _on_union(dense: Dense, settings: Settings, *arrays: Sparse) -> Sparse:
+    first = arrays[0]
+    if not all(x._pattern for x in arrays):
+        return RowSparse._every_row(dense(*map(dense_of, arrays)))
+    positions = [jnp.concatenate(axis) for axis in zip(*(x.positions for x in arrays))]
+    # Only the positions of this array matter, so its rows have no items.
+    blank = jnp.zeros((len(positions[0]), *(0,) * (first.values.ndim - 1)), first.dtype)
+    union = first._summed(blank, positions, first.shape)
+    return union._holding(dense(*(values_at(x, union) for x in arrays)))
+
+
+def _is_matrix_or_less(settings: Settings, inputs: Sequence[Any]) -> bool:
+    """Whether the dense operand broadcasts to the csr one, and not the other way round."""
+    matrix, other = (x.shape for x in inputs)
+    return len(other) <= 2 and all(n in (1, m) for n, m in zip(other[::-1], matrix[::-1]))
+
+
+@form("elemwise_mul", "cd:c rd:r")
+@form("broadcast_mul", "cd:c", when=_is_matrix_or_less)
+@form("_scatter_elemwise_div", "r.:r")
+def _at_left_items(dense: Dense, settings: Settings, lhs: Sparse, rhs: Array | Sparse) -> Sparse:
+    stored = lhs._stored.reshape(-1, *(1,) * (lhs.values.ndim - 1))
+    # Ones for the padding, where 0 / 0 would spoil a gradient.
+    return lhs._holding(dense(lhs.values, jnp.where(stored, values_at(rhs, lhs), jnp.ones((), lhs.dtype))))
+
+
+@form("broadcast_div", "cd:c", when=_is_matrix_or_less)
+def _divide(dense: Dense, settings: Settings, lhs: CSR, rhs: Array) -> Sparse:
+    require(
+        lhs.shape != rhs.shape or 1 in lhs.shape,
+        "divides a csr array by a row, a column or one item; for arrays of one shape use elemwise_div",
+    )
+    return _at_left_items(dense, settings, lhs, rhs)
+
+
+@form("elemwise_mul", "dc:c dr:r")
+def _at_right_items(dense: Dense, settings: Settings, lhs: Array, rhs: Sparse) -> Sparse:
+    return _at_left_items(dense, settings, rhs, lhs)
+
+
+@form("_identity_with_attr_like_rhs", ".c:c .r:r .d:d", gradients=HANDED_ON)
+def _stored_like(dense: Dense, settings: Settings, lhs: Any, rhs: Any) -> Any:
+    return as_storage(lhs, storage_of(rhs))
+
+
+define("elemwise_add elemwise_sub _grad_add broadcast_add broadcast_sub", "d[cr]:d [cr]d:d", None)
+define("add_n", ".*d.*:d", None)
+define("where", "cdd:d", None)
+define("LinearRegressionOutput LogisticRegressionOutput", "dc:d", None)

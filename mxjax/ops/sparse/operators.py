@@ -1,0 +1,64 @@
+"""The operators that exist for the sake of sparse storage. Importing this fills the table of forms."""
+
+from typing import Any
+
+import jax.numpy as jnp
+
+from mxjax.errors import require
+from mxjax.ops.attributes import Array, Settings
+from mxjax.ops.common import normalize_axis, real_dtype
+from mxjax.ops.products import StorageType
+from mxjax.ops.registry import operator
+from mxjax.ops.rules import Slots, like_first, usual_dtypes
+from mxjax.ops.sparse import elementwise, products, reductions, updates  # noqa: F401
+from mxjax.ops.sparse.arrays import KINDS, Sparse, as_storage
+from mxjax.ops.sparse.dispatch import Dense, define, form
+from mxjax.ops.sparse.gradients import HANDED_ON
+from mxjax.ops.sparse.rows import row_numbers
+
+
+@operator("cast_storage", "_sparse_cast_storage", shapes=like_first)
+def cast_storage(data: Array, *, stype: StorageType, size: int | None = None) -> Any:
+    """Store `data` densely ("default"), by its nonzero items ("csr") or by its nonzero rows ("row_sparse").
+
+    `size` is the room to keep for items or rows. Under `jit` the default is room for all of them, and
+    those that do not fit in a smaller `size` are lost.
+    """
+    return data if stype == "default" else KINDS[stype].fromdense(data, size)
+
+
+@form("cast_storage", "[cr]:d", gradients=HANDED_ON)
+def _cast_sparse(dense: Dense, settings: Settings, data: Sparse) -> Any:
+    stype = settings["stype"]
+    require(
+        stype in ("default", data.stype), f"cannot cast {data.stype} to {stype}; cast it to default first"
+    )
+    return as_storage(data, stype)
+
+
+define("cast_storage", "d:d", lambda dense, settings, data: dense(data), gradients=HANDED_ON, counts=True)
+
+
+@operator("_sparse_retain", shapes=like_first, dtypes=usual_dtypes(free=("indices",)))
+def sparse_retain(data: Array, indices: Array) -> Array:
+    """Keep the rows of `data` that are in `indices`, and make all others zero.
+
+    Indices may repeat and come in any order. One that is out of range keeps nothing.
+    """
+    kept = jnp.zeros(len(data), bool).at[row_numbers(indices, len(data))].set(True, mode="drop")
+    return jnp.where(kept.reshape(-1, *(1,) * (data.ndim - 1)), data, jnp.zeros((), data.dtype))
+
+
+retain = sparse_retain
+
+
+def _getnnz_shapes(inputs: Slots, outputs: Slots, settings: Settings) -> None:
+    if (shape := inputs[0]) is not None:
+        require(len(shape) == 2, f"data must be a matrix, not of shape {shape}")
+        outputs[0] = (1,) if settings["axis"] is None else (shape[1 - normalize_axis(settings["axis"], 2)],)
+
+
+@operator("_contrib_getnnz", shapes=_getnnz_shapes, dtypes=usual_dtypes(output="int64"))
+def getnnz(data: Array, *, axis: int | None = None) -> Array:
+    """Count the stored items of a csr matrix, in all or along `axis`. Of a dense one it counts the nonzeros."""
+    return jnp.sum(data != 0, axis, real_dtype("int64")).reshape(-1)
