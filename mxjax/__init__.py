@@ -15,6 +15,7 @@ if TYPE_CHECKING:
         autograd,
         base,
         context,
+        contrib,
         demo,
         engine,
         executor,
@@ -39,9 +40,9 @@ if TYPE_CHECKING:
     from mxjax import initializer as init
     from mxjax import kvstore as kv
     from mxjax import ndarray as nd
+    from mxjax import nnx as nnx
     from mxjax import numpy as np
     from mxjax import numpy_extension as npx
-    from mxjax import nnx as nnx
     from mxjax import optax as optax
     from mxjax import random as rnd
     from mxjax import symbol as sym
@@ -93,6 +94,7 @@ _PUBLIC = {
     "autograd": "autograd",
     "base": "base",
     "context": "context",
+    "contrib": "contrib",
     "engine": "engine",
     "kv": "kvstore",
     "kvstore": "kvstore",
@@ -148,6 +150,7 @@ __all__ = [
     "autograd",
     "base",
     "context",
+    "contrib",
     "engine",
     "kv",
     "kvstore",

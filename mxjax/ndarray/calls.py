@@ -9,6 +9,7 @@ import numpy as np
 from mxjax.base import BadTypeError, _as_list
 from mxjax.context import Context, as_context
 from mxjax.errors import MXNetError
+from mxjax.frontend import hooks
 from mxjax.frontend.fluent import Binary
 from mxjax.frontend.functions import FrontEnd
 from mxjax.ndarray import execution, sparse_calls, tape
@@ -27,6 +28,8 @@ SPECIAL: dict[str, Callable[[Operator, list["NDArray"], dict[str, Any], Any], An
 
 def call(operator: Operator, inputs: Sequence["NDArray"], attributes: dict[str, Any], out: Any = None) -> Any:
     """Run an operator. Returns `out` if given, or else the one output, or a list of them."""
+    if hooks.cast_arrays and out is None:
+        inputs = hooks.cast_arrays(operator, inputs, attributes)
     targets = None if out is None else _targets(operator, inputs, attributes, out)
     if inputs and not operator.context:
         ctx = inputs[0]._ctx

@@ -6,6 +6,7 @@ from typing import Any
 
 from mxjax.attribute import AttrScope
 from mxjax.errors import MXNetError, require
+from mxjax.frontend import hooks
 from mxjax.graph.nodes import Entry, Graph, Node
 from mxjax.graph.serialization import ONCE_BARE_KEYS
 from mxjax.name import NameManager
@@ -68,7 +69,8 @@ def compose(
     for key, (source, _) in zip(names, entries):
         if key in operator.initial and not source.operator and "__init__" not in source.attrs:
             set_attributes(source, {"__init__": operator.initial[key]})
-    return Graph(node.with_inputs(entries).outputs)
+    node = node.with_inputs(entries)
+    return Graph((hooks.cast_symbols(node) if hooks.cast_symbols else node).outputs)
 
 
 def set_attributes(node: Node, texts: Mapping[str, str]) -> None:

@@ -7,6 +7,7 @@ from typing import Any
 from mxjax.base import check
 from mxjax.context import Context
 from mxjax.errors import listed
+from mxjax.frontend import hooks
 from mxjax.gluon.parameter import Parameter
 from mxjax.graph.inference import infer_dtypes
 from mxjax.graph.nodes import Graph
@@ -72,7 +73,8 @@ class CompiledGraph:
         key = as_key(next_key_data(ctx)) if graph.takes_key else None
         wanted = [i for i, array in enumerate(arrays) if _has_gradient(array)] if tape.mode.recording else []
         if wanted:
-            result, pull = self._program.run_with_pullback(values, wanted, training=training, key=key)
+            with hooks.scaled_heads(graph):
+                result, pull = self._program.run_with_pullback(values, wanted, training=training, key=key)
         else:
             result = self._program.run(values, training=training, key=key)
         found = result.outputs

@@ -1,0 +1,136 @@
+"""Converting a symbol, a checkpoint, a block or a module after it was built."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import mxjax
+from mxjax.amp.graphs import declared, insert_casts, narrow_weights
+from mxjax.base import check
+from mxjax.contrib.amp.listing import Conditions, Names, list_widest_type_cast, policy_for, target_name
+from mxjax.errors import listed
+from mxjax.graph.inference import declared_dtype
+from mxjax.graph.nodes import Graph
+from mxjax.ndarray import NDArray
+from mxjax.symbol import Symbol
+
+
+def _with_casts(
+    sym: Symbol,
+    dtype: Any,
+    low: Names,
+    float32: Names,
+    conditional: Conditions,
+    excluded: Names,
+    known: Mapping[str, str],
+) -> Graph:
+    check(isinstance(sym, Symbol), f"sym must be a Symbol, not {type(sym).__name__}")
+    check(isinstance(excluded or [], list | tuple), f"excluded_sym_names must be a list, not {excluded!r}")
+    policy = policy_for(dtype, low, float32, conditional)
+    fixed = {*(low or ()), *(float32 or ())}.intersection(list_widest_type_cast(dtype))
+    check(not fixed, f"{listed(sorted(fixed))} follows its widest input here; mxjax.amp.Policy can move it")
+    return insert_casts(sym.handle, target_name(dtype), policy, known, excluded or ())
+
+
+def convert_symbol(
+    sym: Symbol,
+    target_dtype: Any = "float16",
+    target_dtype_ops: Names = None,
+    fp32_ops: Names = None,
+    conditional_fp32_ops: Conditions = None,
+    excluded_sym_names: Names = None,
+    data_names: Names = None,
+    cast_optional_params: bool = False,
+) -> Symbol:
+    """`sym` with the casts of mixed precision. Its outputs are float32.
+
+    `target_dtype_ops` replaces the list of narrow operators; `fp32_ops` and `conditional_fp32_ops` add
+    to theirs. The nodes in `excluded_sym_names` run in float32. With `cast_optional_params`, a variable
+    outside `data_names` that is only read in `target_dtype` is declared in it, and needs no cast.
+    """
+    graph = _with_casts(
+        sym, target_dtype, target_dtype_ops, fp32_ops, conditional_fp32_ops, excluded_sym_names, {}
+    )
+    if cast_optional_params:
+        weights = {
+            n.name: declared_dtype(n) or "float32"
+            for n in graph.variables
+            if n.name not in (data_names or ())
+        }
+        graph, _ = narrow_weights(graph, weights, target_name(target_dtype))
+    return Symbol(graph)
+
+
+def convert_model(
+    sym: Symbol,
+    arg_params: Mapping[str, NDArray],
+    aux_params: Mapping[str, NDArray],
+    target_dtype: Any = "float16",
+    target_dtype_ops: Names = None,
+    fp32_ops: Names = None,
+    conditional_fp32_ops: Conditions = None,
+    excluded_sym_names: Names = None,
+    cast_optional_params: bool = False,
+) -> tuple[Symbol, dict[str, NDArray], dict[str, NDArray]]:
+    """`convert_symbol` for a checkpoint. Returns the symbol and two new dicts, in the dtypes that it declares."""
+    check(
+        isinstance(arg_params, Mapping) and isinstance(aux_params, Mapping),
+        "the parameters must be two dicts",
+    )
+    known = {name: array._storage.dtype.name for name, array in {**arg_params, **aux_params}.items()}
+    graph = _with_casts(
+        sym, target_dtype, target_dtype_ops, fp32_ops, conditional_fp32_ops, excluded_sym_names, known
+    )
+    if cast_optional_params:
+        graph, narrowed = narrow_weights(graph, known, target_name(target_dtype))
+        known |= dict.fromkeys(narrowed, target_name(target_dtype))
+    graph = graph.rewrite(
+        lambda node, _: (
+            declared(node, known[node.name]).outputs if not node.operator and node.name in known else None
+        )
+    )
+    args, states = (
+        {name: array.astype(known[name], copy=False) for name, array in part.items()}
+        for part in (arg_params, aux_params)
+    )
+    return Symbol(graph), args, states
+
+
+def convert_hybrid_block(
+    block: Any,
+    target_dtype: Any = "float16",
+    target_dtype_ops: Names = None,
+    fp32_ops: Names = None,
+    conditional_fp32_ops: Conditions = None,
+    excluded_sym_names: Names = None,
+    ctx: Any = None,
+    cast_optional_params: bool = False,
+) -> Any:
+    """A `SymbolBlock` in mixed precision with a copy of the parameters, in `ctx` or else where they are.
+
+    `block` must have been hybridized and run once.
+    """
+    check(
+        isinstance(block, mxjax.gluon.HybridBlock), f"block must be a HybridBlock, not {type(block).__name__}"
+    )
+    check(block._cached_graph, "the block has no graph yet: call hybridize(), and then run it once")
+    inputs, outputs = block._cached_graph
+    used = set(outputs.list_inputs())
+    params = {name: param for name, param in block.collect_params().items() if name in used}
+    converted, arrays, _ = convert_model(
+        outputs,
+        {name: param._reduce() for name, param in params.items()},
+        {},
+        target_dtype,
+        target_dtype_ops,
+        fp32_ops,
+        conditional_fp32_ops,
+        excluded_sym_names,
+        cast_optional_params,
+    )
+    result = mxjax.gluon.SymbolBlock(converted, inputs)
+    result._in_format, result._out_format = block._in_format, block._out_format
+    for name, param in result.collect_params().items():
+        source = params[name]
+        param.grad_req, param.lr_mult, param.wd_mult = source.grad_req, source.lr_mult, source.wd_mult
+        param._load_init(arrays[name], ctx or source.list_ctx())
+    return result

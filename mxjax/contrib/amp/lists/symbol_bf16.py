@@ -1,0 +1,23 @@
+"""The operators' precisions under bfloat16."""
+
+from mxjax.amp import table
+from mxjax.contrib.amp.lists import defaults
+
+__all__ = [
+    "BF16_FUNCS",
+    "BF16_FP32_FUNCS",
+    "FP32_FUNCS",
+    "CONDITIONAL_FP32_FUNCS",
+    "WIDEST_TYPE_CASTS",
+    "LOSS_OUTPUT_FUNCTIONS",
+    "BF16_USE_FP32_PARAMS",
+]
+
+BF16_FUNCS = list(table.LOW)
+BF16_FP32_FUNCS = list(defaults.EITHER)
+FP32_FUNCS = list(table.FLOAT32)
+CONDITIONAL_FP32_FUNCS = defaults.conditions()
+WIDEST_TYPE_CASTS = list(defaults.WIDEST)
+LOSS_OUTPUT_FUNCTIONS = list(defaults.LOSS_HEADS)
+BF16_USE_FP32_PARAMS = {"BatchNorm": ["", "gamma", "beta", "moving_mean", "moving_var"]}
+"""The inputs that stay float32 beside narrow data. The operators' dtype rules decide it; this describes them."""

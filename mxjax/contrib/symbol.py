@@ -1,0 +1,10 @@
+"""`mxjax.contrib.symbol` is `mxjax.symbol.contrib`."""
+
+from typing import TYPE_CHECKING
+
+from mxjax.aliases import alias
+
+if TYPE_CHECKING:
+    from mxjax.symbol.contrib import *  # noqa: F403
+
+alias(__name__, "mxjax.symbol.contrib")
