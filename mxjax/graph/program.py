@@ -38,7 +38,7 @@ class Program:
         self._prepared: tuple[list[weakref.ref[Array]], dict[object, list[Any]]] = [], {}
 
     def apply(self, values: Sequence[Any], *, training: bool = False, key: Array | None = None) -> Result:
-        """Run as a pure function, for use under JAX's transformations. The caller's `jax_enable_x64` rules."""
+        """Run as a pure function, under JAX's transformations and the caller's `jax_enable_x64`."""
         plan = self._plan(values, training)
         if self.graph.has_host_step:
             return self._run_in_parts(plan, values, key)

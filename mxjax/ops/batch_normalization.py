@@ -1,7 +1,6 @@
 """Batch normalisation, in MXNet's four spellings."""
 
 import functools
-import math
 from typing import Any
 
 import jax
@@ -9,8 +8,8 @@ import jax.numpy as jnp
 from jax import lax
 
 from mxjax.errors import require
-from mxjax.ops.attributes import Array, Scalar, Settings, Shape
-from mxjax.ops.common import convert, normalize_axis, precision, require_float, wide_float
+from mxjax.ops.attributes import Array, Scalar, Settings
+from mxjax.ops.common import convert, normalize_axis, require_float, wide_float
 from mxjax.ops.registry import operator
 from mxjax.ops.rules import Slots, like_first, tie
 
@@ -28,48 +27,32 @@ def _other_axes(axis: int, rank: int) -> tuple[int, ...]:
     return tuple(i for i in range(rank) if i != axis)
 
 
-def _channel_means(x: Array, axis: int) -> Array:
-    if axis != x.ndim - 1:
-        return x.mean(_other_axes(axis, x.ndim))
-    # XLA's CPU sums over leading axes are far slower than a product with ones.
-    rows = x.reshape(math.prod(x.shape[:-1]), x.shape[-1])
-    return jnp.dot(jnp.ones(len(rows), x.dtype), rows, precision=lax.Precision.HIGHEST) / len(rows)
-
-
-def _spread(vector: Array, axis: int, shape: Shape) -> Array:
-    """`along`, written so that its transpose is the quick sum of `_channel_means`."""
-    if axis != len(shape) - 1:
-        return along(vector, axis, len(shape))
-    ones = jnp.ones(math.prod(shape[:-1]), vector.dtype)
-    return lax.dot_general(ones, vector, (((), ()), ((), ())), precision=precision()).reshape(shape)
-
-
 @functools.partial(jax.custom_jvp, nondiff_argnums=(3, 4))
 def _with_batch_statistics(
     x: Array, gamma: Array, beta: Array, axis: int, eps: float
 ) -> tuple[Array, Array, Array]:
-    """The output, and the mean and variance that it used."""
-    mean = _channel_means(x, axis)
-    centred = x - along(mean, axis, x.ndim)
-    variance = _channel_means(centred * centred, axis)
+    """The output, and the mean and variance that it used.
+
+    Only the variance takes centred data: with more readers, XLA would keep a centred copy of `x`.
+    """
+    others = _other_axes(axis, x.ndim)
+    mean = x.mean(others)
+    variance = jnp.square(x - along(mean, axis, x.ndim)).mean(others)
     scale = gamma * lax.rsqrt(variance + eps)
-    return centred * along(scale, axis, x.ndim) + along(beta, axis, x.ndim), mean, variance
+    return x * along(scale, axis, x.ndim) + along(beta - mean * scale, axis, x.ndim), mean, variance
 
 
 @_with_batch_statistics.defjvp
 def _with_batch_statistics_jvp(axis: int, eps: float, primals: Any, tangents: Any) -> Any:
-    """The derivative, arranged so that the backward pass takes only two sums over the batch."""
+    """The derivative, arranged so that the backward pass keeps only `x`, and takes two sums over it."""
     (x, gamma, _), (dx, dgamma, dbeta) = primals, tangents
     output, mean, variance = _with_batch_statistics(*primals, axis, eps)
     others, inverse = _other_axes(axis, x.ndim), lax.rsqrt(variance + eps)
-    centred, scale = x - along(mean, axis, x.ndim), gamma * inverse
-    dmean, dvariance = dx.mean(others), 2 * (dx * centred).mean(others)
+    scale, dmean = gamma * inverse, dx.mean(others)
+    dvariance = 2 * ((dx * x).mean(others) - mean * dmean)
     dscale = dgamma * inverse - 0.5 * scale * inverse * inverse * dvariance
-    doutput = (
-        dx * along(scale, axis, x.ndim)
-        + centred * _spread(dscale, axis, x.shape)
-        + _spread(dbeta - scale * dmean, axis, x.shape)
-    )
+    dshift = dbeta - scale * dmean - mean * dscale
+    doutput = dx * along(scale, axis, x.ndim) + x * along(dscale, axis, x.ndim) + along(dshift, axis, x.ndim)
     return (output, mean, variance), (doutput, dmean, dvariance)
 
 

@@ -6,21 +6,19 @@ Each is split into the work on the weight alone and the rest, so that a graph pa
 import functools
 import itertools
 import math
-import os
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
-from jax import lax
 
 from mxjax.ops.attributes import Array, Shape
-from mxjax.ops.common import precision
 from mxjax.ops.kernels import winograd
 from mxjax.ops.kernels.depthwise import depthwise
 from mxjax.ops.kernels.linear import has_few_rows, weight_first
-from mxjax.ops.kernels.plain import Convolution, plain, ungrouped
-from mxjax.ops.kernels.shifts import MOST_SHIFTS, pad_size, shifted
+from mxjax.ops.kernels.patches import dot, from_patches, from_planes, ungrouped
+from mxjax.ops.kernels.plain import Convolution, plain
+from mxjax.ops.kernels.shifts import MOST_SHIFTS, pad_size
 from mxjax.ops.windows import Window
 
 GROUP_WIDTH = 32
@@ -30,7 +28,7 @@ WINOGRAD_POSITIONS, WINOGRAD_CHANNELS = 700, 64
 PATCH_POSITIONS = 256
 """Up to this many positions, copying out the patches for one product beats XLA's convolution."""
 PLANE_ITEMS = 32
-"""The most items in a window, over all channels, for `_from_planes`."""
+"""The most items in a window, over all channels, for `from_planes`."""
 
 
 class Form(NamedTuple):
@@ -68,7 +66,7 @@ def _choose(convolution: Convolution, sample: Shape, filters: int, batch: int | 
     elif groups == 1:
         return _for_one_group(window, sample, filters, batch)
     elif groups < channels:
-        return _by_groups(convolution, sample, filters)
+        return _by_groups(convolution, sample, filters, batch is not None)
     elif math.prod(window.kernel) <= MOST_SHIFTS:
         return Form(jnp.asarray, functools.partial(depthwise, window=window))
     return Form(jnp.asarray, functools.partial(plain, convolution=convolution))
@@ -92,69 +90,36 @@ def _for_one_group(window: Window, sample: Shape, filters: int, batch: int | Non
         if has_few_rows(positions, filters) and (items == 1 or (items <= 9 and positions <= PATCH_POSITIONS)):
             return Form(
                 lambda w: as_matrix(w).T,
-                functools.partial(_from_patches, window=window, product=weight_first),
+                functools.partial(from_patches, window=window, product=weight_first),
             )
         if 1 < items <= PLANE_ITEMS // channels and channels <= 4:
-            return Form(as_matrix, functools.partial(_from_planes, window=window))
+            return Form(as_matrix, functools.partial(from_planes, window=window))
     if items == 1:
-        return Form(as_matrix, functools.partial(_from_patches, window=window, product=_dot))
+        return Form(as_matrix, functools.partial(from_patches, window=window, product=dot))
     return Form(jnp.asarray, lambda data, weight: ungrouped(data, weight, window))
 
 
-def _dot(rows: Array, matrix: Array) -> Array:
-    return jnp.dot(rows, matrix, precision=precision())
-
-
-def _from_patches(
-    data: Array, matrix: Array, window: Window, product: Callable[[Array, Array], Array]
-) -> Array:
-    """One 2-D product of each window's items with the weight."""
-    patches = jnp.concatenate(shifted(data, window, window.positions(data.shape[1:-1])), axis=-1)
-    output = product(patches.reshape(math.prod(patches.shape[:-1]), patches.shape[-1]), matrix)
-    return output.reshape(*patches.shape[:-1], output.shape[1])
-
-
-def _from_planes(data: Array, matrix: Array, window: Window) -> Array:
-    """The same with the positions last, which vectorises when there are few channels, as in an image."""
-    positions = window.positions(data.shape[1:-1])
-    planes = jnp.pad(jnp.moveaxis(data, -1, 0), [(0, 0), (0, 0), *((p, p) for p in window.pad)])
-    for axis in range(-1, -window.rank - 1, -1):
-        stride, starts = window.stride[axis], range(0, window.extent[axis], window.dilate[axis])
-        span = (positions[axis] - 1) * stride + 1
-        planes = jnp.stack(
-            [lax.slice_in_dim(planes, i, i + span, stride, planes.ndim + axis) for i in starts]
-        )
-    output = _dot(planes.reshape(len(matrix), -1).T, matrix)
-    return output.reshape(data.shape[0], *positions, matrix.shape[1])
-
-
-def _by_groups(convolution: Convolution, sample: Shape, filters: int) -> Form:
-    """Ordinary convolutions on slices of the channels, whose gradients are fast too."""
+def _by_groups(convolution: Convolution, sample: Shape, filters: int, predicting: bool) -> Form:
+    """Wider groups, with block-diagonal weights."""
     window, groups = convolution.window, convolution.groups
     width = sample[-1] // groups
     merged = max(m for m in range(1, groups + 1) if groups % m == 0 and (m == 1 or m * width <= GROUP_WIDTH))
     count = groups // merged
-    part = _for_one_group(window, (*sample[:-1], merged * width), filters // count, None)
 
-    def arrange(weight: Array) -> list[Any]:
+    def merge(weight: Array) -> Array:
         blocks = weight.reshape(*window.kernel, 1, width, count, merged, filters // groups)
         diagonal = jnp.eye(merged, dtype=bool).reshape((1,) * window.rank + (merged, 1, 1, merged, 1))
-        blocks = jnp.where(diagonal, blocks, 0).reshape(
-            *window.kernel, merged * width, count, filters // count
-        )
-        return part_weights(jnp.moveaxis(blocks, -2, 0))
+        return jnp.where(diagonal, blocks, 0).reshape(*window.kernel, merged * width, filters)
 
-    part_weights = jax.vmap(part.arrange)
+    if predicting and window.rank == 2 and math.prod(window.kernel) > 1:
+        return Form(merge, functools.partial(plain, convolution=Convolution(window, count)))
+    # XLA's gradient of a grouped convolution is some 60 times too slow, so each group gets its own.
+    part = _for_one_group(window, (*sample[:-1], merged * width), filters // count, None)
 
-    def compute(data: Array, weights: Array) -> Array:
-        slices = jnp.moveaxis(data.reshape(*data.shape[:-1], count, merged * width), -2, 0)
-        if count > 1 and int(os.environ.get("GM", 0)):
-            outputs = lax.map(lambda pair: part.compute(*pair), (slices, weights))
-            return jnp.moveaxis(outputs, 0, -2).reshape(*outputs.shape[1:-1], filters)
-        parts = zip(jnp.split(data, count, axis=-1), jnp.unstack(weights))
-        return jnp.concatenate([part.compute(*pair) for pair in parts], axis=-1)
+    def compute(data: Array, weights: list[Any]) -> Array:
+        return jnp.concatenate(list(map(part.compute, jnp.split(data, count, axis=-1), weights)), axis=-1)
 
-    return Form(arrange, compute)
+    return Form(lambda weight: list(map(part.arrange, jnp.split(merge(weight), count, axis=-1))), compute)
 
 
 def _by_phases(convolution: Convolution, sample: Shape, filters: int, batch: int | None) -> Form:

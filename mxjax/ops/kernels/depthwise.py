@@ -5,10 +5,9 @@ from typing import Any
 
 import jax
 import jax.numpy as jnp
-from jax import lax
 
 from mxjax.ops.attributes import Array
-from mxjax.ops.kernels.shifts import shifted, total, weighted_tangent
+from mxjax.ops.kernels.shifts import in_bands, padded, shifted, total, weighted_tangent
 from mxjax.ops.windows import Window
 
 
@@ -34,12 +33,8 @@ _depthwise = jax.custom_jvp(_weighted_sum, nondiff_argnums=(2,))
 @_depthwise.defjvp
 def _depthwise_jvp(window: Window, primals: tuple[Array, Array], tangents: tuple[Array, Array]) -> Any:
     (data, rows), (ddata, drows) = primals, tangents
-    output = _depthwise(data, rows, window)
-
-    @jax.checkpoint  # so that backward keeps the data, and not each shifted view
-    def by_weight(drows: Array, data: Array) -> Array:
-        # One image at a time: the transpose is then a sum for each kernel item over data that is in the cache.
-        return lax.map(jax.checkpoint(lambda image: _weighted_sum(image[None], drows, window)[0]), data)
-
-    by_data = weighted_tangent(ddata, _factors(rows, window.rank), window, output.shape[1:-1])
-    return output, by_data + by_weight(drows, data)
+    positions = window.positions(data.shape[1:-1])
+    whole, inner = padded(data, window, positions)
+    by_data = weighted_tangent(ddata, _factors(rows, window.rank), window, positions)
+    by_weight = in_bands(_weighted_sum, whole, drows, inner, len(rows) * data.shape[-1])
+    return _depthwise(whole, rows, inner), by_data + by_weight

@@ -4,12 +4,15 @@ XLA's CPU back end fuses such views into one vectorised loop, which is many time
 own depthwise convolution and `select_and_scatter`. Data is (batch, *size, channels).
 """
 
+import dataclasses
 import functools
 import itertools
+import math
 import operator
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
+import jax
 import jax.numpy as jnp
 from jax import lax
 
@@ -18,6 +21,8 @@ from mxjax.ops.windows import Window
 
 MOST_SHIFTS = 81
 """Larger kernels compile too slowly this way."""
+BAND_ITEMS = 2**21
+"""The working memory of one step of `in_bands`."""
 
 
 def total(terms: Iterable[Array]) -> Array:
@@ -41,15 +46,59 @@ def offsets(window: Window) -> list[Shape]:
     return list(itertools.product(*(range(0, e, d) for e, d in zip(window.extent, window.dilate))))
 
 
+def padded(data: Array, window: Window, positions: Shape, fill: Any = 0) -> tuple[Array, Window]:
+    """The data with its padding, and the window without."""
+    edges = edges_for(data.shape[1:-1], window, positions)
+    if any(max(pair) > 0 for pair in edges):
+        # Without the barrier, XLA reads the middle view from the unpadded data, and so stores both.
+        data = lax.optimization_barrier(pad_size(data, edges, fill))
+    return data, dataclasses.replace(window, pad=(0,) * window.rank)
+
+
 def shifted(data: Array, window: Window, positions: Shape, fill: Any = 0) -> list[Array]:
     """For each kernel item, the data under it in every window."""
-    padded = pad_size(data, edges_for(data.shape[1:-1], window, positions), fill)
+    data, _ = padded(data, window, positions, fill)
     batch, channels, strides = data.shape[0], data.shape[-1], (1, *window.stride, 1)
     views = []
     for offset in offsets(window):
         limit = (o + (count - 1) * s + 1 for o, count, s in zip(offset, positions, window.stride))
-        views.append(lax.slice(padded, (0, *offset, 0), (batch, *limit, channels), strides))
+        views.append(lax.slice(data, (0, *offset, 0), (batch, *limit, channels), strides))
     return views
+
+
+def in_bands(
+    function: Callable[[Array, Array, Window], Array], data: Array, weight: Array, window: Window, items: int
+) -> Array:
+    """`function(data, weight, window)`, a few rows at a time, for the sake of the weight's gradient.
+
+    The transpose then sums over data that is in the cache. `items` is the memory that `function`
+    needs for each position. Rows are split rather than samples, which may lie on several devices.
+    """
+    rows, *rest = window.positions(data.shape[1:-1])
+    # Backward keeps the data, and makes each shifted view of it again.
+    if not isinstance(data.shape[0], int) or data.shape[0] * rows * math.prod(rest) * items <= BAND_ITEMS:
+        return jax.checkpoint(function, static_argnums=(2,))(data, weight, window)
+    most = max(1, BAND_ITEMS // (data.shape[0] * math.prod(rest) * items))
+    height = next((n for n in range(most, most // 2, -1) if rows % n == 0), most)
+    count, stride = -(-rows // height), window.stride[0]
+    inner = dataclasses.replace(window, pad=(0, *window.pad[1:]))
+    ((before, after),) = edges_for(data.shape[1:-1], window, (count * height,))
+
+    @jax.checkpoint
+    def banded(data: Array, weight: Array) -> Array:
+        data = pad_size(data, [(before, max(after, 0))] + [(0, 0)] * len(rest))
+
+        @functools.partial(jax.checkpoint, prevent_cse=False)
+        def band(start: Array) -> Array:
+            span = (height - 1) * stride + window.extent[0]
+            return function(
+                lax.dynamic_slice_in_dim(data, start, span, 1, allow_negative_indices=False), weight, inner
+            )
+
+        return lax.map(band, jnp.arange(count, dtype=jnp.int32) * (height * stride))
+
+    bands = jnp.moveaxis(banded(data, weight), 0, 1)
+    return bands.reshape(data.shape[0], count * height, *bands.shape[3:])[:, :rows]
 
 
 def weighted_tangent(tangent: Array, factors: Sequence[Array], window: Window, positions: Shape) -> Array:

@@ -1,0 +1,84 @@
+"""Convolution with one group as a matrix product, and the gradients that are fastest that way on the CPU."""
+
+import functools
+import math
+from collections.abc import Callable
+from typing import Any
+
+import jax
+import jax.numpy as jnp
+from jax import lax
+
+from mxjax.ops.attributes import Array
+from mxjax.ops.common import precision
+from mxjax.ops.kernels.plain import Convolution, plain
+from mxjax.ops.kernels.shifts import MOST_SHIFTS, in_bands, pad_size, shifted, total
+from mxjax.ops.windows import Window
+
+
+def dot(rows: Array, matrix: Array) -> Array:
+    return jnp.dot(rows, matrix, precision=precision())
+
+
+def from_patches(
+    data: Array, matrix: Array, window: Window, product: Callable[[Array, Array], Array] = dot
+) -> Array:
+    """One 2-D product of each window's items with the weight."""
+    patches = jnp.concatenate(shifted(data, window, window.positions(data.shape[1:-1])), axis=-1)
+    output = product(patches.reshape(math.prod(patches.shape[:-1]), patches.shape[-1]), matrix)
+    return output.reshape(*patches.shape[:-1], output.shape[1])
+
+
+def from_planes(data: Array, matrix: Array, window: Window) -> Array:
+    """The same with the positions last, which vectorises when there are few channels, as in an image."""
+    positions = window.positions(data.shape[1:-1])
+    planes = jnp.pad(jnp.moveaxis(data, -1, 0), [(0, 0), (0, 0), *((p, p) for p in window.pad)])
+    for axis in range(-1, -window.rank - 1, -1):
+        stride, starts = window.stride[axis], range(0, window.extent[axis], window.dilate[axis])
+        span = (positions[axis] - 1) * stride + 1
+        planes = jnp.stack(
+            [lax.slice_in_dim(planes, i, i + span, stride, planes.ndim + axis) for i in starts]
+        )
+    output = dot(planes.reshape(len(matrix), -1).T, matrix)
+    return output.reshape(data.shape[0], *positions, matrix.shape[1])
+
+
+def _from_columns(data: Array, weight: Array, window: Window) -> Array:
+    """Patches over all axes but the last, along which the products are shifted and added instead.
+
+    That copies a 3x3 convolution's data 3 + 3 times, not 9. The last axis must have stride 1.
+    """
+    *_, width, _, filters = weight.shape
+    column = Window((*window.kernel[:-1], 1), window.stride, window.dilate, (*window.pad[:-1], 0))
+    products = from_patches(data, weight.swapaxes(-2, -3).reshape(-1, width * filters), column)
+    starts = [j * window.dilate[-1] - window.pad[-1] for j in range(width)]
+    growth = 2 * window.pad[-1] - window.extent[-1] + 1
+    edges = ([(0, 0)] * (window.rank - 1) + [(-start, start + growth)] for start in starts)
+    return total(map(pad_size, jnp.split(products, width, axis=-1), edges))
+
+
+@functools.partial(jax.custom_jvp, nondiff_argnums=(2,))
+def ungrouped(data: Array, weight: Array, window: Window) -> Array:
+    """`plain`, with tangents written so that JAX transposes them into fast gradients."""
+    return plain(data, weight, Convolution(window))
+
+
+@ungrouped.defjvp
+def _ungrouped_jvp(window: Window, primals: tuple[Array, Array], tangents: tuple[Array, Array]) -> Any:
+    (data, weight), (ddata, dweight) = primals, tangents
+    # Transposition turns this layout into the usual one. Inside a loop any other is 20 times slower.
+    by_data = plain(ddata, weight.swapaxes(-1, -2), Convolution(window), "N.C .OI N.C")
+    return ungrouped(data, weight, window), by_data + _by_weight(data, dweight, window)
+
+
+def _by_weight(data: Array, weight: Array, window: Window) -> Array:
+    """As a convolution, the weight's gradient has a huge kernel, and XLA runs it 10 times too slowly."""
+    *_, channels, filters = weight.shape
+    items = math.prod(window.kernel)
+    if channels <= 4 and sum(window.kernel) <= MOST_SHIFTS:
+        return in_bands(from_planes, data, weight.reshape(-1, filters), window, items * channels)
+    if items > MOST_SHIFTS:
+        return plain(data, weight, Convolution(window))
+    if window.rank > 1 and window.stride[-1] == 1 and window.extent[-1] <= data.shape[-2]:
+        return in_bands(_from_columns, data, weight, window, items * channels // window.kernel[-1])
+    return in_bands(from_patches, data, weight.reshape(-1, filters), window, items * channels)

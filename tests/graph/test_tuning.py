@@ -1,0 +1,148 @@
+"""Every pass against the same graph without it, and that each pass did its work."""
+
+import jax
+import numpy as np
+import pytest
+
+from mxjax import sym
+from mxjax.graph import tuning
+from mxjax.graph.inference import infer
+from mxjax.graph.nodes import Entry
+from mxjax.graph.passes import chunks, layout
+from mxjax.graph.passes.building import is_step
+from mxjax.graph.program import Program
+from mxjax.graph.serialization import from_json
+
+DATA = sym.var("data")
+
+
+def conv(x, filters=4, kernel=(3, 3), pad=(1, 1), **attrs):
+    return sym.Convolution(x, num_filter=filters, kernel=kernel, pad=pad, **attrs)
+
+
+def norm(x, **attrs):
+    return sym.BatchNorm(x, **{"fix_gamma": False, **attrs})
+
+
+def residual():
+    x = sym.relu(norm(conv(DATA)))
+    shared = conv(x, no_bias=True, num_group=4)
+    x = sym.Dropout(norm(shared, fix_gamma=True) + shared, p=0)
+    gate = sym.sigmoid(conv(sym.contrib.AdaptiveAvgPooling2D(x), kernel=(1, 1), pad=(0, 0)))
+    x = sym.Pooling(sym.broadcast_mul(x, gate), kernel=(2, 2), stride=(2, 2))
+    return norm(sym.FullyConnected(x, num_hidden=3))
+
+
+def shuffled():
+    left, right = sym.split(conv(DATA, 6), num_outputs=2)
+    x = sym.concat(sym.LeakyReLU(left, act_type="prelu"), sym.InstanceNorm(right), dim=-3)
+    x = sym.reshape(sym.swapaxes(sym.reshape(x, (0, -4, 2, -1, -2)), 1, 2), (0, -3, -2))
+    x = sym.slice_axis(sym.broadcast_add(x, sym.var("map", shape=(1, 6, 6, 1))), axis=2, begin=1, end=5)
+    return sym.softmax(sym.contrib.SyncBatchNorm(x, key="k"), axis=1)
+
+
+def resized():
+    x = sym.Deconvolution(conv(DATA, stride=(2, 2)), num_filter=2, kernel=(4, 4), stride=(2, 2), pad=(1, 1))
+    x = sym.contrib.BilinearResize2D(norm(x), height=4, width=5)
+    return sym.UpSampling(x, x * 2, scale=2, sample_type="nearest")
+
+
+def across_the_batch():
+    x = conv(DATA)
+    mixed = sym.softmax(x, axis=0) + sym.broadcast_mul(x, sym.var("each", shape=(5, 1, 1, 1)))
+    return sym.Group([x, conv(sym.concat(mixed, x, dim=0)), sym.transpose(x), sym.Dropout(DATA)])
+
+
+def recurrent():
+    steps = sym.transpose(sym.reshape(DATA, (0, 0, -1)), (1, 0, 2))
+    return sym.RNN(steps, mode="lstm", state_size=3, num_layers=2, bidirectional=True, state_outputs=True)
+
+
+class Network:
+    def __init__(self, symbol):
+        self.graph = from_json(symbol.tojson())
+        self.weights = [i for i, node in enumerate(self.graph.variables) if node.name != "data"]
+        self.types = infer(
+            self.graph, {n: (5, 3, 6, 6) for n in self.graph.variables if n.name == "data"}, {}
+        )
+        random = np.random.RandomState(0)
+        self.values = [
+            jax.device_put(
+                random.uniform(0.5 if n.name.endswith("var") else -1, 1, self.types.shape(Entry(n))).astype(
+                    "f"
+                )
+            )
+            for n in self.graph.variables
+        ]
+
+    def program(self, tuned):
+        return Program(self.graph, self.weights, tuned=tuned)
+
+    def split(self):
+        return tuning.for_prediction(
+            self.graph, self.types, [self.graph.variables[i] for i in self.weights], True
+        )
+
+
+def assert_close(got, want):
+    for a, b in zip(jax.tree.leaves(got), jax.tree.leaves(want), strict=True):
+        np.testing.assert_allclose(a, b, atol=5e-5 * max(1, np.abs(b).max()), rtol=0)
+
+
+@pytest.mark.parametrize("build", [residual, shuffled, resized, across_the_batch, recurrent])
+def test_tuned_prediction_is_the_plain_one_whole_and_in_chunks(build, monkeypatch):
+    network = Network(build())
+    plain = network.program(False).run(network.values)
+    assert_close(network.program(True).run(network.values), plain)
+    monkeypatch.setattr(chunks, "CHUNK_ITEMS", 450)  # two samples a chunk, and one left over
+    monkeypatch.setattr(chunks, "LEAST_POSITIONS", 1)
+    assert_close(network.program(True).run(network.values), plain)
+
+
+@pytest.mark.parametrize("build", [residual, shuffled, resized])
+def test_tuned_training_gives_the_plain_outputs_state_and_gradients(build):
+    network = Network(build())
+
+    def train(tuned):
+        wrt = range(len(network.values))
+        result, pullback = network.program(tuned).run_with_pullback(network.values, wrt, training=True)
+        return result, pullback(
+            [np.cos(np.arange(x.size, dtype="f")).reshape(x.shape) for x in result.outputs]
+        )
+
+    assert_close(train(True), train(False))
+
+
+@pytest.mark.parametrize("build", [residual, shuffled, resized])
+def test_feature_maps_change_layout_only_at_the_edges(build):
+    nodes = Network(build()).split().main.nodes
+    assert [
+        sum(is_step(Entry(node), move) for node in nodes) for move in (layout.to_last, layout.to_first)
+    ] == [1, 1]
+
+
+def test_prediction_keeps_no_batch_norm_dropout_or_unprepared_weight():
+    split = Network(residual()).split()
+    assert not {node.op for node in split.main.nodes} & {"BatchNorm", "Dropout"}
+    assert [
+        node.name for node in split.main.variables if node not in split.prepared and "bias" not in node.name
+    ] == ["data"]
+
+
+def test_a_large_batch_runs_its_convolutions_in_chunks(monkeypatch):
+    monkeypatch.setattr(chunks, "CHUNK_ITEMS", 300)
+    monkeypatch.setattr(chunks, "LEAST_POSITIONS", 1)
+    outside = {node.op for node in Network(residual()).split().main.nodes}
+    assert "FullyConnected" in outside and not outside & {"Pooling", "relu"}
+
+
+def test_equal_nodes_are_computed_once():
+    split = Network(sym.exp(DATA) + sym.exp(DATA)).split()
+    assert [node.op for node in split.main.nodes] == ["null", "exp", "elemwise_add"]
+
+
+def test_an_option_that_this_jax_lacks_is_left_out(monkeypatch):
+    monkeypatch.setattr(
+        tuning, "_CPU_OPTIONS", {"xla_no_such_option": True, "xla_cpu_prefer_vector_width": 256}
+    )
+    assert tuning.cpu_options(Network(conv(DATA)).graph) == {"xla_cpu_prefer_vector_width": 256}
