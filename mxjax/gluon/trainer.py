@@ -5,13 +5,15 @@ import os
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-import mxjax
+from mxjax import kvstore as kv
+from mxjax import optimizer as opt
 from mxjax.base import BadValueError, check
 from mxjax.context import Context
-from mxjax.errors import MXNetError, require
+from mxjax.errors import MXNetError
 from mxjax.formats import files
 from mxjax.gluon.parameter import Parameter, ParameterDict
 from mxjax.ndarray import NDArray
+from mxjax.optimizer.updater import load_states, save_states
 
 __all__ = ["Trainer"]
 
@@ -53,7 +55,9 @@ class Trainer:
         self._init_optimizer(optimizer, optimizer_params or {})
         self._scale = self._optimizer.rescale_grad
         self._kvstore: Any = None
-        self._reset_kvstore()
+        self._kv_initialized = False
+        self._update_on_kvstore: bool | None = None
+        self._params_to_init = list(self._params)
         for param in self._params:
             param._set_trainer(self)
 
@@ -69,15 +73,15 @@ class Trainer:
 
     def _init_optimizer(self, optimizer: Any, optimizer_params: Mapping[str, Any]) -> None:
         by_index = dict(enumerate(self._params))
-        if isinstance(optimizer, mxjax.optimizer.Optimizer):
+        if isinstance(optimizer, opt.Optimizer):
             check(
                 not optimizer_params, "optimizer_params goes with an optimizer's name, not with an instance"
             )
             optimizer.param_dict = by_index
         else:
-            optimizer = mxjax.optimizer.create(optimizer, param_dict=by_index, **optimizer_params)
+            optimizer = opt.create(optimizer, param_dict=by_index, **optimizer_params)
         self._optimizer = optimizer
-        self._updaters = [mxjax.optimizer.get_updater(optimizer) for _ in self._contexts]
+        self._updaters = [opt.get_updater(optimizer) for _ in self._contexts]
 
     @property
     def optimizer(self) -> Any:
@@ -95,33 +99,20 @@ class Trainer:
 
     # The store
 
-    def _reset_kvstore(self) -> None:
-        require(not (self._kvstore and self._distributed), "a distributed kvstore cannot be reset")
-        self._kvstore, self._kv_initialized = None, False
-        self._distributed: bool | None = None
-        self._update_on_kvstore: bool | None = None
-        self._params_to_init = list(self._params)
-
     def _parameter_changed(self, param: Parameter) -> None:
         """Someone else has written to a parameter, so the store's copy is out of date."""
-        if self._kv_initialized and self._update_on_kvstore and param not in self._params_to_init:
-            for other in self._params:  # the store alone has all the rows of a sparse weight
-                if other._stype != "default" and other is not param and other not in self._params_to_init:
-                    whole = other._reduce()
-                    for array in other._data:
-                        whole.copyto(array)
-            updater = self._kvstore._updater
-            self._reset_kvstore()
-            self._updaters[0] = updater  # which holds the optimizer's states
+        if self._update_on_kvstore and param not in self._params_to_init:
+            del self._kvstore._values[self._param2idx[param.name]]
+            self._params_to_init.append(param)
 
     def _init_kvstore(self) -> None:
         store, on_store = self._kvstore_params["kvstore"], self._kvstore_params["update_on_kvstore"]
-        self._distributed = "dist" in (store if isinstance(store, str) else getattr(store, "type", ""))
-        if self._contains_sparse_weight or (self._contains_sparse_grad and self._distributed):
+        distributed = "dist" in (store if isinstance(store, str) else getattr(store, "type", ""))
+        if self._contains_sparse_weight or (self._contains_sparse_grad and distributed):
             if store is None or on_store is False:
                 raise BadValueError("sparse weights and distributed sparse gradients need update_on_kvstore")
             on_store = True
-        elif isinstance(store, str) and len(self._contexts) <= 1 and not self._distributed:
+        elif isinstance(store, str) and len(self._contexts) <= 1 and not distributed:
             store = None
         elif on_store is None:
             largest = max((math.prod(param.shape or ()) for param in self._params), default=0)
@@ -131,7 +122,7 @@ class Trainer:
                 and not (store == "local" and largest > _LARGEST_ON_LOCAL_STORE)
             )
         if store is not None:
-            store = mxjax.kvstore.create(store) if isinstance(store, str) else store
+            store = kv.create(store) if isinstance(store, str) else store
             if not store.is_capable("optimizer"):
                 if self._kvstore_params["update_on_kvstore"] or self._contains_sparse_weight:
                     raise BadValueError(f"a {store.type} kvstore cannot run the optimizer")
@@ -140,8 +131,6 @@ class Trainer:
                 store.set_gradient_compression(self._compression_params)
             if on_store:
                 store.set_optimizer(self._optimizer)
-                store._updater.states = self._updaters[0].states
-                store._updater.states_synced = self._updaters[0].states_synced
             self._kvstore, self._update_on_kvstore = store, on_store
         self._kv_initialized = True
 
@@ -165,9 +154,7 @@ class Trainer:
         if self._params_to_init:
             self._init_params()
 
-    def _row_sparse_pull(
-        self, parameter: Parameter, out: Any, row_id: NDArray, full_idx: bool = False
-    ) -> None:
+    def _row_sparse_pull(self, parameter: Parameter, out: Any, row_id: NDArray) -> None:
         self._prepare()
         self._kvstore.row_sparse_pull(self._param2idx[parameter.name], out=out, row_ids=row_id)
 
@@ -179,7 +166,7 @@ class Trainer:
         A parameter that no `backward` has reached since the last step raises, or with
         `ignore_stale_grad` is skipped.
         """
-        self._check_and_rescale_grad(self._scale / batch_size)
+        self._optimizer.rescale_grad = self._scale / batch_size
         self._prepare()
         self._allreduce_grads()
         self._update(ignore_stale_grad)
@@ -192,15 +179,12 @@ class Trainer:
     def update(self, batch_size: float, ignore_stale_grad: bool = False) -> None:
         """The second half of `step`, for use after changing the summed gradients."""
         self._require_halves()
-        self._check_and_rescale_grad(self._scale / batch_size)
+        self._optimizer.rescale_grad = self._scale / batch_size
         self._update(ignore_stale_grad)
 
     def _require_halves(self) -> None:
         self._prepare()
         check(not self._update_on_kvstore, "allreduce_grads() and update() need update_on_kvstore=False")
-
-    def _check_and_rescale_grad(self, scale: float) -> None:
-        self._optimizer.rescale_grad = scale
 
     def _trained(self) -> list[tuple[int, Parameter]]:
         return [(i, param) for i, param in enumerate(self._params) if param._grad_req != "null"]
@@ -208,14 +192,15 @@ class Trainer:
     def _allreduce_grads(self) -> None:
         if not self._kvstore or self._update_on_kvstore:
             return
-        for i, param in self._trained():
-            if param._deferred_init:
-                continue
-            if param._grad_stype == "default":
-                self._kvstore.pushpull(i, param.list_grad())
-            else:
-                self._kvstore.push(i, param.list_grad())
-                self._kvstore.pull(i, param.list_grad(), ignore_sparse=False)
+        grads = {i: param.list_grad() for i, param in self._trained() if not param._deferred_init}
+        if self._contains_sparse_grad:
+            self._kvstore.push(list(grads), list(grads.values()))
+            self._kvstore.pull(list(grads), list(grads.values()), ignore_sparse=False)
+        elif isinstance(self._kvstore, kv.KVStore):
+            self._kvstore.pushpull(list(grads), list(grads.values()))
+        else:  # a store of the user's own need only take one key at a time
+            for i, arrays in grads.items():
+                self._kvstore.pushpull(i, arrays)
 
     def _update(self, ignore_stale_grad: bool = False) -> None:
         scaler = getattr(self, "_amp_loss_scaler", None)
@@ -227,7 +212,7 @@ class Trainer:
             if stale and not ignore_stale_grad:
                 raise _TrainerWarning(
                     f"Gradient of Parameter `{param.name}` on context {stale[0]} has not been updated "
-                    "by backward since last `step`. If this pass was meant to use only some of the parameters, "
+                    "by backward since last `step`. If this pass was meant to use only some parameters, "
                     "call step with ignore_stale_grad=True"
                 )
             if len(stale) < len(param._data):
@@ -256,18 +241,16 @@ class Trainer:
 
     def save_states(self, fname: files.PathLike) -> None:
         """Write the optimizer with its states, such as momenta. A failure leaves an earlier file whole."""
-        files.write_bytes(fname, self._state_holders()[0].get_states(dump_optimizer=True))
+        save_states(self._state_holders()[0], fname, dump_optimizer=True)
 
     def load_states(self, fname: files.PathLike) -> None:
         """Take the optimizer and its states from a file that mxjax or MXNet wrote.
 
         `lr_mult` and `wd_mult` stay those of the parameters.
         """
-        with files.reading(fname) as stream:
-            states = stream.read()
         updaters = self._state_holders()
         for updater in updaters:
-            updater.set_states(states)
+            load_states(updater, fname)
             updater.optimizer = updaters[0].optimizer
         self._optimizer = updaters[0].optimizer
         self._optimizer.param_dict = dict(enumerate(self._params))

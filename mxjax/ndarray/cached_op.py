@@ -9,13 +9,14 @@ import jax
 from mxjax.base import _as_list
 from mxjax.context import Context, current_context
 from mxjax.errors import MXNetError, require
-from mxjax.graph.program import Program, Result
+from mxjax.frontend import hooks
+from mxjax.graph.program import Program
 from mxjax.ndarray import tape, views
 from mxjax.ndarray.calls import as_input
 from mxjax.ndarray.handle import wrap
 from mxjax.ndarray.kernel import Kernel, require_fit
 from mxjax.ndarray.ndarray import NDArray
-from mxjax.ndarray.placement import is_tracing, place
+from mxjax.ndarray.placement import exact, is_tracing, place
 from mxjax.ndarray.seeds import next_key
 from mxjax.ops.attributes import Attribute, Shape
 
@@ -48,11 +49,13 @@ class CachedOp:
         calls = [node for node in graph.nodes if node.operator]
         self._draws = {} if any(node.operator.takes_key for node in calls) else {False: False, True: False}
         """By training mode, once a call has shown it: whether the graph needs a key."""
-        self._deferred = {
-            i
-            for i, variable in enumerate(graph.variables)
-            if variable in graph.auxiliary and graph.auxiliary[variable].operator.state_in_backward
+        writers = [graph.auxiliary.get(variable) for variable in graph.variables]
+        self._momenta = {
+            i: writer.settings["momentum"]
+            for i, writer in enumerate(writers)
+            if writer and writer.operator.state_in_backward
         }
+        """Of the moving statistics, which change in `backward`, by the variable's position."""
         host = any(node.operator.is_host_step(node.settings) for node in calls)
         self._kernels = [
             Kernel(functools.partial(_outputs, self._program, training), widens=lambda _: True, host=host)
@@ -89,18 +92,27 @@ class CachedOp:
         entries = list(map(tape.live_entry, inputs)) if tape.mode.recording else []
         wrt = [i for i, entry in enumerate(entries) if entry and not isinstance(entry.node, tape.Constant)]
         if wrt:
-            result, back = program.run_with_pullback(values, wrt, training=training, key=key)
+            with hooks.scaled_heads(self._graph):
+                result, back = program.run_with_pullback(values, wrt, training=training, key=key)
         else:
             result = (program.apply if is_tracing() else program.run)(values, training=training, key=key)
         outputs = [wrap(value if inputs else place(value, ctx), ctx) for value in result.outputs]
-        _store_state(inputs, result, set(result.updates) - self._deferred)
-        kept = [array.detach() for array in inputs]
+        moving = {}
+        for i, value in result.updates.items():
+            if i in self._momenta:
+                moving[i] = inputs[i].detach(), values[i], value
+            else:
+                inputs[i]._store(value)
+        if not wrt:
+            return outputs
 
         def pullback(cotangents: list[NDArray]) -> list[Any]:
-            found = dict(zip(wrt, back([cotangent.asjax() for cotangent in cotangents])))
-            if tape.mode.training:
-                _store_state(kept, result, self._deferred)
-            return [found.get(i) for i in range(len(kept))]
+            gradients: list[Any] = [None] * len(values)
+            for i, value in zip(wrt, back([cotangent.asjax() for cotangent in cotangents])):
+                gradients[i] = wrap(value, ctx)
+            for i, change in moving.items() if tape.mode.training else ():
+                _move(self._momenta[i], *change)
+            return gradients
 
         kernel = self._kernels[training]
         tape.record(
@@ -109,6 +121,8 @@ class CachedOp:
             pullback,
             kernel=kernel,
             extras=key,
+            differentiable=True,  # a second derivative goes through the kernel, so nothing need be copied
+            always=bool(moving),
             describe=lambda _: self._graph,
             takes_sparse=any(x._is_sparse for x in outputs),
         )
@@ -123,6 +137,9 @@ def _outputs(program: Program, training: bool, key: jax.Array | None, *values: A
     return tuple(program.apply(values, training=training, key=key).outputs)
 
 
-def _store_state(inputs: Sequence[NDArray], result: Result, positions: set[int]) -> None:
-    for position in positions & set(result.updates):
-        inputs[position]._store(result.updates[position])
+def _move(momentum: float, statistic: NDArray, before: Any, after: Any) -> None:
+    """Write a moving statistic. If another pass has moved it since `before`, go on from there."""
+    if (now := statistic.asjax()) is not before:
+        with exact(now.dtype):
+            after = after + momentum * (now - before)
+    statistic._store(after)

@@ -228,6 +228,18 @@ class HybridBlock(Block):
         for node, param in params.items():
             param.cast(np.dtype(dtypes[Entry(node)] or param.dtype).type)
 
+    def _traced_as_json(self) -> dict[str, Any]:
+        if not (self._active and self._cached_graph):
+            return {"hybridized": False}
+        inputs, outputs = self._cached_graph
+        return {
+            "in_format": self._in_format,
+            "out_format": self._out_format,
+            "inputs": [x.tojson() for x in inputs],
+            "symbol": outputs.tojson(),
+            "hybridized": True,
+        }
+
     def export(self, path: PathLike, epoch: int = 0, remove_amp_cast: bool = True) -> None:
         """Write `path-symbol.json` and `path-0000.params`, a checkpoint that MXNet reads too."""
         require(self._cached_graph, "export needs a graph: call hybridize(), and then run the block once")

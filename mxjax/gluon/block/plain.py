@@ -1,5 +1,6 @@
 """`Block`: a tree of layers that own parameters."""
 
+import os
 import re
 import warnings
 from collections import OrderedDict
@@ -9,6 +10,7 @@ from typing import TYPE_CHECKING, Any, Self
 from mxjax import ndarray as nd
 from mxjax.base import BadTypeError, check
 from mxjax.formats.files import PathLike
+from mxjax.gluon.block import structure
 from mxjax.gluon.block.naming import _BlockScope
 from mxjax.gluon.block.summary import summarize
 from mxjax.gluon.parameter.collection import ParameterDict, load_into, load_named
@@ -109,7 +111,7 @@ class Block:
             if key != "_children" and isinstance(value, list | tuple | dict) and holds_stray(value):
                 warnings.warn(
                     f'"{type(self).__name__}.{key}" is an unregistered container with Blocks, whose '
-                    "parameters are not collected. Use register_child(), nn.Sequential or nn.HybridSequential",
+                    "parameters are not collected. Use register_child() or nn.Sequential",
                     stacklevel=3,
                 )
 
@@ -209,6 +211,22 @@ class Block:
             self.collect_params().load_dict(
                 loaded, ctx, allow_missing, ignore_extra, self.prefix, filename, cast_dtype, dtype_source
             )
+
+    def save(self, prefix: PathLike) -> None:
+        """Write the parameters to `prefix-model.params`, and the tree of blocks to `prefix-model.json`."""
+        self.save_parameters(f"{os.fspath(prefix)}-model.params")
+        structure.save(self, f"{os.fspath(prefix)}-model.json")
+
+    def load(self, prefix: PathLike) -> None:
+        """Read the files of `save` into blocks of the same classes, and hybridize those that were."""
+        params, hybridized = structure.match(self, f"{os.fspath(prefix)}-model.json")
+        filename = f"{os.fspath(prefix)}-model.params"
+        load_into(params, load_named(filename), filename, None, False, False, False, "current")
+        for block in hybridized:
+            block.hybridize()
+
+    def _traced_as_json(self) -> dict[str, Any]:
+        return {}
 
     def save_params(self, filename: PathLike) -> None:
         """The older form of `save_parameters`, which writes names less this block's prefix."""

@@ -93,6 +93,7 @@ class Parameter:
         self._data: Any = None
         self._grad: Any = None
         self._ctx_list: Any = None
+        self._ctx_map = None  # GluonNLP copies this attribute
         self._trainer: weakref.ref[Trainer] | None = None
         self._deferred_init: _Pending | tuple[()] = ()
         self._grad_req = "null"
@@ -269,6 +270,7 @@ class Parameter:
             if self._grad is not None:
                 self._grad = [array.astype(dtype) for array in self._grad]
                 autograd.mark_variables(self._data, self._grad, self._grad_req)
+        self._tell_trainer()
 
     def zero_grad(self) -> None:
         """Set the gradient to zero in every context."""
@@ -355,7 +357,7 @@ class Parameter:
             if self._stype == "default":
                 return nd.add_n(first, *others) / len(self._data) if others else first
             if trainer := self._trainer and self._trainer():
-                trainer._row_sparse_pull(self, first, nd.arange(len(first), dtype="int64"), full_idx=True)
+                trainer._row_sparse_pull(self, first, nd.arange(len(first), dtype="int64"))
             return first
 
     def var(self) -> Symbol:
