@@ -51,7 +51,7 @@ class CachedOp:
         """By training mode, once a call has shown it: whether the graph needs a key."""
         writers = [graph.auxiliary.get(variable) for variable in graph.variables]
         self._momenta = {
-            i: writer.settings["momentum"]
+            i: writer.settings.get("momentum", 0)
             for i, writer in enumerate(writers)
             if writer and writer.operator.state_in_backward
         }
