@@ -17,14 +17,17 @@ from mxjax.errors import MXNetError, listed, require
 from mxjax.graph.inference import infer
 from mxjax.graph.nodes import Entry, Graph, Node
 from mxjax.graph.program import Result
+from mxjax.graph.storage import infer_storage
 from mxjax.ndarray import NDArray
 from mxjax.ndarray.handle import wrap
 from mxjax.ndarray.placement import place
 from mxjax.ndarray.seeds import next_key
+from mxjax.ndarray.sparse_calls import stored_as
 from mxjax.operator import Lifetime
 from mxjax.ops.attributes import Array
 from mxjax.ops.common import is_float
 from mxjax.ops.rules import is_complete
+from mxjax.ops.sparse.arrays import Sparse, dense_of
 from mxjax.ops.user_defined import definition
 
 if TYPE_CHECKING:
@@ -77,11 +80,13 @@ class Executor:
         types = infer(
             graph, {n: x.shape for n, x in arrays.items()}, {n: _dtype(x) for n, x in arrays.items()}
         )
+        stypes = infer_storage(graph, types, {node: x.stype for node, x in arrays.items()}).stypes
         self.outputs = [  # a shape that depends on values is known after `forward`
             nd.zeros(
                 shape if is_complete(shape := types.shapes[entry]) else (1,),
                 self._home(entry.node),
                 types.dtypes[entry],
+                stypes[entry],
             )
             for entry in graph.outputs
         ]
@@ -169,7 +174,8 @@ class Executor:
         for (array, request), value in zip(self._gradients.values(), self._pull_back(latest, heads)):
             if request == "add":
                 with autograd.pause():
-                    array += wrap(value, self._ctx).as_in_context(array.context)
+                    stype = array.stype if isinstance(value, Sparse) else "default"
+                    array += wrap(stored_as(value, stype, array.context), array.context)
             else:
                 self._write(array, value)
         if is_train and self._write_state(latest.result, in_backward=True) and not self._graph.has_host_step:
@@ -189,7 +195,14 @@ class Executor:
         return array.asjax() if array.context == self._ctx else place(array.asjax(), self._ctx)
 
     def _write(self, array: NDArray, value: Any) -> None:
+        if isinstance(value, Sparse):
+            value = stored_as(value, array.stype, array.context)
         array._store(place(value, array.context) if self._must_place else value)
+
+    def _head(self, head: NDArray, output: Any) -> Any:
+        if head.stype != "default" and not isinstance(output, Sparse):
+            head = head.detach().tostype("default")
+        return self._read(head if head.shape == output.shape else head.reshape(output.shape))
 
     def _pull_back(self, latest: _Pass, heads: Sequence[NDArray]) -> list[Any]:
         assert latest.pullback
@@ -197,7 +210,7 @@ class Executor:
         for entry, head, output in zip(entries, heads, outputs):
             fits = head.size == output.size and _dtype(head) == output.dtype.name
             require(fits, f"the head gradient of {entry.name} must be {_type(output)}, not {_type(head)}")
-        given = [self._read(head.reshape(x.shape)) for head, x, _ in zip(heads, outputs, entries)]
+        given = [self._head(head, x) for head, x, _ in zip(heads, outputs, entries)]
         blank = [np.zeros(x.shape, x.dtype) for x in outputs[len(given) :]]
         gradients = latest.pullback([*given, *blank])
         for i in sorted(set(range(len(given), len(entries))) - self._heads_not_needed):
@@ -210,7 +223,7 @@ class Executor:
                     else probe[i]
                 )
                 pairs = zip(gradients, latest.pullback(probe))
-                if not all(np.array_equal(a, b, equal_nan=True) for a, b in pairs):
+                if not all(np.array_equal(dense_of(a), dense_of(b), equal_nan=True) for a, b in pairs):
                     raise MXNetError(
                         f"backward needs a head gradient for {entries[i].name}, or a make_loss on it"
                     )
@@ -289,6 +302,8 @@ class Executor:
                 return array
             change = f"{node.name} would change from {array.shape} to {shape}"
             require(partial_shaping or node.name in kwargs, f"{change}; allow that with partial_shaping=True")
+            if array.stype != "default":
+                return nd.zeros(shape, array.context, array.dtype, array.stype)
             shared = view_of_start(array, shape)
             require(allow_up_sizing or shared is not None, f"{change}; allow that with allow_up_sizing=True")
             return nd.zeros(shape, array.context, array.dtype) if shared is None else shared

@@ -16,7 +16,8 @@ MAX_DENSE_BYTES = 16 * 2**30
 def require_dense_fits(stype: str, shape: tuple[int, ...], dtype: np.dtype) -> None:
     require(
         math.prod(shape) * dtype.itemsize <= MAX_DENSE_BYTES,
-        f"a {stype} array of shape {shape} is too large to make dense (the limit is {MAX_DENSE_BYTES >> 30} GiB)",
+        f"a {stype} array of shape {shape} is too large to make dense "
+        f"(the limit is {MAX_DENSE_BYTES >> 30} GiB)",
     )
 
 

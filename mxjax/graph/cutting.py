@@ -37,12 +37,17 @@ def cut_out(graph: Graph, nodes: Collection[Node]) -> Part:
 
 def cut_at_host_steps(graph: Graph) -> list[Part]:
     """Parts to run in order. Each is either one host step, or free of them."""
+    return cut_around(graph, {n for n in graph.nodes if n.operator and n.operator.is_host_step(n.settings)})
+
+
+def cut_around(graph: Graph, nodes: Collection[Node]) -> list[Part]:
+    """Parts to run in order. Each is either one of these nodes, or free of them."""
     stage: dict[Node, int] = {}
     groups: dict[tuple[int, int], set[Node]] = {}
     for position, node in enumerate(graph.nodes, 1):
         stage[node] = max((stage[entry.node] for entry in node.inputs), default=0)
         if node.operator:
-            on_host = node.operator.is_host_step(node.settings)
-            groups.setdefault((stage[node], position if on_host else 0), set()).add(node)
-            stage[node] += on_host
+            alone = node in nodes
+            groups.setdefault((stage[node], position if alone else 0), set()).add(node)
+            stage[node] += alone
     return [cut_out(graph, groups[order]) for order in sorted(groups)]

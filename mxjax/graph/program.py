@@ -11,15 +11,19 @@ from jax.extend.core import find_top_trace
 
 from mxjax.graph.cutting import Part, cut_at_host_steps
 from mxjax.graph.lowering import evaluate
-from mxjax.graph.nodes import Entry, Graph
+from mxjax.graph.nodes import Entry, Graph, Node
 from mxjax.graph.plan import Plan, Prediction, Result, gradients, vjp
+from mxjax.graph.sparse_plan import SparsePlan
 from mxjax.ops.attributes import Array
+from mxjax.ops.sparse.arrays import KINDS, storage_of
+from mxjax.ops.sparse.dispatch import requested, sparse_on_dense_inputs
 
 __all__ = ["Program", "Result"]
 
 MOST_PLANS = 64
 """How many sets of input types a program keeps compiled."""
 _MOST_PREPARED = 2
+_SPARSE = frozenset(KINDS.values())
 
 with jax.core.eval_context():
     _NO_TRACE = type(find_top_trace(()))
@@ -39,6 +43,8 @@ class Program:
 
     def apply(self, values: Sequence[Any], *, training: bool = False, key: Array | None = None) -> Result:
         """Run as a pure function, under JAX's transformations and the caller's `jax_enable_x64`."""
+        if self._is_sparse(values):
+            return self._sparse_plan(values, training).run(values, (), self._key(key))[0]
         plan = self._plan(values, training)
         if self.graph.has_host_step:
             return self._run_in_parts(plan, values, key)
@@ -46,7 +52,7 @@ class Program:
 
     def run(self, values: Sequence[Any], *, training: bool = False, key: Array | None = None) -> Result:
         """Run as one compiled program, cut only at host steps, with 64-bit values kept exact."""
-        if _is_tracing():
+        if _is_tracing() or self._is_sparse(values):
             return self.apply(values, training=training, key=key)
         plan, key = self._plan(values, training), self._key(key)
         with _precision(plan):
@@ -62,7 +68,12 @@ class Program:
     def run_with_pullback(
         self, values: Sequence[Any], wrt: Sequence[int], *, training: bool = False, key: Array | None = None
     ) -> tuple[Result, Callable[[Sequence[Any]], list[Any]]]:
-        """Run, and return a function from one cotangent for each output to the gradients of `wrt`."""
+        """Run, and return a function from one cotangent for each output to the gradients of `wrt`.
+
+        The gradient of a table with `sparse_grad`, or of a weight that a csr input multiplies, is row-sparse.
+        """
+        if self._sparse_nodes or self._is_sparse(values):
+            return self._sparse_plan(values, training).run(values, wrt, self._key(key))
         values, plan, key, traced = list(values), self._plan(values, training), self._key(key), _is_tracing()
         scope = contextlib.nullcontext if traced else functools.partial(_precision, plan)
         with scope():
@@ -83,6 +94,20 @@ class Program:
 
     def _plan(self, values: Sequence[Any], training: bool) -> Plan:
         return self._plan_for(tuple([(x.shape, x.dtype) for x in values]), bool(training))
+
+    @functools.cached_property
+    def _sparse_nodes(self) -> list[Node]:
+        """The nodes that have a sparse result or gradient even on dense inputs."""
+        return [node for node in self.graph.nodes if sparse_on_dense_inputs(node.op, node.settings)]
+
+    def _is_sparse(self, values: Sequence[Any]) -> bool:
+        """Whether the forward pass has a sparse value."""
+        given = not _SPARSE.isdisjoint(map(type, values))
+        return given or any(requested(node.settings) for node in self._sparse_nodes)
+
+    def _sparse_plan(self, values: Sequence[Any], training: bool) -> SparsePlan:
+        plan, stypes = self._plan(values, training), tuple(map(storage_of, values))
+        return plan.once(("sparse", stypes), lambda: SparsePlan(plan, stypes, self._program_of))
 
     def _key(self, key: Array | None) -> Array | None:
         return key if self.graph.takes_key else None
@@ -131,16 +156,12 @@ class Program:
         return Result([known[entry] for entry in plan.graph.outputs], updates)
 
     def _parts(self, graph: Graph) -> list[tuple[Part, "Program | None"]]:
+        parts = cut_at_host_steps(graph)
+        return [(part, None if part.graph.has_host_step else self._program_of(part)) for part in parts]
+
+    def _program_of(self, part: Part) -> "Program":
         weights = {Entry(self.graph.variables[i]) for i in self.weights}
-
-        def program(part: Part) -> Program:
-            return Program(
-                part.graph, [i for i, e in enumerate(part.inputs) if e in weights], tuned=self.tuned
-            )
-
-        return [
-            (part, None if part.graph.has_host_step else program(part)) for part in cut_at_host_steps(graph)
-        ]
+        return Program(part.graph, [i for i, e in enumerate(part.inputs) if e in weights], tuned=self.tuned)
 
 
 def _new_plan(graph: Graph, tuned: bool, types: tuple[tuple[Any, Any], ...], training: bool) -> Plan:

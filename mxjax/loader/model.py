@@ -20,6 +20,8 @@ from mxjax.loader import roles, values
 from mxjax.ops.attributes import Array, Shape
 from mxjax.ops.common import real_dtype
 from mxjax.ops.rules import merge
+from mxjax.ops.sparse.arrays import Sparse
+from mxjax.ops.sparse.indices import is_concrete
 
 __all__ = ["Model"]
 
@@ -85,7 +87,7 @@ class Model:
             rule = self._types[name]
             if type(value) is not np.ndarray or value.dtype not in rule.accepted:
                 inputs[name] = rule.convert(value)
-                traced = traced or isinstance(inputs[name], jax.core.Tracer)
+                traced = traced or not is_concrete(inputs[name])
         given = {**self.params, **self.state, **inputs}
         if traced:
             require(
@@ -147,7 +149,11 @@ class Model:
     def save(self, prefix: PathLike, epoch: int = 0) -> None:
         """Write `<prefix>-symbol.json` and `<prefix>-<epoch>.params`, which MXNet 1.9.1 loads."""
         parts = (("arg", self.params), ("aux", self.state))
-        arrays = {f"{kind}:{name}": array for kind, part in parts for name, array in part.items()}
+        arrays = {
+            f"{kind}:{name}": array._record() if isinstance(array, Sparse) else array
+            for kind, part in parts
+            for name, array in part.items()
+        }
         checkpoints.save(prefix, epoch, to_json(self.graph), arrays)
 
     def __repr__(self) -> str:
@@ -277,6 +283,8 @@ def _like(what: str, given: Mapping[str, Any], own: Mapping[str, Array]) -> dict
     return arrays
 
 
-def _for_caller(array: Any) -> Array:
+def _for_caller(array: Any) -> Any:
     """A JAX array that has 64 bits only if the caller has `jax_enable_x64` on."""
+    if isinstance(array, Sparse):
+        return array.astype(array.dtype)
     return jnp.asarray(array, real_dtype(array.dtype))

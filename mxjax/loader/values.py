@@ -10,21 +10,25 @@ import numpy as np
 
 from mxjax.errors import MXNetError, require
 from mxjax.formats.dtypes import CODE_BY_DTYPE
-from mxjax.formats.sparse import SparseRecord
 from mxjax.graph.inference import declared_dtype, infer_dtypes
 from mxjax.graph.nodes import Entry, Graph
 from mxjax.loader import roles
+from mxjax.ops.sparse.arrays import Sparse, as_sparse, is_sparse
+from mxjax.ops.sparse.steps import exactly
 
 
 def as_array(value: Any, what: str) -> Any:
-    """A JAX array as it is, and anything else as a NumPy array of numbers."""
+    """A JAX array as it is, sparse data as a `CSR` or `RowSparse`, and anything else as a NumPy array."""
     if isinstance(value, jax.Array):
         return value
+    if is_sparse(value):
+        with exactly(value.dtype):
+            return as_sparse(value)
     if hasattr(value, "__jax_array__"):
         return value.__jax_array__()
     try:
-        array = value.to_dense() if isinstance(value, SparseRecord) else np.asarray(value)
-    except (ValueError, TypeError, MXNetError) as error:
+        array = np.asarray(value)
+    except (ValueError, TypeError) as error:
         raise MXNetError(f"{what} is not an array: {error}") from error
     numeric = array.dtype.kind in "biuf" or array.dtype.name == "bfloat16"
     require(numeric, f"{what} must be an array of real numbers, not {type(value).__name__} ({array.dtype})")
@@ -52,8 +56,10 @@ def device_weights(graph: Graph, given: Mapping[str, Any]) -> dict[str, jax.Arra
     return {name: _on_device(array, dtypes[name]) for name, array in arrays.items()}
 
 
-def _on_device(array: Any, dtype: str) -> jax.Array:
-    if isinstance(array, jax.Array):
+def _on_device(array: Any, dtype: str) -> Any:
+    if isinstance(array, Sparse) and not array._pattern:  # every row is stored, so dense is no larger
+        array = array.values
+    if isinstance(array, jax.Array | Sparse):
         return cast(array, np.dtype(dtype))
     with jax.enable_x64(True):
         return jax.device_put(
@@ -65,6 +71,8 @@ def cast(array: Any, dtype: np.dtype) -> Any:
     """Exact for 64 bits too, except under a trace, where the caller's `jax_enable_x64` rules."""
     if array.dtype == dtype:
         return array
+    if isinstance(array, Sparse):
+        return array._new(cast(array.values, dtype), array._pattern, array.shape)
     if isinstance(array, jax.core.Tracer):
         return array.astype(jax.dtypes.canonicalize_dtype(dtype))
     if isinstance(array, np.ndarray):

@@ -237,7 +237,7 @@ class CSRNDArray(BaseSparseNDArray):
 
 
 class RowSparseNDArray(BaseSparseNDArray):
-    """An array of which only some rows are stored. `row_sparse_array` and `tostype("row_sparse")` make one."""
+    """An array that stores only some rows. `row_sparse_array` and `tostype("row_sparse")` make one."""
 
     __slots__ = ()
     __module__ = "mxjax.ndarray.sparse"

@@ -29,7 +29,7 @@ def empty(stype: str, shape: Any, ctx: Context | None = None, dtype: Any = None)
 
 
 def array(source_array: Any, ctx: Context | None = None, dtype: Any = None) -> Any:
-    """A copy of a sparse NDArray, a SciPy sparse matrix, a `BCOO`, a `CSR` or a `RowSparse`, in its own dtype."""
+    """A copy of a sparse NDArray, a SciPy matrix, a `BCOO`, a `CSR` or a `RowSparse`, in its dtype."""
     if not is_sparse(source_array):
         kind = type(source_array).__name__
         raise BadValueError(f"sparse.array takes sparse data, not a dense {kind}; use nd.array and tostype")

@@ -13,6 +13,7 @@ from mxjax.executor import Executor, view_of_start
 from mxjax.formats.dtypes import STORAGE_TYPES
 from mxjax.graph.inference import infer
 from mxjax.graph.nodes import Entry, Node
+from mxjax.graph.storage import declared_storage, infer_gradient_storage, infer_storage
 from mxjax.ndarray import NDArray
 from mxjax.ops.rules import describe, is_complete
 from mxjax.symbol.queries import known_dtypes, known_shapes
@@ -77,31 +78,36 @@ def simple_bind(
             require(fits, f"{key} is {dtype}{list(shape)} here, but not in shared_exec")
             return array
         array = None if buffer is None else buffer.get(key)
-        usable = array is not None and array.dtype == dtype and array.stype == stype == "default"
-        if array is not None and usable and (view := view_of_start(array, shape)) is not None:
-            return view
+        if array is not None and (array.dtype, array.stype) == (dtype, stype):
+            same = array if array.shape == shape else None
+            if (view := view_of_start(array, shape) if stype == "default" else same) is not None:
+                return view
         array = nd.zeros(shape, (group2ctx or {}).get(node.attrs.get("__ctx_group__", ""), ctx), dtype, stype)
         if buffer is not None:
             buffer[key] = array
         return array
 
-    def storage(node: Node) -> str:
-        return (stype_dict or {}).get(node.name) or STORAGE_TYPES[
-            max(int(node.attrs.get("__storage_type__", 0)), 0)
-        ]
-
+    stypes = {node: (stype_dict or {}).get(node.name) or declared_storage(node) for node in graph.variables}
+    for node, stype in stypes.items():
+        require(
+            stype in STORAGE_TYPES,
+            f"the stype of {node.name} must be one of {listed(STORAGE_TYPES)}, not {stype!r}",
+        )
+    grad_stypes = infer_gradient_storage(graph, infer_storage(graph, types, stypes))
     requests, shared = _requests(grad_req, arguments), set(shared_arg_names or ())
     arg_arrays, grad_arrays = [], []
     for node, request in zip(arguments, requests):
         lender = shared_exec if node.name in shared else None
         buffer = None if node.name in shared else shared_buffer
-        arg_arrays.append(allocate(node, node.name, storage(node), lender.arg_dict if lender else {}, buffer))
+        arg_arrays.append(allocate(node, node.name, stypes[node], lender.arg_dict if lender else {}, buffer))
         lent = lender.grad_dict if lender else {}
         grad_arrays.append(
-            None if request == "null" else allocate(node, f"grad of {node.name}", "default", lent, buffer)
+            None
+            if request == "null"
+            else allocate(node, f"grad of {node.name}", grad_stypes[node], lent, buffer)
         )
     lent = shared_exec.aux_dict if shared_exec else {}
-    aux_arrays = [allocate(node, node.name, storage(node), lent, None) for node in states]
+    aux_arrays = [allocate(node, node.name, stypes[node], lent, None) for node in states]
     return Executor(symbol, ctx, arg_arrays, grad_arrays, requests, aux_arrays, group2ctx)
 
 

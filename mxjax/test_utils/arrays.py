@@ -7,8 +7,8 @@ import numpy as np
 
 from mxjax import ndarray as nd
 from mxjax.context import Context
-from mxjax.errors import require
 from mxjax.test_utils.harness import default_dtype
+from mxjax.test_utils.sparse import rand_sparse_ndarray
 
 __all__ = [
     "assign_each",
@@ -89,8 +89,11 @@ def rand_ndarray(
     distribution: str | None = None,
     ctx: Context | None = None,
 ) -> nd.NDArray:
-    """An NDArray of normal values. Apart from `dtype` and `ctx`, the options concern only sparse arrays."""
-    require(stype == "default", f"rand_ndarray cannot make storage type {stype!r}")
+    """A dense NDArray of normal values, or a sparse one from `rand_sparse_ndarray`, which has the options."""
+    if stype != "default":
+        return rand_sparse_ndarray(
+            shape, stype, density, dtype, distribution, None, None, modifier_func, shuffle_csr_indices, ctx
+        )[0]
     return nd.array(random_arrays(shape), dtype=dtype, ctx=ctx)
 
 

@@ -96,11 +96,13 @@ def test_a_symbol_alone_loads_only_if_it_needs_no_weights(tmp_path):
         mxjax.load(path)
 
 
-def test_sparse_weights_become_dense(tmp_path):
+def test_sparse_weights_stay_sparse(tmp_path):
     (tmp_path / "x.json").write_text(to_json(dense()))
     weight = SparseRecord("row_sparse", (2, 2), np.float32([[3, 4]]), np.array([1]))
     model = mxjax.load(tmp_path / "x.json", saved(tmp_path, {"arg:fc_weight": weight}))
     assert model([[1, 1]])[0].tolist() == [[0, 7]]
+    model.save(tmp_path / "again")
+    assert mxjax.load(tmp_path / "again", epoch=0).params["fc_weight"].indices.tolist() == [1]
 
 
 def test_outputs_cut_the_graph_before_its_weights_are_checked(tmp_path):

@@ -329,7 +329,7 @@ class RowSparse(Sparse):
     Rows are sorted if need be. One that is repeated or out of range raises.
     """
 
-    # With every row stored, the pattern is empty and `values` is the dense array, so updates find rows at once.
+    # With every row stored, the pattern is empty and `values` is the dense array: no row needs a search.
     __slots__ = ()
     stype = "row_sparse"
     _axes = 1

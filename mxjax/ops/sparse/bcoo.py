@@ -1,4 +1,4 @@
-"""All that mxjax takes from `jax.experimental.sparse`. It is imported on first use, which saves start-up time."""
+"""All that mxjax takes from `jax.experimental.sparse`. It is imported on first use, for a quick start."""
 
 import sys
 from collections.abc import Sequence

@@ -1,4 +1,4 @@
-"""Gradients of sparse forms, as MXNet defines them: those of the dense function, stored sparsely if they can be.
+"""Gradients of sparse forms as MXNet defines them: those of the dense function, sparse where they can be.
 
 `jax.grad` differentiates a sparse array's values alone, and gives a dense input a dense gradient.
 The tape and executors use `pull_back` instead.

@@ -60,5 +60,5 @@ def _getnnz_shapes(inputs: Slots, outputs: Slots, settings: Settings) -> None:
 
 @operator("_contrib_getnnz", shapes=_getnnz_shapes, dtypes=usual_dtypes(output="int64"))
 def getnnz(data: Array, *, axis: int | None = None) -> Array:
-    """Count the stored items of a csr matrix, in all or along `axis`. Of a dense one it counts the nonzeros."""
+    """Count the stored items of a csr matrix, in all or along `axis`. A dense one stores its nonzeros."""
     return jnp.sum(data != 0, axis, real_dtype("int64")).reshape(-1)
