@@ -23,11 +23,23 @@ def backward(heads: Any, head_grads: Any, retain_graph: bool, train_mode: bool) 
             grad = variable.grad
             if gradient is not None and gradient._is_sparse and gradient.stype != grad.stype:
                 gradient = gradient.tostype("default")
-            if variable.request == "write":
+            if variable.request == "write" and gradient is not None and _is_alike(gradient, grad):
+                grad._store(gradient._storage.read())  # as below, at a fraction of the cost
+            elif variable.request == "write":
                 grad[:] = (grad.zeros_like() if grad._is_sparse else 0) if gradient is None else gradient
             elif gradient is not None:
                 grad += gradient
             variable.fresh = True
+
+
+def _is_alike(first: "NDArray", second: "NDArray") -> bool:
+    one, other = first._storage, second._storage
+    return (type(first), first._ctx, one.shape, one.dtype) == (
+        type(second),
+        second._ctx,
+        other.shape,
+        other.dtype,
+    )
 
 
 def gradients(

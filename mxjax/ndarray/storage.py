@@ -76,7 +76,8 @@ class Cell:
                     "pass the array in as an argument, and return it"
                 )
         self.value = value
-        self.owner = get_ident() if fresh and getattr(value, "nbytes", 0) >= _WORTH_DONATING else None
+        large = fresh and math.prod(value.shape) * value.dtype.itemsize >= _WORTH_DONATING  # `nbytes` is slow
+        self.owner = get_ident() if large and hasattr(type(value), "nbytes") else None
         self.version += 1
 
     def window(self, offset: int, shape: Shape) -> "Storage":
