@@ -5,7 +5,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any
 
-from mxjax.amp.policy import Policy, decide, input_dtypes, narrow_dtype
+from mxjax.amp.policy import NARROW, Policy, decide, input_dtypes, narrow_dtype
 from mxjax.errors import MXNetError
 from mxjax.ops import scopes
 from mxjax.ops.attributes import Array, Settings
@@ -22,13 +22,18 @@ class Casts:
     low: str
 
     def __call__(self, operator: Operator, settings: Settings, inputs: Sequence[Any]) -> Sequence[Any]:
-        if not all(isinstance(x, Array) for x in inputs):  # sparse arrays keep their dtype
-            return inputs
-        wanted = self.dtypes(operator, settings, [x.dtype.name for x in inputs])
+        sparse = [not isinstance(x, Array) for x in inputs]
+        wanted = self.dtypes(operator, settings, [x.dtype.name for x in inputs], sparse)
         return [x if x.dtype.name == dtype else x.astype(dtype) for x, dtype in zip(inputs, wanted)]
 
-    def dtypes(self, operator: Operator, settings: Settings, given: Sequence[str]) -> Sequence[str]:
-        """The dtypes that the inputs of a call should have."""
+    def dtypes(
+        self, operator: Operator, settings: Settings, given: Sequence[str], sparse: Sequence[bool]
+    ) -> Sequence[str]:
+        """The dtypes that the inputs of a call should have. Beside a float32 sparse array, all is float32."""
+        if any(sparse):
+            kept = [dtype for dtype, is_sparse in zip(given, sparse) if is_sparse]
+            unchanged = self.policy.kind(operator.name) == "unchanged" or any(x in NARROW for x in kept)
+            return input_dtypes("unchanged" if unchanged else "float32", (), given, self.low)
         try:
             names = operator.given_inputs(settings, len(given))
         except MXNetError:  # the call itself reports it, with more detail

@@ -96,6 +96,7 @@ _UNCHANGED = {
     "the caller chooses the dtypes": """
         _foreach _while_loop _cond _copyto amp_multicast multi_all_finite multi_sum_sq reset_arrays
     """,
+    "sparse storage": "cast_storage _sparse_retain _contrib_getnnz",
     "optimizer steps": """
         sgd_update sgd_mom_update nag_mom_update signsgd_update signum_update mp_sgd_update mp_sgd_mom_update
         mp_nag_mom_update multi_sgd_update multi_sgd_mom_update multi_mp_sgd_update multi_mp_sgd_mom_update

@@ -5,9 +5,20 @@ from typing import Any, Unpack
 
 import jax.numpy as jnp
 
-from mxjax import ops
 from mxjax.errors import require
 from mxjax.ops.attributes import Array, Scalar
+from mxjax.ops.reductions import norm
+from mxjax.ops.updates.adam import adam_update, adamw_update
+from mxjax.ops.updates.adaptive import (
+    ftml_update,
+    ftrl_update,
+    group_adagrad_update,
+    rmsprop_update,
+    rmspropalex_update,
+    sparse_adagrad_update,
+)
+from mxjax.ops.updates.layerwise import lamb_update_phase1, lamb_update_phase2, multi_lars
+from mxjax.ops.updates.sgd import nag_mom_update, sgd_mom_update, sgd_update, signsgd_update, signum_update
 from mxjax.optax.transformation import Options, Rate, Step, Transformation, rate_at, transformation
 
 __all__ = [
@@ -52,13 +63,13 @@ def _bias_corrected(step: Step, beta1: Scalar, beta2: Scalar) -> Array:
 def sgd(learning_rate: Rate = 0.01, *, momentum: Scalar = 0.0, **options: Unpack[Options]) -> Transformation:
     """Gradient descent. Unlike in `optax.sgd`, the momentum holds past steps at the rate that they had."""
     if _is_zero(momentum):
-        return _plain(ops.sgd_update, 0, learning_rate, options)
-    return _plain(ops.sgd_mom_update, 1, learning_rate, options, momentum=momentum)
+        return _plain(sgd_update, 0, learning_rate, options)
+    return _plain(sgd_mom_update, 1, learning_rate, options, momentum=momentum)
 
 
 def nag(learning_rate: Rate = 0.01, *, momentum: Scalar = 0.0, **options: Unpack[Options]) -> Transformation:
     """Gradient descent with Nesterov's momentum."""
-    return _plain(ops.nag_mom_update, 1, learning_rate, options, momentum=momentum)
+    return _plain(nag_mom_update, 1, learning_rate, options, momentum=momentum)
 
 
 def signum(
@@ -66,9 +77,9 @@ def signum(
 ) -> Transformation:
     """Steps by the sign of the momentum, or with no momentum by that of the gradient (signSGD)."""
     if not _is_zero(momentum):
-        return _plain(ops.signum_update, 1, learning_rate, options, momentum=momentum, wd_lh=wd_lh)
+        return _plain(signum_update, 1, learning_rate, options, momentum=momentum, wd_lh=wd_lh)
     require(_is_zero(wd_lh), "wd_lh needs a momentum; without one, wd has the same effect")
-    return _plain(ops.signsgd_update, 0, learning_rate, options)
+    return _plain(signsgd_update, 0, learning_rate, options)
 
 
 def adam(
@@ -82,8 +93,8 @@ def adam(
     """Adam. The bias correction goes into the rate, so `epsilon` meets the uncorrected variance."""
 
     def rule(step: Step, *arrays: Array) -> Any:
-        settings = step.settings | {"lr": _bias_corrected(step, beta1, beta2)}
-        return ops.adam_update(*arrays, **settings, beta1=beta1, beta2=beta2, epsilon=epsilon)
+        settings = step._replace(lr=_bias_corrected(step, beta1, beta2)).settings
+        return adam_update(*arrays, **settings, beta1=beta1, beta2=beta2, epsilon=epsilon)
 
     return transformation(rule, 2, learning_rate, options)
 
@@ -99,9 +110,12 @@ def adamw(
 ) -> Transformation:
     """Adam that also shrinks each weight by `learning_rate * wd`, apart from the gradient."""
 
-    def rule(step: Step, *arrays: Array) -> Any:
-        return ops.adamw_update(
-            *arrays,
+    def rule(step: Step, weight: Array, grad: Array, mean: Array, var: Array) -> Any:
+        return adamw_update(
+            weight,
+            grad,
+            mean,
+            var,
             rescale_grad=jnp.full(1, step.rescale_grad, "float32"),
             eta=step.lr,
             lr=_bias_corrected(step._replace(lr=1.0), beta1, beta2) if bias_correction else 1.0,
@@ -120,7 +134,7 @@ def adagrad(learning_rate: Rate = 0.01, *, eps: Scalar = 1e-7, **options: Unpack
 
     def rule(step: Step, weight: Array, *arrays: Array) -> Any:
         decayed = weight - step.lr * step.wd * weight  # the operator itself takes no decay
-        return ops.sparse_adagrad_update(decayed, *arrays, **step.settings | {"wd": 0.0}, epsilon=eps)
+        return sparse_adagrad_update(decayed, *arrays, **step._replace(wd=0.0).settings, epsilon=eps)
 
     return transformation(rule, 1, learning_rate, options)
 
@@ -133,7 +147,7 @@ def group_adagrad(
 
     def rule(step: Step, *arrays: Array) -> Any:
         settings = {name: value for name, value in step.settings.items() if name != "wd"}
-        return ops.group_adagrad_update(*arrays, **settings, epsilon=eps)
+        return group_adagrad_update(*arrays, **settings, epsilon=eps)
 
     return transformation(rule, 1, learning_rate, options, lambda x: (len(x),) + (1,) * (x.ndim - 1))
 
@@ -151,15 +165,15 @@ def rmsprop(
     """RMSProp. `centered` chooses Graves's form, whose momentum is `gamma2`."""
     own = {"gamma1": gamma1, "epsilon": epsilon, "clip_weights": _or_off(clip_weights)}
     if centered:
-        return _plain(ops.rmspropalex_update, 3, learning_rate, options, gamma2=gamma2, **own)
-    return _plain(ops.rmsprop_update, 1, learning_rate, options, **own)
+        return _plain(rmspropalex_update, 3, learning_rate, options, gamma2=gamma2, **own)
+    return _plain(rmsprop_update, 1, learning_rate, options, **own)
 
 
 def ftrl(
     learning_rate: Rate = 0.1, *, lamda1: Scalar = 0.01, beta: Scalar = 1.0, **options: Unpack[Options]
 ) -> Transformation:
     """Follow the regularised leader, whose L1 penalty `lamda1` makes weights exactly 0."""
-    return _plain(ops.ftrl_update, 2, learning_rate, options, lamda1=lamda1, beta=beta)
+    return _plain(ftrl_update, 2, learning_rate, options, lamda1=lamda1, beta=beta)
 
 
 def ftml(
@@ -175,7 +189,7 @@ def ftml(
     def rule(step: Step, *arrays: Array) -> Any:
         settings = step.settings
         settings["clip_grad"] = settings.pop("clip_gradient")
-        return ops.ftml_update(*arrays, **settings, t=step.t, beta1=beta1, beta2=beta2, epsilon=epsilon)
+        return ftml_update(*arrays, **settings, t=step.t, beta1=beta1, beta2=beta2, epsilon=epsilon)
 
     return transformation(rule, 3, learning_rate, options)
 
@@ -194,17 +208,15 @@ def lamb(
     """LAMB: Adam's direction, at a length that follows the weight's norm within the bounds."""
 
     def rule(step: Step, weight: Array, *arrays: Array) -> Any:
-        settings = step.settings | {"beta1": beta1, "beta2": beta2, "epsilon": epsilon}
+        settings: dict[str, Any] = step.settings | {"beta1": beta1, "beta2": beta2, "epsilon": epsilon}
         lr, bounds = (
             settings.pop("lr"),
             {"lower_bound": _or_off(lower_bound), "upper_bound": _or_off(upper_bound)},
         )
-        direction, *moments = ops.lamb_update_phase1(
+        direction, *moments = lamb_update_phase1(
             weight, *arrays, **settings, t=step.t, bias_correction=bias_correction
         )
-        return ops.lamb_update_phase2(
-            weight, direction, ops.norm(weight), ops.norm(direction), lr=lr, **bounds
-        ), moments
+        return lamb_update_phase2(weight, direction, norm(weight), norm(direction), lr=lr, **bounds), moments
 
     return transformation(rule, 2, learning_rate, options)
 
@@ -227,15 +239,15 @@ def lars(
         settings, kept = step.settings, momentum
         if not step.name.endswith(("gamma", "beta", "bias")):
             lr, wd = (jnp.full(1, x, weight.dtype) for x in (step.lr, step.wd))
-            squares = (jnp.sum(x * x).reshape(1) for x in (weight, grad))
-            settings["lr"] = ops.multi_lars(
-                lr, *squares, wd, eta=eta, eps=eps, rescale_grad=step.rescale_grad
+            weight_squares, grad_squares = (jnp.sum(x * x).reshape(1) for x in (weight, grad))
+            settings["lr"] = multi_lars(
+                lr, weight_squares, grad_squares, wd, eta=eta, eps=eps, rescale_grad=step.rescale_grad
             )
         if momentum_correction:
             now, last = (
                 rate_at(learning_rate, jnp.maximum(step.t - back, 0).astype("int32")) for back in (1, 2)
             )
             kept = momentum * jnp.where(last == 0, 1, now / jnp.where(last == 0, 1, last))
-        return ops.sgd_mom_update(weight, grad, mom, **settings, momentum=kept)
+        return sgd_mom_update(weight, grad, mom, **settings, momentum=kept)
 
     return transformation(rule, 1, learning_rate, options)

@@ -1,7 +1,7 @@
 """What all the optimizers share: the step count, the rate and decay of each weight, and the pytrees."""
 
 from collections.abc import Callable, Mapping, Sequence
-from typing import TYPE_CHECKING, Any, NamedTuple, TypedDict
+from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias, TypedDict
 
 import jax
 import jax.numpy as jnp
@@ -20,7 +20,7 @@ __all__ = ["Options", "State", "multipliers"]
 
 Rate = Scalar | Callable[[Array], Any]
 """A learning rate, or an Optax schedule."""
-Transformation = optax.GradientTransformation
+Transformation: TypeAlias = optax.GradientTransformation
 
 
 class Options(TypedDict, total=False):
@@ -105,6 +105,7 @@ def transformation(
 
     def update(grads: Any, state: State, params: Any = None) -> tuple[Any, State]:
         require(params is not None, "MXNet's optimizers need the weights: call update(grads, state, params)")
+        tree: Any
         weights, tree = jax.tree.flatten(params)
         lr, t = rate_at(rate, state.steps), state.steps + 1
         rows = []
@@ -132,7 +133,7 @@ def transformation(
         updates, *new_slots = (tree.unflatten([row[i] for row in rows]) for i in range(1 + slots))
         return updates, State(t, tuple(new_slots))
 
-    return optax.GradientTransformation(init, update)  # type: ignore[arg-type]
+    return optax.GradientTransformation(init, update)
 
 
 def _names(params: Any) -> list[str]:

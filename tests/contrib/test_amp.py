@@ -90,6 +90,7 @@ def test_init_casts_arrays_and_symbols(initialized):
     x = nd.ones((1, 1))
     y = nd.FullyConnected(x, x, num_hidden=1, no_bias=True)
     assert [a.dtype for a in (y, y * 2, y + x, y.exp())] == [np.float16, np.float16, np.float32, np.float32]
+    assert nd.dot(x.tostype("csr"), y).dtype == np.float32
     net = sym.SequenceMask(layer() * 2, sym.var("length"), use_sequence_length=True)
     arguments, outputs, _ = net.infer_type(
         data="float32", fc_weight="float32", fc_bias="float32", length="float32"

@@ -21,12 +21,10 @@ def cast_arrays(
     may_change = (
         operator.loss_head or casts.policy.kind(operator.name) == "low" or any(x in NARROW for x in given)
     )
-    if not may_change or operator.name == "amp_cast" or any(x.stype != "default" for x in inputs):
+    if not may_change or operator.name == "amp_cast":
         return inputs
     settings = operator.parse(attributes)
-    if settings.get("sparse_grad"):
-        return inputs
-    wanted = casts.dtypes(operator, settings, given)
+    wanted = casts.dtypes(operator, settings, given, [x.stype != "default" for x in inputs])
     inputs = [
         x if old == new else ND.invoke("amp_cast", x, dtype=new) for x, old, new in zip(inputs, given, wanted)
     ]
@@ -39,12 +37,8 @@ def cast_arrays(
 def cast_symbols(casts: Casts, node: Node) -> Node:
     """A symbol's dtypes are not known yet, so every cast that may be needed goes in."""
     assert node.operator
-    if node.subgraphs:  # a loop's states must leave its body in the dtype that they came in with
-        bodies = tuple(Graph(tuple(amp_cast(x, "float32") for x in body.outputs)) for body in node.subgraphs)
-        inputs = [
-            x if i in node.state_positions else amp_cast(x, "float32") for i, x in enumerate(node.inputs)
-        ]
-        return dataclasses.replace(node, inputs=tuple(inputs), subgraphs=bodies)
+    if node.subgraphs:
+        return _carrying_float32(node)
     kind, shared = decide(casts.policy, casts.low, node.operator, node.settings, node.input_names)
     if kind == "unchanged" or is_sparse(node):
         return node
@@ -58,3 +52,16 @@ def cast_symbols(casts: Casts, node: Node) -> Node:
     if kind == "widest" and len(shared) > 1:
         inputs = with_common_dtype(inputs, shared, node.name)
     return node.with_inputs(inputs)
+
+
+def _carrying_float32(node: Node) -> Node:
+    """A loop's states must leave its body in the dtype that they came in with, and branches must agree."""
+    settings = node.settings
+    first, count = len(settings.get("in_data_locs", ())), len(settings.get("in_state_locs", ()))
+    carried = {
+        *range(first, first + count),
+        *(settings["func_input_locs"][i] for i in settings.get("func_var_locs", ())),
+    }
+    inputs = tuple(amp_cast(x, "float32") if i in carried else x for i, x in enumerate(node.inputs))
+    bodies = tuple(Graph(tuple(amp_cast(x, "float32") for x in body.outputs)) for body in node.subgraphs)
+    return dataclasses.replace(node, inputs=inputs, subgraphs=bodies)

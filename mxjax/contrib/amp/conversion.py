@@ -71,7 +71,7 @@ def convert_model(
     excluded_sym_names: Names = None,
     cast_optional_params: bool = False,
 ) -> tuple[Symbol, dict[str, NDArray], dict[str, NDArray]]:
-    """`convert_symbol` for a checkpoint. Returns the symbol and two new dicts, in the dtypes that it declares."""
+    """`convert_symbol` for a checkpoint. Returns it and two new dicts, in the dtypes that it declares."""
     check(
         isinstance(arg_params, Mapping) and isinstance(aux_params, Mapping),
         "the parameters must be two dicts",

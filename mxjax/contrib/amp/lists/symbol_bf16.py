@@ -20,4 +20,4 @@ CONDITIONAL_FP32_FUNCS = defaults.conditions()
 WIDEST_TYPE_CASTS = list(defaults.WIDEST)
 LOSS_OUTPUT_FUNCTIONS = list(defaults.LOSS_HEADS)
 BF16_USE_FP32_PARAMS = {"BatchNorm": ["", "gamma", "beta", "moving_mean", "moving_var"]}
-"""The inputs that stay float32 beside narrow data. The operators' dtype rules decide it; this describes them."""
+"""The inputs that stay float32 beside narrow data. This only describes the operators' dtype rules."""
