@@ -13,9 +13,9 @@ from mxjax.formats import files
 from mxjax.formats.files import PathLike
 
 __all__ = [
-    *("load", "save", "read_record", "write_record"),
+    *("load", "save", "offsets", "read_record", "write_record"),
     *("load_index", "parse_index", "index_line"),
-    *("IRHeader", "pack", "unpack"),
+    *("IRHeader", "pack", "unpack", "boxes"),
 ]
 
 MAX_RECORD_BYTES = 2**29 - 1
@@ -45,6 +45,23 @@ def save(path: PathLike, records: Iterable[bytes], index_path: PathLike | None =
         stream.flush()
         if index_path is not None:
             files.write_bytes(index_path, "".join(lines).encode())
+
+
+def offsets(path: PathLike) -> Iterator[int]:
+    """Where each record begins. Only the few bytes before each one are read."""
+    with files.reading(path) as stream:
+        start, size = 0, _bytes_left(stream)
+        while start < size:
+            stream.seek(start)
+            head = stream.read(8)
+            length = int.from_bytes(head[4:], "little")
+            end = start + 8 + length + -length % 4
+            if head[:4] != _MARK or length > MAX_RECORD_BYTES or end > size:  # in parts, or damaged
+                stream.seek(start)
+                read_record(stream, files.path_text(path))
+                end = stream.tell()
+            yield start
+            start = end
 
 
 def read_record(stream: IO[bytes], source: str = "the stream") -> bytes | None:
@@ -112,13 +129,13 @@ def parse_index(data: bytes, source: str = "the index") -> dict[str, int]:
         lines = data.decode("utf-8-sig").split("\n")
     except UnicodeDecodeError:
         raise bad("it is not UTF-8 text") from None
-    offsets = {}
+    index = {}
     for number, line in enumerate(lines, 1):
         if match := _INDEX_LINE.fullmatch(line):
-            offsets[match[1]] = int(match[2])
+            index[match[1]] = int(match[2])
         elif line.strip():
             raise bad(f"line {number} is {line[:40]!r}, not a key, a tab and an offset")
-    return offsets
+    return index
 
 
 def index_line(key: object, offset: int) -> str:
@@ -160,3 +177,18 @@ def unpack(record: bytes) -> tuple[IRHeader, bytes]:
     if header.flag:
         header = header._replace(label=np.frombuffer(record, "<f4", header.flag, _HEADER.size).copy())
     return header, record[end:]
+
+
+def boxes(label: np.ndarray) -> np.ndarray:
+    """A view of a detection label with a row (class, left, top, right, bottom, ...) for each object.
+
+    The label begins with the length of its own header and the length of a row.
+    """
+    start, width = label[:2].tolist() if label.size >= 7 else (0, 0)
+    require(
+        2 <= start < label.size
+        and width >= 5
+        and start % 1 == width % 1 == (label.size - start) % width == 0,
+        f"a detection label is a header's length, a row's length of at least 5, and rows; not {label[:12]}",
+    )
+    return label[int(start) :].reshape(-1, int(width))

@@ -5,10 +5,10 @@ from collections.abc import Callable
 
 import jax
 import jax.numpy as jnp
-import numpy as np
 from jax import lax
 
 from mxjax.errors import require
+from mxjax.ops import color_filters
 from mxjax.ops.attributes import Array, Key, Scalar
 from mxjax.ops.common import convert, wide_float
 from mxjax.ops.images import one_image
@@ -17,58 +17,12 @@ from mxjax.ops.registry import operator
 Adjustment = Callable[[Array, Array], Array]
 """From a float image and an amount to the changed image."""
 
-_LUMA = np.array([[[0.299, 0.587, 0.114]]])
-# The principal components of ImageNet's colors, one in each column, times their eigenvalues.
-_LIGHTING = np.array([[-0.5675, 0.7192, 0.4009], [-0.5808, -0.0045, -0.8140], [-0.5836, -0.6948, 0.4203]])
-_LIGHTING *= [55.46, 4.794, 1.148]
-
 
 def _adjust(adjustment: Adjustment, data: Array, amount: Array) -> Array:
     """Compute in floats, and return to the image's dtype, where uint8 saturates."""
     wide = wide_float(data.dtype)
     output = adjustment(data.astype(wide), amount.astype(wide))
     return convert(jnp.clip(output, 0, 255) if data.dtype == jnp.uint8 else output, data.dtype)
-
-
-def _is_grey(image: Array) -> bool:
-    return image.shape[2] == 1
-
-
-def _luma(image: Array) -> Array:
-    return image if _is_grey(image) else (image * _LUMA.astype(image.dtype)).sum(axis=2, keepdims=True)
-
-
-def _brightness(image: Array, factor: Array) -> Array:
-    return image * factor
-
-
-def _contrast(image: Array, factor: Array) -> Array:
-    return image * factor + _luma(image).mean() * (1 - factor)
-
-
-def _saturation(image: Array, factor: Array) -> Array:
-    return image if _is_grey(image) else image * factor + _luma(image) * (1 - factor)
-
-
-def _hue(image: Array, turns: Array) -> Array:
-    """Turn each pixel around the color hexagon, which keeps its highest and its lowest value."""
-    if _is_grey(image):
-        return image
-    red, green, blue = jnp.split(image, 3, axis=2)
-    high = image.max(axis=2, keepdims=True)
-    chroma = high - image.min(axis=2, keepdims=True)
-    # Hues are in sixths of a turn times the chroma, which needs no division.
-    hue = jnp.where(
-        red == high, green - blue, jnp.where(green == high, blue - red + 2 * chroma, red - green + 4 * chroma)
-    )
-    starts = np.array([[[5, 3, 1]]], image.dtype)
-    place = (hue + (starts + 6 * turns) * chroma) % jnp.where(chroma > 0, 6 * chroma, 1)
-    return high - jnp.clip(jnp.minimum(place, 4 * chroma - place), 0, chroma)
-
-
-def _lighting(image: Array, alpha: Array) -> Array:
-    shift = (_LIGHTING.astype(image.dtype) * alpha[None]).sum(axis=1)
-    return image if _is_grey(image) else image + shift[None, None]
 
 
 def _factor(key: Array, low: float, high: float) -> Array:
@@ -79,25 +33,25 @@ def _factor(key: Array, low: float, high: float) -> Array:
 @operator("_image_random_brightness", shapes=one_image)
 def image_random_brightness(data: Array, *, min_factor: float, max_factor: float, key: Key) -> Array:
     """Multiply an image by a factor drawn evenly between the two given."""
-    return _adjust(_brightness, data, _factor(key, min_factor, max_factor))
+    return _adjust(color_filters.brightness, data, _factor(key, min_factor, max_factor))
 
 
 @operator("_image_random_contrast", shapes=one_image)
 def image_random_contrast(data: Array, *, min_factor: float, max_factor: float, key: Key) -> Array:
     """Multiply each value's distance from the image's mean grey by one random factor."""
-    return _adjust(_contrast, data, _factor(key, min_factor, max_factor))
+    return _adjust(color_filters.contrast, data, _factor(key, min_factor, max_factor))
 
 
 @operator("_image_random_saturation", shapes=one_image)
 def image_random_saturation(data: Array, *, min_factor: float, max_factor: float, key: Key) -> Array:
     """Multiply each value's distance from its pixel's grey by one random factor."""
-    return _adjust(_saturation, data, _factor(key, min_factor, max_factor))
+    return _adjust(color_filters.saturation, data, _factor(key, min_factor, max_factor))
 
 
 @operator("_image_random_hue", shapes=one_image)
 def image_random_hue(data: Array, *, min_factor: float, max_factor: float, key: Key) -> Array:
     """Rotate an image's hues by a random fraction of a full turn. Factors of 0 and 1 change nothing."""
-    return _adjust(_hue, data, _factor(key, min_factor, max_factor))
+    return _adjust(color_filters.hue, data, _factor(key, min_factor, max_factor))
 
 
 @operator("_image_random_color_jitter", shapes=one_image)
@@ -109,10 +63,10 @@ def image_random_color_jitter(
     The first three factors lie within their attribute of 1, and the hue moves by up to `hue` turns.
     """
     changes = [
-        (_brightness, 1, brightness),
-        (_contrast, 1, contrast),
-        (_saturation, 1, saturation),
-        (_hue, 0, hue),
+        (color_filters.brightness, 1, brightness),
+        (color_filters.contrast, 1, contrast),
+        (color_filters.saturation, 1, saturation),
+        (color_filters.hue, 0, hue),
     ]
     order_key, amount_key = jax.random.split(key)
     draws = jax.random.uniform(amount_key, (len(changes),), jnp.float32, -1, 1)
@@ -131,10 +85,16 @@ def image_random_color_jitter(
 def image_adjust_lighting(data: Array, *, alpha: tuple[Scalar, ...]) -> Array:
     """Add `alpha` times the three principal components of ImageNet's colors, as AlexNet does."""
     require(len(alpha) == 3, f"alpha must have 3 items, not {len(alpha)}")
-    return _adjust(_lighting, data, jnp.stack([convert(item, wide_float(data.dtype)) for item in alpha]))
+    return _adjust(
+        color_filters.lighting, data, jnp.stack([convert(item, wide_float(data.dtype)) for item in alpha])
+    )
 
 
 @operator("_image_random_lighting", shapes=one_image)
 def image_random_lighting(data: Array, *, alpha_std: Scalar = 0.05, key: Key) -> Array:
     """Adjust an image's lighting by an `alpha` drawn from a normal distribution around 0."""
-    return _adjust(_lighting, data, jax.random.normal(key, (3,), jnp.float32) * convert(alpha_std, "float32"))
+    return _adjust(
+        color_filters.lighting,
+        data,
+        jax.random.normal(key, (3,), jnp.float32) * convert(alpha_std, "float32"),
+    )

@@ -15,6 +15,8 @@ Filter = tuple[np.ndarray, np.ndarray]
 """For each new pixel, the old pixels that it reads and their weights: two arrays of shape (new, taps)."""
 
 NEAREST, LINEAR, CUBIC, AREA, LANCZOS = range(5)
+AUTOMATIC, RANDOM = 9, 10
+"""Codes that the image loaders take, and replace by one of the five."""
 _WEIGHT_BITS = 11
 """OpenCV filters bytes in fixed point, with weights of this many fractional bits."""
 _MOST_UNROLLED_TAPS = 8
@@ -41,6 +43,13 @@ _KERNELS: dict[int, tuple[Callable[[np.ndarray], np.ndarray], int]] = {
     LANCZOS: (_lanczos, 4),
 }
 """Each kernel as a function of the distance, and its radius."""
+
+
+def automatic_interp(old_height: int, old_width: int, height: int, width: int) -> int:
+    """Cubic if both axes grow, area if both shrink, and otherwise linear."""
+    if height > old_height and width > old_width:
+        return CUBIC
+    return AREA if height < old_height and width < old_width else LINEAR
 
 
 def axis_filter(old: int, new: int, interp: int, shrinking: bool) -> Filter:

@@ -1,0 +1,130 @@
+"""Iterators over files that are read whole when they are opened: CSV, LibSVM and MNIST."""
+
+import math
+from typing import Any, Literal
+
+import numpy as np
+import scipy.sparse
+
+from mxjax import ndarray as nd
+from mxjax.context import cpu
+from mxjax.errors import require
+from mxjax.formats import datasets, text
+from mxjax.formats.files import PathLike
+from mxjax.io.files import MXDataIter, part_of, require_shape, with_options
+from mxjax.ndarray import NDArray
+from mxjax.ndarray.host import from_host
+from mxjax.ops.attributes import Shape
+
+__all__ = ["CSVIter", "LibSVMIter", "MNISTIter"]
+
+_NO_FILE = "NULL"
+
+
+class _TableIter(MXDataIter):
+    def _serve(self, data: Any, labels: Any, rows: np.ndarray) -> None:
+        counts = data.shape[0], labels.shape[0]
+        require(counts[0] == counts[1], "the data has {:,} rows, but the labels have {:,}".format(*counts))
+        self._tables, self._rows = (data, labels), rows
+        self._start()
+
+    def _order(self) -> np.ndarray:
+        return self._rows
+
+    def _load(self, step: int) -> tuple[NDArray, NDArray, np.ndarray]:
+        rows = self._plan[step]
+        data, labels = (
+            from_host(x[rows], cpu()) if isinstance(x, np.ndarray) else nd.array(x[rows], cpu(), x.dtype)
+            for x in self._tables
+        )
+        return data, labels, rows
+
+
+class CSVIter(_TableIter):
+    """Batches of the rows of a CSV file without a header. Without `label_csv` the labels are zeros."""
+
+    @with_options
+    def __init__(
+        self,
+        *,
+        data_csv: PathLike,
+        data_shape: Shape,
+        label_csv: PathLike = _NO_FILE,
+        label_shape: Shape = (1,),
+        dtype: Literal["float32", "float64", "int32", "int64"] | None = None,
+        **common: Any,
+    ) -> None:
+        super().__init__(**common)
+        require_shape("data_shape", data_shape)
+        require_shape("label_shape", label_shape)
+        data = text.load_csv(data_csv, math.prod(data_shape), dtype or "float32").reshape(-1, *data_shape)
+        if label_csv == _NO_FILE:
+            labels = np.zeros(len(data), data.dtype)
+        else:
+            labels = text.load_csv(label_csv, math.prod(label_shape), data.dtype.name)
+            labels = labels.reshape(-1) if label_shape == (1,) else labels.reshape(-1, *label_shape)
+        self._serve(data, labels, np.arange(len(data)))
+
+
+def _read_libsvm(path: PathLike, name: str, shape: Shape) -> tuple[Any, np.ndarray]:
+    require(len(shape) == 1 and shape[0] > 0, f"{name} must be one positive length, not {shape}")
+    found, labels = text.load_libsvm(path, shape[0])
+    return scipy.sparse.csr_matrix((found.data, found.indices, found.indptr), found.shape), labels
+
+
+class LibSVMIter(_TableIter):
+    """csr batches of a LibSVM file. With `label_libsvm`, the labels are that file's features, also as csr."""
+
+    @with_options
+    def __init__(
+        self,
+        *,
+        data_libsvm: PathLike,
+        data_shape: Shape,
+        label_libsvm: PathLike = _NO_FILE,
+        label_shape: Shape = (1,),
+        num_parts: int = 1,
+        part_index: int = 0,
+        dtype: Literal["float32"] | None = None,
+        **common: Any,
+    ) -> None:
+        super().__init__(**common)
+        require(self._round_batch, "LibSVMIter needs round_batch=True")
+        require(
+            (label_libsvm == _NO_FILE) == (label_shape == (1,)),
+            f"label_shape is {label_shape}; it must be above 1 with label_libsvm, and 1 without",
+        )
+        data, labels = _read_libsvm(data_libsvm, "data_shape", data_shape)
+        if label_libsvm != _NO_FILE:
+            labels, _ = _read_libsvm(label_libsvm, "label_shape", label_shape)
+        self._serve(data, labels, part_of(data.shape[0], num_parts, part_index))
+
+
+class MNISTIter(_TableIter):
+    """Batches of MNIST's pixels divided by 256. They are shuffled once, and a short last batch is dropped."""
+
+    @with_options
+    def __init__(
+        self,
+        *,
+        image: PathLike = "./train-images-idx3-ubyte",
+        label: PathLike = "./train-labels-idx1-ubyte",
+        batch_size: int = 128,
+        shuffle: bool = True,
+        flat: bool = False,
+        seed: int = 0,
+        silent: bool = False,
+        num_parts: int = 1,
+        part_index: int = 0,
+        dtype: Literal["float32"] | None = None,
+        **common: Any,
+    ) -> None:
+        super().__init__(batch_size=batch_size, **common)
+        pixels, labels = datasets.load_mnist(image, label)
+        # MXNet rounds the bounds of these parts down, and those of other files up.
+        rows = (len(labels) - 1 - part_of(len(labels), num_parts, num_parts - 1 - part_index))[::-1]
+        rows = np.random.default_rng(seed % 2**32).permutation(rows) if shuffle else rows
+        data = pixels.reshape(len(pixels), -1) if flat else pixels[:, None]
+        self._serve(
+            data / np.float32(256), labels.astype("float32"), rows[: len(rows) - len(rows) % batch_size]
+        )
