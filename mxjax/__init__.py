@@ -49,6 +49,7 @@ if TYPE_CHECKING:
     from mxjax import symbol as sym
     from mxjax.attribute import AttrScope
     from mxjax.compatibility import install_as_mxnet
+    from mxjax.compilation_cache import enable_compilation_cache
     from mxjax.context import Context, cpu, cpu_pinned, current_context, gpu
     from mxjax.loader import Model, initialize, load
     from mxjax.util import (
@@ -66,6 +67,7 @@ __version__ = "0.1.0"
 
 # Public name -> "module" or "module:attribute", relative to this package.
 _PUBLIC = {
+    "enable_compilation_cache": "compilation_cache:enable_compilation_cache",
     "load": "loader:load",
     "Model": "loader:Model",
     "initialize": "loader:initialize",
@@ -125,6 +127,7 @@ _PUBLIC = {
 # Without the modules that need an extra, so that `import *` always works.
 __all__ = [
     "MXNetError",
+    "enable_compilation_cache",
     "load",
     "Model",
     "initialize",

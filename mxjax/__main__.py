@@ -2,6 +2,6 @@
 
 import sys
 
-from mxjax.cli import main
+from mxjax.cli import start
 
-sys.exit(main())
+sys.exit(start())

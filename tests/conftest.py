@@ -1,5 +1,13 @@
 import os
 
+import pytest
+
 # Tests compile thousands of tiny programs and run each once, so optimising them is wasted time.
 os.environ.setdefault("XLA_FLAGS", "--xla_backend_optimization_level=0")
 os.environ.setdefault("JAX_NUM_CPU_DEVICES", "4")
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _private_compilation_cache(tmp_path_factory):
+    """The command line, run as a process, must not fill the user's own cache."""
+    os.environ.setdefault("JAX_COMPILATION_CACHE_DIR", str(tmp_path_factory.mktemp("compiled")))

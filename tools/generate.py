@@ -1,100 +1,112 @@
-"""Write the `.pyi` stubs of the generated `nd` and `sym` modules: `python tools/generate.py`.
+"""Write the files that follow from the operator registry: `python -m tools.generate`.
 
-Run it after adding or changing an operator. A test fails while a stub is out of date.
+They are `mxjax/ops/__init__.py`, `docs/operators.md`, and the stubs of `nd` and `sym`. Run it after
+adding or changing an operator. A test fails while one is out of date.
 """
 
 import importlib
 import inspect
 import pkgutil
-import types
-import typing
-from collections.abc import Iterator
 from pathlib import Path
-from types import ModuleType
-from typing import Any, Literal
 
-from mxjax.frontend.functions import attribute_names, namespace_spellings
-from mxjax.ops.attributes import Scalar
-from mxjax.ops.registry import OPERATORS, Operator
+import mxjax.ops
+from mxjax.ops.attributes import REQUIRED
+from mxjax.ops.registry import Operator
+from tools.stubs import stubs
 
-# For each package: its class, and what else an input may be.
-FRONT_ENDS = {"mxjax.ndarray": ("NDArray", " | _jax.Array"), "mxjax.symbol": ("Symbol", "")}
+ROOT = Path(__file__).resolve().parent.parent
 
-HEADER = """\
-# Written by tools/generate.py from the operator registry. Do not edit.
-# ruff: noqa
+PACKAGE = '''\
+"""MXNet's operators as pure JAX functions, each under its snake_case name."""
+
+# Written by tools/generate.py. Do not edit.
+# ruff: noqa: E501, I001
 # fmt: off
-from collections.abc import Sequence as _Seq
-from typing import Any as _Any
+{imports}
 
-import jax as _jax
+__all__ = [
+{names}
+]
+'''
 
-from {package} import {cls} as _Array
+PAGE = """\
+# Operators
 
-_In = _Array{others} | None
-_Number = float | _jax.Array
-_Ints = int | _Seq[int] | None
+<!-- Written by tools/generate.py. Do not edit. -->
 
-__all__ = {names}
+mxjax has {count} operators, under {spellings} MXNet names. Each is a pure function in `mxjax.ops`, and is in
+`nd` and `sym` under MXNet's names. `help()` on a function gives its whole description.
+
+Inputs come by position, and attributes by keyword, as Python values or as MXNet's strings. A random
+operator takes a JAX `key`, and one that differs in training takes `training`. An operator with state
+returns its outputs and then the new state: `sgd_mom_update` gives `(weight, mom)`, and `batch_norm` in
+training gives `(output, moving_mean, moving_var)`. An attribute marked with ~ may be a traced value.
 """
 
 
-def type_text(annotation: Any) -> str:
-    origin, parts = typing.get_origin(annotation), typing.get_args(annotation)
-    if annotation == Scalar:
-        return "_Number"
-    if origin in (typing.Union, types.UnionType):
-        text = type_text(next(part for part in parts if part is not type(None)))
-        return text if text in ("_Any", "_Ints") else f"{text} | None"
-    if origin is tuple:
-        return "_Ints" if parts[0] is int else "_Any"
-    if origin is Literal:
-        return "str"
-    return annotation.__name__ if annotation in (bool, int, float, str) else "_Any"
-
-
-def parameter_texts(operator: Operator, function: Any) -> Iterator[str]:
-    def optional(name: str) -> str:
-        if name in operator.declared_inputs:
-            return f"{name}: _In = ..."
-        is_attribute = name in operator.attributes
-        return f"{name}: {type_text(operator.parameters[name].annotation) if is_attribute else '_Any'} = ..."
-
-    for name, parameter in inspect.signature(function).parameters.items():
-        if parameter.kind == parameter.VAR_POSITIONAL:
-            yield f"*{name}: _In"
-            yield from map(optional, attribute_names(operator))
-        else:
-            yield f"**{name}: _Any" if parameter.kind == parameter.VAR_KEYWORD else optional(name)
-
-
-def stub_text(module: ModuleType, package: str) -> str:
-    cls, others = FRONT_ENDS[package]
-    lines = [HEADER.format(package=package, cls=cls, others=others, names=module.__all__)]
-    first_names: dict[Operator, str] = {}
-    for name, spelling in sorted(namespace_spellings(module._OPERATOR_NAMESPACE).items()):
-        operator, function = OPERATORS[spelling], getattr(module, name)
-        if first_names.setdefault(operator, name) != name:
-            lines.append(f"{name} = {first_names[operator]}")
-            continue
-        is_single = cls == "Symbol" or (not callable(operator.outputs) and len(operator.outputs) == 1)
-        parameters = ", ".join(parameter_texts(operator, function))
-        summary = function.__doc__.partition("\n")[0]
-        lines.append(f"def {name}({parameters}) -> {'_Array' if is_single else '_Any'}: {summary!r}")
-    return "\n".join(lines) + "\n"
-
-
-def stubs() -> dict[Path, str]:
-    """The text that each stub should have, by its path."""
+def families():
+    """For each module of `mxjax.ops` that defines operators, its public functions by name."""
+    modules = [
+        importlib.import_module(m.name) for m in pkgutil.walk_packages(mxjax.ops.__path__, "mxjax.ops.")
+    ]
     found = {}
-    for package in FRONT_ENDS:
-        for info in pkgutil.iter_modules(importlib.import_module(package).__path__, f"{package}."):
-            module = importlib.import_module(info.name)
-            if "_OPERATOR_NAMESPACE" in vars(module):
-                found[Path(inspect.getfile(module)).with_suffix(".pyi")] = stub_text(module, package)
+    for module in (module for module in modules if not hasattr(module, "__path__")):
+        source = inspect.getsource(module)
+        functions = {
+            name: value
+            for name, value in vars(module).items()
+            if isinstance(getattr(value, "operator", None), Operator)
+            and not name.startswith("_")
+            and (f"\ndef {name}(" in source or f"{name} = " in source)
+        }
+        if functions:
+            found[module] = functions
     return found
 
 
+def package():
+    names = {module.__name__: sorted(functions) for module, functions in families().items()}
+    names["mxjax.ops.sparse"] = sorted(mxjax.ops.sparse.__all__)
+    return PACKAGE.format(
+        imports="\n".join(f"from {module} import {', '.join(own)}" for module, own in names.items()),
+        names="\n".join("    " + " ".join(f'"{name}",' for name in own) for own in names.values()),
+    )
+
+
+def signature(operator):
+    parts = []
+    for name, parameter in operator.parameters.items():
+        stars = {parameter.VAR_POSITIONAL: "*", parameter.VAR_KEYWORD: "**"}.get(parameter.kind, "")
+        mark = "~" if name in operator.attributes and operator.attributes[name].traced else ""
+        parts.append(
+            stars + mark + name + ("" if parameter.default is REQUIRED else f"={parameter.default!r}")
+        )
+    return ", ".join(parts)
+
+
+def page():
+    sections, seen = [], set()
+    for module, functions in families().items():
+        title = module.__name__.removeprefix("mxjax.ops.")
+        sections += ["", f"## {title}", "", module.__doc__.partition("\n")[0], ""]
+        sections += ["| `mxjax.ops` | MXNet | Arguments | Does |", "|---|---|---|---|"]
+        for operator in dict.fromkeys(function.operator for function in functions.values()):
+            seen.add(operator)
+            ours = ", ".join(
+                f"`{name}`" for name, function in functions.items() if function.operator is operator
+            )
+            theirs = ", ".join(f"`{name}`" for name in (operator.name, *operator.aliases))
+            summary = inspect.cleandoc(operator.function.__doc__).partition("\n")[0].replace("|", "\\|")
+            sections.append(f"| {ours} | {theirs} | `{signature(operator)}` | {summary} |")
+    spellings = sum(1 + len(operator.aliases) for operator in seen)
+    return PAGE.format(count=len(seen), spellings=spellings) + "\n".join(sections) + "\n"
+
+
+def files():
+    """The text that each generated file should have, by its path."""
+    return {ROOT / "mxjax/ops/__init__.py": package(), ROOT / "docs/operators.md": page(), **stubs()}
+
+
 if __name__ == "__main__":
-    for path, text in stubs().items():
-        path.write_text(text, encoding="utf-8")
+    for path, text in files().items():
+        path.write_text(text, encoding="utf-8", newline="\n")

@@ -14,6 +14,7 @@ from collections.abc import Sequence
 import mxjax
 from mxjax.cli import convert, demo, execute, inspect, run
 from mxjax.cli.text import printable
+from mxjax.compilation_cache import enable_compilation_cache
 from mxjax.errors import MXNetError
 
 __all__ = ["main"]
@@ -42,6 +43,12 @@ def main(argv: Sequence[str] | None = None) -> int:
     except KeyboardInterrupt:
         return 130
     return 0
+
+
+def start() -> int:
+    """Run the command line as the whole process, which may then keep compiled programs on disk."""
+    enable_compilation_cache()
+    return main()
 
 
 def _parse(words: list[str]) -> tuple[str, argparse.Namespace]:

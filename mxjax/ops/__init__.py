@@ -1,13 +1,126 @@
 """MXNet's operators as pure JAX functions, each under its snake_case name."""
 
-import importlib
-import pkgutil
-
+# Written by tools/generate.py. Do not edit.
+# ruff: noqa: E501, I001
+# fmt: off
+from mxjax.ops.activations import activation, dropout, leaky_relu
+from mxjax.ops.attention import interleaved_matmul_encdec_qk, interleaved_matmul_encdec_valatt, interleaved_matmul_selfatt_qk, interleaved_matmul_selfatt_valatt
+from mxjax.ops.batch_normalization import batch_norm, batch_norm_v1, batch_norm_with_relu, sync_batch_norm
+from mxjax.ops.binary import add_n, broadcast_add, broadcast_div, broadcast_equal, broadcast_greater, broadcast_greater_equal, broadcast_hypot, broadcast_lesser, broadcast_lesser_equal, broadcast_logical_and, broadcast_logical_or, broadcast_logical_xor, broadcast_maximum, broadcast_minimum, broadcast_minus, broadcast_mod, broadcast_mul, broadcast_not_equal, broadcast_plus, broadcast_power, broadcast_sub, div_scalar, elemwise_add, elemwise_div, elemwise_mul, elemwise_sub, equal, equal_scalar, grad_add, greater, greater_equal, greater_equal_scalar, greater_scalar, hypot, hypot_scalar, lesser, lesser_equal, lesser_equal_scalar, lesser_scalar, logical_and, logical_and_scalar, logical_or, logical_or_scalar, logical_xor, logical_xor_scalar, maximum, maximum_scalar, minimum, minimum_scalar, minus_scalar, mod, mod_scalar, mul_scalar, not_equal, not_equal_scalar, plus_scalar, power, power_scalar, rdiv_scalar, rminus_scalar, rmod_scalar, rpower_scalar, scatter_elemwise_div, scatter_minus_scalar, scatter_plus_scalar
+from mxjax.ops.boxes import box_decode, box_encode, box_iou
+from mxjax.ops.casts import amp_cast, amp_multicast, cast
+from mxjax.ops.colors import image_adjust_lighting, image_random_brightness, image_random_color_jitter, image_random_contrast, image_random_hue, image_random_lighting, image_random_saturation
+from mxjax.ops.control_flow import cond, foreach, while_loop
+from mxjax.ops.convolutions import convolution, convolution_v1, deconvolution
+from mxjax.ops.creation import arange, arange_like, eye, full, linspace, ones, ones_like, set_value, shape_array, size_array, zeros, zeros_like, zeros_without_dtype
+from mxjax.ops.deformable import deformable_convolution, modulated_deformable_convolution
+from mxjax.ops.dense import fully_connected
+from mxjax.ops.densities import random_pdf_dirichlet, random_pdf_exponential, random_pdf_gamma, random_pdf_generalized_negative_binomial, random_pdf_negative_binomial, random_pdf_normal, random_pdf_poisson, random_pdf_uniform
+from mxjax.ops.enlarging import broadcast_axes, broadcast_axis, broadcast_like, broadcast_to, pad, repeat, tile
+from mxjax.ops.factorizations import linalg_det, linalg_gelqf, linalg_inverse, linalg_potrf, linalg_potri, linalg_slogdet, linalg_syevd
+from mxjax.ops.gathering import batch_take, boolean_mask, choose_element_0index, diag, embedding, gather_nd, pick, sparse_embedding, take, where
+from mxjax.ops.identities import block_grad, copy, copyto, gradientmultiplier, identity, identity_with_attr_like_rhs, stop_gradient
+from mxjax.ops.images import image_crop, image_flip_left_right, image_flip_top_bottom, image_normalize, image_random_flip_left_right, image_random_flip_top_bottom, image_resize, image_to_tensor
+from mxjax.ops.index_arithmetic import index_array, ravel_multi_index, unravel_index
+from mxjax.ops.joining import concat, rnn_param_concat, slice_channel, split, split_v2, stack
+from mxjax.ops.linalg import linalg_extractdiag, linalg_extracttrian, linalg_gemm, linalg_gemm2, linalg_makediag, linalg_maketrian, linalg_sumlogdiag, linalg_syrk, linalg_trmm, linalg_trsm
+from mxjax.ops.loss_heads import linear_regression_output, logistic_regression_output, mae_regression_output, make_loss, plain_make_loss, softmax_output, svm_output
+from mxjax.ops.losses import ctc_loss, hawkesll, softmax_cross_entropy
+from mxjax.ops.matching import bipartite_matching
+from mxjax.ops.multibox import multi_box_detection, multi_box_prior, multi_box_target
+from mxjax.ops.normalization import group_norm, instance_norm, l2_normalization, layer_norm, lrn
+from mxjax.ops.numeric_checks import all_finite, allclose, multi_all_finite, multi_sum_sq
+from mxjax.ops.ordering import argsort, sort, topk
+from mxjax.ops.patches import col2im, correlation, im2col
+from mxjax.ops.permuting import depth_to_space, flip, reverse, space_to_depth, swap_axis, swapaxes, transpose
+from mxjax.ops.pools import pooling, pooling_v1
+from mxjax.ops.products import batch_dot, dot, khatri_rao
+from mxjax.ops.proposals import multi_proposal, proposal
+from mxjax.ops.quantization import dequantize, quantize, quantize_v2, requantize
+from mxjax.ops.random_indices import random_randint, sample_multinomial, sample_unique_zipfian, shuffle
+from mxjax.ops.recurrent import rnn
+from mxjax.ops.reductions import argmax, argmax_channel, argmin, cumsum, histogram, max, max_axis, mean, min, min_axis, moments, nanprod, nansum, norm, np_cumsum, prod, square_sum, sum, sum_axis
+from mxjax.ops.regions import deformable_psroi_pooling, psroi_pooling, roi_align, roi_pooling, rroi_align
+from mxjax.ops.regularizers import identity_attach_kl_sparse_reg
+from mxjax.ops.reshaping import expand_dims, flatten, reshape, reshape_like, squeeze
+from mxjax.ops.resizing import adaptive_avg_pooling_2d, bilinear_resize_2d, up_sampling
+from mxjax.ops.samplers import normal, random_exponential, random_exponential_like, random_gamma, random_gamma_like, random_generalized_negative_binomial, random_generalized_negative_binomial_like, random_negative_binomial, random_negative_binomial_like, random_normal, random_normal_like, random_poisson, random_poisson_like, random_uniform, random_uniform_like, sample_exponential, sample_gamma, sample_generalized_negative_binomial, sample_negative_binomial, sample_normal, sample_poisson, sample_uniform, uniform
+from mxjax.ops.scattering import fill_element_0index, index_copy, one_hot, onehot_encode, scatter_nd, scatter_set_nd
+from mxjax.ops.sequences import sequence_last, sequence_mask, sequence_reverse
+from mxjax.ops.sketches import count_sketch, fft, ifft
+from mxjax.ops.slicing import crop, slice, slice_assign, slice_assign_scalar, slice_axis, slice_like, spatial_crop
+from mxjax.ops.softmaxes import log_softmax, softmax, softmax_activation, softmin
+from mxjax.ops.sparse.operators import cast_storage, getnnz, retain, sparse_retain
+from mxjax.ops.suppression import box_nms, box_non_maximum_suppression
+from mxjax.ops.unary import abs, arccos, arccosh, arcsin, arcsinh, arctan, arctanh, cbrt, ceil, clip, cos, cosh, degrees, div_sqrt_dim, erf, erfinv, exp, expm1, fix, floor, gamma, gammaln, hard_sigmoid, log, log10, log1p, log2, logical_not, negative, quadratic, radians, rcbrt, reciprocal, relu, rint, round, round_ste, rsqrt, sigmoid, sign, sign_ste, sin, sinh, smooth_l1, softsign, sqrt, square, tan, tanh, trunc
+from mxjax.ops.updates.adam import adam_update, adamw_update, mp_adamw_update, multi_adamw_update, multi_mp_adamw_update
+from mxjax.ops.updates.adaptive import ftml_update, ftrl_update, group_adagrad_update, rmsprop_update, rmspropalex_update, sparse_adagrad_update
+from mxjax.ops.updates.layerwise import lamb_update_phase1, lamb_update_phase2, mp_lamb_update_phase1, mp_lamb_update_phase2, multi_lamb_update, multi_lars, multi_mp_lamb_update
+from mxjax.ops.updates.multi_sgd import multi_mp_sgd_mom_update, multi_mp_sgd_update, multi_sgd_mom_update, multi_sgd_update, preloaded_multi_mp_sgd_mom_update, preloaded_multi_mp_sgd_update, preloaded_multi_sgd_mom_update, preloaded_multi_sgd_update
+from mxjax.ops.updates.resetting import reset_arrays
+from mxjax.ops.updates.sgd import mp_nag_mom_update, mp_sgd_mom_update, mp_sgd_update, nag_mom_update, sgd_mom_update, sgd_update, signsgd_update, signum_update
+from mxjax.ops.user_defined import custom
+from mxjax.ops.warping import bilinear_sampler, grid_generator, spatial_transformer
 from mxjax.ops.sparse import CSR, RowSparse, Sparse, StorageFallbackWarning
 
-__all__ = ["CSR", "RowSparse", "Sparse", "StorageFallbackWarning"]
-for _module in pkgutil.walk_packages(__path__, "mxjax.ops."):
-    for _name, _value in vars(importlib.import_module(_module.name)).items():
-        if hasattr(_value, "operator") and callable(_value) and not _name.startswith("_"):
-            globals()[_name] = _value
-            __all__.append(_name)
+__all__ = [
+    "activation", "dropout", "leaky_relu",
+    "interleaved_matmul_encdec_qk", "interleaved_matmul_encdec_valatt", "interleaved_matmul_selfatt_qk", "interleaved_matmul_selfatt_valatt",
+    "batch_norm", "batch_norm_v1", "batch_norm_with_relu", "sync_batch_norm",
+    "add_n", "broadcast_add", "broadcast_div", "broadcast_equal", "broadcast_greater", "broadcast_greater_equal", "broadcast_hypot", "broadcast_lesser", "broadcast_lesser_equal", "broadcast_logical_and", "broadcast_logical_or", "broadcast_logical_xor", "broadcast_maximum", "broadcast_minimum", "broadcast_minus", "broadcast_mod", "broadcast_mul", "broadcast_not_equal", "broadcast_plus", "broadcast_power", "broadcast_sub", "div_scalar", "elemwise_add", "elemwise_div", "elemwise_mul", "elemwise_sub", "equal", "equal_scalar", "grad_add", "greater", "greater_equal", "greater_equal_scalar", "greater_scalar", "hypot", "hypot_scalar", "lesser", "lesser_equal", "lesser_equal_scalar", "lesser_scalar", "logical_and", "logical_and_scalar", "logical_or", "logical_or_scalar", "logical_xor", "logical_xor_scalar", "maximum", "maximum_scalar", "minimum", "minimum_scalar", "minus_scalar", "mod", "mod_scalar", "mul_scalar", "not_equal", "not_equal_scalar", "plus_scalar", "power", "power_scalar", "rdiv_scalar", "rminus_scalar", "rmod_scalar", "rpower_scalar", "scatter_elemwise_div", "scatter_minus_scalar", "scatter_plus_scalar",
+    "box_decode", "box_encode", "box_iou",
+    "amp_cast", "amp_multicast", "cast",
+    "image_adjust_lighting", "image_random_brightness", "image_random_color_jitter", "image_random_contrast", "image_random_hue", "image_random_lighting", "image_random_saturation",
+    "cond", "foreach", "while_loop",
+    "convolution", "convolution_v1", "deconvolution",
+    "arange", "arange_like", "eye", "full", "linspace", "ones", "ones_like", "set_value", "shape_array", "size_array", "zeros", "zeros_like", "zeros_without_dtype",
+    "deformable_convolution", "modulated_deformable_convolution",
+    "fully_connected",
+    "random_pdf_dirichlet", "random_pdf_exponential", "random_pdf_gamma", "random_pdf_generalized_negative_binomial", "random_pdf_negative_binomial", "random_pdf_normal", "random_pdf_poisson", "random_pdf_uniform",
+    "broadcast_axes", "broadcast_axis", "broadcast_like", "broadcast_to", "pad", "repeat", "tile",
+    "linalg_det", "linalg_gelqf", "linalg_inverse", "linalg_potrf", "linalg_potri", "linalg_slogdet", "linalg_syevd",
+    "batch_take", "boolean_mask", "choose_element_0index", "diag", "embedding", "gather_nd", "pick", "sparse_embedding", "take", "where",
+    "block_grad", "copy", "copyto", "gradientmultiplier", "identity", "identity_with_attr_like_rhs", "stop_gradient",
+    "image_crop", "image_flip_left_right", "image_flip_top_bottom", "image_normalize", "image_random_flip_left_right", "image_random_flip_top_bottom", "image_resize", "image_to_tensor",
+    "index_array", "ravel_multi_index", "unravel_index",
+    "concat", "rnn_param_concat", "slice_channel", "split", "split_v2", "stack",
+    "linalg_extractdiag", "linalg_extracttrian", "linalg_gemm", "linalg_gemm2", "linalg_makediag", "linalg_maketrian", "linalg_sumlogdiag", "linalg_syrk", "linalg_trmm", "linalg_trsm",
+    "linear_regression_output", "logistic_regression_output", "mae_regression_output", "make_loss", "plain_make_loss", "softmax_output", "svm_output",
+    "ctc_loss", "hawkesll", "softmax_cross_entropy",
+    "bipartite_matching",
+    "multi_box_detection", "multi_box_prior", "multi_box_target",
+    "group_norm", "instance_norm", "l2_normalization", "layer_norm", "lrn",
+    "all_finite", "allclose", "multi_all_finite", "multi_sum_sq",
+    "argsort", "sort", "topk",
+    "col2im", "correlation", "im2col",
+    "depth_to_space", "flip", "reverse", "space_to_depth", "swap_axis", "swapaxes", "transpose",
+    "pooling", "pooling_v1",
+    "batch_dot", "dot", "khatri_rao",
+    "multi_proposal", "proposal",
+    "dequantize", "quantize", "quantize_v2", "requantize",
+    "random_randint", "sample_multinomial", "sample_unique_zipfian", "shuffle",
+    "rnn",
+    "argmax", "argmax_channel", "argmin", "cumsum", "histogram", "max", "max_axis", "mean", "min", "min_axis", "moments", "nanprod", "nansum", "norm", "np_cumsum", "prod", "square_sum", "sum", "sum_axis",
+    "deformable_psroi_pooling", "psroi_pooling", "roi_align", "roi_pooling", "rroi_align",
+    "identity_attach_kl_sparse_reg",
+    "expand_dims", "flatten", "reshape", "reshape_like", "squeeze",
+    "adaptive_avg_pooling_2d", "bilinear_resize_2d", "up_sampling",
+    "normal", "random_exponential", "random_exponential_like", "random_gamma", "random_gamma_like", "random_generalized_negative_binomial", "random_generalized_negative_binomial_like", "random_negative_binomial", "random_negative_binomial_like", "random_normal", "random_normal_like", "random_poisson", "random_poisson_like", "random_uniform", "random_uniform_like", "sample_exponential", "sample_gamma", "sample_generalized_negative_binomial", "sample_negative_binomial", "sample_normal", "sample_poisson", "sample_uniform", "uniform",
+    "fill_element_0index", "index_copy", "one_hot", "onehot_encode", "scatter_nd", "scatter_set_nd",
+    "sequence_last", "sequence_mask", "sequence_reverse",
+    "count_sketch", "fft", "ifft",
+    "crop", "slice", "slice_assign", "slice_assign_scalar", "slice_axis", "slice_like", "spatial_crop",
+    "log_softmax", "softmax", "softmax_activation", "softmin",
+    "cast_storage", "getnnz", "retain", "sparse_retain",
+    "box_nms", "box_non_maximum_suppression",
+    "abs", "arccos", "arccosh", "arcsin", "arcsinh", "arctan", "arctanh", "cbrt", "ceil", "clip", "cos", "cosh", "degrees", "div_sqrt_dim", "erf", "erfinv", "exp", "expm1", "fix", "floor", "gamma", "gammaln", "hard_sigmoid", "log", "log10", "log1p", "log2", "logical_not", "negative", "quadratic", "radians", "rcbrt", "reciprocal", "relu", "rint", "round", "round_ste", "rsqrt", "sigmoid", "sign", "sign_ste", "sin", "sinh", "smooth_l1", "softsign", "sqrt", "square", "tan", "tanh", "trunc",
+    "adam_update", "adamw_update", "mp_adamw_update", "multi_adamw_update", "multi_mp_adamw_update",
+    "ftml_update", "ftrl_update", "group_adagrad_update", "rmsprop_update", "rmspropalex_update", "sparse_adagrad_update",
+    "lamb_update_phase1", "lamb_update_phase2", "mp_lamb_update_phase1", "mp_lamb_update_phase2", "multi_lamb_update", "multi_lars", "multi_mp_lamb_update",
+    "multi_mp_sgd_mom_update", "multi_mp_sgd_update", "multi_sgd_mom_update", "multi_sgd_update", "preloaded_multi_mp_sgd_mom_update", "preloaded_multi_mp_sgd_update", "preloaded_multi_sgd_mom_update", "preloaded_multi_sgd_update",
+    "reset_arrays",
+    "mp_nag_mom_update", "mp_sgd_mom_update", "mp_sgd_update", "nag_mom_update", "sgd_mom_update", "sgd_update", "signsgd_update", "signum_update",
+    "custom",
+    "bilinear_sampler", "grid_generator", "spatial_transformer",
+    "CSR", "RowSparse", "Sparse", "StorageFallbackWarning",
+]

@@ -248,7 +248,8 @@ logical_xor_scalar = with_scalar(
     "_logical_xor_scalar _LogicalXorScalar", jnp.logical_xor, "`data xor scalar` as 0 or 1"
 )
 
-broadcast_plus, broadcast_minus = broadcast_add, broadcast_sub
+broadcast_plus = broadcast_add
+broadcast_minus = broadcast_sub
 grad_add = same_shape("_grad_add", jnp.add, "`lhs + rhs`, the sum of two gradients,")
 
 # These differ from the plain forms only on sparse arrays, where they touch the stored items alone.

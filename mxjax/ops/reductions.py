@@ -138,7 +138,9 @@ min = reduction(
     functools.partial(_extreme, jnp.min),
     "Find the smallest item. Each tied item gets the whole gradient.",
 )
-sum_axis, max_axis, min_axis = sum, max, min
+sum_axis = sum
+max_axis = max
+min_axis = min
 
 
 def _norm_dtypes(inputs: Slots, outputs: Slots, settings: Settings) -> None:

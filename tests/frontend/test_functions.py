@@ -2,7 +2,6 @@ import inspect
 import pickle
 
 from mxjax import nd
-from tools.generate import stubs
 
 
 def test_signatures_are_mxnets():
@@ -23,8 +22,3 @@ def test_functions_are_real_attributes_with_docstrings():
     function = vars(nd.linalg)["gemm2"]
     assert pickle.loads(pickle.dumps(function)) is function
     assert "transpose_a: True or False (default False)" in function.__doc__
-
-
-def test_stubs_are_current():
-    stale = [path.name for path, text in stubs().items() if path.read_text(encoding="utf-8") != text]
-    assert not stale, "run: python tools/generate.py"
