@@ -383,10 +383,11 @@ class FusedRNN(Initializer):
         cell = FusedRNNCell(prefix="", **{key: x for key, x in self._kwargs.items() if key != "init"})
         pieces = cell.unpack_weights({"parameters": arr})
         global_init = getattr(name, "global_init", None)
-        check(self._init or global_init, f"{name} needs an initializer: FusedRNN was given none")
+        init: Any = self._init or global_init
+        check(init, f"{name} needs an initializer: FusedRNN was given none")
         for key, piece in pieces.items():
             if self._kwargs["mode"] == "lstm" and key.endswith("_f_bias"):
                 piece[:] = self._kwargs["forget_bias"]
             else:
-                (self._init or global_init)(InitDesc(key, global_init=global_init), piece)
+                init(InitDesc(key, global_init=global_init), piece)
         arr[:] = cell.pack_weights(pieces)["parameters"]

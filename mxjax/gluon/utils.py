@@ -85,7 +85,7 @@ def clip_global_norm(arrays: Sequence[NDArray], max_norm: float, check_isfinite:
 def check_sha1(filename: files.PathLike, sha1_hash: str) -> bool:
     """Whether a file has this SHA-1 digest, in hexadecimal."""
     with files.reading(filename) as stream:
-        return hashlib.file_digest(stream, "sha1").hexdigest() == sha1_hash  # type: ignore[arg-type]
+        return hashlib.file_digest(stream, "sha1").hexdigest() == sha1_hash  # type: ignore[call-overload]
 
 
 def download(

@@ -2,7 +2,7 @@
 
 import warnings
 from collections.abc import Callable
-from typing import Any, Self
+from typing import Any
 
 from mxjax import ndarray as nd
 from mxjax import symbol as sym
@@ -54,7 +54,7 @@ class _Stack(Block):
         chosen = list(self._children.values())[key]
         if not isinstance(key, slice):
             return chosen
-        part: Self = type(self)(prefix=self._prefix)
+        part = type(self)(prefix=self._prefix)
         part.add(*chosen)
         return part
 

@@ -381,7 +381,7 @@ class Parameter:
             self._stype == "default" or not (earlier and trainer) or earlier is trainer,
             f"the {self._stype} Parameter '{self.name}' already has a Trainer, and cannot have two",
         )
-        self._trainer = trainer and weakref.ref(trainer)
+        self._trainer = weakref.ref(trainer) if trainer else None
 
     def _tell_trainer(self) -> None:
         if trainer := self._trainer and self._trainer():
