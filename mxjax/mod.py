@@ -1,0 +1,10 @@
+"""`mxjax.mod` is `mxjax.module`."""
+
+from typing import TYPE_CHECKING
+
+from mxjax.aliases import alias
+
+if TYPE_CHECKING:
+    from mxjax.module import *  # noqa: F403
+
+alias(__name__, "mxjax.module")

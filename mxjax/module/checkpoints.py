@@ -1,0 +1,66 @@
+"""A symbol with its arguments and auxiliary states, as the files `PREFIX-symbol.json` and `PREFIX-0001.params`."""
+
+import logging
+from collections.abc import Mapping
+from typing import Any
+
+from mxjax import ndarray as nd
+from mxjax import symbol as sym
+from mxjax.base import BadValueError
+from mxjax.formats import checkpoints
+from mxjax.formats.files import PathLike, path_text
+from mxjax.ndarray import NDArray
+from mxjax.ndarray.stored import to_stored
+
+Params = dict[str, NDArray]
+
+
+def epoch_file(prefix: PathLike, epoch: int, suffix: str = "params") -> str:
+    return f"{path_text(prefix)}-{int(epoch):04d}.{suffix}"
+
+
+def tagged(arg_params: Mapping[str, NDArray], aux_params: Mapping[str, NDArray]) -> Params:
+    """Both kinds of parameter in one dict, under the names that a file gives them."""
+    return {f"arg:{k}": v for k, v in arg_params.items()} | {f"aux:{k}": v for k, v in aux_params.items()}
+
+
+def read_tagged(fname: PathLike) -> tuple[Params, Params]:
+    """The arguments and the auxiliary states in a file."""
+    arrays, kinds = nd.load(fname), dict[str, Params](arg={}, aux={})
+    for key in arrays:
+        kind, colon, name = key.partition(":") if isinstance(arrays, dict) else ("", "", "")
+        if kind not in kinds or not colon:
+            raise BadValueError(
+                f"{path_text(fname)} is no checkpoint, as its names do not all begin with arg: or aux:; "
+                "read it with nd.load, or with Gluon's load_parameters"
+            )
+        kinds[kind][name] = arrays[key]
+    return kinds["arg"], kinds["aux"]
+
+
+def save_checkpoint(
+    prefix: PathLike,
+    epoch: int,
+    symbol: Any,
+    arg_params: Mapping[str, NDArray],
+    aux_params: Mapping[str, NDArray],
+    remove_amp_cast: bool = True,
+) -> None:
+    """Write the parameters, and the symbol unless it is None. A failure leaves earlier files whole."""
+    arrays = tagged(arg_params, aux_params)
+    if symbol is None:
+        nd.save(epoch_file(prefix, epoch), arrays)
+    else:
+        stored = {name: to_stored(array) for name, array in arrays.items()}
+        checkpoints.save(prefix, epoch, symbol.tojson(remove_amp_cast), stored)
+    logging.info('Saved checkpoint to "%s"', epoch_file(prefix, epoch))
+
+
+def load_params(prefix: PathLike, epoch: int) -> tuple[Params, Params]:
+    """A checkpoint's arguments and auxiliary states."""
+    return read_tagged(epoch_file(prefix, epoch))
+
+
+def load_checkpoint(prefix: PathLike, epoch: int) -> tuple[sym.Symbol, Params, Params]:
+    """A checkpoint's symbol, arguments and auxiliary states."""
+    return sym.load(f"{path_text(prefix)}-symbol.json"), *load_params(prefix, epoch)

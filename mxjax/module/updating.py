@@ -1,0 +1,58 @@
+"""Choosing a module's store, and updating the replicas of its parameters with or without one."""
+
+import os
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from mxjax.base import BadTypeError
+from mxjax.kvstore import KVStore, KVStoreBase, create
+from mxjax.module.executor_group import DataParallelExecutorGroup
+from mxjax.ndarray import NDArray
+
+_LARGEST_ON_LOCAL_STORE = 16 * 2**20
+"""MXNet updates larger weights on the devices. That choice shows in the keys of saved optimizer states."""
+
+
+def _create_kvstore(kvstore: Any, num_device: int, arg_params: Mapping[str, NDArray]) -> tuple[Any, bool]:
+    """The store, or None if none is needed, and whether it is to run the optimizer."""
+    if not isinstance(kvstore, str | KVStoreBase | None):
+        raise BadTypeError(f"kvstore must be a KVStore, its name or None, not {type(kvstore).__name__}")
+    if kvstore is None or (isinstance(kvstore, str) and num_device == 1 and "dist" not in kvstore):
+        return None, False
+    store = create(kvstore) if isinstance(kvstore, str) else kvstore
+    too_large = kvstore == "local" and any(x.size > _LARGEST_ON_LOCAL_STORE for x in arg_params.values())
+    wanted = os.environ.get("MXNET_UPDATE_ON_KVSTORE", "1") != "0"
+    return store, wanted and not too_large and store.is_capable(KVStoreBase.OPTIMIZER)
+
+
+def fill_store(store: Any, group: DataParallelExecutorGroup, arg_params: Mapping[str, NDArray]) -> None:
+    """Give a new store the parameters, and every replica the first worker's values."""
+    for name, replicas in zip(group.param_names, group.param_arrays):
+        if replicas[0].stype == "default":
+            store.broadcast(name, arg_params[name], replicas)
+        else:
+            store.init(name, arg_params[name])
+
+
+def update(group: DataParallelExecutorGroup, store: Any, updater: Any, positions: Mapping[str, int]) -> None:
+    """One step. Without an `updater`, the store runs the optimizer."""
+    due = [x for x in zip(group.param_names, group.param_arrays, group.grad_arrays) if x[2][0] is not None]
+    names, weights, grads = ([member[i] for member in due] for i in range(3))
+    if store is not None:
+        _exchange(store, names, grads, grads if updater else weights, updater is not None)
+    count = len(group.contexts)
+    for k in range(count if updater else 0):
+        updater(
+            [positions[name] * count + k for name in names], [x[k] for x in grads], [x[k] for x in weights]
+        )
+
+
+def _exchange(store: Any, names: Sequence[str], grads: Any, targets: Any, pull_sparse: bool) -> None:
+    if not isinstance(store, KVStore):
+        for name, values, out in zip(names, grads, targets):
+            store.pushpull(name, values, out=out)
+        return
+    store.push(names, grads)
+    # `prepare` fetches the rows of sparse weights that each batch needs.
+    pulled = {name: out for name, out in zip(names, targets) if pull_sparse or out[0].stype == "default"}
+    store.pull(list(pulled), list(pulled.values()), ignore_sparse=False)
