@@ -22,6 +22,7 @@ if TYPE_CHECKING:
         executor,
         executor_manager,
         gluon,
+        image,
         initializer,
         io,
         kvstore,
@@ -47,6 +48,7 @@ if TYPE_CHECKING:
         test_utils,
         util,
     )
+    from mxjax import image as img
     from mxjax import initializer as init
     from mxjax import kvstore as kv
     from mxjax import module as mod
@@ -86,6 +88,8 @@ _PUBLIC = {
     "nnx": "nnx",
     "optax": "optax",
     "demo": "demo",
+    "img": "image",
+    "image": "image",
     "recordio": "recordio",
     "io": "io",
     "ops": "ops",
@@ -155,6 +159,8 @@ __all__ = [
     "initialize",
     "amp",
     "demo",
+    "img",
+    "image",
     "recordio",
     "io",
     "ops",

@@ -8,7 +8,7 @@ import scipy.ndimage
 
 from mxjax.errors import require
 from mxjax.ops import color_filters
-from mxjax.ops.image_filters import AUTOMATIC, RANDOM, automatic_interp, resize_image
+from mxjax.ops.image_filters import AUTOMATIC, RANDOM, automatic_interp, resize_image, resized_shape
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -59,8 +59,7 @@ class Augmentation:
 
     def __call__(self, image: np.ndarray, height: int, width: int, rng: np.random.Generator) -> np.ndarray:
         if self.resize > 0:
-            rows, columns = (side * self.resize // min(image.shape[:2]) for side in image.shape[:2])
-            image = self.resized(image, rows, columns, rng)
+            image = self.resized(image, *resized_shape(image.shape[:2], (self.resize,), True), rng)
         image = self._warped(image, rng)
         if self.pad > 0:
             image = np.pad(image, [(self.pad, self.pad)] * 2 + [(0, 0)], constant_values=self.fill_value)

@@ -5,9 +5,10 @@ from typing import Any
 import numpy as np
 
 from mxjax.context import Context, current_context
+from mxjax.ndarray import tape
 from mxjax.ndarray.handle import wrap
 from mxjax.ndarray.ndarray import NDArray
-from mxjax.ndarray.placement import as_dtype, place
+from mxjax.ndarray.placement import as_dtype, is_tracing, place
 from mxjax.ndarray.storage import Cell
 
 
@@ -23,3 +24,18 @@ def from_host(items: np.ndarray, ctx: Context | None = None) -> NDArray:
     """An array of the same dtype. It may share the memory, so nothing may write to `items` later."""
     ctx = ctx or current_context()
     return wrap(place(np.ascontiguousarray(items, as_dtype(items.dtype)), ctx), ctx)
+
+
+def suits_host(array: Any, rank: int | None = 3) -> bool:
+    """Whether NumPy may stand in for an operator: the array is dense, on the CPU, and nothing is recording.
+
+    The usual `rank` is that of one image. Batches keep their shape, so for them compiling pays.
+    """
+    return (
+        isinstance(array, NDArray)
+        and rank in (None, array.ndim)
+        and array.stype == "default"
+        and array.context.device_type != "gpu"
+        and not tape.mode.recording
+        and not is_tracing()
+    )

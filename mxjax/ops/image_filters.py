@@ -45,6 +45,14 @@ _KERNELS: dict[int, tuple[Callable[[np.ndarray], np.ndarray], int]] = {
 """Each kernel as a function of the distance, and its radius."""
 
 
+def resized_shape(old: tuple[int, ...], size: tuple[int, ...], keep_ratio: bool) -> tuple[int, int]:
+    """The new (height, width). `size` is (width, height), or the length of both sides or of the shorter."""
+    require(len(size) in (1, 2), f"size must be one length or (width, height), not {size}")
+    if keep_ratio and len(size) == 1:
+        return old[0] * size[0] // min(old), old[1] * size[0] // min(old)
+    return size[-1], size[0]
+
+
 def automatic_interp(old_height: int, old_width: int, height: int, width: int) -> int:
     """Cubic if both axes grow, area if both shrink, and otherwise linear."""
     if height > old_height and width > old_width:

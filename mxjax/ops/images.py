@@ -7,7 +7,7 @@ import numpy as np
 from mxjax.errors import require
 from mxjax.ops.attributes import Array, Key, Settings, Shape
 from mxjax.ops.common import convert, wide_float
-from mxjax.ops.image_filters import resize_image
+from mxjax.ops.image_filters import resize_image, resized_shape
 from mxjax.ops.registry import operator
 from mxjax.ops.rules import UNKNOWN, Slots, like_first, usual_dtypes
 
@@ -78,11 +78,7 @@ def image_resize(data: Array, *, size: Shape = (), keep_ratio: bool = False, int
     `interp` is 0 for nearest, 1 for linear, 2 for cubic, 3 for area and 4 for Lanczos.
     """
     _require_image_or_batch(data)
-    require(len(size) in (1, 2), f"size must be one length or (width, height), not {size}")
-    height, width = size[-1], size[0]
-    if keep_ratio and len(size) == 1:
-        height, width = (side * size[0] // min(data.shape[-3:-1]) for side in data.shape[-3:-1])
-    return resize_image(data, height, width, interp)
+    return resize_image(data, *resized_shape(data.shape[-3:-1], size, keep_ratio), interp)
 
 
 @operator("_image_flip_left_right", shapes=one_image)
