@@ -1,4 +1,4 @@
-"""A scenario is a function of `mx` that returns what it saw. It runs on MXNet to record, and on mxjax to test.
+"""A scenario is a function of `mx` that returns what it saw: on MXNet to record, and on mxjax to test.
 
 To record, run from the checkout, with a Python that has MXNet 1.9.1:
 

@@ -1,5 +1,17 @@
-"""Gluon's less common layers and cells."""
+"""Gluon's less common layers, cells and samplers."""
 
-from mxjax.gluon.contrib import nn
+import importlib
+from typing import TYPE_CHECKING, Any
 
-__all__ = ["nn"]
+from mxjax.gluon.contrib import cnn, nn, rnn
+
+if TYPE_CHECKING:
+    from mxjax.gluon.contrib import data
+
+__all__ = ["cnn", "data", "nn", "rnn"]
+
+
+def __getattr__(name: str) -> Any:
+    if name != "data":
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return importlib.import_module(f"{__name__}.data")

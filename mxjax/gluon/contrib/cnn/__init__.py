@@ -1,0 +1,5 @@
+"""Deformable convolutions."""
+
+from mxjax.gluon.contrib.cnn.conv_layers import DeformableConvolution, ModulatedDeformableConvolution
+
+__all__ = ["DeformableConvolution", "ModulatedDeformableConvolution"]

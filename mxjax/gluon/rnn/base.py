@@ -1,0 +1,98 @@
+"""What all of Gluon's cells can do."""
+
+from collections.abc import Callable
+from typing import Any
+
+from mxjax import ndarray as nd
+from mxjax import symbol as sym
+from mxjax._recurrence.steps import Step, activate
+from mxjax._recurrence.unrolling import Unrolling, is_tensor, namespace
+from mxjax.base import check
+from mxjax.gluon.block import Block, HybridBlock
+from mxjax.gluon.parameter import ParameterDict
+
+__all__ = ["RecurrentCell", "HybridRecurrentCell"]
+
+StateInfo = list[dict[str, Any]]
+
+
+def zero_states(block: Any, inputs: Any, layout: str) -> list[Any]:
+    """A cell's or a layer's first states, to suit a sequence."""
+    if namespace(inputs) is sym:
+        return block.begin_state(batch_size=0, func=sym.zeros)
+    first, axis = (inputs, layout.index("N")) if is_tensor(inputs) else (inputs[0], 0)
+    return block.begin_state(
+        batch_size=first.shape[axis], func=nd.zeros, ctx=first.context, dtype=first.dtype
+    )
+
+
+class RecurrentCell(Block):
+    """A block that takes one step: `output, states = cell(inputs, states)`."""
+
+    def __init__(self, prefix: str | None = None, params: ParameterDict | None = None) -> None:
+        super().__init__(prefix, params)
+        self._modified = False
+        self.reset()
+
+    def reset(self) -> None:
+        """Get ready for a new sequence."""
+        self._init_counter = self._counter = -1
+        for child in self._children.values():
+            if isinstance(child, RecurrentCell):
+                child.reset()
+
+    def state_info(self, batch_size: int = 0) -> StateInfo:
+        """The shape and layout of each state."""
+        raise NotImplementedError(f"{type(self).__name__} must define state_info")
+
+    def _check_unmodified(self) -> None:
+        check(not self._modified, f"a modifier wraps {self.name}: use the modifier in its place")
+
+    def begin_state(
+        self, batch_size: int = 0, func: Callable[..., Any] = nd.zeros, **kwargs: Any
+    ) -> list[Any]:
+        """The first states, each made by `func` from its `state_info` and from `kwargs`."""
+        self._check_unmodified()
+        states = []
+        for info in self.state_info(batch_size):
+            self._init_counter += 1
+            states.append(
+                func(name=f"{self._prefix}begin_state_{self._init_counter}", **(info or {}) | kwargs)
+            )
+        return states
+
+    def unroll(
+        self,
+        length: int,
+        inputs: Any,
+        begin_state: Any = None,
+        layout: str = "NTC",
+        merge_outputs: bool | None = None,
+        valid_length: Any = None,
+    ) -> Step:
+        """Run `length` steps over a tensor in `layout`, or a list of steps. Gives the outputs and last states.
+
+        The outputs are one tensor if `merge_outputs`, a list if it is False, and either if it is None.
+        `valid_length` holds each sequence's length: later outputs are zero, and the states are from its end.
+        """
+        self.reset()
+        run = Unrolling(length, layout, merge_outputs, valid_length)
+        inputs = run.formed(inputs, None)
+        return self._unroll(
+            run, inputs, zero_states(self, inputs, layout) if begin_state is None else begin_state
+        )
+
+    def _unroll(self, run: Unrolling, inputs: Any, states: Any) -> Step:
+        return run.step_by_step(self, inputs, states)
+
+    def _get_activation(self, F: Any, inputs: Any, activation: Any, **kwargs: Any) -> Any:
+        return activate(F, inputs, activation, **kwargs)
+
+    def forward(self, inputs: Any, states: Any) -> Any:
+        """The output and the new states for one step of inputs, of shape (batch, ...)."""
+        self._counter += 1
+        return super().forward(inputs, states)
+
+
+class HybridRecurrentCell(RecurrentCell, HybridBlock):
+    """A cell that defines `hybrid_forward(F, inputs, states)`."""
