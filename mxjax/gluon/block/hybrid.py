@@ -189,14 +189,15 @@ class HybridBlock(Block):
 
     # Inference
 
+    def _deferred_infer_shape(self, *args: Any) -> None:
+        try:
+            self.infer_shape(*args)
+        except MXNetError as error:
+            raise BadValueError(f"cannot infer the shapes of {self.name}'s parameters: {error}") from error
+
     def _finish_init(self, params: Sequence[Any], *args: Any) -> None:
         if not all(shape_is_known(param.shape) for param in params):
-            try:
-                self.infer_shape(*args)
-            except MXNetError as error:
-                raise BadValueError(
-                    f"cannot infer the shapes of {self.name}'s parameters: {error}"
-                ) from error
+            self._deferred_infer_shape(*args)
         for param in params:
             param._finish_deferred_init()
 

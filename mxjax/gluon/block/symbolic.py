@@ -89,8 +89,7 @@ class SymbolBlock(HybridBlock):
                 given[node.name].handle.outputs if not node.operator and node.name in given else None
             )
         )
-        applied = Symbol(graph)
-        return applied if isinstance(self._out_format, int) else self._nested_outputs(list(applied))
+        return self._nested_outputs(list(Symbol(graph)))
 
     def _clear_cached_op(self) -> None:
         self._cached_op = None
