@@ -21,6 +21,7 @@ if TYPE_CHECKING:
         engine,
         executor,
         executor_manager,
+        export,
         gluon,
         image,
         initializer,
@@ -48,6 +49,7 @@ if TYPE_CHECKING:
         symbol,
         test_utils,
         util,
+        visualization,
     )
     from mxjax import image as img
     from mxjax import initializer as init
@@ -61,6 +63,7 @@ if TYPE_CHECKING:
     from mxjax import optax as optax
     from mxjax import random as rnd
     from mxjax import symbol as sym
+    from mxjax import visualization as viz
     from mxjax.attribute import AttrScope
     from mxjax.compatibility import install_as_mxnet
     from mxjax.compilation_cache import enable_compilation_cache
@@ -92,6 +95,9 @@ _PUBLIC = {
     "img": "image",
     "image": "image",
     "recordio": "recordio",
+    "export": "export",
+    "visualization": "visualization",
+    "viz": "visualization",
     "io": "io",
     "ops": "ops",
     "symbol": "symbol",
@@ -164,6 +170,9 @@ __all__ = [
     "img",
     "image",
     "recordio",
+    "export",
+    "visualization",
+    "viz",
     "io",
     "ops",
     "symbol",

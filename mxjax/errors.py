@@ -24,6 +24,11 @@ def listed(names: Iterable[str], limit: int = 8) -> str:
     return ", ".join(every[:limit]) + (f" and {len(every) - limit} more" if len(every) > limit else "")
 
 
+def printable(text: str) -> str:
+    """`text` with control characters spelled out, so that a name from a file cannot drive the terminal."""
+    return "".join(c if c.isprintable() else ascii(c)[1:-1] for c in text)
+
+
 def suggestion(name: object, known: Iterable[str]) -> str:
     """The end of a message about an unknown name: the close ones, if there are any."""
     close = difflib.get_close_matches(str(name), list(known))

@@ -12,14 +12,20 @@ import warnings
 from collections.abc import Sequence
 
 import mxjax
-from mxjax.cli import convert, demo, execute, inspect, run
-from mxjax.cli.text import printable
+from mxjax.cli import convert, demo, execute, export, inspect, run
 from mxjax.compilation_cache import enable_compilation_cache
-from mxjax.errors import MXNetError
+from mxjax.errors import MXNetError, printable
 
 __all__ = ["main"]
 
-_COMMANDS = {"inspect": inspect, "run": run, "convert": convert, "demo": demo, "exec": execute}
+_COMMANDS = {
+    "inspect": inspect,
+    "run": run,
+    "convert": convert,
+    "export": export,
+    "demo": demo,
+    "exec": execute,
+}
 
 
 def main(argv: Sequence[str] | None = None) -> int:

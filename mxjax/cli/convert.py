@@ -9,8 +9,7 @@ from typing import Any
 import numpy as np
 
 from mxjax.cli import options
-from mxjax.cli.text import printable
-from mxjax.errors import MXNetError, listed, require
+from mxjax.errors import MXNetError, listed, printable, require
 from mxjax.formats import checkpoints, exchange, params
 
 _READERS: dict[str, Callable[[str], Any]] = {

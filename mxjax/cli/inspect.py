@@ -1,12 +1,11 @@
 """Show a model's inputs, outputs, layers and parameter count."""
 
 import argparse
-import math
 from typing import TYPE_CHECKING
 
 from mxjax.cli import options
-from mxjax.cli.text import print_table, printable
-from mxjax.errors import listed, require
+from mxjax.cli.text import print_table
+from mxjax.errors import listed, printable
 from mxjax.formats import checkpoints
 
 if TYPE_CHECKING:
@@ -17,9 +16,7 @@ if TYPE_CHECKING:
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     options.add_model(parser)
-    parser.add_argument(
-        "params", metavar="PARAMS", nargs="?", help="a .params file, if MODEL does not imply it"
-    )
+    options.add_params(parser)
     parser.add_argument(
         "--shape",
         type=options.named_shape,
@@ -43,25 +40,14 @@ def run(arguments: argparse.Namespace) -> None:
     graph = from_record(found.graph, found.graph_source)
     weights = stored_weights(graph, found)
     model = from_weights(graph, weights)
-    types = infer_types(model, _given_shapes(model, arguments.shape))
+    shapes = options.by_input("--shape", arguments.shape, model.input_names + model.label_names)
+    types = infer_types(model, shapes)
     _print_ends(model, types)
     _print_layers(model, types)
     if found.arrays is not None and model.missing_weights:
         print(printable(f"Weights that the file lacks: {', '.join(model.missing_weights)}"))
     if unused := unused_weights(graph, weights):
         print(printable(f"Arrays that the graph does not use: {', '.join(unused)}"))
-
-
-def _given_shapes(
-    model: "Model", given: list[tuple[str | None, tuple[int, ...]]]
-) -> dict[str, tuple[int, ...]]:
-    names, shapes = model.input_names + model.label_names, {}
-    for i, (name, shape) in enumerate(given):
-        name = name or (names[i] if i < len(names) else "")
-        require(name in names, f"--shape names no input ({name!r}); the model's inputs are {listed(names)}")
-        require(name not in shapes, f"--shape is given twice for {name!r}")
-        shapes[name] = shape
-    return shapes
 
 
 def _print_ends(model: "Model", types: "Types") -> None:
@@ -81,22 +67,15 @@ def _print_ends(model: "Model", types: "Types") -> None:
 
 
 def _print_layers(model: "Model", types: "Types") -> None:
-    from mxjax.ops.rules import describe, is_complete
+    from mxjax.loader.layers import count_layers, total_parameters
+    from mxjax.ops.rules import describe
 
-    graph, learned = model.graph, {*model.params, *model.missing_weights}
-    variables = [node for node in graph.variables if node.name in learned and node not in graph.auxiliary]
-    shapes = {node.name: types.shapes[node.outputs[0]] for node in variables}
-    sizes = {name: math.prod(shape or ()) for name, shape in shapes.items() if is_complete(shape)}
-    total = sum(sizes.values())
-    at_least = "" if len(sizes) == len(shapes) else "at least "
+    layers = count_layers(model.graph, {*model.params, *model.missing_weights}, types.shapes)
     rows = [("Layer", "Operator", "Output shape", "Parameters")]
-    for node in graph.nodes:
-        if node.operator:
-            # A shared weight counts at its first use.
-            count = sum(sizes.pop(source.name, 0) for source, _ in node.inputs if not source.operator)
-            outputs = listed((describe(types.shapes[entry]) for entry in node.outputs), 2)
-            rows.append((node.name, node.op, outputs, f"{count:,}" if count else ""))
+    for node, count, _ in layers:
+        outputs = listed((describe(types.shapes[entry]) for entry in node.outputs), 2)
+        rows.append((node.name, node.op, outputs, f"{count:,}" if count else ""))
     print()
     print_table(rows, right=[3])
     state = sum(array.size for array in model.state.values())
-    print(f"\n{len(rows) - 1:,} layers, {at_least}{total:,} parameters, {state:,} state values")
+    print(f"\n{len(layers):,} layers, {total_parameters(layers, ',')} parameters, {state:,} state values")

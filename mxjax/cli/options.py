@@ -2,6 +2,12 @@
 
 import argparse
 import re
+from collections.abc import Sequence
+from typing import TypeVar
+
+from mxjax.errors import listed, require
+
+Value = TypeVar("Value")
 
 
 def add_model(parser: argparse.ArgumentParser) -> None:
@@ -9,6 +15,12 @@ def add_model(parser: argparse.ArgumentParser) -> None:
         "model", metavar="MODEL", help="a symbol file, a checkpoint prefix, a folder, or a model.tar.gz"
     )
     add_epoch(parser)
+
+
+def add_params(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "params", metavar="PARAMS", nargs="?", help="a .params file, if MODEL does not imply it"
+    )
 
 
 def add_epoch(parser: argparse.ArgumentParser) -> None:
@@ -23,7 +35,24 @@ def lengths(text: str) -> tuple[int, ...]:
     return tuple(map(int, parts))
 
 
+def named(text: str) -> tuple[str | None, str]:
+    """Parse `name=value`, where the name is optional."""
+    name, _, value = text.rpartition("=")
+    return name or None, value
+
+
 def named_shape(text: str) -> tuple[str | None, tuple[int, ...]]:
-    """Parse `data=1,3,224,224`, where the name is optional."""
-    name, _, shape = text.rpartition("=")
-    return name or None, lengths(shape)
+    """Parse `data=1,3,224,224`."""
+    name, shape = named(text)
+    return name, lengths(shape)
+
+
+def by_input(flag: str, given: Sequence[tuple[str | None, Value]], names: Sequence[str]) -> dict[str, Value]:
+    """The values of a repeated flag by input name. One without a name goes by its position."""
+    values: dict[str, Value] = {}
+    for i, (name, value) in enumerate(given):
+        name = name or (names[i] if i < len(names) else "")
+        require(name in names, f"{flag} names no input ({name!r}); the model's inputs are {listed(names)}")
+        require(name not in values, f"{flag} is given twice for {name!r}")
+        values[name] = value
+    return values

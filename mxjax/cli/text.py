@@ -2,10 +2,7 @@
 
 from collections.abc import Sequence
 
-
-def printable(text: str) -> str:
-    """`text` with control characters spelled out, so that a name from a file cannot drive the terminal."""
-    return "".join(c if c.isprintable() else ascii(c)[1:-1] for c in text)
+from mxjax.errors import printable
 
 
 def print_table(rows: Sequence[Sequence[str]], indent: str = "", right: Sequence[int] = ()) -> None:

@@ -11,6 +11,7 @@ import jax.numpy as jnp
 from mxjax.graph import tuning
 from mxjax.graph.inference import infer, infer_dtypes, settle
 from mxjax.graph.lowering import evaluate
+from mxjax.graph.meshes import on_any_mesh
 from mxjax.graph.nodes import Graph, Node
 from mxjax.graph.passes.weights import Split, structure
 from mxjax.ops.attributes import Array, Shape
@@ -32,8 +33,8 @@ class Plan:
         self.graph = settle(graph, self.types)
         if self.graph.outputs != graph.outputs:
             self.types = infer(self.graph, shapes, dtypes)
-        self.needs_64_bits = _has_64_bits(self.graph, self.types.dtypes.values())
-        self.traceable = jax.jit(self.evaluate)
+        self.needs_64_bits = has_64_bits(self.graph, self.types.dtypes.values())
+        self.traceable = jax.jit(on_any_mesh(self.evaluate))
         """For use under a transformation, where JAX refuses compiler options."""
         self._compiled: dict[tuple[object, ...], Any] = {}
 
@@ -56,7 +57,7 @@ class Plan:
         return self._compiled[key]
 
     def forward(self, on_one_cpu: bool) -> Callable[[Sequence[Any], Array | None], Result]:
-        return self.once(("forward", on_one_cpu), lambda: self._jit(self.evaluate, on_one_cpu))
+        return self.once(("forward", on_one_cpu), lambda: self._jit(on_any_mesh(self.evaluate), on_one_cpu))
 
     def prediction(self, fixed: frozenset[int], on_one_cpu: bool) -> "Prediction":
         def build() -> Prediction:
@@ -109,7 +110,7 @@ class Prediction:
 
         self.recipe = frozenset([structure(split.prepare)])
         """Equal for predictions that can share prepared weights. A frozenset remembers its hash."""
-        self._prepare, self._run = jax.jit(prepare), jit(run)
+        self._prepare, self._run = jax.jit(prepare), jit(on_any_mesh(run))
         self._weights = [position[node] for node in split.prepare.variables]
         self._used = [position[node] for node in used]
 
@@ -159,8 +160,8 @@ def gradients(
     return [found[i] if i in found else jnp.zeros_like(values[i]) for i in wrt]
 
 
-def _has_64_bits(graph: Graph, dtypes: Collection[str]) -> bool:
+def has_64_bits(graph: Graph, dtypes: Collection[str]) -> bool:
     inner = [inner for node in graph.nodes for inner in node.subgraphs]
     return any(dtype.endswith("64") for dtype in dtypes) or any(
-        _has_64_bits(body, infer_dtypes(body, {}, "float32").values()) for body in inner
+        has_64_bits(body, infer_dtypes(body, {}, "float32").values()) for body in inner
     )

@@ -29,11 +29,14 @@ def weight_names(graph: Graph) -> tuple[str, ...]:
     """The variables that a checkpoint is expected to hold."""
     # Gluon marks each of its parameters with a learning-rate multiplier.
     found = state_names(graph) | {node.name for node in graph.variables if "__lr_mult__" in node.attrs}
-    for node in graph.nodes:
-        for slot, (source, _) in zip(node.input_names, node.inputs):
-            if slot in _WEIGHT_SLOTS and not source.operator and source.name.endswith(_WEIGHT_SLOTS):
-                found.add(source.name)
+    found.update(name for name in in_weight_slots(graph) if name.endswith(_WEIGHT_SLOTS))
     return tuple(name for name in variable_names(graph) if name in found)
+
+
+def in_weight_slots(graph: Graph) -> set[str]:
+    """The variables that some layer takes as its weight, its bias or the like."""
+    pairs = (pair for node in graph.nodes for pair in zip(node.input_names, node.inputs))
+    return {source.name for slot, (source, _) in pairs if slot in _WEIGHT_SLOTS and not source.operator}
 
 
 def label_names(graph: Graph) -> tuple[str, ...]:

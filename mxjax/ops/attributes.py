@@ -86,7 +86,8 @@ def _boolean(value: Any) -> bool:
 
 def _integer(value: Any) -> int:
     if not isinstance(value, str):
-        return operator.index(value)
+        # Inference writes a free length into a creation node's shape when a graph is exported.
+        return value if jax.export.is_symbolic_dim(value) else operator.index(value)
     if not _INTEGER.fullmatch(value.strip()):
         raise ValueError(value)
     return int(value.strip().removesuffix("L"))

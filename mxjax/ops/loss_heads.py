@@ -126,7 +126,7 @@ def softmax_output(
     if label.shape == data.shape:
         return _head(data, output, output.astype(wide) - label.astype(wide), grad_scale, weighted=out_grad)
 
-    positions = (len(grouped), *grouped.shape[2:])
+    positions = (grouped.shape[0], *grouped.shape[2:])
     classes = _row_classes(label, math.prod(positions)).reshape(positions)
     alpha = convert(smooth_alpha, wide)
     target = jnp.where(_is_class(classes, grouped.shape), 1 - alpha, alpha / max(grouped.shape[1] - 1, 1))
@@ -162,7 +162,9 @@ def svm_output(
     if label is None:
         return data
     scores = _as_rows(data).astype(wide_float(data.dtype))
-    sign = jnp.where(_is_class(_row_classes(label, len(scores)), scores.shape), 1, -1).astype(scores.dtype)
+    sign = jnp.where(_is_class(_row_classes(label, scores.shape[0]), scores.shape), 1, -1).astype(
+        scores.dtype
+    )
     shortfall = convert(margin, scores.dtype) - sign * scores
     gradient = jnp.where(shortfall > 0, -sign * (1 if use_linear else 2 * shortfall), 0)
     return _head(data, data, gradient, regularization_coefficient)
@@ -232,7 +234,7 @@ def make_loss(
     """
     gradient = jnp.ones_like(data, wide_float(data.dtype))
     if normalization == "batch":
-        gradient /= len(data)
+        gradient /= data.shape[0]
     elif normalization == "valid":
         gradient /= jnp.maximum(jnp.sum(data > convert(valid_thresh, data.dtype), dtype=gradient.dtype), 1)
     return _head(data, data, gradient, grad_scale)

@@ -92,7 +92,7 @@ def group_norm(
     """
     x = _widened(data, least_rank=3)
     require(x.shape[1] % num_groups == 0, f"{x.shape[1]} channels do not divide into {num_groups} groups")
-    x = x.reshape(len(x), num_groups, math.prod(x.shape[1:]) // num_groups)
+    x = x.reshape(x.shape[0], num_groups, math.prod(x.shape[1:]) // num_groups)
     output, mean, deviation = standardize(x, gamma, beta, over=2, channels=1, eps=eps)
     output = output.reshape(data.shape)
     return (output, mean[..., 0], deviation[..., 0]) if output_mean_var else output

@@ -54,7 +54,9 @@ def col2im(
         data.ndim == 3 and data.shape[1] % taps == 0 and data.shape[2] == positions,
         f"data must have shape (batch, channels * {taps}, {positions}), not {data.shape}",
     )
-    images = jax.ShapeDtypeStruct((len(data), data.shape[1] // taps, *output_size), wide_float(data.dtype))
+    images = jax.ShapeDtypeStruct(
+        (data.shape[0], data.shape[1] // taps, *output_size), wide_float(data.dtype)
+    )
     (output,) = jax.linear_transpose(lambda x: _columns(x, window), images)(data.astype(images.dtype))
     return output.astype(data.dtype)
 

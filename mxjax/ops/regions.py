@@ -49,8 +49,10 @@ def _each_region(
 
     def one_region(rows: Sequence[Array]) -> Array:
         image = rows[0][0].astype(jnp.int32)
-        bins = pool(jnp.clip(image, 0, len(data) - 1), rows[0][1:], *rows[1:])
-        return jnp.where((image >= 0) & (image < len(data)), bins, 0).astype(data.dtype).transpose(2, 0, 1)
+        bins = pool(jnp.clip(image, 0, data.shape[0] - 1), rows[0][1:], *rows[1:])
+        return (
+            jnp.where((image >= 0) & (image < data.shape[0]), bins, 0).astype(data.dtype).transpose(2, 0, 1)
+        )
 
     batch_size = _REGIONS_AT_ONCE if together else None
     return lax.map(jax.checkpoint(one_region), (fixed(rois), *others), batch_size=batch_size)
@@ -85,7 +87,7 @@ def _weighted_sums(maps: Array, image: Array, rows: Array, columns: Array) -> Ar
     `maps` is channels-last, or has a map for each bin as `_score_maps` gives.
     """
     # Choosing the image by weights, not by a copy, lets many regions share one matrix product.
-    rows = jnp.where((jnp.arange(len(maps)) == image)[None, :, None], rows[:, None], 0)
+    rows = jnp.where((jnp.arange(maps.shape[0]) == image)[None, :, None], rows[:, None], 0)
     if maps.ndim == 4:
         strips = jnp.einsum("inh,nhwc->iwc", rows, maps, precision=precision())
         return jnp.einsum("jw,iwc->ijc", columns, strips, precision=precision())
@@ -130,7 +132,7 @@ def roi_pooling(data: Array, rois: Array, *, pooled_size: Shape, spatial_scale: 
         )
         _, pixel = lax.fori_loop(jnp.int32(0), (bottom - top).max() * span, visit, start)
         planes = image * channels + jnp.arange(channels, dtype=jnp.int32)[:, None, None]
-        filled = (bottom > top) & (right > left) & (image >= 0) & (image < len(data))
+        filled = (bottom > top) & (right > left) & (image >= 0) & (image < data.shape[0])
         return jnp.where(filled[None], planes * (height * width) + pixel.transpose(2, 0, 1), data.size)
 
     return jnp.take(data.ravel(), lax.map(winners, fixed(rois)), mode="fill", fill_value=0)
@@ -303,14 +305,16 @@ def deformable_psroi_pooling(
     """
     require(sample_per_part > 0, f"sample_per_part must be positive, not {sample_per_part}")
     maps, parts = _score_maps(data, output_dim, group_size, pooled_size), part_size or pooled_size
-    trans = jnp.zeros((len(rois), 2, parts, parts), maps.dtype) if trans is None else trans.astype(maps.dtype)
+    trans = (
+        jnp.zeros((rois.shape[0], 2, parts, parts), maps.dtype) if trans is None else trans.astype(maps.dtype)
+    )
     require_images(trans.shape, "trans")
     classes, size = trans.shape[1] // 2, data.shape[2:]
     require(
-        len(trans) >= len(rois)
+        len(trans) >= rois.shape[0]
         and trans.shape[1:] == (2 * classes, parts, parts)
         and output_dim % classes == 0,
-        f"trans must have shape ({len(rois)}, 2 * k, {parts}, {parts}), where k divides output_dim",
+        f"trans must have shape ({rois.shape[0]}, 2 * k, {parts}, {parts}), where k divides output_dim",
     )
     maps = jnp.moveaxis(maps.reshape(*maps.shape[:-1], classes, -1), -2, 3)
     maps = maps.reshape(-1, *maps.shape[-3:])
@@ -334,4 +338,4 @@ def deformable_psroi_pooling(
             pooled_size, pooled_size, output_dim
         )
 
-    return _each_region(pool, data, rois, trans[: len(rois)], together=True)
+    return _each_region(pool, data, rois, trans[: rois.shape[0]], together=True)

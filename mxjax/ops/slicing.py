@@ -3,6 +3,7 @@
 import builtins
 import itertools
 
+import jax
 from jax import lax
 
 from mxjax.errors import require
@@ -25,7 +26,13 @@ def region(rank: int, begin: Bounds, end: Bounds, step: Bounds) -> tuple[builtin
 
 def _region_shape(shape: Shape, settings: Settings) -> Shape:
     parts = region(len(shape), settings["begin"], settings["end"], settings["step"])
-    return tuple(UNKNOWN if n == UNKNOWN else len(range(n)[part]) for n, part in zip(shape, parts))
+    return tuple(map(_part_length, shape, parts))
+
+
+def _part_length(length: int, part: builtins.slice) -> int:
+    if length == UNKNOWN or jax.export.is_symbolic_dim(length):  # tracing works out a symbolic length
+        return UNKNOWN
+    return len(range(length)[part])
 
 
 def _slice_shapes(inputs: Slots, outputs: Slots, settings: Settings) -> None:
