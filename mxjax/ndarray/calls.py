@@ -144,6 +144,7 @@ def _call_with_keywords(
     if keywords:
         out = keywords.pop("out", None)
         keywords.pop("name", None)  # only a symbol has a name
+        keywords.pop("__layout__", None)  # or this label, which recurrent cells give their states
         given = [*given, *[keywords.pop(name, None) for name in operator.declared_inputs[len(given) :]]]
     inputs = [as_input(value, spelling) for value in given if value is not None]
     if operator.variadic and keywords:

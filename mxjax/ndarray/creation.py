@@ -74,6 +74,7 @@ def _constant(
     /,
     out: NDArray | None = None,
     name: Any = None,
+    __layout__: str | None = None,
 ) -> NDArray:
     """What `_zeros`, `_ones` and `_full` give, without compiling for each new shape."""
     shape, dtype = _shape(shape, function, 0 if function == "empty" else 1), as_dtype(dtype)

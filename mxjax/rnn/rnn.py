@@ -4,10 +4,10 @@ import warnings
 from collections.abc import Callable, Sequence
 from typing import Any
 
-import mxjax
 from mxjax import symbol as sym
 from mxjax._recurrence.steps import Step
 from mxjax.base import _as_list
+from mxjax.model import load_checkpoint, save_checkpoint
 from mxjax.ndarray import NDArray
 from mxjax.rnn.base import BaseRNNCell, Weights
 from mxjax.symbol import Symbol
@@ -23,14 +23,14 @@ def save_rnn_checkpoint(
     """`model.save_checkpoint`, with the weights of `cells` unpacked."""
     for cell in _as_list(cells):
         arg_params = cell.unpack_weights(arg_params)
-    mxjax.model.save_checkpoint(prefix, epoch, symbol, arg_params, aux_params)
+    save_checkpoint(prefix, epoch, symbol, arg_params, aux_params)
 
 
 def load_rnn_checkpoint(
     cells: Cells, prefix: str, epoch: int
 ) -> tuple[Symbol, dict[str, NDArray], dict[str, NDArray]]:
     """`model.load_checkpoint`, with the weights packed for `cells`."""
-    symbol, arg_params, aux_params = mxjax.model.load_checkpoint(prefix, epoch)
+    symbol, arg_params, aux_params = load_checkpoint(prefix, epoch)
     for cell in _as_list(cells):
         arg_params = cell.pack_weights(arg_params)
     return symbol, arg_params, aux_params

@@ -70,7 +70,7 @@ class RecurrentCell(Block):
         merge_outputs: bool | None = None,
         valid_length: Any = None,
     ) -> Step:
-        """Run `length` steps over a tensor in `layout`, or a list of steps. Gives the outputs and last states.
+        """Run `length` steps over a tensor in `layout`, or a list of steps. Gives outputs and last states.
 
         The outputs are one tensor if `merge_outputs`, a list if it is False, and either if it is None.
         `valid_length` holds each sequence's length: later outputs are zero, and the states are from its end.
