@@ -191,3 +191,9 @@ def test_dropout_follows_the_training_mode():
     assert set(items(nd.Dropout(x))) == {1}
     with autograd.train_mode():
         assert set(items(nd.Dropout(x))) == {0, 2}
+
+
+def test_an_operator_without_attributes_warns_of_any():
+    with pytest.warns(UserWarning, match="ones_like has no attributes, and ignores dtype") as caught:
+        assert nd.ones_like(ramp(2), dtype="int64").dtype == np.float32
+    assert caught[0].filename == __file__
