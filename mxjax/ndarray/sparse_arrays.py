@@ -64,10 +64,11 @@ class BaseSparseNDArray(NDArray):
 
     def __init_subclass__(cls) -> None:
         CLASSES.setdefault(cls._kind, cls)
+        kind: type[NDArray] = cls
         jax.tree_util.register_pytree_node(
-            cls,
+            kind,
             lambda array: ([array.asjax()], array.context),
-            lambda ctx, values: new_handle(cls, Cell(*values), ctx),
+            lambda ctx, values: new_handle(kind, Cell(*values), ctx),
         )
 
     @property
@@ -149,7 +150,7 @@ class BaseSparseNDArray(NDArray):
             raise BadValueError(f"cannot cast {self.stype} to {stype!r}; cast it to 'default' first")
         return super().tostype(stype)
 
-    def reshape(self, *shape: Any, **kwargs: Any) -> NDArray:  # type: ignore[override]
+    def reshape(self, *shape: Any, **kwargs: Any) -> NDArray:
         """Raise: a sparse array has no views."""
         raise NotSupportedForSparseNDArray(self.reshape, None, shape)
 

@@ -47,7 +47,7 @@ def run(
     if not (involved and form and form.run) or (form.in_place and all(x is inputs[0] for x in targets or ())):
         return run_kernel(plan, extras, inputs, ctx, targets)  # which can write an update in place
     step = Step(operator, form, settings)
-    output, *states = step.forward(_values(inputs, ctx, keep=form.counts))
+    output, *states = step.forward(_values(inputs, ctx))
     if targets is None:
         outputs = [wrap(on_device(output, ctx), ctx)]
     else:
@@ -62,9 +62,8 @@ def run(
     return outputs
 
 
-def _values(arrays: Sequence["NDArray"], ctx: Context, keep: bool = False) -> list[Any]:
-    """`keep` says that a result may be one of these very values."""
-    values = [x._storage.read() if keep or is_tracing() else x._storage.borrow() for x in arrays]
+def _values(arrays: Sequence["NDArray"], ctx: Context) -> list[Any]:
+    values = [x._storage.read() if is_tracing() else x._storage.borrow() for x in arrays]
     return [
         value if x._ctx is ctx or x._ctx == ctx else place(value, ctx) for x, value in zip(arrays, values)
     ]

@@ -48,7 +48,7 @@ def csr_matrix(arg1: Any, shape: Any = None, ctx: Context | None = None, dtype: 
         raise BadValueError("csr_matrix takes a shape, (data, indices, indptr) or (data, (rows, columns))")
     data = _values(arg1[0], dtype)
     if len(arg1) == 2:
-        return _new(CSR, ctx, *_compressed(data, *map(_indices, arg1[1]), shape=shape))
+        return _new(CSR, ctx, *_compressed(data, _indices(arg1[1][0]), _indices(arg1[1][1]), shape))
     indices, indptr = map(_indices, arg1[1:])
     if (data.ndim, indices.ndim, indptr.ndim) != (1, 1, 1):
         raise BadValueError("csr_matrix: data, indices and indptr must each have one dimension")

@@ -28,7 +28,7 @@ MAX_LENGTH = 2**31 - 2
 class Sparse:
     """What `CSR` and `RowSparse` share. To differentiate one, take its `values` and use `with_values`."""
 
-    __slots__ = ("_pattern", "shape", "values")
+    __slots__ = ("__weakref__", "_pattern", "shape", "values")
     stype: ClassVar[Any]
     """MXNet's name for the storage type."""
     _axes: ClassVar[int]

@@ -7,7 +7,6 @@ from typing import Any
 import jax.numpy as jnp
 
 from mxjax.ops.attributes import Array, Shape
-from mxjax.ops.common import precision
 
 
 def is_bcoo(value: Any) -> bool:
@@ -22,10 +21,8 @@ def view(values: Array, positions: Sequence[Array], shape: Shape) -> Any:
     return BCOO((values, jnp.stack(positions, -1)), shape=shape, indices_sorted=True, unique_indices=True)
 
 
-def contract(matrix: Any, axis: int, dense: Array) -> Array:
+def contract(matrix: Any, axis: int, dense: Array) -> Any:
     """Contract one axis of a `BCOO` with the first axis of `dense`."""
     from jax.experimental.sparse import bcoo_dot_general
 
-    return bcoo_dot_general(
-        matrix, dense, dimension_numbers=(((axis,), (0,)), ((), ())), precision=precision()
-    )
+    return bcoo_dot_general(matrix, dense, dimension_numbers=(((axis,), (0,)), ((), ())))

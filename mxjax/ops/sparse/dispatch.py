@@ -45,8 +45,8 @@ class Form:
     """`run(dense, settings, *inputs)`. None makes the inputs dense, which costs no more than the result."""
     when: Condition | None = None
     gradients: Mapping[int, SparseGradient] = field(default_factory=dict)
-    counts: bool = False
-    """On concrete inputs it counts the result's items first, and so does better without `jit`."""
+    eager: bool = False
+    """It does better on concrete inputs, as it can count items, so callers do not put it under `jit`."""
     in_place: bool = False
     """Each result replaces an input, in that input's storage type."""
 

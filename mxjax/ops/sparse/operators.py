@@ -36,7 +36,7 @@ def _cast_sparse(dense: Dense, settings: Settings, data: Sparse) -> Any:
     return as_storage(data, stype)
 
 
-define("cast_storage", "d:d", lambda dense, settings, data: dense(data), gradients=HANDED_ON, counts=True)
+define("cast_storage", "d:d", lambda dense, settings, data: dense(data), gradients=HANDED_ON, eager=True)
 
 
 @operator("_sparse_retain", shapes=like_first, dtypes=usual_dtypes(free=("indices",)))

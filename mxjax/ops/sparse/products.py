@@ -1,7 +1,6 @@
 """Sparse forms of `dot`, `FullyConnected` and `Embedding`, with their row-sparse gradients."""
 
-import functools
-import operator
+import math
 from collections.abc import Sequence
 from typing import Any
 
@@ -11,84 +10,29 @@ from jax import lax
 
 from mxjax.ops.attributes import Array, Settings
 from mxjax.ops.common import as_index, require_float, wide_float
-from mxjax.ops.sparse import bcoo
 from mxjax.ops.sparse.arrays import CSR, RowSparse, Sparse, dense_of
 from mxjax.ops.sparse.dispatch import Condition, Dense, SparseGradient, define, form
+from mxjax.ops.sparse.indices import is_concrete
+from mxjax.ops.sparse.pieces import has_long_rows, in_pieces, scaled, through_bcoo, times_vector_again
 from mxjax.ops.sparse.sampling import rows_of
 
-_PIECE = 8
-"""How many neighbours in a row are summed before any scatter."""
 
-
-def _scaled(factors: Array, rows: Array) -> Array:
-    """Each row times its factor, in float32 or wider."""
-    wide = wide_float(rows.dtype)
-    return factors.astype(wide).reshape(-1, *(1,) * (rows.ndim - 1)) * rows.astype(wide)
-
-
-def _through_bcoo(matrix: CSR, dense: Array, axis: int = 1) -> Array:
-    wide = wide_float(dense.dtype)
-    return bcoo.contract(matrix.astype(wide).to_bcoo(), axis, dense.astype(wide)).astype(dense.dtype)
-
-
-@jax.custom_jvp
-def _in_pieces(matrix: CSR, dense: Array) -> Array:
-    """`matrix @ dense` with an eighth of the scatter, which is the slow part.
-
-    Storage is cut into pieces of `_PIECE` items. A piece adds up the items of the row that it begins
-    in. What is left, each row's items before its first cut, makes one more piece for that row.
-    """
-    (rows, columns), values, indptr = matrix.positions, matrix.values, matrix.indptr
-
-    def read(array: Array, index: Array) -> Array:
-        return array.at[jnp.minimum(index, len(array) - 1)].get(
-            mode="promise_in_bounds", wrap_negative_indices=False
-        )
-
-    def add_up(lanes: Sequence[tuple[Array, Array]], lengths: Array) -> Array:
-        lengths = lengths.reshape(-1, *(1,) * (dense.ndim - 1))
-        terms = (jnp.where(k < lengths, _scaled(x, read(dense, at)), 0) for k, (x, at) in enumerate(lanes))
-        return functools.reduce(operator.add, terms)
-
-    starts, owners = indptr[:-1], rows[::_PIECE]
-    heads = add_up(
-        [(read(values, starts + k), read(columns, starts + k)) for k in range(_PIECE - 1)],
-        jnp.minimum(indptr[1:] - starts, -starts % _PIECE),
-    )
-    pieces = add_up(
-        list(zip(values.reshape(-1, _PIECE).T, columns.reshape(-1, _PIECE).T)),
-        read(indptr, owners + 1) - _PIECE * lax.iota(jnp.int32, len(owners)),
-    )
-    # The padding's pieces are zero, so any row may take them.
-    last = len(starts) - 1
-    total = heads.at[jnp.minimum(owners, last)].add(pieces, indices_are_sorted=True, mode="promise_in_bounds")
-    return total.astype(dense.dtype)
-
-
-@_in_pieces.defjvp
-def _in_pieces_jvp(primals: tuple[CSR, Array], tangents: tuple[CSR, Array]) -> tuple[Array, Array]:
-    matrix, dense = primals
-    # The plain product transposes to one scatter, and the pieces would to fifteen.
-    change = _through_bcoo(matrix._holding(tangents[0].values), dense) + _through_bcoo(matrix, tangents[1])
-    return _in_pieces(matrix, dense), change
-
-
+@jax.jit
 def product(matrix: CSR, other: Array | Sparse) -> Array:
     """`matrix @ other`, over the first axis of `other`."""
     require_float(matrix.values)
     if isinstance(other, RowSparse) and other._pattern:
         rows, columns = matrix.positions
-        terms = _scaled(matrix.values, rows_of(other, columns))
+        terms = scaled(matrix.values, rows_of(other, columns))
         return jax.ops.segment_sum(terms, rows, matrix.shape[0], indices_are_sorted=True).astype(other.dtype)
-    has_long_rows = matrix.capacity >= _PIECE * matrix.shape[0] > 0 and matrix.capacity % _PIECE == 0
-    return (_in_pieces if has_long_rows else _through_bcoo)(matrix, dense_of(other))
+    return (in_pieces if has_long_rows(matrix) else through_bcoo)(matrix, dense_of(other))
 
 
 def transposed_product(matrix: CSR, other: Array | Sparse) -> RowSparse:
     """`matrix.T @ other`, with a row for each column of `matrix` that has an item."""
     require_float(matrix.values)
     rows, columns = matrix.positions
-    terms = _scaled(matrix.values, rows_of(other, rows))
+    terms = scaled(matrix.values, rows_of(other, rows))
     return RowSparse._summed(terms, [columns], (matrix.shape[1], *other.shape[1:])).astype(other.dtype)
 
 
@@ -100,9 +44,22 @@ def _weight_gradient(dense: Dense, settings: Settings, cotangent: Any, lhs: CSR,
     return transposed_product(lhs, cotangent)
 
 
-@form(
-    "dot", "c[dr]:d", when=_transposes(False), gradients={1: SparseGradient(_weight_gradient, "row_sparse")}
-)
+_SPARSE_WEIGHT = {1: SparseGradient(_weight_gradient, "row_sparse")}
+
+
+def _by_one_column(settings: Settings, inputs: Sequence[Any]) -> bool:
+    return _transposes(False)(settings, inputs) and math.prod(inputs[1].shape[1:]) == 1
+
+
+@form("dot", "cd:d", when=_by_one_column, gradients=_SPARSE_WEIGHT, eager=True)
+def _csr_dot_vector(dense: Dense, settings: Settings, lhs: CSR, rhs: Array) -> Array:
+    require_float(rhs)
+    with jax.ensure_compile_time_eval():  # the pieces outlive any trace
+        result = times_vector_again(lhs, rhs) if is_concrete(lhs, rhs) else None
+    return product(lhs, rhs) if result is None else result
+
+
+@form("dot", "c[dr]:d", when=_transposes(False), gradients=_SPARSE_WEIGHT)
 def _csr_dot(dense: Dense, settings: Settings, lhs: CSR, rhs: Any) -> Array:
     return product(lhs, rhs)
 
@@ -124,7 +81,7 @@ def _dot_csr(dense: Dense, settings: Settings, lhs: Array, rhs: CSR) -> Array | 
         result = product(rhs, lhs.T).T
         return result if is_dense else CSR.fromdense(result)
     if is_dense:
-        return _through_bcoo(rhs, lhs.T, axis=0).T
+        return through_bcoo(rhs, lhs.T, axis=0).T
     # As in MXNet, every row stores each column in which `rhs` has an item.
     turned = transposed_product(rhs, lhs.T)
     rows = jnp.repeat(lax.iota(jnp.int32, len(lhs)), turned.capacity)
@@ -140,7 +97,7 @@ define(
     "dot",
     "dd:d",
     _as_it_is,
-    counts=True,
+    eager=True,
     when=lambda settings, _: settings["forward_stype"] not in (None, "default"),
 )
 

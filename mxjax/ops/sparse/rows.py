@@ -67,12 +67,12 @@ def _takes_rows(settings: Settings, inputs: Sequence[Any]) -> bool:
     return settings["axis"] in (0, -2) and len(inputs[1].shape) == 1
 
 
-@form("take", "cd:c", when=_takes_rows, counts=True)
+@form("take", "cd:c", when=_takes_rows, eager=True)
 def _take(dense: Dense, settings: Settings, a: CSR, indices: Array) -> CSR:
     return take_rows(a, dense(lax.iota(jnp.int32, a.shape[0]), indices, axis=0))
 
 
-@form("slice", "c:c", when=lambda settings, _: set(settings["step"]) <= {None, 1}, counts=True)
+@form("slice", "c:c", when=lambda settings, _: set(settings["step"]) <= {None, 1}, eager=True)
 def _slice(dense: Dense, settings: Settings, data: CSR) -> CSR:
     parts = region(2, settings["begin"], settings["end"], settings["step"])
     rows, columns = (range(length)[part] for length, part in zip(data.shape, parts))

@@ -48,7 +48,7 @@ class Step:
     def forward(self, inputs: Sequence[Any]) -> list[Any]:
         """The output, then any new state. Room that the result turns out not to need is given up."""
         with self._code.precision(tuple([x.dtype for x in inputs])):
-            if self.form.counts:
+            if self.form.eager:
                 return list(self.operator.call(inputs, self.settings, form=self.form))
             results = self._code.forward(self._scalars, *inputs)
             room = max([x.capacity for x in inputs if isinstance(x, Sparse)], default=0)

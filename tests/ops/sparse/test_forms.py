@@ -10,6 +10,7 @@ import pytest
 from mxjax import MXNetError, ops
 from mxjax.ops import CSR, RowSparse, StorageFallbackWarning
 from mxjax.ops.registry import OPERATORS, find
+from mxjax.ops.sparse import pieces
 from mxjax.ops.sparse.arrays import as_storage, dense_of, storage_of
 from mxjax.ops.sparse.dispatch import FORMS, STORAGE, choose, requested
 from mxjax.ops.sparse.gradients import gradient_storage, pull_back
@@ -153,6 +154,17 @@ def test_a_product_with_long_rows_ignores_what_no_item_meets(columns):
     result, pullback = jax.vjp(jax.jit(lambda x: ops.dot(matrix, x)), other)
     np.testing.assert_allclose(result, expected, rtol=1e-5)
     np.testing.assert_allclose(pullback(expected)[0], dense.T @ expected, rtol=1e-5)
+
+
+def test_a_large_matrix_gives_the_same_product_once_it_is_laid_out():
+    random = np.random.RandomState(0)
+    dense = (random.rand(200, 400) * (random.rand(200, 400) < random.rand(200, 1))).astype("float32")
+    dense[3], dense[:, -1] = 0, 0
+    matrix, vector = CSR.fromdense(dense), random.rand(400, 1).astype("float32")
+    expected, vector[-1] = dense @ vector, np.inf
+    for _ in range(2):
+        np.testing.assert_allclose(ops.dot(matrix, vector), expected, rtol=1e-5)
+    assert pieces._layouts[matrix]
 
 
 def test_rows_far_apart_are_found_by_sorting():
