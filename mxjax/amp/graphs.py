@@ -20,7 +20,7 @@ def insert_casts(
 
     `known` holds the dtypes of some variables. The nodes named in `exclude` run in float32.
     """
-    names = _node_names(graph)
+    names = node_names(graph)
     for name in exclude:
         require(name in names, f"the graph has no node called {name!r} to exclude{suggestion(name, names)}")
     conversion = _Conversion(graph, dtype, policy, known, exclude)
@@ -30,9 +30,9 @@ def insert_casts(
     )
 
 
-def _node_names(graph: Graph) -> set[str]:
+def node_names(graph: Graph) -> set[str]:
     return {node.name for node in graph.nodes}.union(
-        *(_node_names(body) for node in graph.nodes for body in node.subgraphs)
+        *(node_names(body) for node in graph.nodes for body in node.subgraphs)
     )
 
 

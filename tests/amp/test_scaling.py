@@ -90,3 +90,23 @@ def test_float16_skips_an_overflow_and_reaches_float32s_accuracy_but_only_with_s
         weights[-1, :count], np.concatenate([a.ravel() for a in jax.tree.leaves(model.params)])
     )
     assert accuracy[-1] < 0.7
+
+
+def test_a_custom_loss_head_is_scaled():
+    class Head(mxjax.operator.CustomOp):
+        def forward(self, is_train, req, in_data, out_data, aux):
+            self.assign(out_data[0], req[0], in_data[0])
+
+        def backward(self, req, out_grad, in_data, out_data, in_grad, aux):
+            self.assign(in_grad[0], req[0], in_data[0])
+
+    @mxjax.operator.register("scaled_head")
+    class HeadProp(mxjax.operator.CustomOpProp):
+        def __init__(self):
+            super().__init__(need_top_grad=False)
+
+        def create_operator(self, ctx, shapes, dtypes):
+            return Head()
+
+    gradient = amp.LossScaler.create().value_and_grad(lambda x: ops.custom(x, op_type="scaled_head")[0].sum())
+    assert gradient(jnp.array([3.0]))[1] == 3

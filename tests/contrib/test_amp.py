@@ -158,3 +158,20 @@ def test_convert_hybrid_block_leaves_the_original_alone():
     half = amp.convert_hybrid_block(block, cast_optional_params=True)
     assert half.collect_params()[block.weight.name].data().dtype == np.float16
     assert (half(x).dtype, half(x).asscalar(), block(x).asscalar()) == (np.float32, 2048, 2049)
+
+
+@pytest.mark.parametrize("cast", [False, True])
+def test_convert_bucketing_module_converts_old_and_new_buckets(cast):
+    def sym_gen(key):
+        return layer() + key, ["data"], []
+
+    module, shapes = mx.mod.BucketingModule(sym_gen, default_bucket_key=2), [("data", (1, 1))]
+    module.bind(shapes, for_training=False)
+    module.init_params(mx.init.One())
+    half = amp.convert_bucketing_module(module, cast_optional_params=cast)
+    half.bind(shapes, for_training=False)
+    for key in (2, 4):
+        batch = mx.io.DataBatch([nd.array([[2049]])], bucket_key=key, provide_data=shapes)
+        for each in (module, half):
+            each.forward(batch)
+        assert [each.get_outputs()[0].asscalar() for each in (module, half)] == [2049 + key, 2048 + key]

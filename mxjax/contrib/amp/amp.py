@@ -10,7 +10,12 @@ import mxjax
 from mxjax.amp.scope import Casts
 from mxjax.base import BadTypeError, check
 from mxjax.contrib.amp import casting
-from mxjax.contrib.amp.conversion import convert_hybrid_block, convert_model, convert_symbol
+from mxjax.contrib.amp.conversion import (
+    convert_bucketing_module,
+    convert_hybrid_block,
+    convert_model,
+    convert_symbol,
+)
 from mxjax.contrib.amp.listing import (
     Conditions,
     Names,
@@ -35,6 +40,7 @@ __all__ = [
     "convert_symbol",
     "convert_model",
     "convert_hybrid_block",
+    "convert_bucketing_module",
     "list_lp16_ops",
     "list_fp32_ops",
     "list_lp16_fp32_ops",

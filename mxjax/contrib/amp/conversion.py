@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from typing import Any
 
 import mxjax
-from mxjax.amp.graphs import declared, insert_casts, narrow_weights
+from mxjax.amp.graphs import declared, insert_casts, narrow_weights, node_names
 from mxjax.base import check
 from mxjax.contrib.amp.listing import Conditions, Names, list_widest_type_cast, policy_for, target_name
 from mxjax.errors import listed
@@ -134,3 +134,45 @@ def convert_hybrid_block(
         param.grad_req, param.lr_mult, param.wd_mult = source.grad_req, source.lr_mult, source.wd_mult
         param._load_init(arrays[name], ctx or source.list_ctx())
     return result
+
+
+def convert_bucketing_module(
+    bucketing_mod: Any,
+    target_dtype: Any = "float16",
+    target_dtype_ops: Names = None,
+    fp32_ops: Names = None,
+    conditional_fp32_ops: Conditions = None,
+    excluded_sym_names: Names = None,
+    cast_optional_params: bool = False,
+) -> Any:
+    """A new, unbound `BucketingModule` in mixed precision, with a copy of the parameters.
+
+    Buckets that first appear later are converted too. `excluded_sym_names` are nodes of the default bucket.
+    """
+    source, kind = bucketing_mod, mxjax.module.BucketingModule
+    check(isinstance(source, kind), f"bucketing_mod must be a BucketingModule, not {type(source).__name__}")
+    check(source.params_initialized, "the module has no parameters yet: initialise or load them first")
+    default, lists = source._default_module, (target_dtype, target_dtype_ops, fp32_ops, conditional_fp32_ops)
+    params = source.get_params() if source.binded else (default._arg_params, default._aux_params)
+    _, args, states = convert_model(
+        default.symbol, params[0], params[1], *lists, excluded_sym_names, cast_optional_params
+    )
+
+    def converted(symbol: Symbol) -> Symbol:
+        excluded = list(node_names(symbol.handle).intersection(excluded_sym_names or ()))
+        return convert_model(symbol, params[0], params[1], *lists, excluded, cast_optional_params)[0]
+
+    def sym_gen(key: Any) -> tuple[Any, ...]:
+        symbol, *names = source._sym_gen(key)
+        return converted(symbol), *names
+
+    options = "logger context work_load_list fixed_param_names state_names group2ctxs compression_params"
+    symbols = {key: converted(module.symbol) for key, module in source._buckets.items()}
+    return kind.load_dict(
+        symbols,
+        sym_gen,
+        source._default_bucket_key,
+        args,
+        states,
+        **dict(zip(options.split(), source._options)),
+    )
