@@ -7,7 +7,7 @@ import pytest
 
 import mxjax as mx
 from mxjax.export import save, to_stablehlo
-from tests.networks import model_of, random_array
+from tests.seeded import model_of, random_array
 
 DATA = mx.sym.var("data")
 

@@ -8,7 +8,7 @@ from jax.sharding import NamedSharding
 from jax.sharding import PartitionSpec as P
 
 import mxjax as mx
-from tests.networks import model_of, random_array
+from tests.seeded import model_of, random_array
 
 BATCH = 12
 IMAGES, TARGETS = random_array(BATCH, 3, 8, 8), random_array(BATCH, 2, seed=1)
