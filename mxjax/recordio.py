@@ -177,7 +177,7 @@ def unpack(s: bytes) -> tuple[IRHeader, bytes]:
 
 
 def pack_img(header: Any, img: Any, quality: int = 95, img_fmt: str = ".jpg") -> bytes:
-    """A record of a header and an image, which is grey or has blue first. For ".png", `quality` is the effort."""
+    """A record of a header and an image, grey or with blue first. For ".png", `quality` is the effort."""
     return pack(header, images.encode(images.swap_red_and_blue(np.atleast_3d(img)), img_fmt, quality))
 
 

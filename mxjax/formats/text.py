@@ -65,7 +65,7 @@ def _chunks(path: PathLike) -> Iterator[_Lines]:
 
 
 def load_csv(path: PathLike, width: int, dtype: str = "float32") -> np.ndarray:
-    """An array with a row for each line of `width` numbers. Blank lines, and commas at the end, are skipped."""
+    """An array with a row for each line of `width` numbers. Blank lines and final commas are skipped."""
     parts = [_csv_rows(run, width, np.dtype(dtype)) for run in _chunks(path)]
     require(sum(map(len, parts)), f"{files.path_text(path)} has no rows")
     return np.concatenate([part for part in parts if len(part)])
@@ -147,7 +147,8 @@ def _libsvm_rows(run: _Lines, width: int) -> tuple[np.ndarray, ...]:
             labels.append(match[1])
             features.append(match[2])
     counts = np.array([text.count(":") for text in features], "int64")
-    pairs = np.fromstring("".join(features).replace(":", " "), sep=" ").reshape(-1, 2)
+    numbers = "".join(features).replace(":", " ")
+    pairs = np.loadtxt([numbers]).reshape(-1, 2) if numbers else np.empty((0, 2))
     lines, indices = np.repeat(np.array(positions, "int64"), counts), pairs[:, 0].astype("int64")
 
     def refuse(bad: np.ndarray, cause: str) -> None:

@@ -1,4 +1,4 @@
-"""Augmenters: objects that change one image. They draw from Python's `random`, and never change their input."""
+"""Augmenters: each makes a changed copy of one image. They draw from Python's `random`."""
 
 import json
 import math

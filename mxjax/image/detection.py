@@ -12,15 +12,32 @@ from mxjax.base import BadValueError
 from mxjax.errors import import_extra, require
 from mxjax.formats import recordio
 from mxjax.formats.files import PathLike
-from mxjax.image import box_augmenters
 from mxjax.image.augmenters import statistic
-from mxjax.image.box_augmenters import *  # noqa: F403
+from mxjax.image.box_augmenters import (
+    CreateDetAugmenter,
+    CreateMultiRandCropAugmenter,
+    DetAugmenter,
+    DetBorrowAug,
+    DetHorizontalFlipAug,
+    DetRandomCropAug,
+    DetRandomPadAug,
+    DetRandomSelectAug,
+)
 from mxjax.image.iterator import ImageIter
 from mxjax.ndarray import NDArray
 from mxjax.ndarray.host import to_host
 
-__all__ = ["ImageDetIter"]
-__all__ += box_augmenters.__all__
+__all__ = [
+    "ImageDetIter",
+    "DetAugmenter",
+    "DetBorrowAug",
+    "DetRandomSelectAug",
+    "DetHorizontalFlipAug",
+    "DetRandomCropAug",
+    "DetRandomPadAug",
+    "CreateMultiRandCropAugmenter",
+    "CreateDetAugmenter",
+]
 
 
 class ImageDetIter(ImageIter):
@@ -30,7 +47,7 @@ class ImageDetIter(ImageIter):
     Without `aug_list`, the other keyword arguments go to `CreateDetAugmenter`.
     """
 
-    _create_augmenters = staticmethod(box_augmenters.CreateDetAugmenter)
+    _create_augmenters = staticmethod(CreateDetAugmenter)
 
     def __init__(
         self,
@@ -109,7 +126,7 @@ class ImageDetIter(ImageIter):
     def reshape(
         self, data_shape: tuple[int, ...] | None = None, label_shape: tuple[int, ...] | None = None
     ) -> None:
-        """Change the shape of an image, which the augmenters must then give, or make room for more objects."""
+        """Change an image's shape, which the augmenters must then give, or make room for more objects."""
         if data_shape is not None:
             self.check_data_shape(data_shape)
             self.data_shape = tuple(data_shape)
@@ -139,7 +156,7 @@ class ImageDetIter(ImageIter):
         window_name: str = "draw_next",
         id2labels: Any = None,
     ) -> Iterator[np.ndarray]:
-        """The remaining images with their boxes drawn, as bytes with blue first. `mean` and `std` are undone."""
+        """The remaining images with boxes drawn, as bytes with blue first. `mean` and `std` are undone."""
         require(waitKey is None, "draw_next opens no window; show the arrays that it yields")
         pil, drawing = import_extra("PIL.Image", "image"), import_extra("PIL.ImageDraw", "image")
         mean, std = (

@@ -64,7 +64,9 @@ class ImageIter(DataIter):
         self.data_shape, self.label_width, self.path_root = tuple(data_shape), label_width, path_root
         self.shuffle, self.last_batch_handle, self._dtype = shuffle, last_batch_handle, dtype
         self.provide_data = [(data_name, (batch_size, *data_shape))]
-        self.provide_label = [(label_name, (batch_size, label_width) if label_width > 1 else (batch_size,))]
+        self.provide_label: list[Any] = [
+            (label_name, (batch_size, label_width) if label_width > 1 else (batch_size,))
+        ]
         self.auglist = self._create_augmenters(data_shape, **kwargs) if aug_list is None else aug_list
         if aug_list is not None and kwargs:
             warnings.warn(f"with aug_list, {listed(kwargs)} are unused", stacklevel=2)

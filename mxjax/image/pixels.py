@@ -134,7 +134,7 @@ def scale_down(src_size: Size, size: Size) -> Size:
 
 
 def resize_short(src: NDArray, size: int, interp: int = 2) -> NDArray:
-    """Resize in proportion, so that the shorter side is `size`. `interp` may also be 9 (to suit) or 10 (random)."""
+    """Resize the shorter side to `size`, in proportion. `interp` may also be 9 (to suit) or 10 (random)."""
     pixels = pixels_of(src)
     height, width = resized_shape(pixels.shape[:2], (size,), True)
     return resized(src, pixels, (width, height), interp)
@@ -144,7 +144,7 @@ def fixed_crop(
     src: NDArray, x0: int, y0: int, w: int, h: int, size: Size | None = None, interp: int = 2
 ) -> NDArray:
     """The rectangle whose top left pixel is (`x0`, `y0`), resized to `size` if that is given."""
-    part = to_host(src)[y0 : y0 + h, x0 : x0 + w]
+    part = to_host(src)[y0 : y0 + h, x0 : x0 + w].copy()
     require(part.size, f"the rectangle {(x0, y0, w, h)} holds nothing of an image of shape {src.shape}")
     return (
         like(src, part)

@@ -88,7 +88,7 @@ class Augmentation:
             return image
         old, cos, sin = np.array(image.shape[:2]), math.cos(angle), math.sin(angle)
         new = np.clip(old * scale, max(self.min_img_size, 1), self.max_img_size).astype(int)
-        stretch = np.diag([1, aspect]) * 2 * scale / (1 + aspect)
+        stretch = np.diag([aspect, 1]) * 2 * scale / (1 + aspect)
         back = np.linalg.inv(stretch @ np.array([[1, 0], [shear, 1]]) @ np.array([[cos, -sin], [sin, cos]]))
         offset, order = (old - back @ new) / 2, min(self.inter_method, 1)
         planes = [

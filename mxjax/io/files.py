@@ -96,7 +96,7 @@ class MXDataIter(DataIter):
         self.reset()
         self._batch = self._load(0)
         self.provide_data, self.provide_label = (
-            [DataDesc(name, array.shape, array.dtype)] for name, array in zip(self._names, self._batch)
+            [DataDesc(name, array.shape, array.dtype)] for name, array in zip(self._names, self._batch[:2])
         )
 
     def reset(self) -> None:

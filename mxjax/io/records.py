@@ -239,7 +239,7 @@ class ImageDetRecordIter(ImageRecordIter):
         longest, (width, value) = max(lengths, default=0), self._padding
         require(
             self._label_width <= 0 or lengths <= {self._label_width},
-            f"label_width is {self._label_width}, but records have {listed(map(str, sorted(lengths)))} labels",
+            f"label_width is {self._label_width}, but there are {listed(map(str, sorted(lengths)))} labels",
         )
         require(not 0 < width < longest, f"label_pad_width is {width}, but a record has {longest} labels")
         self._blank = np.full(4 + max(width, longest), value, "float32")

@@ -94,7 +94,10 @@ def _terms(image: Image, axis: int, indices: np.ndarray, weights: np.ndarray) ->
 
     def weighted(chosen: np.ndarray, factors: np.ndarray) -> Image:
         shape = (1,) * (image.ndim + axis) + factors.shape + (1,) * (-axis - 1)
-        return image.take(chosen, axis, mode="clip") * factors.reshape(shape)
+        factors = factors.reshape(shape)
+        if axis == -2 and isinstance(image, np.ndarray):  # NumPy is slow to broadcast over a short last axis
+            factors = factors.repeat(image.shape[-1], -1)
+        return image.take(chosen, axis, mode="clip") * factors
 
     if indices.shape[1] > _MOST_UNROLLED_TAPS:
         return [weighted(indices, weights).sum(axis)]

@@ -2,6 +2,7 @@ import pickle
 
 import numpy as np
 import pytest
+import scipy.sparse
 
 import mxjax as mx
 
@@ -81,3 +82,13 @@ def test_prefetching_refuses_sources_of_different_lengths():
     joined = mx.io.PrefetchingIter([mx.io.NDArrayIter(np.arange(count)) for count in (1, 2)])
     with pytest.raises(mx.MXNetError, match="different numbers of examples"):
         list(joined)
+
+
+def test_csr_data_is_shuffled_with_its_labels():
+    data = scipy.sparse.csr_matrix(np.diag([1.0, 2, 3, 4, 5]))
+    batches = list(mx.io.NDArrayIter(data, np.arange(1, 6), 2, True, "discard"))
+    assert [batch.data[0].stype for batch in batches] == ["csr"] * 2
+    for batch in batches:
+        np.testing.assert_array_equal(batch.data[0].asnumpy().sum(axis=1), batch.label[0].asnumpy())
+    with pytest.raises(NotImplementedError, match="discard"):
+        mx.io.NDArrayIter(data)

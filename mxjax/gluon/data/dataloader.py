@@ -112,7 +112,7 @@ class _MultiWorkerIter:
 
 
 class DataLoader:
-    """The batches of `dataset`, in the order of a sampler, each made by `batchify_fn` from a list of examples.
+    """The batches of `dataset`, in a sampler's order, each made by `batchify_fn` from a list of examples.
 
     `num_workers` threads, whatever `thread_pool` says, keep `prefetch` batches ready (by default two each).
     With `auto_reload` they start on a pass before it is asked for.

@@ -45,7 +45,7 @@ class Dataset:
         return _SampledDataset(self, list(iter(sampler)))
 
     def transform(self, fn: Callable[..., Any], lazy: bool = True) -> "Dataset":
-        """The results of `fn`, which gets a tuple's items as arguments. Unless `lazy`, all are computed now."""
+        """The results of `fn`, which gets a tuple's items as arguments. Unless `lazy`, they are made now."""
         results = _LazyTransformDataset(self, fn)
         return results if lazy else SimpleDataset([results[i] for i in range(len(results))])
 

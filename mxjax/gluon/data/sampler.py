@@ -60,7 +60,7 @@ class FilterSampler(Sampler):
 
 
 class BatchSampler(Sampler):
-    """Lists of `batch_size` positions. For a shorter last one, "keep", "discard" or "rollover" to the next pass."""
+    """Lists of `batch_size` positions. `last_batch` is "keep", "discard" or "rollover" to the next pass."""
 
     def __init__(self, sampler: Any, batch_size: int, last_batch: str = "keep") -> None:
         if last_batch not in ("keep", "discard", "rollover"):

@@ -80,7 +80,7 @@ class CIFAR10(_LocalFiles):
 
 
 class CIFAR100(CIFAR10):
-    """As `CIFAR10`, in 20 classes or with `fine_label` in 100, by default from `$MXNET_HOME/datasets/cifar100`."""
+    """As `CIFAR10`, in 20 classes or with `fine_label` in 100. The usual folder is `cifar100`."""
 
     _folder, _origin = "cifar100", "the archive cifar-100-binary.tar.gz"
 

@@ -141,7 +141,7 @@ class Normalize(_Transform):
 
 
 class Resize(_Transform):
-    """Resizes to (width, height) or a square, or with `keep_ratio` and one length its shorter side to that."""
+    """Resizes to (width, height) or a square, or with `keep_ratio` the shorter side to one length."""
 
     def __init__(self, size: Any, keep_ratio: bool = False, interpolation: int = 1) -> None:
         super().__init__()
