@@ -7,7 +7,7 @@ from typing import Any
 
 from mxjax import ndarray as nd
 from mxjax import symbol as sym
-from mxjax._recurrence.steps import MODES, Step
+from mxjax._recurrence.steps import MODES, Step, divide
 from mxjax._recurrence.unrolling import Unrolling
 from mxjax.base import check
 from mxjax.initializer import FusedRNN
@@ -91,10 +91,11 @@ class FusedRNNCell(BaseRNNCell):
         def by_time(x: Any) -> Any:
             return sym.swapaxes(x, 0, run.axis) if run.axis else x
 
+        (states,) = divide(states, [len(self.state_info)])
         output, *last = sym.RNN(
             by_time(run.formed(inputs, True)),
             self._parameter,
-            *states,
+            **dict(zip(("state", "state_cell"), states)),
             state_size=self._num_hidden,
             num_layers=self._num_layers,
             bidirectional=self._bidirectional,

@@ -40,9 +40,9 @@ class _GatedCell(BaseRNNCell):
     def _gate_names(self) -> Sequence[str]:
         return self._kind.gates
 
-    def _map(self, name: str, which: str, *inputs: Symbol) -> Symbol:
+    def _map(self, name: str, which: str, x: Symbol, weight: Symbol, bias: Symbol) -> Symbol:
         return sym.FullyConnected(
-            *inputs, num_hidden=self._num_hidden * len(self._gate_names), name=name + which
+            x, weight, bias, num_hidden=self._num_hidden * len(self._gate_names), name=name + which
         )
 
     def __call__(self, inputs: Symbol, states: Any) -> steps.Step:
@@ -121,9 +121,11 @@ class BaseConvRNNCell(_GatedCell):
         self._layout = conv_layout
         self._state_shape = (0, *steps.convolved_shape(input_shape[1:], conv_layout, num_hidden, i2h))
 
-    def _map(self, name: str, which: str, *inputs: Symbol) -> Symbol:
+    def _map(self, name: str, which: str, x: Symbol, weight: Symbol, bias: Symbol) -> Symbol:
         filters, options = self._num_hidden * len(self._gate_names), self._options[which]
-        return sym.Convolution(*inputs, num_filter=filters, layout=self._layout, name=name + which, **options)
+        return sym.Convolution(
+            x, weight, bias, num_filter=filters, layout=self._layout, name=name + which, **options
+        )
 
 
 class ConvRNNCell(BaseConvRNNCell):

@@ -1,13 +1,40 @@
 """All symbolic cells, at the path where MXNet has them."""
 
-from mxjax.rnn import base, composed, fused, gated
-from mxjax.rnn.base import *  # noqa: F403
-from mxjax.rnn.composed import *  # noqa: F403
-from mxjax.rnn.fused import *  # noqa: F403
-from mxjax.rnn.gated import *  # noqa: F403
+from mxjax.rnn.base import BaseRNNCell, RNNParams
+from mxjax.rnn.composed import (
+    BidirectionalCell,
+    DropoutCell,
+    ModifierCell,
+    ResidualCell,
+    SequentialRNNCell,
+    ZoneoutCell,
+)
+from mxjax.rnn.fused import FusedRNNCell
+from mxjax.rnn.gated import (
+    BaseConvRNNCell,
+    ConvGRUCell,
+    ConvLSTMCell,
+    ConvRNNCell,
+    GRUCell,
+    LSTMCell,
+    RNNCell,
+)
 
-__all__: list[str] = []
-__all__ += base.__all__
-__all__ += gated.__all__
-__all__ += fused.__all__
-__all__ += composed.__all__
+__all__ = [
+    "RNNParams",
+    "BaseRNNCell",
+    "RNNCell",
+    "LSTMCell",
+    "GRUCell",
+    "BaseConvRNNCell",
+    "ConvRNNCell",
+    "ConvLSTMCell",
+    "ConvGRUCell",
+    "FusedRNNCell",
+    "SequentialRNNCell",
+    "BidirectionalCell",
+    "DropoutCell",
+    "ModifierCell",
+    "ZoneoutCell",
+    "ResidualCell",
+]

@@ -130,7 +130,7 @@ class _RNNLayer(HybridBlock):
                 raise BadValueError(f"the states of {self.name} must have the shapes {wanted}, not {given}")
         return super().__call__(inputs, states, *([] if sequence_length is None else [sequence_length]))
 
-    def hybrid_forward(
+    def hybrid_forward(  # type: ignore[override]
         self, F: Any, inputs: Any, states: Any, sequence_length: Any = None, **params: Any
     ) -> Any:
         def by_time(x: Any) -> Any:

@@ -5,6 +5,7 @@ from typing import Any
 from mxjax.formats.files import PathLike
 from mxjax.gluon import nn
 from mxjax.gluon.model_zoo.vision.parts import CPU, ROOT, Classifier, chain
+from mxjax.gluon.nn.pooling import MaxPool2D
 from mxjax.gluon.parameter.single import Contexts
 
 __all__ = ["AlexNet", "alexnet"]
@@ -18,11 +19,11 @@ class AlexNet(Classifier):
         with self.name_scope():
             self.features = chain(
                 nn.Conv2D(64, 11, 4, 2, activation="relu"),
-                nn.MaxPool2D(3, 2),
+                MaxPool2D(3, 2),
                 nn.Conv2D(192, 5, 1, 2, activation="relu"),
-                nn.MaxPool2D(3, 2),
+                MaxPool2D(3, 2),
                 *(nn.Conv2D(channels, 3, 1, 1, activation="relu") for channels in (384, 256, 256)),
-                nn.MaxPool2D(3, 2),
+                MaxPool2D(3, 2),
                 nn.Flatten(),
             )
             for _ in range(2):

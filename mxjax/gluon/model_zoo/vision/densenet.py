@@ -8,6 +8,7 @@ from mxjax.formats.files import PathLike
 from mxjax.gluon import nn
 from mxjax.gluon.contrib.nn import Identity
 from mxjax.gluon.model_zoo.vision.parts import CPU, ROOT, Classifier, branches, chain, conv, norm_relu, preset
+from mxjax.gluon.nn.pooling import AvgPool2D, MaxPool2D
 from mxjax.gluon.parameter.single import Contexts
 
 __all__ = ["DenseNet", "densenet121", "densenet161", "densenet169", "densenet201"]
@@ -36,7 +37,7 @@ def _make_dense_block(
 
 
 def _make_transition(num_output_features: int) -> nn.HybridSequential:
-    return chain(*norm_relu(), conv(num_output_features, 1), nn.AvgPool2D(2))
+    return chain(*norm_relu(), conv(num_output_features, 1), AvgPool2D(2))
 
 
 class DenseNet(Classifier):
@@ -55,13 +56,13 @@ class DenseNet(Classifier):
         super().__init__(**kwargs)
         channels = num_init_features
         with self.name_scope():
-            self.features = chain(conv(channels, 7, 2, 3), *norm_relu(), nn.MaxPool2D(3, 2, 1))
+            self.features = chain(conv(channels, 7, 2, 3), *norm_relu(), MaxPool2D(3, 2, 1))
             for stage, count in enumerate(block_config, 1):
                 self.features.add(_make_dense_block(count, bn_size, growth_rate, dropout, stage))
                 if stage < len(block_config):
                     channels = (channels + count * growth_rate) // 2
                     self.features.add(_make_transition(channels))
-            self.features.add(*norm_relu(), nn.AvgPool2D(7), nn.Flatten())
+            self.features.add(*norm_relu(), AvgPool2D(7), nn.Flatten())
             self.output = nn.Dense(classes)
 
 

@@ -8,6 +8,7 @@ from mxjax.formats.files import PathLike
 from mxjax.gluon import nn
 from mxjax.gluon.block import Block
 from mxjax.gluon.model_zoo.vision.parts import CPU, ROOT, Classifier, branches, chain, conv, norm_relu, scoped
+from mxjax.gluon.nn.pooling import AvgPool2D, MaxPool2D
 from mxjax.gluon.parameter.single import Contexts
 
 __all__ = ["Inception3", "inception_v3"]
@@ -23,7 +24,7 @@ def _same(channels: int, height: int, width: int) -> Block:
 
 
 def _pooled(channels: int) -> Block:
-    return chain(nn.AvgPool2D(3, 1, 1), _unit(channels))
+    return chain(AvgPool2D(3, 1, 1), _unit(channels))
 
 
 def _mixed_a(pooled: int) -> list[Block]:
@@ -39,7 +40,7 @@ def _halving_b() -> list[Block]:
     return [
         chain(_unit(384, 3, 2)),
         chain(_unit(64), _same(96, 3, 3), _unit(96, 3, 2)),
-        chain(nn.MaxPool2D(3, 2)),
+        chain(MaxPool2D(3, 2)),
     ]
 
 
@@ -56,7 +57,7 @@ def _halving_d() -> list[Block]:
     return [
         chain(_unit(192), _unit(320, 3, 2)),
         chain(_unit(192), _same(192, 1, 7), _same(192, 7, 1), _unit(192, 3, 2)),
-        chain(nn.MaxPool2D(3, 2)),
+        chain(MaxPool2D(3, 2)),
     ]
 
 
@@ -84,7 +85,7 @@ _MODULES: dict[str, Callable[[], list[Block]]] = {
 
 def make_aux(classes: int) -> nn.HybridSequential:
     """The auxiliary classifier, for the output of the last module of 17x17."""
-    return chain(nn.AvgPool2D(5, 3), _unit(128), _unit(768, 5), nn.Flatten(), nn.Dense(classes))
+    return chain(AvgPool2D(5, 3), _unit(128), _unit(768, 5), nn.Flatten(), nn.Dense(classes))
 
 
 class Inception3(Classifier):
@@ -94,10 +95,10 @@ class Inception3(Classifier):
         super().__init__(**kwargs)
         with self.name_scope():
             self.features = chain(
-                *(_unit(32, 3, 2), _unit(32, 3), _same(64, 3, 3), nn.MaxPool2D(3, 2)),
-                *(_unit(80), _unit(192, 3), nn.MaxPool2D(3, 2)),
+                *(_unit(32, 3, 2), _unit(32, 3), _same(64, 3, 3), MaxPool2D(3, 2)),
+                *(_unit(80), _unit(192, 3), MaxPool2D(3, 2)),
                 *(scoped(branches(prefix=prefix), make) for prefix, make in _MODULES.items()),
-                nn.AvgPool2D(8),
+                AvgPool2D(8),
                 nn.Dropout(0.5),
             )
             self.output = nn.Dense(classes)

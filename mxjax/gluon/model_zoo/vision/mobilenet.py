@@ -6,6 +6,7 @@ from mxjax.formats.files import PathLike
 from mxjax.gluon import nn
 from mxjax.gluon.block import HybridBlock
 from mxjax.gluon.model_zoo.vision.parts import CPU, ROOT, Classifier, chain, conv, norm_relu, preset, scoped
+from mxjax.gluon.nn.pooling import GlobalAvgPool2D
 from mxjax.gluon.parameter.single import Contexts
 
 __all__ = [
@@ -72,7 +73,7 @@ class MobileNet(Classifier):
                     self.features.add(conv(width, 3, stride, 1, groups=width), *norm_relu())
                     width = int(channels * multiplier)
                     self.features.add(conv(width, 1), *norm_relu())
-            self.features.add(nn.GlobalAvgPool2D(), nn.Flatten())
+            self.features.add(GlobalAvgPool2D(), nn.Flatten())
             self.output = nn.Dense(classes)
 
 
@@ -90,7 +91,7 @@ class MobileNetV2(Classifier):
                     for stride in [first_stride] + [1] * (count - 1):
                         before, width = width, int(channels * multiplier)
                         self.features.add(LinearBottleneck(before, width, expansion, stride))
-                self.features.add(conv(last, 1), nn.BatchNorm(), RELU6(), nn.GlobalAvgPool2D())
+                self.features.add(conv(last, 1), nn.BatchNorm(), RELU6(), GlobalAvgPool2D())
             self.output = scoped(
                 chain(prefix="output_"), lambda: [conv(classes, 1, prefix="pred_"), nn.Flatten()]
             )

@@ -8,6 +8,7 @@ from mxjax.formats.files import PathLike
 from mxjax.gluon import nn
 from mxjax.gluon.block import Block, HybridBlock
 from mxjax.gluon.model_zoo.vision.parts import CPU, ROOT, Classifier, chain, conv, norm_relu, preset
+from mxjax.gluon.nn.pooling import GlobalAvgPool2D, MaxPool2D
 from mxjax.gluon.parameter.single import Contexts
 
 __all__ = [
@@ -139,7 +140,7 @@ class _ResNet(Classifier):
             if thumbnail:
                 self.features.add(_conv3x3(channels[0], 1, 0))
             else:
-                self.features.add(conv(channels[0], 7, 2, 3), *norm_relu(), nn.MaxPool2D(3, 2, 1))
+                self.features.add(conv(channels[0], 7, 2, 3), *norm_relu(), MaxPool2D(3, 2, 1))
             for number, (count, before, after) in enumerate(zip(layers, channels, channels[1:]), 1):
                 stage = chain(prefix=f"stage{number}_")
                 with stage.name_scope():
@@ -149,9 +150,9 @@ class _ResNet(Classifier):
                     )
                 self.features.add(stage)
             if self._preactivated:
-                self.features.add(*norm_relu(), nn.GlobalAvgPool2D(), nn.Flatten())
+                self.features.add(*norm_relu(), GlobalAvgPool2D(), nn.Flatten())
             else:
-                self.features.add(nn.GlobalAvgPool2D())
+                self.features.add(GlobalAvgPool2D())
             self.output = nn.Dense(classes, in_units=channels[-1])
 
 

@@ -6,6 +6,7 @@ from mxjax.base import check
 from mxjax.formats.files import PathLike
 from mxjax.gluon import nn
 from mxjax.gluon.model_zoo.vision.parts import CPU, ROOT, Classifier, branches, chain, preset
+from mxjax.gluon.nn.pooling import AvgPool2D, MaxPool2D
 from mxjax.gluon.parameter.single import Contexts
 
 __all__ = ["SqueezeNet", "squeezenet1_0", "squeezenet1_1"]
@@ -34,9 +35,9 @@ class SqueezeNet(Classifier):
         with self.name_scope():
             self.features = chain(nn.Conv2D(channels, kernel, 2), nn.Activation("relu"))
             for stage in stages:
-                self.features.add(nn.MaxPool2D(3, 2, ceil_mode=True), *map(_fire, stage))
+                self.features.add(MaxPool2D(3, 2, ceil_mode=True), *map(_fire, stage))
             self.features.add(nn.Dropout(0.5))
-            self.output = chain(nn.Conv2D(classes, 1), nn.Activation("relu"), nn.AvgPool2D(13), nn.Flatten())
+            self.output = chain(nn.Conv2D(classes, 1), nn.Activation("relu"), AvgPool2D(13), nn.Flatten())
 
 
 def get_squeezenet(

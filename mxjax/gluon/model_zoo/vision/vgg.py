@@ -7,6 +7,7 @@ from mxjax.base import check
 from mxjax.formats.files import PathLike
 from mxjax.gluon import nn
 from mxjax.gluon.model_zoo.vision.parts import CPU, ROOT, Classifier, chain, norm_relu, preset
+from mxjax.gluon.nn.pooling import MaxPool2D
 from mxjax.gluon.parameter.single import Contexts
 from mxjax.initializer import Xavier
 
@@ -49,7 +50,7 @@ class VGG(Classifier):
                 for _ in range(count):
                     self.features.add(nn.Conv2D(channels, 3, 1, 1, weight_initializer=init))
                     self.features.add(*(norm_relu() if batch_norm else [nn.Activation("relu")]))
-                self.features.add(nn.MaxPool2D(2))
+                self.features.add(MaxPool2D(2))
             for _ in range(2):
                 self.features.add(nn.Dense(4096, "relu", weight_initializer="normal"), nn.Dropout(0.5))
             self.output = nn.Dense(classes, weight_initializer="normal")
