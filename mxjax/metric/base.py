@@ -101,7 +101,8 @@ class EvalMetric:
         self.sum_metric, self.num_inst = 0.0, 0
 
     def _value(self, total: Any, count: Any) -> Any:
-        return total / count if count else float("nan")
+        mean = total / count if count else float("nan")
+        return mean.item() if isinstance(mean, numpy.generic) else mean  # NumPy 2 would print its type
 
     def get(self) -> tuple[Any, Any]:
         """The name and the value, which is NaN before any batch."""

@@ -214,7 +214,7 @@ class BucketingModule(BaseModule):
         self._monitor = mon
 
     def save_checkpoint(self, prefix: PathLike, epoch: int, remove_amp_cast: bool = False) -> None:
-        """Write the parameters, `PREFIX-KEY-symbol.json` for each bucket, and the keys in `PREFIX.buckets`."""
+        """Write the parameters, each bucket's `PREFIX-KEY-symbol.json`, and the keys in `PREFIX.buckets`."""
         check(
             all(hasattr(key, "__index__") for key in self._buckets), "only integer bucket keys can be saved"
         )

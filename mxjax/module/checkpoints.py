@@ -1,4 +1,4 @@
-"""A symbol with its arguments and auxiliary states, as the files `PREFIX-symbol.json` and `PREFIX-0001.params`."""
+"""A symbol with its parameters, as the files `PREFIX-symbol.json` and `PREFIX-0001.params`."""
 
 import logging
 from collections.abc import Mapping

@@ -59,7 +59,7 @@ def _per_context(group2ctxs: Any, count: int) -> list[Any]:
 
 
 class DataParallelExecutorGroup:
-    """`param_arrays`, `grad_arrays`, `aux_arrays` and `state_arrays` hold a list of replicas for each name."""
+    """`param_arrays`, `grad_arrays`, `aux_arrays` and `state_arrays` list the replicas of each array."""
 
     def __init__(
         self,
@@ -206,6 +206,7 @@ class DataParallelExecutorGroup:
 
     def forward(self, data_batch: Any, is_train: bool | None = None) -> None:
         """Run on a batch, or on a list that has a batch for each context."""
+        labels: Any
         if isinstance(data_batch, list):
             data, labels = (
                 list(zip(*(getattr(x, field) or () for x in data_batch))) for field in ("data", "label")

@@ -252,7 +252,7 @@ class Module(BaseModule):
         """Copy values to every context, and to a store that would otherwise bring the old ones back."""
         self._exec_group.set_params(arg_params, aux_params, allow_extra)
         if self._update_on_kvstore and isinstance(self._kvstore, KVStore):
-            for name in self._kvstore._values.keys() & arg_params.keys():
+            for name in filter(self._kvstore._values.__contains__, arg_params):
                 assign(name, arg_params[name], self._kvstore._values[name])
         self.params_initialized = True
 
@@ -342,9 +342,7 @@ class Module(BaseModule):
         group = self._group()
         if not isinstance(data_batch, list):
             data = _described(data_batch, "data", self._data_shapes)
-            check(
-                len(data) == len(self._data_names), f"the batch has {len(data)} arrays for {self._data_names}"
-            )
+            check(len(data) == len(self._data_names), f"a batch needs data for {self._data_names}")
             labels = _described(data_batch, "label", self._label_shapes)
             # A batch of the bound shape that has no labels needs no new executors.
             if data != group.data_shapes or (labels and labels != group.label_shapes):

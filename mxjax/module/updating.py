@@ -36,7 +36,9 @@ def fill_store(store: Any, group: DataParallelExecutorGroup, arg_params: Mapping
 
 def update(group: DataParallelExecutorGroup, store: Any, updater: Any, positions: Mapping[str, int]) -> None:
     """One step. Without an `updater`, the store runs the optimizer."""
-    due = [x for x in zip(group.param_names, group.param_arrays, group.grad_arrays) if x[2][0] is not None]
+    due: list[Any] = [
+        x for x in zip(group.param_names, group.param_arrays, group.grad_arrays) if x[2][0] is not None
+    ]
     names, weights, grads = ([member[i] for member in due] for i in range(3))
     if store is not None:
         _exchange(store, names, grads, grads if updater else weights, updater is not None)

@@ -84,10 +84,10 @@ class LARS(WithMomentum):
             return step
         # Only an operator updates lazily, so find the rate first.
         numbers = step.numbers
-        squares = [x.astype("float32").norm() ** 2 for x in (weight, grad)]
-        rate, decay = (squares[0].ones_like() * numbers[name] for name in ("lr", "wd"))
+        weights, grads = (x.astype("float32").norm() ** 2 for x in (weight, grad))
+        rate, decay = (weights.ones_like() * numbers[name] for name in ("lr", "wd"))
         settings = {"eta": numbers.pop("eta"), "eps": numbers.pop("eps"), "rescale_grad": self.rescale_grad}
-        numbers["lr"] = float(multi_lars(rate, *squares, decay, **settings))
+        numbers["lr"] = float(multi_lars(rate, weights, grads, decay, **settings))
         step = step._replace(rule=sgd_mom_update)
         return step if step.state else without_momentum(step)
 

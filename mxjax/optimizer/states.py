@@ -146,7 +146,7 @@ def _is_built_in(cls: type) -> bool:
     return cls.__module__.startswith("mxjax.")
 
 
-def _family(cls: type) -> Iterator[type]:
+def _family(cls: Any) -> Iterator[type]:
     yield cls
     for subclass in cls.__subclasses__():
         yield from _family(subclass)

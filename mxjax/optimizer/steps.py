@@ -72,7 +72,7 @@ def _run_sparse(step: Step, lazy: bool) -> None:
 
 
 def _run_dense(steps: Sequence[Step], ctx: Context) -> None:
-    forms, numbers, storages = [], [], []
+    forms, storages, numbers = [], [], list[float]()
     for step in steps:
         targets = step.targets
         forms.append((step.rule, tuple(step.numbers), len(targets), step.master is not None))

@@ -6,15 +6,17 @@ To record a family, run this where MXNet 1.9.1 is installed:
     python -m tests.training.scenario optimizers
 """
 
+import contextlib
 import importlib
 import json
 import sys
+import tempfile
 import warnings
 from pathlib import Path
 
 import numpy as np
 
-RECORDED = Path(__file__).parent / "recorded"
+RECORDED = Path(__file__).resolve().parent / "recorded"
 
 
 def numbers(*shape, seed=0):
@@ -33,8 +35,9 @@ def plain(value):
 
 
 def run(scenario, mx):
-    with warnings.catch_warnings():
+    with warnings.catch_warnings(), tempfile.TemporaryDirectory() as folder, contextlib.chdir(folder):
         warnings.simplefilter("ignore", UserWarning)
+        warnings.filterwarnings("ignore", ".*FeedForward")
         return plain(scenario(mx))
 
 

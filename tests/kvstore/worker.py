@@ -1,0 +1,34 @@
+"""One of the processes of test_distributed.py. It prints what it saw, as JSON."""
+
+import json
+
+import mxjax as mx
+
+store = mx.kv.create("dist_sync")
+rank, out = store.rank, mx.nd.zeros(2)
+seen = {"workers": store.num_workers, "rank": rank}
+
+store.broadcast("a", mx.nd.full(2, rank + 5), out)
+seen["first"] = out.asnumpy().tolist()
+store.pushpull("a", [mx.nd.full(2, rank + 1)] * 2, out)
+seen["sum"] = out.asnumpy().tolist()
+
+store.init("rows", mx.nd.ones((3, 1)).tostype("row_sparse"))
+store.set_optimizer(mx.optimizer.SGD(learning_rate=0.5, wd=1))
+store.push("rows", mx.nd.sparse.row_sparse_array(([[rank * 4.0]], [rank]), (3, 1)))
+store.pull("rows", rows := mx.nd.zeros((3, 1)))
+seen["rows"] = rows.asnumpy().ravel().tolist()
+
+fitted = mx.sym.FullyConnected(mx.sym.var("data"), num_hidden=1, no_bias=True, name="fc")
+module = mx.mod.Module(mx.sym.LinearRegressionOutput(fitted, name="softmax"))
+module.fit(
+    mx.io.NDArrayIter(mx.nd.ones((2, 1)), mx.nd.full(2, 4 * rank), 2),
+    eval_metric="mse",
+    kvstore="dist_sync",
+    optimizer_params={"learning_rate": 0.5},
+    initializer=mx.init.Constant(rank + 1),
+    num_epoch=1,
+)
+seen["weight"] = float(module.get_params()[0]["fc_weight"])
+store._barrier()
+print(json.dumps(seen))
