@@ -4,6 +4,7 @@ One image on the CPU is changed in NumPy, because each new size would compile a 
 and arrays under autograd go through the `image` operators.
 """
 
+import itertools
 import random
 from collections.abc import Callable, Sequence
 from typing import Any
@@ -16,7 +17,7 @@ from mxjax.base import BadValueError
 from mxjax.context import cpu
 from mxjax.errors import require
 from mxjax.gluon.block import Block, HybridBlock
-from mxjax.gluon.nn import Sequential
+from mxjax.gluon.nn import HybridSequential, Sequential
 from mxjax.ndarray import NDArray
 from mxjax.ndarray.host import from_host, suits_host, to_host
 from mxjax.ndarray.placement import as_dtype, host_copy
@@ -73,7 +74,14 @@ class Compose(Sequential):
 
     def __init__(self, transforms: Sequence[Block]) -> None:
         super().__init__()
-        self.add(*transforms)
+        # MXNet groups runs of hybrid blocks, which shows in the automatic names of later networks.
+        for is_hybrid, run in itertools.groupby(transforms, lambda block: isinstance(block, HybridBlock)):
+            blocks = list(run)
+            if is_hybrid and len(blocks) > 1:
+                group = HybridSequential()
+                group.add(*blocks)
+                blocks = [group]
+            self.add(*blocks)
 
     def __getitem__(self, key: int | slice) -> Any:
         chosen: Any = list(self._children.values())[key]
