@@ -32,7 +32,8 @@ def numbers(name: str, shape: tuple[int, ...]) -> np.ndarray:
 
 class ByName(mx.init.Initializer):
     def _init_weight(self, name: str, arr: Any) -> None:
-        arr[:] = numbers(name, arr.shape) * np.sqrt(3 * arr.shape[0] / arr.size)
+        values = numbers(name, arr.shape) * np.sqrt(3 * arr.shape[0] / arr.size)
+        arr[:] = np.abs(values) if name.endswith("var") else values
 
 
 def initialize(net: Any) -> Results:
