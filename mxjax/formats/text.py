@@ -106,6 +106,8 @@ def _csv_row(line: str, width: int, dtype: np.dtype) -> list[float]:
             continue
         if not cell:
             raise ValueError(f"column {column} is empty; write a number there, or nan")
+        if cell.startswith('"') and cell.count('"') == 1:
+            raise ValueError(f"column {column} has a comma inside quotes; write 1,234.5 as 1234.5")
         for mark, name in ((";", "semicolons"), ("\t", "tabs"), ("|", "bars")):
             if mark in cell:
                 raise ValueError(f"it has {name}; put commas between numbers, and a point before decimals")

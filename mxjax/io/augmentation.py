@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import scipy.ndimage
@@ -67,7 +68,9 @@ class Augmentation:
 
     def resized(self, image: np.ndarray, height: int, width: int, rng: np.random.Generator) -> np.ndarray:
         interp = int(rng.integers(5)) if self.inter_method == RANDOM else self.inter_method
-        interp = automatic_interp(*image.shape[:2], height, width) if interp == AUTOMATIC else interp
+        interp = (
+            automatic_interp(image.shape[0], image.shape[1], height, width) if interp == AUTOMATIC else interp
+        )
         return resize_image(image, height, width, interp)
 
     def _aspects(self) -> tuple[float, float]:
@@ -135,7 +138,7 @@ class Augmentation:
             color_filters.contrast: self.contrast,
             color_filters.saturation: self.saturation,
         }
-        changes = [(change, 1 + rng.uniform(-by, by)) for change, by in spreads.items() if by > 0]
+        changes: list[Any] = [(change, 1 + rng.uniform(-by, by)) for change, by in spreads.items() if by > 0]
         rng.shuffle(changes)
         if self.random_h:  # OpenCV's hues run up to 180
             changes.append((color_filters.hue, rng.uniform(-self.random_h, self.random_h) / 180))

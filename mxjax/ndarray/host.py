@@ -15,7 +15,7 @@ from mxjax.ops.attributes import Shape
 
 
 class _HostCell(Cell):
-    """A cell that keeps NumPy items until JAX needs them: a transfer costs more than most changes of an image."""
+    """Keeps NumPy items until JAX needs them, as a transfer costs more than most changes of an image."""
 
     __slots__ = ("ctx", "items")
 

@@ -48,6 +48,7 @@ def test_csv_keeps_the_largest_integers_exact(saved):
         ("1\t2", "float32", "line 1: it has tabs"),
         ("1,2\n,2", "float32", "line 2: column 1 is empty"),
         ("1,2\n1,", "float32", "line 2: column 2 is empty"),
+        ('1,"2,000"', "float32", "column 2 has a comma inside quotes"),
         ("1,10k", "float32", "line 1: column 2 is '10k'"),
         ("1,2,3\n4", "float32", "line 1: it has 3 numbers, but the shape needs 2"),
         ("1,1e50", "float32", "outside the range of float32"),
