@@ -40,8 +40,9 @@ def machine():
         (name for flag, name in (("avx512f", "AVX-512"), ("avx2", "AVX2")) if flag in info["flags"]), ""
     )
     return (
-        f"{os.cpu_count()} cores of {info['brand_raw']} ({vectors or platform.machine()}), {platform.system()}, "
-        f"Python {platform.python_version()}, JAX {version('jax')}, MXNet 1.9.1 with oneDNN."
+        f"{os.cpu_count()} cores of {info['brand_raw']} ({vectors or platform.machine()}), "
+        f"{platform.system()}, Python {platform.python_version()}, JAX {version('jax')}, "
+        "MXNet 1.9.1 with oneDNN."
     )
 
 

@@ -1,4 +1,7 @@
-"""One library on one job: `worker.py LIBRARY GROUP JOB`. It answers each line that it reads with one line of JSON."""
+"""One library on one job: `worker.py LIBRARY GROUP JOB`.
+
+It answers each line that it reads with one line of JSON.
+"""
 
 import importlib
 import json
