@@ -279,7 +279,7 @@ class Module(BaseModule):
             check(isinstance(optimizer, opt.Optimizer), "optimizer must be an Optimizer or its name")
             if optimizer.rescale_grad != rescale:
                 warnings.warn(
-                    f"the optimizer's rescale_grad is {optimizer.rescale_grad}, not 1 / batch size, {rescale}",
+                    f"rescale_grad is {optimizer.rescale_grad}, whereas 1 / batch size is {rescale}",
                     stacklevel=2,
                 )
             optimizer.idx2name = optimizer.idx2name or names

@@ -12,7 +12,7 @@ from mxjax.context import Context
 from mxjax.errors import require
 from mxjax.ndarray import NDArray, tape
 from mxjax.ndarray.calls import call
-from mxjax.ndarray.placement import exact, is_tracing
+from mxjax.ndarray.placement import exact, is_tracing, place
 from mxjax.ndarray.seeds import next_key_data
 from mxjax.ndarray.storage import _WORTH_DONATING, DONATION, Storage
 from mxjax.ops.updates.shared import on_master
@@ -72,10 +72,11 @@ def _run_sparse(step: Step, lazy: bool) -> None:
 
 
 def _run_dense(steps: Sequence[Step], ctx: Context) -> None:
-    forms, storages, numbers = [], [], list[float]()
+    forms, storages, offsets, numbers = [], [], [], list[float]()
     for step in steps:
         targets = step.targets
         forms.append((step.rule, tuple(step.numbers), len(targets), step.master is not None))
+        offsets.append(len(numbers))
         numbers += step.numbers.values()
         storages += [x._storage for x in targets]
     changing = set(storages)
@@ -94,7 +95,8 @@ def _run_dense(steps: Sequence[Step], ctx: Context) -> None:
         large = tuple([not tracing and value.nbytes >= _WORTH_DONATING for value in values])
         donated = [_for_donation(x) for x in itertools.compress(storages, large)]
         kept = [value for value, is_large in zip(values, large) if not is_large]
-        results = _program(tuple(forms), large)(donated, kept, grads, table, key)
+        starts = offsets if tracing else _on_device(tuple(offsets), ctx)
+        results = _program(tuple(forms), large)(donated, kept, grads, table, starts, key)
         for storage, result in zip(storages, results):
             storage.write(result, fresh=True)
 
@@ -108,15 +110,21 @@ def _for_donation(storage: Storage) -> jax.Array:
 
 
 @functools.lru_cache(maxsize=64)
+def _on_device(offsets: tuple[int, ...], ctx: Context) -> list[jax.Array]:
+    """Where each step's numbers start. Were they constants, weights of one shape could not share kernels."""
+    return [place(np.array(offset, "int32"), ctx) for offset in offsets]
+
+
+@functools.lru_cache(maxsize=64)
 def _program(forms: tuple[Form, ...], large: tuple[bool, ...]) -> Callable[..., list[jax.Array]]:
-    def update(donated: Any, kept: Any, grads: Any, table: jax.Array, key: Any) -> list[jax.Array]:
+    def update(donated: Any, kept: Any, grads: Any, table: Any, starts: Any, key: Any) -> list[jax.Array]:
         sources = iter(kept), iter(donated)
         values = (next(sources[is_large]) for is_large in large)
-        results, start = [], 0
-        for i, (form, grad) in enumerate(zip(forms, grads)):
+        results = []
+        for form, grad, start in zip(forms, grads, starts):
             _, names, count, _ = form
-            numbers = jax.lax.slice_in_dim(table, start, start := start + len(names))
-            own_key = None if key is None else jax.random.fold_in(jax.random.wrap_key_data(key), i)
+            numbers = jax.lax.dynamic_slice_in_dim(table, start, len(names))
+            own_key = None if key is None else jax.random.fold_in(jax.random.wrap_key_data(key), start)
             results += _one_step(form, list(itertools.islice(values, count)), grad, numbers, own_key)
         return results
 

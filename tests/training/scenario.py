@@ -9,6 +9,7 @@ To record a family, run this where MXNet 1.9.1 is installed:
 import contextlib
 import importlib
 import json
+import os
 import sys
 import tempfile
 import warnings
@@ -65,6 +66,8 @@ def replay(family, name):
 
 
 def record(family):
+    # The MKL-DNN kernels give no gradient to the bias of a layer whose weight is fixed.
+    os.environ.update(MXNET_MKLDNN_ENABLED="0", MXNET_USE_MKLDNN_RNN="0")
     import mxnet
 
     scenarios = importlib.import_module(f"tests.training.{family}").SCENARIOS
