@@ -6,6 +6,7 @@ from typing import Any
 
 import jax
 import jax.numpy as jnp
+from jax.errors import InconclusiveDimensionOperation
 from jax.export import Exported
 
 from mxjax.errors import MXNetError, import_extra, listed, require, suggestion
@@ -170,6 +171,6 @@ def _export(model: Model, shapes: _Shapes, dtypes: Mapping[str, str], platforms:
     try:
         with jax.enable_x64(wide):
             return jax.export.export(jax.jit(predict), platforms=platforms)(*arguments)
-    except (MXNetError, TypeError, ValueError, NotImplementedError) as error:
+    except (MXNetError, TypeError, ValueError, NotImplementedError, InconclusiveDimensionOperation) as error:
         # A symbolic length that meets code for whole numbers raises any of these, with a page of advice.
         raise MXNetError(str(error).partition("\n")[0]) from error

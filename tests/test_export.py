@@ -85,7 +85,7 @@ def test_a_named_axis_that_cannot_be_free_is_refused():
 
 
 def test_a_sampler_takes_a_key_last():
-    model = model_of(DATA + mx.sym.random.normal_like(DATA), data=(1, 2))
+    model = model_of(DATA * mx.sym.random.normal_like(DATA), data=(1, 2))
     key, data = jax.random.key(1), random_array(3, 2)
     (got,) = reloaded(to_stablehlo(model, {"data": (1, 2)})).call(data, key)
     np.testing.assert_allclose(got, model.apply({}, {}, {"data": data}, key=key)[0][0], rtol=1e-6)
@@ -111,6 +111,7 @@ def test_a_host_step_is_named():
         (dict(shapes={"data": (1, 5, 4, 4)}), r"input 'data' has shape \(1, 5, 4, 4\)"),
         (dict(shapes={"data": (0, 3, 4, 4)}), "positive lengths"),
         (dict(shapes={"data": ("N", 3, 4, 4)}, fixed=True), "in numbers"),
+        (dict(shapes={"data": (1, 3, "H", "W")}), "cannot leave H, W free.*node 'pooling"),
         (dict(platforms=["gpu"]), "the platforms are cpu, cuda"),
         (dict(dtypes={"data": "float"}), "dtype float is not one of"),
     ],

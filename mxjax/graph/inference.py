@@ -11,6 +11,7 @@ from dataclasses import dataclass
 from typing import Any
 
 import jax
+from jax.errors import InconclusiveDimensionOperation
 
 from mxjax.errors import MXNetError, require
 from mxjax.formats.dtypes import CODE_BY_DTYPE, DTYPE_BY_CODE
@@ -260,7 +261,7 @@ def _apply(rule: Rule | None, node: Node, known: dict[Entry, Any]) -> None:
         rule(inputs, outputs, node.settings)
         for entry, value in zip(entries, (*inputs, *outputs)):
             known[entry] = merge(known[entry], value, "an input that is used twice")
-    except (MXNetError, IndexError, ValueError, ZeroDivisionError) as error:
+    except (MXNetError, IndexError, ValueError, ZeroDivisionError, InconclusiveDimensionOperation) as error:
         given = (
             f"{e.name}: {x if isinstance(x, str) else describe(x)}" for e, x in zip(node.inputs[:8], before)
         )

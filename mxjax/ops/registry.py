@@ -10,6 +10,7 @@ from typing import Any, TypeVar
 
 import jax
 import jax.numpy as jnp
+from jax.errors import InconclusiveDimensionOperation
 
 from mxjax.errors import MXNetError, require
 from mxjax.ops import rules, scopes
@@ -219,7 +220,14 @@ class Operator:
             if self.variadic:
                 return self.function(*inputs, **settings, **extra)
             return self.function(**dict(zip(names, inputs)), **settings, **extra)
-        except (MXNetError, TypeError, ValueError, IndexError, ZeroDivisionError) as error:
+        except (
+            MXNetError,
+            TypeError,
+            ValueError,
+            IndexError,
+            ZeroDivisionError,
+            InconclusiveDimensionOperation,
+        ) as error:
             raise self.error(error, inputs, settings) from error
 
     def _for_storage(self, inputs: Sequence[Any], settings: Settings) -> tuple[Sequence[Any], Form | None]:

@@ -1,6 +1,5 @@
 """The drawing of a graph, through Graphviz."""
 
-import functools
 import re
 import warnings
 from collections import Counter
@@ -26,11 +25,6 @@ _COLORS = {  # by a part of the operator's name, from ColorBrewer's Set3
     "": "#fccde5",
 }
 _LONGEST_NAME = 200
-_NO_DOT = (
-    "This graph cannot be drawn, because Graphviz's `dot` program is not on the PATH. Install it with "
-    "`apt install graphviz`, `brew install graphviz` or `conda install graphviz`. "
-    "`.source` holds the DOT text."
-)
 
 
 def plot_network(
@@ -49,6 +43,8 @@ def plot_network(
     """
     network = Network(symbol, shape)
     graphviz = import_extra("graphviz", "viz")
+    from mxjax.visualization.drawing import Drawing
+
     if str(save_format).lower() not in graphviz.FORMATS:
         raise BadValueError(f"Graphviz has no format {save_format!r}; try pdf, svg or png")
     dtypes = None if dtype is None else network.dtypes(dtype)
@@ -60,7 +56,7 @@ def plot_network(
         escaped = (graphviz.escape(printable(line[:_LONGEST_NAME]).replace("&", "&amp;")) for line in lines)
         return graphviz.nohtml("\n".join(escaped))
 
-    drawing = _digraph_class(graphviz)(name=text(title), filename=f"{title}.gv", format=save_format)
+    drawing = Drawing(name=text(title), filename=f"{title}.gv", format=save_format)
     drawing.graph_attr["ranksep"] = "0.25"
     drawing.edge_attr.update(fontname="Helvetica", fontsize="10")
     for node in nodes:
@@ -97,17 +93,3 @@ def _description(node: Node) -> str:
     width = settings.get("num_filter") or settings.get("num_hidden")
     details = (kind, "global" if settings.get("global_pool") else window, width)
     return f"{node.op} {', '.join(str(detail) for detail in details if detail)}".rstrip()
-
-
-@functools.cache
-def _digraph_class(graphviz: Any) -> Any:
-    class Digraph(graphviz.Digraph):
-        """In Jupyter, it says how to install `dot` in place of a traceback."""
-
-        def _repr_mimebundle_(self, *args: Any, **kwargs: Any) -> Any:
-            try:
-                return super()._repr_mimebundle_(*args, **kwargs)
-            except graphviz.ExecutableNotFound:
-                return {"text/plain": _NO_DOT}
-
-    return Digraph
