@@ -28,6 +28,7 @@ __all__ = [
     "grad",
     "get_symbol",
     "Function",
+    "NDArray",  # programs written for MXNet get it from `import *`
 ]
 
 Arrays = NDArray | Sequence[NDArray]

@@ -27,6 +27,7 @@ from mxjax.operator import Lifetime
 from mxjax.ops.attributes import Array
 from mxjax.ops.common import is_float
 from mxjax.ops.rules import is_complete
+from mxjax.ops.scopes import numpy_shapes
 from mxjax.ops.sparse.arrays import Sparse, dense_of
 from mxjax.ops.user_defined import definition
 
@@ -67,6 +68,7 @@ class Executor:
         self.grad_arrays: Any = None if grad_arrays is None else list(grad_arrays)
         self._symbol, self._ctx, self._grad_req, self._group2ctx = symbol, ctx, list(grad_req), group2ctx
         self._graph = graph = symbol.handle
+        self._numpy_shapes = numpy_shapes.value
         self._arguments, self._states = symbol._variables
         arrays = dict(zip((*self._arguments, *self._states), (*arg_arrays, *aux_arrays)))
         self._inputs = [arrays[node] for node in graph.variables]
@@ -182,7 +184,7 @@ class Executor:
             latest.pullback = None  # as in MXNet, another `backward` moves the statistics again
 
     def _run(self, training: bool, key: Array | None, differentiate: bool) -> _Pass:
-        with self._lifetime.running():
+        with self._lifetime.running(), numpy_shapes(self._numpy_shapes):
             values = [self._read(array) for array in self._inputs]
             if not differentiate:
                 return _Pass(training, key, self._program.run(values, training=training, key=key), None)
@@ -217,11 +219,7 @@ class Executor:
             if not _ends_in_losses(entries[i]):
                 # `argmax` and its like pass no gradient either. A NaN shows whether any gets through.
                 probe = [*given, *blank]
-                probe[i] = (
-                    np.full(outputs[i].shape, np.nan).astype(outputs[i].dtype)
-                    if is_float(outputs[i])
-                    else probe[i]
-                )
+                probe[i] = np.full(outputs[i].shape, np.nan if is_float(outputs[i]) else 1, outputs[i].dtype)
                 pairs = zip(gradients, latest.pullback(probe))
                 if not all(np.array_equal(dense_of(a), dense_of(b), equal_nan=True) for a, b in pairs):
                     raise MXNetError(

@@ -12,6 +12,7 @@ from mxjax.ops.attributes import REQUIRED
 from mxjax.ops.registry import OPERATORS, Operator, find
 
 _PREFIXED = ("contrib", "linalg", "image", "sparse")
+_OTHER_KEYWORDS = inspect.Parameter("kwargs", inspect.Parameter.VAR_KEYWORD)
 
 
 @dataclass(frozen=True, eq=False)
@@ -72,11 +73,13 @@ def _signature(operator: Operator, trailing: tuple[str, ...]) -> inspect.Signatu
         leading = [parameter(name, parameter.VAR_POSITIONAL)]
     else:
         defaults = dict.fromkeys(operator.declared_inputs) | dict.fromkeys(attribute_names(operator), _Null)
-        leading = [
-            parameter(name, parameter.POSITIONAL_OR_KEYWORD, default=default)
-            for name, default in (defaults | dict.fromkeys(trailing)).items()
-        ]
-    return inspect.Signature([*leading, parameter("kwargs", parameter.VAR_KEYWORD)])
+        leading = [_parameter(*item) for item in (defaults | dict.fromkeys(trailing)).items()]
+    return inspect.Signature([*leading, _OTHER_KEYWORDS])
+
+
+@functools.cache
+def _parameter(name: str, default: Any) -> inspect.Parameter:
+    return inspect.Parameter(name, inspect.Parameter.POSITIONAL_OR_KEYWORD, default=default)
 
 
 @functools.cache

@@ -7,6 +7,7 @@ from typing import Any
 from mxjax.base import BadValueError, _Null
 from mxjax.frontend.fluent import Fluent
 from mxjax.frontend.functions import FrontEnd
+from mxjax.ops.scopes import numpy_shapes
 
 
 @dataclass(frozen=True)
@@ -20,6 +21,8 @@ class Samplers:
 
     def _invoke(self, spelling: str, *inputs: Any, **options: Any) -> Any:
         given = {name: value for name, value in options.items() if value is not None}
+        if not inputs and numpy_shapes.value and "out" not in given and given.get("shape", _Null) is _Null:
+            given["shape"] = (1,)  # the default, (), would mean a scalar
         return self.front_end.invoke(spelling, *inputs, **given)
 
     def _draw(self, family: str, parameters: Mapping[str, Any], /, ctx: Any, **options: Any) -> Any:

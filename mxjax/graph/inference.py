@@ -19,8 +19,9 @@ from mxjax.graph.nodes import Entry, Graph, Node
 from mxjax.ops.attributes import Attribute, Shape
 from mxjax.ops.registry import Operator
 from mxjax.ops.rules import UNKNOWN, Rule, Slots, describe, is_complete, merge
+from mxjax.ops.scopes import numpy_shapes
 
-_SHAPE = Attribute.from_annotation("__shape__", Shape, ())
+_SHAPE = Attribute.from_annotation("__shape__", Shape | None, None)
 _TRIAL_DTYPES = (
     ("float32", "float32"),
     ("float32", "int32"),
@@ -135,13 +136,19 @@ def infer_dtypes(
 
 
 def declared_shape(node: Node) -> Shape | None:
-    """The shape that a variable or a creation node states for itself, where 0 means unknown."""
+    """The shape that a variable or a creation node states for itself."""
     if node.operator:
-        shape = None if node.inputs else node.settings.get("shape")
-    else:
-        with node.blamed():
-            shape = _SHAPE.parse(node.attrs.get("__shape__", ()))
-    return tuple(length if length > 0 else UNKNOWN for length in shape) if shape else None
+        return None if node.inputs or "shape" not in node.attrs else partial_shape(node.settings.get("shape"))
+    with node.blamed():
+        return partial_shape(_SHAPE.parse(node.attrs.get("__shape__")))
+
+
+def partial_shape(shape: Sequence[int] | None) -> Shape | None:
+    """What a user's shape tells. A negative length is unknown, and so with classic shapes are 0 and ()."""
+    smallest = 0 if numpy_shapes.value else 1
+    if shape is None or len(shape) < smallest:
+        return None
+    return tuple(length if length >= smallest else UNKNOWN for length in shape)
 
 
 def declared_dtype(variable: Node) -> str | None:
@@ -157,7 +164,7 @@ def is_open(node: Node) -> bool:
         return False
     settings = node.settings
     open_range = settings.get("infer_range") and settings["stop"] is None
-    open_shape = "shape" in settings and 0 in (settings["shape"] or (0,))
+    open_shape = "shape" in settings and not is_complete(declared_shape(node))
     return bool(open_range or open_shape or settings.get("dtype") == -1)
 
 
@@ -183,12 +190,15 @@ def output_shapes(node: Node, inputs: tuple[tuple[Shape, str], ...]) -> list[Sha
     """The shapes of a node's outputs, from each input's shape and dtype."""
     settings = tuple(node.settings.items())
     with node.blamed():
-        return _traced_shapes(node.operator, settings, inputs)[: len(node.output_names)]
+        return _traced_shapes(node.operator, settings, inputs, numpy_shapes.value)[: len(node.output_names)]
 
 
 @functools.lru_cache(maxsize=4096)
 def _traced_shapes(
-    operator: Operator, settings: tuple[tuple[str, Any], ...], inputs: tuple[tuple[Shape, str], ...]
+    operator: Operator,
+    settings: tuple[tuple[str, Any], ...],
+    inputs: tuple[tuple[Shape, str], ...],
+    _mode: bool,
 ) -> list[Shape]:
     def run(*arrays: Any) -> Any:
         return operator.call(arrays, dict(settings), key=jax.random.key(0) if operator.takes_key else None)

@@ -1,6 +1,6 @@
 """Run a graph as JAX operations, node by node. Under `jax.jit` this traces one program."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import Any
 
 import jax
@@ -10,9 +10,14 @@ from mxjax.ops.attributes import Array
 
 
 def evaluate(
-    graph: Graph, variables: Mapping[Node, Any], *, training: bool = False, key: Array | None = None
+    graph: Graph,
+    variables: Mapping[Node, Any],
+    *,
+    training: bool = False,
+    key: Array | None = None,
+    step: Callable[..., tuple[Any, ...]] | None = None,
 ) -> tuple[list[Any], dict[Node, Any]]:
-    """The graph's outputs, and the new value of each variable whose state changed."""
+    """The graph's outputs, and the new value of each variable whose state changed. `step` replaces `call`."""
     values = {Entry(node): variables[node] for node in graph.variables}
     updates: dict[Node, Any] = {}
     draws = 0
@@ -25,7 +30,7 @@ def evaluate(
         own_key = None
         if node.operator.takes_key and key is not None:
             own_key, draws = jax.random.fold_in(key, draws), draws + 1
-        results = call(node, inputs, training=training, key=own_key)
+        results = (step or call)(node, inputs, training=training, key=own_key)
         values.update(zip(node.outputs, results))
         for i, state in zip(node.state_positions, results[len(node.output_names) :]):
             if not node.inputs[i].node.operator:

@@ -1,20 +1,21 @@
 """One graph at one set of input types and in one mode, with the functions that JAX compiles for it."""
 
 import functools
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
 
-from mxjax.graph import tuning
+from mxjax.graph import integers, tuning
 from mxjax.graph.inference import infer, infer_dtypes, settle
 from mxjax.graph.lowering import evaluate
 from mxjax.graph.meshes import on_any_mesh
 from mxjax.graph.nodes import Graph, Node
 from mxjax.graph.passes.weights import Split, structure
 from mxjax.ops.attributes import Array, Shape
+from mxjax.ops.common import convert
 
 
 class Result(NamedTuple):
@@ -45,7 +46,31 @@ class Plan:
     def evaluate(self, values: Sequence[Any], key: Array | None) -> Result:
         given = dict(zip(self.variables, values))
         outputs, updates = evaluate(self._transformable, given, training=self.training, key=key)
+        return self._result(outputs, updates)
+
+    def _result(self, outputs: list[Any], updates: Mapping[Node, Any]) -> Result:
         return Result(outputs, {i: updates[node] for i, node in enumerate(self.variables) if node in updates})
+
+    def _integer_vjp(
+        self, values: Sequence[Any], wrt: Sequence[int], key: Array | None
+    ) -> tuple[Result, Any]:
+        """`vjp`, with integers taking part. The pullback is for `_integer_gradients`."""
+
+        def of_chosen(chosen: list[Any]) -> tuple[list[Any], Result]:
+            given = dict(zip(self.variables, values))
+            for i, x in zip(wrt, chosen):
+                if values[i].dtype != bool:
+                    given[self.variables[i]] = x if _is_float(values[i]) else integers.Paired(values[i], x)
+            outputs, updates = evaluate(
+                self.graph, given, training=self.training, key=key, step=integers.call
+            )
+            floats = [x for x in map(integers.stand_in_of, outputs) if _is_float(x)]
+            states = {node: integers.value_of(x) for node, x in updates.items()}
+            return floats, self._result(list(map(integers.value_of, outputs)), states)
+
+        chosen = [integers.as_float(values[i]) if values[i].dtype != bool else 0.0 for i in wrt]
+        _, pullback, result = jax.vjp(of_chosen, chosen, has_aux=True)
+        return result, pullback
 
     def _jit(self, function: Callable[..., Any], on_one_cpu: bool) -> Any:
         options = tuning.cpu_options(self.graph) if on_one_cpu and self.tuned else {}
@@ -71,8 +96,14 @@ class Plan:
     def differentiated(self, wrt: tuple[int, ...], on_one_cpu: bool) -> tuple[Any, Any]:
         """Two functions: (values, key) to (result, saved), and (saved, values, cotangents) to gradients."""
 
+        def has_integers() -> bool:
+            return integers.has_integer_gradients(
+                self.graph, self.types.dtypes, {self.variables[i] for i in wrt}
+            )
+
         def forward(values: Sequence[Any], key: Array | None) -> tuple[Result, Any]:
-            result, pullback = vjp(self.evaluate, values, wrt, key)
+            differentiate = self._integer_vjp if has_integers() else functools.partial(vjp, self.evaluate)
+            result, pullback = differentiate(values, wrt, key)
             leaves, tree = jax.tree.flatten(pullback)
             # Returning an input from jit would copy it, so backward gets those from the caller.
             given = {id(x): i for i, x in enumerate(jax.tree.leaves(values))}
@@ -85,7 +116,8 @@ class Plan:
         def backward(saved: Any, values: Sequence[Any], cotangents: Sequence[Any]) -> list[Any]:
             layout, kept, given = saved[0], iter(saved[1]), jax.tree.leaves(values)
             leaves = [next(kept) if source is None else given[source] for source in layout.sources]
-            return gradients(jax.tree.unflatten(layout.tree, leaves), values, wrt, cotangents)
+            finish = _integer_gradients if has_integers() else gradients
+            return finish(jax.tree.unflatten(layout.tree, leaves), values, wrt, cotangents)
 
         return self.once(
             ("differentiated", wrt, on_one_cpu),
@@ -158,6 +190,13 @@ def gradients(
     """Call a pullback from `vjp` with one cotangent for each output. An integer's gradient is zero."""
     (found,) = pullback({i: x for i, x in enumerate(cotangents) if _is_float(x)})
     return [found[i] if i in found else jnp.zeros_like(values[i]) for i in wrt]
+
+
+def _integer_gradients(
+    pullback: Any, values: Sequence[Any], wrt: Sequence[int], cotangents: Sequence[Any]
+) -> list[Any]:
+    (found,) = pullback([integers.as_float(x) for x in cotangents if x.dtype != bool])
+    return [jnp.broadcast_to(convert(x, values[i].dtype), values[i].shape) for i, x in zip(wrt, found)]
 
 
 def has_64_bits(graph: Graph, dtypes: Collection[str]) -> bool:

@@ -15,6 +15,7 @@ from mxjax.graph.nodes import Entry, Graph, Node
 from mxjax.graph.plan import Plan, Prediction, Result, gradients, vjp
 from mxjax.graph.sparse_plan import SparsePlan
 from mxjax.ops.attributes import Array
+from mxjax.ops.scopes import numpy_shapes
 from mxjax.ops.sparse.arrays import KINDS, storage_of
 from mxjax.ops.sparse.dispatch import requested, sparse_on_dense_inputs
 
@@ -93,7 +94,7 @@ class Program:
         return result, pullback
 
     def _plan(self, values: Sequence[Any], training: bool) -> Plan:
-        return self._plan_for(tuple([(x.shape, x.dtype) for x in values]), bool(training))
+        return self._plan_for(tuple([(x.shape, x.dtype) for x in values]), bool(training), numpy_shapes.value)
 
     @functools.cached_property
     def _sparse_nodes(self) -> list[Node]:
@@ -164,7 +165,9 @@ class Program:
         return Program(part.graph, [i for i, e in enumerate(part.inputs) if e in weights], tuned=self.tuned)
 
 
-def _new_plan(graph: Graph, tuned: bool, types: tuple[tuple[Any, Any], ...], training: bool) -> Plan:
+def _new_plan(
+    graph: Graph, tuned: bool, types: tuple[tuple[Any, Any], ...], training: bool, _mode: bool
+) -> Plan:
     return Plan(graph, [(shape, dtype.name) for shape, dtype in types], training, tuned)
 
 

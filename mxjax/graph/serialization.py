@@ -1,6 +1,7 @@
 """Graphs to and from symbol JSON, with the upgrades that MXNet applies to older files."""
 
 import dataclasses
+import re
 from collections import Counter
 from typing import Any
 
@@ -11,6 +12,7 @@ from mxjax.formats.symbol_json import GraphRecord, NodeRecord
 from mxjax.graph.nodes import Entry, Graph, Node
 from mxjax.ops.attributes import to_text
 from mxjax.ops.registry import OPERATORS
+from mxjax.ops.scopes import numpy_shapes
 
 ONCE_BARE_KEYS = ("ctx_group", "lr_mult", "wd_mult", "force_mirroring", "mirror_stage")
 """Hidden keys that are also spelled without their underscores."""
@@ -58,13 +60,20 @@ def _build(record: GraphRecord) -> Graph:
         subgraphs = tuple(map(_build, stored.subgraphs))
         node = Node(stored.name, OPERATORS.get(stored.op), inputs, attrs, subgraphs)
         attrs_of[node] = attrs
-        if record.numpy_shapes and "__shape__" in attrs:
-            attrs["__shape__"] = attrs["__shape__"].replace("-1", "0")
+        if record.numpy_shapes != numpy_shapes.value and "__shape__" in attrs:
+            attrs["__shape__"] = _respelled(attrs["__shape__"])
         if record.version < symbol_json.VERSION:
             node = _upgrade(node, attrs_of, record.version)
         node.input_names  # noqa: B018  (checks the attributes and the number of inputs now)
         nodes.append(node)
     return Graph(tuple(entry(*pair) for pair in record.heads))
+
+
+def _respelled(shape: str) -> str:
+    """A shape's text from a file of the other shape mode, with its unknown lengths as this mode has them."""
+    if not numpy_shapes.value:
+        return shape.replace("-1", "0")
+    return re.sub(r"\b0\b", "-1", shape) if re.search(r"\d", shape) else "None"
 
 
 def _upgrade(node: Node, attrs_of: dict[Node, dict[str, Any]], version: int) -> Node:
@@ -105,7 +114,8 @@ def to_record(graph: Graph) -> GraphRecord:
         subgraphs = tuple(map(to_record, node.subgraphs))
         counts = len(node.output_names), () if subgraphs else node.state_positions
         nodes.append(NodeRecord(node.op, node.name, attrs, inputs, subgraphs, *counts))
-    return GraphRecord(tuple(nodes), tuple((position[source], output) for source, output in graph.outputs))
+    heads = tuple((position[source], output) for source, output in graph.outputs)
+    return GraphRecord(tuple(nodes), heads, numpy_shapes=numpy_shapes.value)
 
 
 def without_amp_casts(graph: Graph) -> Graph:

@@ -76,6 +76,8 @@ def _check_values(plan: Plan, extras: Sequence[Any], inputs: Sequence["NDArray"]
     try:
         with exact(*[value.dtype for value in values]):
             plan.operator.check_values(values, plan.settings_with(extras))
+    except OperatorError as error:
+        raise plan.operator.error(error, values, plan.settings) from None
     except (TypeError, ValueError, IndexError) as error:
         # The check assumes the right inputs. If they are not, tracing says how they are wrong.
         jax.eval_shape(plan.forward.function, (*extras, jax.random.key(0)), *values)

@@ -16,6 +16,7 @@ from mxjax.ndarray.handle import wrap
 from mxjax.ndarray.ndarray import NDArray
 from mxjax.ndarray.placement import as_dtype, exact, filled, host_copy, is_tracing, place, zeros_stored_as
 from mxjax.ops.attributes import Shape
+from mxjax.ops.scopes import numpy_shapes
 from mxjax.ops.sparse.arrays import as_sparse, is_sparse
 
 __all__ = [
@@ -77,7 +78,10 @@ def _constant(
     __layout__: str | None = None,
 ) -> NDArray:
     """What `_zeros`, `_ones` and `_full` give, without compiling for each new shape."""
-    shape, dtype = _shape(shape, function, 0 if function == "empty" else 1), as_dtype(dtype)
+    shape, dtype = (
+        _shape(shape, function, 0 if function == "empty" or numpy_shapes.value else 1),
+        as_dtype(dtype),
+    )
     ctx = as_context(ctx if out is None else out.context)
     value = zeros_stored_as(stype, shape, dtype, ctx) if stype else filled(shape, dtype, number, ctx)
     if out is None:

@@ -18,7 +18,7 @@ from mxjax.ndarray.handle import Handle, wrap
 from mxjax.ndarray.kernel import Kernel
 from mxjax.ndarray.placement import filled, host_copy, place
 from mxjax.ops.attributes import Shape
-from mxjax.ops.common import convert
+from mxjax.ops.common import at_least_vector, convert
 
 if TYPE_CHECKING:
     from mxjax.ndarray.ndarray import NDArray
@@ -147,6 +147,12 @@ def _offset(selection: _Selection, shape: Shape) -> int | None:
     return offset
 
 
+def is_contiguous(key: Any, shape: Shape) -> bool:
+    """Whether a key selects one run of items, or none."""
+    selection = _select(key, shape)
+    return 0 in selection.form.lengths or _offset(selection, shape) is not None
+
+
 def _corner(starts: Sequence[Any]) -> list[Any]:
     return [jnp.asarray(0 if start is None else start, jnp.int32) for start in starts]
 
@@ -172,7 +178,7 @@ def _reader(form: _Form) -> Kernel:
         starts, indices = extras
         box = _hull(form, value, starts)[_strides(form)]
         items = box.at[_array_key(form, indices)].get(mode="clip") if form.pattern else box
-        return (items.reshape(form.shape or (1,)),)
+        return (items.reshape(at_least_vector(form.shape)),)
 
     return Kernel(getitem)
 
@@ -206,13 +212,15 @@ def get_item(array: "NDArray", key: Any) -> "NDArray":
     """A view if the selection is one contiguous run, and otherwise a copy."""
     shape = array.shape
     if type(key) is int and shape:
-        return views.part(array, _position(key, 0, shape[0]) * math.prod(shape[1:]), shape[1:] or (1,))
+        return views.part(
+            array, _position(key, 0, shape[0]) * math.prod(shape[1:]), at_least_vector(shape[1:])
+        )
     selection = _select(key, shape)
     form = selection.form
     if selection.backwards:
         raise BadIndexError(f"a slice in {key} ends before it starts, for an array of shape {shape}")
     if (offset := _offset(selection, shape)) is not None:
-        return array if form.shape == shape else views.part(array, offset, form.shape or (1,))
+        return array if form.shape == shape else views.part(array, offset, at_least_vector(form.shape))
     describe = None if form.pattern else functools.partial(_as_operators, form)
     return execution.apply(_reader(form), (selection.starts, selection.indices), [array], describe)[0]
 
@@ -225,7 +233,7 @@ def _as_operators(form: _Form, extras: Any) -> tape.Steps:
     return [
         ("slice", {"begin": begin, "end": end, "step": step}),
         *([("reverse", {"axis": flipped})] if flipped else []),
-        ("Reshape", {"shape": form.shape or (1,)}),
+        ("Reshape", {"shape": at_least_vector(form.shape)}),
     ]
 
 

@@ -22,6 +22,9 @@ from mxjax.ops.common import normalize_axis
 
 __all__ = ["NDArray"]
 
+py_slice = slice
+"""MXNet's name for Python's `slice`, which the operator hides in `nd`."""
+
 
 class NDArray(Handle, Fluent):
     """MXNet's array. It is also a JAX pytree, and `jax.numpy` functions accept it.
@@ -269,6 +272,10 @@ class NDArray(Handle, Fluent):
 
     def __setitem__(self, key: Any, value: Any) -> None:
         indexing.set_item(self, key, value)
+
+    @staticmethod
+    def _basic_indexing_slice_is_contiguous(slc_key: tuple[Any, ...], shape: Shape) -> bool:
+        return indexing.is_contiguous(slc_key, shape)
 
     def __iter__(self) -> Iterator["NDArray"]:
         return (self[i] for i in range(len(self)))

@@ -1,6 +1,7 @@
 """The mutable memory behind arrays: a `Cell` holds a value, and a `Window` shows a run of a cell."""
 
 import functools
+import itertools
 import math
 import threading
 from collections.abc import Callable
@@ -20,6 +21,8 @@ from mxjax.ops.attributes import Shape
 DONATION = threading.RLock()
 """Held from the decision to donate a buffer until its replacement is stored."""
 _WORTH_DONATING = 32 * 1024  # bytes; below this, a copy costs less than a second compilation
+_WORTH_COPYING = 64 * 1024  # items
+_WORTH_COMPILING = 32  # calls
 
 
 class Cell:
@@ -109,9 +112,23 @@ def _on_host(value: Any) -> bool:
     return isinstance(value, jax.Array) and not isinstance(value, Tracer) and _is_one_cpu(value.sharding)
 
 
-def _reshaped(value: Any, shape: Shape) -> Any:
-    if _on_host(value) and not is_tracing():  # NumPy neither compiles nor copies
+@functools.lru_cache(maxsize=1024)
+def _reshaper(source: Shape, shape: Shape) -> Callable[[jax.Array], jax.Array]:
+    """A function that reshapes on the CPU. NumPy neither compiles nor copies, but each call costs more."""
+    calls, is_small = itertools.count(), math.prod(shape) <= _WORTH_COPYING
+    compiled = jax.jit(lambda value: value.reshape(shape))
+
+    def reshape(value: jax.Array) -> jax.Array:
+        if is_small and next(calls) >= _WORTH_COMPILING:
+            return compiled(value)
         return jax.device_put(np.asarray(value).reshape(shape), value.sharding)
+
+    return reshape
+
+
+def _reshaped(value: Any, shape: Shape) -> Any:
+    if _on_host(value) and not is_tracing():
+        return _reshaper(value.shape, shape)(value)
     return value.reshape(shape)
 
 

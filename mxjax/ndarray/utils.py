@@ -9,6 +9,7 @@ from mxjax.formats.files import PathLike
 from mxjax.ndarray.creation import array, empty, zeros
 from mxjax.ndarray.ndarray import NDArray
 from mxjax.ndarray.stored import from_stored, to_stored
+from mxjax.ops.scopes import numpy_shapes
 
 __all__ = ["save", "load", "load_frombuffer", "array", "empty", "zeros"]
 
@@ -18,9 +19,15 @@ def save(fname: PathLike, data: NDArray | Sequence[NDArray] | Mapping[str, NDArr
     if isinstance(data, Mapping):
         if not all(isinstance(name, str) for name in data):
             raise BadTypeError("save: the names of the arrays must be strings")
-        params.save(fname, {name: to_stored(value) for name, value in data.items()})
+        params.save(
+            fname, {name: to_stored(value) for name, value in data.items()}, numpy_shapes=numpy_shapes.value
+        )
     elif isinstance(data, NDArray | list | tuple):
-        params.save(fname, [to_stored(value) for value in ([data] if isinstance(data, NDArray) else data)])
+        params.save(
+            fname,
+            [to_stored(value) for value in ([data] if isinstance(data, NDArray) else data)],
+            numpy_shapes=numpy_shapes.value,
+        )
     else:
         raise BadValueError(f"save takes an NDArray, or a list or dict of them, not {type(data).__name__}")
 

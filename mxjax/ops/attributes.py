@@ -4,6 +4,7 @@ An operator's annotations choose the parser. Each parser takes MXNet's text (`"(
 Python value (`[3, 3]`), and returns one hashable form.
 """
 
+import functools
 import inspect
 import operator
 import re
@@ -58,6 +59,7 @@ class Attribute:
             raise MXNetError(f"attribute {self.name} must be {self.expects}, not {value!r:.80}") from None
 
 
+@functools.cache
 def mentions(annotation: Any, marker: Any) -> bool:
     """Whether `annotation` is `marker`, or a tuple or union of it."""
     return annotation == marker or any(mentions(part, marker) for part in typing.get_args(annotation))
@@ -130,6 +132,7 @@ def _items(value: Any) -> list[Any]:
     return inner.split(",") if inner else []
 
 
+@functools.cache
 def _parser(annotation: Any) -> tuple[Callable[[Any], Any], str]:
     """The converter for an annotation, and the words for what it accepts."""
     origin, parts = typing.get_origin(annotation), typing.get_args(annotation)

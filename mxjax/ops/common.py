@@ -8,7 +8,8 @@ import numpy as np
 from jax import lax
 
 from mxjax.errors import require
-from mxjax.ops.attributes import Array
+from mxjax.ops.attributes import Array, Shape
+from mxjax.ops.scopes import numpy_shapes
 
 
 def real_dtype(dtype: Any) -> np.dtype:
@@ -39,6 +40,11 @@ def precision() -> lax.Precision | None:
 def normalize_axis(axis: int, rank: int) -> int:
     require(-rank <= axis < rank, f"axis {axis} is out of range for {rank} dimensions")
     return axis % rank
+
+
+def at_least_vector(shape: Shape) -> Shape:
+    """`shape`, but with classic shapes (1,) in place of ()."""
+    return shape or (() if numpy_shapes.value else (1,))
 
 
 def convert(array: Any, dtype: Any) -> Array:

@@ -11,10 +11,15 @@ from mxjax.ops.attributes import Array, DType, Scalar, Settings, Shape
 from mxjax.ops.common import convert, normalize_axis, real_dtype, wide_float
 from mxjax.ops.registry import operator
 from mxjax.ops.rules import UNKNOWN, Slots, like_first, usual_dtypes
+from mxjax.ops.scopes import numpy_shapes
 
 
 def _filled(shape: Shape, value: Scalar, dtype: str) -> Array:
-    require(len(shape) > 0 and min(shape) > 0, f"shape {shape} needs one axis or more, of positive lengths")
+    require(min(shape, default=0) >= 0, f"shape {shape} has a negative length")
+    require(
+        numpy_shapes.value or min(shape, default=0) > 0,
+        f"shape {shape} needs one axis or more, of positive lengths, outside mx.np_shape()",
+    )
     return jnp.broadcast_to(convert(value, dtype), shape)
 
 

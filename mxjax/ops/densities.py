@@ -4,11 +4,11 @@ The parameters share one shape, with which the shape of `sample` begins. As in M
 not tested for lying within the distribution's support.
 """
 
+import math
 from collections.abc import Callable
 
 import jax.numpy as jnp
 from jax import lax
-from jax.scipy import stats
 from jax.scipy.special import gammaln, xlog1py, xlogy
 
 from mxjax.errors import require
@@ -41,7 +41,11 @@ def random_pdf_uniform(sample: Array, low: Array, high: Array, *, is_log: bool =
 @operator("_random_pdf_normal", "random_pdf_normal", shapes=_density_shapes)
 def random_pdf_normal(sample: Array, mu: Array, sigma: Array, *, is_log: bool = False) -> Array:
     """The normal density with mean `mu` and standard deviation `sigma`."""
-    return _evaluate(stats.norm.logpdf, is_log, sample, mu, sigma)
+
+    def log_density(x: Array, mu: Array, sigma: Array) -> Array:
+        return -0.5 * ((x - mu) / sigma) ** 2 - 0.5 * jnp.log(2 * math.pi * sigma**2)
+
+    return _evaluate(log_density, is_log, sample, mu, sigma)
 
 
 @operator("_random_pdf_gamma", "random_pdf_gamma", shapes=_density_shapes)

@@ -11,7 +11,8 @@ from mxjax.errors import require
 from mxjax.ops.attributes import Array, Scalar, Settings, Shape
 from mxjax.ops.common import convert, normalize_axis
 from mxjax.ops.registry import operator
-from mxjax.ops.rules import UNKNOWN, Slots, describe, usual_dtypes
+from mxjax.ops.rules import UNKNOWN, Slots, describe, usual_dtypes, with_axis
+from mxjax.ops.scopes import numpy_shapes
 
 
 def _stretch(data: Array, lengths: Mapping[int, int]) -> Array:
@@ -63,11 +64,19 @@ def broadcast_like(
 @operator("tile")
 def tile(data: Array, *, reps: Shape) -> Array:
     """Repeat the whole array `reps` times along each axis. Axes and `reps` align on the right."""
-    require(all(count > 0 for count in reps), "reps must be positive")
+    require(all(count > 0 or (count == 0 and numpy_shapes.value) for count in reps), "reps must be positive")
     return jnp.tile(data, reps)
 
 
-@operator("repeat")
+def _repeat_shapes(inputs: Slots, outputs: Slots, settings: Settings) -> None:
+    if (data := inputs[0]) and settings["axis"] is not None and settings["repeats"] > 0:
+        axis = normalize_axis(settings["axis"], len(data))
+        outputs[0] = with_axis(
+            data, axis, UNKNOWN if data[axis] == UNKNOWN else data[axis] * settings["repeats"]
+        )
+
+
+@operator("repeat", shapes=_repeat_shapes)
 def repeat(data: Array, *, repeats: int, axis: int | None = None) -> Array:
     """Repeat each item `repeats` times along `axis`, or along the flattened array."""
     require(repeats >= 0, "repeats must not be negative")

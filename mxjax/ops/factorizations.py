@@ -11,6 +11,7 @@ from jax import lax
 
 from mxjax.errors import require
 from mxjax.ops.attributes import Array, Settings
+from mxjax.ops.common import at_least_vector
 from mxjax.ops.linalg import require_full_precision, require_square, triangle
 from mxjax.ops.products import matrix_product
 from mxjax.ops.registry import operator
@@ -163,7 +164,7 @@ _log_determinant.defjvps(lambda tangent, _, matrix: _log_determinant_tangent(mat
 def linalg_det(A: Array) -> Array:
     """Compute each matrix's determinant. One matrix gives shape (1,), and a singular one a zero gradient."""
     _check(A)
-    return jnp.atleast_1d(_determinant(A))
+    return _determinant(A).reshape(at_least_vector(A.shape[:-2]))
 
 
 @operator("_linalg_slogdet", "linalg_slogdet", outputs=_TWO_OUTPUTS)
@@ -174,4 +175,5 @@ def linalg_slogdet(A: Array) -> tuple[Array, Array]:
     """
     _check(A)
     pivots, sign = _determinant_factors(lax.stop_gradient(A))
-    return jnp.atleast_1d(sign * jnp.sign(pivots).prod(-1)), jnp.atleast_1d(_log_determinant(A))
+    shape = at_least_vector(A.shape[:-2])
+    return (sign * jnp.sign(pivots).prod(-1)).reshape(shape), _log_determinant(A).reshape(shape)

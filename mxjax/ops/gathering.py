@@ -14,9 +14,9 @@ from jax import lax
 from mxjax.errors import require
 from mxjax.ops.attributes import Array, DType, Settings, Shape
 from mxjax.ops.common import as_index, normalize_axis
-from mxjax.ops.registry import operator
+from mxjax.ops.registry import OperatorIndexError, operator
 from mxjax.ops.reshaping import remove_axis
-from mxjax.ops.rules import UNKNOWN, Slots, like_first, tie, usual_dtypes, with_axis
+from mxjax.ops.rules import UNKNOWN, Slots, is_complete, like_first, tie, usual_dtypes, with_axis
 
 
 def require_in_range(indices: Array | np.ndarray, low: int, length: int) -> None:
@@ -24,7 +24,7 @@ def require_in_range(indices: Array | np.ndarray, low: int, length: int) -> None
     whole = np.trunc(np.asarray(indices, "float64"))
     outside = whole[~((low <= whole) & (whole < length))]
     if outside.size:
-        require(False, f"index {outside[0]:.0f} is out of range for a length of {length}")
+        raise OperatorIndexError(f"index {outside[0]:.0f} is out of range for a length of {length}")
 
 
 def _positions(indices: Array, length: int, mode: str = "clip") -> Array:
@@ -187,6 +187,8 @@ def gather_nd(data: Array, indices: Array) -> Array:
 
 
 def _where_shapes(inputs: Slots, outputs: Slots, settings: Settings) -> None:
+    if inputs["condition"] and not is_complete(inputs["condition"]):  # MXNet then infers nothing
+        return
     tie((inputs, "x"), (inputs, "y"), (outputs, 0))
     condition, values = inputs["condition"], inputs["x"]
     if values is not None and condition is not None:

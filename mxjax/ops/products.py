@@ -76,7 +76,9 @@ def _batch_dot_shapes(inputs: Slots, outputs: Slots, settings: Settings) -> None
     lhs, rhs = inputs
     if lhs is not None and rhs is not None:
         require(len(lhs) == len(rhs) >= 3, "needs two arrays with the same number of axes, three or more")
-        outputs[0] = product_shape(lhs, rhs, settings)
+        shape = product_shape(lhs, rhs, settings)
+        if UNKNOWN not in (*lhs[-2:], *rhs[-2:]):  # as in MXNet, only the batch may be open
+            outputs[0] = shape
 
 
 @operator("batch_dot", shapes=_batch_dot_shapes)

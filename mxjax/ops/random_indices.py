@@ -10,7 +10,7 @@ from jax import lax
 
 from mxjax.errors import require
 from mxjax.ops.attributes import Array, DType, Key, Scalar, Settings, Shape
-from mxjax.ops.common import convert, real_dtype, require_float, wide_float
+from mxjax.ops.common import at_least_vector, convert, real_dtype, require_float, wide_float
 from mxjax.ops.registry import operator
 from mxjax.ops.rules import Slots, like_first, tie, usual_dtypes
 
@@ -42,7 +42,7 @@ def random_randint(
     dtype = real_dtype(dtype or "int32")
     if not isinstance(low, Array) and not isinstance(high, Array):
         _require_range(float(low), float(high), dtype)  # int64 is narrower without jax_enable_x64
-    first, shape, unsigned = convert(low, dtype), shape or (1,), np.dtype(f"u{dtype}")
+    first, shape, unsigned = convert(low, dtype), at_least_vector(shape), np.dtype(f"u{dtype}")
     # The span wraps around correctly even for a `high` just past the dtype's range, and is 0 for all of it.
     span = (convert(high, dtype) - first).view(unsigned)
     offsets = jax.random.randint(key, shape, jnp.zeros_like(span), span, unsigned)

@@ -37,7 +37,9 @@ def _region_shapes(fields: int) -> Rule:
         require(settings["spatial_scale"] >= 0, "spatial_scale must not be negative")
         require_images(inputs["data"])
         inputs["rois"] = (UNKNOWN, fields)
-        outputs[0] = (inputs["rois"][0], UNKNOWN, *size)
+        keeps_channels = inputs["data"] and not settings.get("position_sensitive")
+        channels = settings.get("output_dim") or (inputs["data"][1] if keeps_channels else UNKNOWN)
+        outputs[0] = (inputs["rois"][0], channels, *size)
 
     return rule
 

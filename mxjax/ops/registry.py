@@ -33,6 +33,10 @@ class OperatorError(MXNetError):
         self.cause = cause or message
 
 
+class OperatorIndexError(OperatorError, IndexError):
+    """An index is out of range, which MXNet also reports as Python's own error."""
+
+
 @dataclass(frozen=True, eq=False, repr=False)
 class Operator:
     """An operator's function, and the facts that its signature cannot state.
@@ -77,9 +81,7 @@ class Operator:
 
     @functools.cached_property
     def parameters(self) -> Mapping[str, inspect.Parameter]:
-        hints = typing.get_type_hints(self.function, include_extras=True)
-        parameters = inspect.signature(self.function).parameters
-        return {name: parameter.replace(annotation=hints[name]) for name, parameter in parameters.items()}
+        return inspect.signature(self.function, eval_str=True).parameters
 
     def _of_kind(self, kind: object) -> tuple[str, ...]:
         return tuple(name for name, parameter in self.parameters.items() if parameter.kind == kind)
@@ -257,7 +259,8 @@ class Operator:
             value = settings[name]
             if not attribute.traced and value != attribute.default and name != "subgraphs":
                 arguments.append(f"{name}={value}")
-        return OperatorError(f"{self.name}({', '.join(arguments)}): {cause}", cause)
+        kind = type(error) if isinstance(error, OperatorError) else OperatorError
+        return kind(f"{self.name}({', '.join(arguments)}): {cause}", cause)
 
     def __call__(self, *args: Any, **kwargs: Any) -> Any:
         """Call the operator as a user of `mxjax.ops` does."""

@@ -7,6 +7,7 @@ from mxjax.ops.attributes import Array, Settings, Shape
 from mxjax.ops.common import normalize_axis
 from mxjax.ops.registry import operator
 from mxjax.ops.rules import UNKNOWN, Slots, describe, is_complete, usual_dtypes, with_axis
+from mxjax.ops.scopes import numpy_shapes
 
 _KEEP, _INFER, _KEEP_REST, _MERGE, _SPLIT = 0, -1, -2, -3, -4
 
@@ -61,6 +62,8 @@ def _split_length(length: int, first: int, second: int) -> Shape:
 def _reshaped(source: Shape, shape: Shape, reverse: bool, target_shape: Shape, keep_highest: bool) -> Shape:
     if shape:
         result = _decode(source[::-1], shape[::-1])[::-1] if reverse else _decode(source, shape)
+    elif numpy_shapes.value and not target_shape:
+        result = ()
     else:
         require(bool(target_shape), "needs a shape")
         require(min(target_shape) >= 0, "target_shape takes no negative codes; use shape")

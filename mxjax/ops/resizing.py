@@ -169,6 +169,10 @@ def _up_sampling_shapes(inputs: Slots, outputs: Slots, settings: Settings) -> No
         require_images(shape, name)
     if inputs[0] is not None:
         inputs["weight"] = (inputs[0][1], 1, *(2 * scale - scale % 2,) * 2)
+        batch, channels, *size = inputs[0]
+        is_joined = settings["sample_type"] == "nearest" and len(inputs) > 1
+        lengths = (UNKNOWN if length == UNKNOWN else length * scale for length in size)
+        outputs[0] = (batch, UNKNOWN if is_joined else channels, *lengths)
 
 
 @operator(

@@ -14,7 +14,7 @@ from jax import lax
 
 from mxjax.errors import require
 from mxjax.ops.attributes import Array, DType, Key, Scalar, Settings, Shape
-from mxjax.ops.common import real_dtype, wide_float
+from mxjax.ops.common import at_least_vector, real_dtype, wide_float
 from mxjax.ops.registry import operator
 from mxjax.ops.rules import Slots, like_first, tie
 
@@ -65,7 +65,7 @@ def _draw(distribution: Distribution, key: Key, shape: Shape, dtype: Any, *param
     dtype = real_dtype("float32" if dtype is None else dtype)
     require(jnp.issubdtype(dtype, jnp.floating), f"samples are floating-point, not {dtype}")
     require(all(length >= 0 for length in shape), "shape must not be negative")
-    arrays = (jnp.broadcast_to(jnp.asarray(x, wide_float(dtype)), shape or (1,)) for x in parameters)
+    arrays = (jnp.broadcast_to(jnp.asarray(x, wide_float(dtype)), at_least_vector(shape)) for x in parameters)
     return distribution(key, *map(lax.stop_gradient, arrays)).astype(dtype)
 
 

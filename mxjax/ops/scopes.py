@@ -1,4 +1,4 @@
-"""The two scopes through which mixed precision reaches operators. `mxjax.amp` enters them.
+"""The scopes that reach operators: two that `mxjax.amp` enters, and that of `mx.np_shape`.
 
 Each is per thread and part of `jit`'s cache key, so a function is traced again for another value.
 """
@@ -14,6 +14,9 @@ input_casts = jax.make_user_context(None)
 
 loss_scale = jax.make_user_context(None)
 """None, a number or a `Traced`: what the loss is multiplied by."""
+
+numpy_shapes = jax.make_user_context(False)
+"""Whether a length of 0 and the shape () mean what they say. In MXNet's classic shapes they mean unknown."""
 
 
 @dataclass(frozen=True, eq=False)

@@ -10,7 +10,8 @@ from mxjax.errors import listed, require
 from mxjax.graph import inference
 from mxjax.graph.nodes import Entry, Graph, Node
 from mxjax.ops.attributes import Shape, to_text
-from mxjax.ops.rules import UNKNOWN, is_complete, merge
+from mxjax.ops.rules import is_complete, merge
+from mxjax.ops.scopes import numpy_shapes
 
 Inferred = tuple[Any, Any, Any]
 """Lists for the arguments, the outputs and the auxiliary states, or three Nones."""
@@ -23,11 +24,11 @@ def split_variables(graph: Graph) -> tuple[list[Node], list[Node]]:
 
 
 def known_shapes(graph: Graph, given: Mapping[str, Sequence[int]]) -> dict[Node, Shape | None]:
-    """Shapes by variable. A length of 0 is unknown, and the variable's own `shape` may supply it."""
+    """Shapes by variable. The variable's own `shape` may supply a length that is unknown."""
     shapes: dict[Node, Shape | None] = {}
     for node in graph.variables:
-        if len(given.get(node.name, ())):
-            shape = tuple(int(length) if length > 0 else UNKNOWN for length in given[node.name])
+        if (shape := inference.partial_shape(given.get(node.name))) is not None:
+            shape = tuple(map(int, shape))
             shapes[node] = (
                 shape if is_complete(shape) else merge(shape, inference.declared_shape(node), node.name)
             )
@@ -46,6 +47,8 @@ def infer_shape(graph: Graph, partial: bool, args: Sequence[Any], kwargs: Mappin
     known = inference.infer_shapes(graph, known_shapes(graph, given))
     if not partial and not _decided(graph, "shapes", lambda entry: is_complete(known[entry])):
         return None, None, None
+    if numpy_shapes.value:
+        return _report(graph, known.get)
     return _report(graph, lambda entry: tuple(max(length, 0) for length in known[entry] or ()))
 
 

@@ -23,6 +23,7 @@ __all__ = [
     "has_tvm_ops",
     "is_aarch64_run",
     "is_cd_run",
+    "is_op_runnable",
     "list_gpus",
     "retry",
     "set_default_context",
@@ -53,6 +54,11 @@ def list_gpus() -> range:
 def has_tvm_ops() -> bool:
     """False: no operator of mxjax is built with TVM."""
     return False
+
+
+def is_op_runnable() -> bool:
+    """True: every operator runs on every device."""
+    return True
 
 
 def is_aarch64_run() -> bool:

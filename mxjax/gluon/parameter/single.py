@@ -17,6 +17,7 @@ from mxjax.gluon.utils import shape_is_known
 from mxjax.initializer import InitDesc, Initializer
 from mxjax.ndarray import NDArray
 from mxjax.symbol import Symbol
+from mxjax.util import is_np_shape
 
 if TYPE_CHECKING:
     from mxjax.gluon.trainer import Trainer
@@ -366,7 +367,7 @@ class Parameter:
             init = self.init if isinstance(self.init, str | Initializer) else None
             self._var = symbol.var(
                 self.name,
-                shape=self._shape,
+                shape=self._shape and tuple(length or (-1 if is_np_shape() else 0) for length in self._shape),
                 dtype=self._dtype,
                 lr_mult=self.lr_mult,
                 wd_mult=self.wd_mult,
