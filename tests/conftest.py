@@ -1,9 +1,13 @@
 import os
+from importlib.metadata import version
 
 import pytest
 
 # Tests compile thousands of tiny programs and run each once, so optimising them is wasted time.
-os.environ.setdefault("XLA_FLAGS", "--xla_backend_optimization_level=0")
+FLAGS = "--xla_backend_optimization_level=0"
+if version("jaxlib").startswith("0.10."):  # the last with the older code generator, which is twice as quick
+    FLAGS += " --xla_cpu_use_fusion_emitters=false"
+os.environ.setdefault("XLA_FLAGS", FLAGS)
 os.environ.setdefault("JAX_NUM_CPU_DEVICES", "4")
 
 
