@@ -1,3 +1,4 @@
+import gc
 import os
 from importlib.metadata import version
 
@@ -9,6 +10,7 @@ if version("jaxlib").startswith("0.10."):  # the last with the older code genera
     FLAGS += " --xla_cpu_use_fusion_emitters=false"
 os.environ.setdefault("XLA_FLAGS", FLAGS)
 os.environ.setdefault("JAX_NUM_CPU_DEVICES", "4")
+gc.set_threshold(50_000)  # tracing makes many objects, and each full collection walks all of JAX's caches
 
 
 @pytest.fixture(scope="session", autouse=True)

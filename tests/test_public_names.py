@@ -5,63 +5,14 @@ import inspect
 from pathlib import Path
 
 PINNED = Path(__file__).parent / "data" / "public_names.txt"
-MODULES = [
-    ".",
-    "amp",
-    "autograd",
-    "base",
-    "callback",
-    "context",
-    "contrib.amp",
-    "demo",
-    "engine",
-    "executor",
-    "export",
-    "gluon",
-    "gluon.contrib.cnn",
-    "gluon.contrib.nn",
-    "gluon.contrib.rnn",
-    "gluon.data",
-    "gluon.data.vision",
-    "gluon.data.vision.transforms",
-    "gluon.loss",
-    "gluon.model_zoo.vision",
-    "gluon.nn",
-    "gluon.rnn",
-    "gluon.utils",
-    "image",
-    "initializer",
-    "io",
-    "kvstore",
-    "lr_scheduler",
-    "metric",
-    "model",
-    "module",
-    "monitor",
-    "name",
-    "ndarray",
-    "ndarray.contrib",
-    "ndarray.image",
-    "ndarray.linalg",
-    "ndarray.random",
-    "ndarray.sparse",
-    "nnx",
-    "operator",
-    "ops",
-    "optax",
-    "optimizer",
-    "profiler",
-    "random",
-    "recordio",
-    "registry",
-    "rnn",
-    "symbol",
-    "symbol.contrib",
-    "symbol.random",
-    "symbol.sparse",
-    "test_utils",
-    "viz",
-]
+MODULES = """
+    . amp autograd base callback context contrib.amp demo engine executor export gluon gluon.contrib.cnn
+    gluon.contrib.nn gluon.contrib.rnn gluon.data gluon.data.vision gluon.data.vision.transforms
+    gluon.loss gluon.model_zoo.vision gluon.nn gluon.rnn gluon.utils image initializer io kvstore
+    lr_scheduler metric model module monitor name ndarray ndarray.contrib ndarray.image ndarray.linalg
+    ndarray.random ndarray.sparse nnx operator ops optax optimizer profiler random recordio registry rnn
+    symbol symbol.contrib symbol.random symbol.sparse test_utils viz
+"""
 
 
 def parameters(function):
@@ -86,7 +37,7 @@ def is_ours(value):
 def surface():
     """One line for each public name and method. A signature stands at the first place that has it."""
     seen = set()
-    for path in MODULES:
+    for path in MODULES.split():
         module = importlib.import_module(f"mxjax.{path}".rstrip("."))
         for name in sorted(module.__all__):
             value, label = getattr(module, name), f"{module.__name__}.{name}".removeprefix("mxjax.")
