@@ -124,7 +124,8 @@ CASES = dict(
     [
         case("gluoncv", "resnet18_v1b", 64),
         case("gluoncv", "mobilenetv3_small", 64),
-        case("gluoncv", "ssd_300_mobilenet0.25_voc", 300, **BARE),
+        # Without suppression: with these weights, many of its boxes tie in score to within rounding.
+        case("gluoncv", "ssd_300_mobilenet0.25_voc", 300, nms_thresh=0, **BARE),
         case("gluoncv", "yolo3_mobilenet0.25_voc", 64, **BARE),
         case("gluoncv", "center_net_resnet18_v1b_voc", 64, **BARE),
         case("gluoncv", "mask_rcnn_resnet18_v1b_coco", 64, rpn_test_post_nms=8, rcnn_max_dets=8, **BARE),
