@@ -120,7 +120,8 @@ def _interpret(call: _StandIn, seen: dict[int, Any]) -> Any:
         framed = struct.pack("<3Q", 0x112, 0, 1) + record + struct.pack("<Q", 0)  # as a list of one
         return Saved(params.from_bytes(framed, "an array")[0])  # type: ignore[index]
     if module in _NUMPY and name == "scalar":
-        return _numbers(*call.arguments, seen).item()
+        dtype, data = call.arguments
+        return _numbers(dtype, data, seen).item()
     if module in _NUMPY and name == "_reconstruct":
         _, shape, dtype, by_columns, data = call.state
         return _numbers(dtype, data, seen).reshape(shape, order="F" if by_columns else "C").copy()
