@@ -136,6 +136,8 @@ def set_config(**kwargs: Any) -> None:
     _require_worker(kwargs.pop("profile_process", "worker"))
     unknown = [name for name in kwargs if name not in _DEFAULTS]
     require(not unknown, f"the profiler has no option {listed(unknown)}; it has {', '.join(_DEFAULTS)}")
+    if "dump_period" in kwargs:
+        warnings.warn("dump_period is not supported: the file is written at each stop and dump", stacklevel=2)
     _PROFILE.config = _DEFAULTS | kwargs
 
 
