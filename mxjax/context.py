@@ -13,17 +13,22 @@ from mxjax.errors import require
 __all__ = ["Context", "cpu", "cpu_pinned", "gpu", "num_gpus", "gpu_memory_info", "current_context"]
 
 
-class _DefaultContext:
-    def __get__(self, instance: object, owner: type) -> "Context":
+class _HasDefault(type):
+    @property
+    def default_ctx(cls) -> "Context":
+        """This thread's default context."""
         return current_context()
 
+    @default_ctx.setter
+    def default_ctx(cls, ctx: "Context") -> None:
+        _scopes.value = ctx
 
-class Context:
+
+class Context(metaclass=_HasDefault):
     """A device, such as `cpu(0)` or `gpu(1)`. In a `with` block it is the default for new arrays."""
 
     devtype2str: ClassVar[dict[int, str]] = {1: "cpu", 2: "gpu", 3: "cpu_pinned", 5: "cpu_shared"}
     devstr2type: ClassVar[dict[str, int]] = {name: code for code, name in devtype2str.items()}
-    default_ctx = _DefaultContext()
     _default_ctx: ClassVar["_Scopes"]
 
     def __init__(self, device_type: "str | Context", device_id: int = 0) -> None:
@@ -33,6 +38,10 @@ class Context:
             raise BadValueError(f"unknown device type {device_type!r}: use {', '.join(self.devstr2type)}")
         self.device_typeid: int = self.devstr2type[device_type]
         self.device_id: int = device_id
+
+    @property
+    def default_ctx(self) -> "Context":
+        return current_context()
 
     @property
     def device_type(self) -> str:

@@ -77,6 +77,8 @@ class Executor:
         for i, node in enumerate(graph.variables):
             grad, request = wanted.get(node, (None, "null"))
             if grad is not None and request != "null":
+                if grad.shape != arrays[node].shape and grad.size == arrays[node].size:
+                    grad = grad.detach().reshape(arrays[node].shape)
                 _require_like(grad, arrays[node], f"the gradient array of {node.name}")
                 self._gradients[i] = grad, request
         types = infer(
@@ -204,13 +206,15 @@ class Executor:
     def _head(self, head: NDArray, output: Any) -> Any:
         if head.stype != "default" and not isinstance(output, Sparse):
             head = head.detach().tostype("default")
+        if _dtype(head) != output.dtype.name:
+            head = head.detach().astype(output.dtype)
         return self._read(head if head.shape == output.shape else head.reshape(output.shape))
 
     def _pull_back(self, latest: _Pass, heads: Sequence[NDArray]) -> list[Any]:
         assert latest.pullback
         outputs, entries = latest.result.outputs, self._graph.outputs
         for entry, head, output in zip(entries, heads, outputs):
-            fits = head.size == output.size and _dtype(head) == output.dtype.name
+            fits = head.size == output.size
             require(fits, f"the head gradient of {entry.name} must be {_type(output)}, not {_type(head)}")
         given = [self._head(head, x) for head, x, _ in zip(heads, outputs, entries)]
         blank = [np.zeros(x.shape, x.dtype) for x in outputs[len(given) :]]
@@ -311,9 +315,13 @@ class Executor:
             list(map(fit, self._states, self.aux_arrays)),
         )
         gradients = self.grad_arrays and list(map(fit, self._arguments, self.grad_arrays))
-        return Executor(
+        reshaped = Executor(
             self._symbol, self._ctx, arguments, gradients, self._grad_req, states, self._group2ctx
         )
+        if not self._graph.has_host_step:  # whose outputs' shapes may depend on values
+            reshaped._outputs = tuple(map(_sharing, self._outputs, reshaped._outputs))
+            reshaped.outputs = list(reshaped._outputs)
+        return reshaped
 
     def get_optimized_symbol(self) -> "Symbol":
         """The bound symbol. Tuning happens as it compiles, and does not show in it."""
@@ -332,6 +340,12 @@ def view_of_start(array: NDArray, shape: Sequence[int]) -> NDArray | None:
         return array
     size = math.prod(shape)
     return array.reshape(-1)[:size].reshape(shape) if size <= array.size else None
+
+
+def _sharing(old: NDArray, new: NDArray) -> NDArray:
+    """An array like `new` in the storage of `old`, or else `new` itself."""
+    view = view_of_start(old, new.shape) if old.stype == new.stype == "default" else None
+    return new if view is None else view
 
 
 def _by_name(names: Sequence[str], arrays: Sequence[Any]) -> dict[str, Any]:

@@ -1,5 +1,6 @@
 """Small things that programs written for MXNet rely on. The expected values are MXNet's."""
 
+import numpy as np
 import pytest
 
 import mxjax as mx
@@ -39,3 +40,44 @@ def test_a_reshape_is_the_same_once_it_is_compiled():
     array = mx.nd.array([1, 2, 3, 2**40 + 1], mx.cpu(1), "int64")
     results = [array.reshape(2, 2).asjax() for _ in range(40)]
     assert all(x.tolist() == results[0].tolist() and x.sharding == array.asjax().sharding for x in results)
+
+
+def test_a_head_gradient_of_another_dtype_is_cast():
+    data, head = mx.nd.ones(2, dtype="float16"), mx.nd.array([1, 2])
+    data.attach_grad()
+    with mx.autograd.record():
+        result = data * 2
+    result.backward(head)
+    column = mx.nd.zeros((2, 1), dtype="float16")
+    executor = (A * 2).bind(mx.cpu(), [data], [column])
+    executor.forward(is_train=True)
+    executor.backward(head)
+    assert (data.grad.asnumpy().tolist(), column.asnumpy().tolist()) == ([2, 4], [[2], [4]])
+
+
+def test_assigning_the_default_context_changes_it():
+    with mx.cpu(1):
+        mx.Context.default_ctx = mx.cpu(2)
+        assert (mx.current_context(), mx.Context.default_ctx) == (mx.cpu(2), mx.cpu(2))
+    assert mx.current_context() == mx.cpu(0)
+
+
+def test_a_numpy_float_attribute_is_spelled_as_it_prints():
+    assert mx.sym.hard_sigmoid(A, alpha=np.float32(0.2)).attr("alpha") == "0.2"
+
+
+def test_moving_blocks_of_an_empty_array_raises():
+    with pytest.raises(mx.MXNetError, match="empty"):
+        mx.nd.depth_to_space(mx.nd.array(np.zeros((1, 4, 0, 2))), 2)
+
+
+def test_a_reshaped_executor_writes_into_the_first_ones_outputs():
+    executor = (A + 1).simple_bind(mx.cpu(), a=(3,))
+    executor.reshape(a=(2,)).forward()
+    assert executor.outputs[0].asnumpy().tolist() == [1, 1, 0]
+
+
+def test_adding_to_a_read_only_array_is_a_value_error():
+    array = mx.nd.NDArray(mx.nd.ones(1).handle, writable=False)
+    with pytest.raises(ValueError, match="read-only"):
+        array += 1

@@ -88,13 +88,13 @@ def _seeds(heads: Any, head_grads: Any) -> list[tuple[Entry, "NDArray"]]:
                 "from an array with attach_grad(); to go backward twice, first pass retain_graph=True"
             )
         (gradient,) = [_filled_like(head, 1)] if gradient is None else _arrays(gradient, "head_grads")
-        if (gradient.size, gradient.dtype) != (head.size, head.dtype):
+        if gradient.size != head.size:
             raise MXNetError(
                 f"the head is {head._storage.dtype}{list(head.shape)}, "
                 f"but its gradient is {gradient._storage.dtype}{list(gradient.shape)}"
             )
         gradient = gradient if gradient.shape == head.shape else gradient.reshape(head.shape)
-        seeds.append((entry, gradient.as_in_context(head._ctx)))
+        seeds.append((entry, gradient.astype(head.dtype, copy=False).as_in_context(head._ctx)))
     return seeds
 
 

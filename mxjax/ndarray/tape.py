@@ -6,6 +6,7 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, NamedTuple
 
+from mxjax.base import BadValueError
 from mxjax.errors import MXNetError
 from mxjax.graph.nodes import Graph
 from mxjax.ndarray.handle import new_handle
@@ -111,7 +112,7 @@ def will_record(inputs: Sequence["NDArray"]) -> bool:
 def require_writable(target: "NDArray", inputs: Sequence["NDArray"] = ()) -> None:
     """Raise unless the result of a call on `inputs` may be written into `target`."""
     if not target.writable:
-        raise MXNetError("this NDArray is read-only")
+        raise BadValueError("this NDArray is read-only")
     if mode.recording and (
         live_entry(target) or (will_record(inputs) and any(x._storage is target._storage for x in inputs))
     ):

@@ -72,7 +72,7 @@ def is_hidden(name: str) -> bool:
 
 def to_text(value: Any) -> str:
     """Spell an attribute as MXNet reads it."""
-    if isinstance(value, np.generic | np.ndarray):
+    if isinstance(value, np.generic | np.ndarray) and not isinstance(value, np.floating):
         value = value.tolist()
     if isinstance(value, tuple | list):
         items = ", ".join(map(to_text, value))

@@ -57,6 +57,7 @@ flip = reverse
 
 def _require_blocks(data: Array, block_size: int) -> None:
     require(data.ndim == 4, "data must have the four axes (batch, channel, height, width)")
+    require(0 not in data.shape, "data must not be empty")
     require(block_size > 0, f"block_size must be positive, not {block_size}")
 
 

@@ -28,7 +28,7 @@ class Block:
         self._empty_prefix = prefix == ""
         self._prefix, self._params = _BlockScope.create(prefix, params, self._alias())
         self._name = self._prefix.removesuffix("_")
-        self._scope = _BlockScope(self._prefix, self._params, not self._empty_prefix)
+        self._scope = _BlockScope(self)
         self._children: OrderedDict[str, Any] = OrderedDict()
         self._reg_params: dict[str, Parameter] = {}
         self._forward_hooks: dict[int, Callable[..., Any]] = {}
