@@ -29,7 +29,8 @@ class Plan:
 
     def __init__(self, graph: Graph, given: Sequence[tuple[Shape, str]], training: bool, tuned: bool) -> None:
         self.variables, self.training, self.tuned = graph.variables, training, tuned
-        shapes, dtypes = ({node: pair[i] for node, pair in zip(self.variables, given)} for i in (0, 1))
+        shapes = {node: shape for node, (shape, _) in zip(self.variables, given)}
+        dtypes = {node: dtype for node, (_, dtype) in zip(self.variables, given)}
         self.types = infer(graph, shapes, dtypes)
         self.graph = settle(graph, self.types)
         if self.graph.outputs != graph.outputs:

@@ -1,8 +1,6 @@
 """The order of the passes, and the compiler's options."""
 
 import functools
-import json
-import os
 from collections.abc import Collection
 from typing import Any
 
@@ -59,8 +57,6 @@ def _retyped(graph: Graph, before: Types) -> Types:
 
 def cpu_options(graph: Graph) -> dict[str, Any]:
     """The compiler options for a graph on the CPU, less those that this JAX lacks."""
-    if "CO" in os.environ:
-        return json.loads(os.environ["CO"])
     if not any(node.op in CONVOLUTIONS for node in graph.nodes):
         return {}
     return {name: value for name, value in _CPU_OPTIONS.items() if is_accepted(name, value)}

@@ -86,7 +86,7 @@ def _boolean(value: Any) -> bool:
     return _BOOLEANS[str(value).strip().lower()]
 
 
-def _integer(value: Any) -> int:
+def _integer(value: Any) -> Any:
     if not isinstance(value, str):
         # Inference writes a free length into a creation node's shape when a graph is exported.
         return value if jax.export.is_symbolic_dim(value) else operator.index(value)
