@@ -63,6 +63,10 @@ class FailedCheckError(MXNetError, AssertionError):
     """A call breaks a rule that MXNet enforces with `assert`."""
 
 
+class FailedValueCheckError(FailedCheckError, BadValueError):
+    """A value that cannot be used, which MXNet refuses with `assert`."""
+
+
 def check(condition: object, message: str) -> None:
     """Raise `FailedCheckError` with `message` unless `condition` holds."""
     if not condition:
@@ -93,9 +97,9 @@ class NotSupportedForSparseNDArray(_MissingMethodError):
     _owner = "a sparse NDArray, only for a dense one"
 
 
-def py_str(text: bytes) -> str:
+def py_str(x: bytes) -> str:
     """Decode UTF-8."""
-    return text.decode()
+    return x.decode()
 
 
 def _as_list(value: Any) -> Any:

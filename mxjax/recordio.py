@@ -8,7 +8,7 @@ from typing import IO, Any
 
 import numpy as np
 
-from mxjax.base import BadValueError
+from mxjax.base import BadValueError, check
 from mxjax.errors import MXNetError, require
 from mxjax.formats import files, images, recordio
 from mxjax.formats.files import PathLike
@@ -78,7 +78,7 @@ class MXRecordIO:
     def _using(self, action: str) -> Iterator[IO[bytes]]:
         failure = f"cannot {action} {self.uri}"
         require(self.is_open, f"{failure}: it is closed")
-        require(self.writable == (action == "write"), f"{failure}: it was opened with flag {self.flag!r}")
+        check(self.writable == (action == "write"), f"{failure}: it was opened with flag {self.flag!r}")
         if self.pid != os.getpid():  # a forked process shares its parent's position in the file
             require(not self.writable, f"{failure}: another process opened it")
             self.open()

@@ -1,3 +1,4 @@
+import gzip
 import os
 
 import numpy as np
@@ -85,3 +86,17 @@ def test_environment_puts_variables_back():
     with test_utils.environment("MXJAX_TEST_VARIABLE", "1"):
         assert os.environ["MXJAX_TEST_VARIABLE"] == "1"
     assert "MXJAX_TEST_VARIABLE" not in os.environ
+
+
+def test_get_mnist_reads_local_files_or_names_them(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    with pytest.raises(mx.MXNetError, match="train-images-idx3-ubyte"):
+        mx.test_utils.get_mnist()
+    one = bytes([0, 0, 0, 1])
+    for part in ("train", "t10k"):
+        (tmp_path / f"{part}-images-idx3-ubyte.gz").write_bytes(
+            gzip.compress(b"\0\0\10\3" + one * 3 + b"\xff")
+        )
+        (tmp_path / f"{part}-labels-idx1-ubyte.gz").write_bytes(gzip.compress(b"\0\0\10\1" + one + b"\7"))
+    mnist = mx.test_utils.get_mnist()
+    assert (mnist["train_data"].tolist(), mnist["test_label"].tolist()) == ([[[[1]]]], [7])

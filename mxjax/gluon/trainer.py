@@ -54,10 +54,7 @@ class Trainer:
         self._contexts = self._check_contexts()
         self._init_optimizer(optimizer, optimizer_params or {})
         self._scale = self._optimizer.rescale_grad
-        self._kvstore: Any = None
-        self._kv_initialized = False
-        self._update_on_kvstore: bool | None = None
-        self._params_to_init = list(self._params)
+        self._reset_kvstore()
         for param in self._params:
             param._set_trainer(self)
 
@@ -99,9 +96,20 @@ class Trainer:
 
     # The store
 
+    def _reset_kvstore(self) -> None:
+        self._kvstore: Any = None
+        self._kv_initialized = False
+        self._update_on_kvstore: bool | None = None
+        self._params_to_init = list(self._params)
+
     def _parameter_changed(self, param: Parameter) -> None:
         """Someone else has written to a parameter, so the store's copy is out of date."""
-        if self._update_on_kvstore and param not in self._params_to_init:
+        if not self._update_on_kvstore or param in self._params_to_init:
+            return
+        own = isinstance(self._kvstore_params["kvstore"], str) and "dist" not in self._kvstore.type
+        if own and not self._contains_sparse_weight:  # of a sparse weight, only the store has every row
+            self._reset_kvstore()  # as in MXNet, the optimizer's states start again
+        else:
             del self._kvstore._values[self._param2idx[param.name]]
             self._params_to_init.append(param)
 

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from mxjax import recordio
-from mxjax.base import BadValueError
+from mxjax.base import BadValueError, check
 from mxjax.errors import MXNetError, listed, require
 from mxjax.formats import files, text
 from mxjax.formats.files import PathLike
@@ -58,9 +58,9 @@ class ImageIter(DataIter):
         check_last_batch_handle(last_batch_handle)
         self.check_data_shape(data_shape)
         require(batch_size > 0, f"batch_size must be positive, not {batch_size}")
-        require(path_imgrec or path_imglist or imglist, "give path_imgrec, path_imglist or imglist")
-        require(dtype in ("int32", "int64", "float32", "float64"), f"labels cannot have the dtype {dtype!r}")
-        require(0 <= part_index < num_parts, f"part_index is {part_index}, but num_parts is {num_parts}")
+        check(path_imgrec or path_imglist or imglist, "give path_imgrec, path_imglist or imglist")
+        check(dtype in ("int32", "int64", "float32", "float64"), f"labels cannot have the dtype {dtype!r}")
+        check(0 <= part_index < num_parts, f"part_index is {part_index}, but num_parts is {num_parts}")
         self.data_shape, self.label_width, self.path_root = tuple(data_shape), label_width, path_root
         self.shuffle, self.last_batch_handle, self._dtype = shuffle, last_batch_handle, dtype
         self.provide_data = [(data_name, (batch_size, *data_shape))]
@@ -80,7 +80,7 @@ class ImageIter(DataIter):
             self.imgrec = recordio.MXIndexedRecordIO(path_imgidx, path_imgrec, "r")
             self.imgidx = list(self.imgrec.keys)
         elif path_imgrec:
-            require(not shuffle and num_parts == 1, "shuffling or splitting a .rec file needs path_imgidx")
+            check(not shuffle and num_parts == 1, "shuffling or splitting a .rec file needs path_imgidx")
             self.imgrec = recordio.MXRecordIO(path_imgrec, "r")
         self.seq: Any = self.imgidx if path_imgrec else list(self.imglist)
         self.num_image = None if self.seq is None else len(self.seq) // num_parts

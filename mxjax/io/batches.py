@@ -5,7 +5,7 @@ from typing import Any, NamedTuple, Self
 
 import numpy as np
 
-from mxjax.base import BadTypeError
+from mxjax.base import check
 
 __all__ = ["DataDesc", "DataBatch", "DataIter"]
 
@@ -57,8 +57,10 @@ class DataBatch:
         provide_label: Any = None,
     ) -> None:
         for name, arrays in (("data", data), ("label", label)):
-            if not isinstance(arrays, list | tuple | None):
-                raise BadTypeError(f"a batch's {name} is a list of arrays, not {type(arrays).__name__}")
+            check(
+                isinstance(arrays, list | tuple | None),
+                f"a batch's {name} is a list of arrays, not {type(arrays).__name__}",
+            )
         self.data, self.label, self.pad, self.index = data, label, pad, index
         self.bucket_key, self.provide_data, self.provide_label = bucket_key, provide_data, provide_label
 

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from mxjax import ndarray as nd
-from mxjax.base import BadTypeError, BadValueError
+from mxjax.base import BadTypeError, FailedValueCheckError
 from mxjax.ndarray import NDArray
 
 __all__: list[str] = []
@@ -20,5 +20,5 @@ def _init_data(data: Any, allow_empty: bool, default_name: str) -> list[tuple[st
     if not isinstance(data, Mapping):
         raise BadTypeError(f"{default_name} must be an array, or a list or dict of arrays, not {data!r:.60}")
     if not data and not allow_empty:
-        raise BadValueError(f"{default_name} must hold at least one array")
+        raise FailedValueCheckError(f"{default_name} must hold at least one array")
     return [(name, x if isinstance(x, NDArray) else nd.array(x)) for name, x in sorted(data.items())]

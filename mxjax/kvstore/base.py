@@ -2,7 +2,7 @@
 
 from typing import Any, ClassVar, TypeVar
 
-from mxjax.base import BadTypeError
+from mxjax.base import BadTypeError, _as_list, check
 from mxjax.formats.files import PathLike
 
 __all__ = ["KVStoreBase", "create"]
@@ -57,6 +57,27 @@ class KVStoreBase:
     @property
     def num_workers(self) -> int:
         raise NotImplementedError
+
+
+@KVStoreBase.register
+class TestStore(KVStoreBase):
+    """The least that a store can be: one worker, one key at a time, and no optimizer."""
+
+    type, rank, num_workers = "teststore", 0, 1
+
+    def broadcast(self, key: Any, value: Any, out: Any, priority: int = 0) -> None:
+        for target in _as_list(out):
+            value.copyto(target)
+
+    def pushpull(self, key: Any, value: Any, out: Any = None, priority: int = 0) -> None:
+        first, *others = _as_list(value)
+        total = sum((x.as_in_context(first.context) for x in others), first.copy())
+        self.broadcast(key, total, value if out is None else out)
+
+    @staticmethod
+    def is_capable(capability: str) -> bool:
+        check(capability.lower() == KVStoreBase.OPTIMIZER, f"there is no capability {capability!r}")
+        return False
 
 
 def create(name: str = "local") -> Any:

@@ -201,6 +201,16 @@ class PCC(_FromConfusion):
     def _score(self, confusion: _Confusion) -> float:
         return confusion.correlation(math.nan)
 
+    @property
+    def lcm(self) -> np.ndarray:
+        """The counts since `reset_local`, with a row for each predicted class."""
+        return self.metrics.counts.T
+
+    @property
+    def gcm(self) -> np.ndarray:
+        """The counts since `reset`, with a row for each predicted class."""
+        return self._global_metrics.counts.T
+
     def update(self, labels: Any, preds: Any) -> None:
         for label, pred in pairs(labels, preds):
             self._pool(*_classes(label, pred))

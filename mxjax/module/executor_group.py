@@ -4,6 +4,8 @@ import logging
 from collections.abc import Mapping, Sequence
 from typing import Any
 
+import numpy as np
+
 from mxjax import ndarray as nd
 from mxjax.base import BadValueError, _as_list, check
 from mxjax.context import Context
@@ -142,6 +144,10 @@ class DataParallelExecutorGroup:
         self.execs, self.batch_size, self.slices = execs, batch_size, slices
         self.data_shapes, self.label_shapes = data_shapes, label_shapes
         self.data_names, self.label_names = [x[0] for x in data_shapes], [x[0] for x in label_shapes or ()]
+        read = [name for name in self.data_names if name in self.arg_names]
+        self.data_arrays = self._sliced(read)
+        self.label_arrays = None if label_shapes is None else self._sliced(self.label_names)
+        self.input_grad_arrays = self._replicas("grad_dict", read) if self.inputs_need_grad else None
         self.param_arrays = self._replicas("arg_dict", self.param_names)
         self.state_arrays = self._replicas("arg_dict", self.state_names)
         self.aux_arrays = self._replicas("aux_dict", self.aux_names)
@@ -149,6 +155,16 @@ class DataParallelExecutorGroup:
 
     def _replicas(self, table: str, names: Sequence[str]) -> list[list[Any]]:
         return [[getattr(executor, table)[name] for executor in self.execs] for name in names]
+
+    def _sliced(self, names: Sequence[str]) -> list[list[tuple[slice, NDArray]]]:
+        """For each input that the symbol reads, each context's run of the batch and its array."""
+        read = [name for name in names if name in self.arg_names]
+        return [list(zip(self.slices, replicas)) for replicas in self._replicas("arg_dict", read)]
+
+    @property
+    def _total_exec_bytes(self) -> int:
+        """The size of the executors' outputs. XLA owns what lies between them and the inputs."""
+        return sum(x.size * np.dtype(x.dtype).itemsize for executor in self.execs for x in executor.outputs)
 
     def _part_shape(self, description: Any, part: slice) -> tuple[int, ...]:
         shape, axis = list(description[1]), _batch_axis(description)

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from mxjax.errors import require
+from mxjax.base import check
 from mxjax.ndarray import NDArray, zeros
 from mxjax.ops.updates.adaptive import group_adagrad_update
 from mxjax.optimizer.base import Index, Optimizer
@@ -21,10 +21,10 @@ class GroupAdaGrad(CompiledOptimizer):
         self.float_stable_eps = eps
 
     def create_state(self, index: Any, weight: NDArray) -> Any:
-        require(weight.ndim == 2, f"GroupAdaGrad updates matrices, not an array of shape {weight.shape}")
+        check(weight.ndim == 2, f"GroupAdaGrad updates matrices, not an array of shape {weight.shape}")
         return zeros((len(weight), 1), weight.context, weight.dtype, stype=weight.stype)
 
     def _rule(self, index: Index, numbers: Numbers) -> Rule:
-        require(numbers.pop("wd") == 0, f"GroupAdaGrad takes no weight decay, but wd is {self.wd}")
+        check(numbers.pop("wd") == 0, f"GroupAdaGrad takes no weight decay, but wd is {self.wd}")
         numbers["epsilon"] = self.float_stable_eps
         return group_adagrad_update

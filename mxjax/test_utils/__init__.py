@@ -20,9 +20,10 @@ from mxjax.context import Context, current_context
 from mxjax.ndarray import array
 from mxjax.runtime import Features
 from mxjax.symbol import Symbol
-from mxjax.test_utils import arrays, comparison, harness, sparse, statistics, symbolic, training
+from mxjax.test_utils import arrays, comparison, downloads, harness, sparse, statistics, symbolic, training
 from mxjax.test_utils.arrays import *  # noqa: F403
 from mxjax.test_utils.comparison import *  # noqa: F403
+from mxjax.test_utils.downloads import *  # noqa: F403
 from mxjax.test_utils.harness import *  # noqa: F403
 from mxjax.test_utils.sparse import *  # noqa: F403
 from mxjax.test_utils.statistics import *  # noqa: F403
@@ -47,6 +48,7 @@ __all__ = [
 __all__ += ["json", "logging", "numbers", "os", "struct", "sys", "time", "traceback", "OrderedDict"]
 __all__ += arrays.__all__
 __all__ += comparison.__all__
+__all__ += downloads.__all__
 __all__ += harness.__all__
 __all__ += sparse.__all__
 __all__ += statistics.__all__

@@ -123,3 +123,22 @@ def test_a_sparse_weight_is_pulled_by_rows_and_saved_whole(tmp_path):
     trainer.step(1)
     params.save(tmp_path / "p")
     np.testing.assert_array_equal(nd.load(tmp_path / "p")["w"].asnumpy(), [[1], [0.5], [1]])
+
+
+def test_new_weights_restart_the_momentum_of_the_trainers_own_store():
+    weight = zeros("w")
+    trainer = gluon.Trainer([weight], "sgd", MOMENTUM)
+    for _ in range(2):
+        weight.set_data(nd.array([10]))
+        assert trainer._kvstore is None
+        backward(weight)
+        trainer.step(1)
+    assert values(weight) == [8, 8]
+
+
+def test_a_store_without_an_optimizer_still_sums_the_gradients():
+    weight = zeros("w")
+    trainer = gluon.Trainer([weight], "sgd", MOMENTUM, kvstore="teststore")
+    backward(weight)
+    trainer.step(1)
+    assert (values(weight), trainer._update_on_kvstore) == ([-2, -2], False)

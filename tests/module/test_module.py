@@ -90,3 +90,14 @@ def test_callbacks_log_in_mxnets_words(caplog):
     assert lines == ["[=---------] 15%\r", "[===-------] 29%\r", "Iter[3] Batch[2] Train-loss=1.500000"]
     assert speed.startswith("Epoch[3] Batch [0-2]\tSpeed: ") and speed.endswith("samples/sec\tloss=1.500000")
     assert (metric.num_inst, metric.get_global()) == (0, ("loss", 1.5))
+
+
+def test_the_executor_group_shows_each_contexts_share():
+    module = mx.mod.Module(mx.sym.var("data") * 2, label_names=None, context=[mx.cpu(0), mx.cpu(1)])
+    module.bind([("data", (4, 3))])
+    group = module._exec_group
+    assert [(part, x.shape) for part, x in group.data_arrays[0]] == [
+        (slice(0, 2), (2, 3)),
+        (slice(2, 4), (2, 3)),
+    ]
+    assert (group.label_arrays, group._total_exec_bytes) == (None, 48)

@@ -1,5 +1,5 @@
 """Gluon's less common layers, cells and samplers."""
 
-from mxjax.gluon.contrib import cnn, data, nn, rnn
+from mxjax.gluon.contrib import cnn, data, estimator, nn, rnn
 
-__all__ = ["cnn", "data", "nn", "rnn"]
+__all__ = ["cnn", "data", "estimator", "nn", "rnn"]

@@ -17,7 +17,7 @@ from mxjax.gluon.data.sampler import BatchSampler, RandomSampler, SequentialSamp
 from mxjax.ndarray import NDArray
 from mxjax.ndarray.host import from_host, suits_host, to_host
 
-__all__ = ["DataLoader", "default_batchify_fn", "default_mp_batchify_fn"]
+__all__ = ["DataLoader", "DataLoaderV1", "default_batchify_fn", "default_mp_batchify_fn"]
 
 Batchify = Callable[[Any], Any]
 
@@ -199,3 +199,7 @@ class DataLoader:
     def __del__(self) -> None:
         if self._worker_pool:
             self._worker_pool.terminate()
+
+
+DataLoaderV1 = DataLoader
+"""In MXNet, the same batches from an older kind of worker."""

@@ -4,7 +4,7 @@ import os
 from collections.abc import Callable, Sequence
 from typing import Any
 
-from mxjax.base import BadTypeError, BadValueError
+from mxjax.base import BadTypeError, FailedValueCheckError
 from mxjax.formats import files
 from mxjax.formats.files import PathLike
 from mxjax.gluon.data.sampler import FilterSampler, Sampler
@@ -30,7 +30,7 @@ class Dataset:
     def shard(self, num_shards: int, index: int) -> "Dataset":
         """One of `num_shards` runs of examples. The first runs take one more, if they are not equal."""
         if not 0 <= index < num_shards:
-            raise BadValueError(f"index is {index}, but num_shards is {num_shards}")
+            raise FailedValueCheckError(f"index is {index}, but num_shards is {num_shards}")
         size, rest = divmod(len(self), num_shards)
         return _SampledDataset(self, range(*(i * size + min(i, rest) for i in (index, index + 1))))
 
@@ -102,7 +102,7 @@ class ArrayDataset(Dataset):
 
     def __init__(self, *args: Any) -> None:
         if len({len(each) for each in args}) != 1:
-            raise BadValueError(
+            raise FailedValueCheckError(
                 f"ArrayDataset needs arrays of one length, not {[len(each) for each in args]}"
             )
         self._length = len(args[0])

@@ -1,0 +1,100 @@
+"""Saving an `Estimator`'s weights and optimizer states as it trains, and resuming from them."""
+
+import math
+import re
+import warnings
+from pathlib import Path
+from typing import Any
+
+from mxjax.base import BadValueError
+from mxjax.formats.files import PathLike
+from mxjax.gluon.contrib.estimator.events import BatchEnd, EpochEnd, TrainBegin, direction
+from mxjax.metric import EvalMetric
+
+
+class CheckpointHandler(TrainBegin, BatchEnd, EpochEnd):
+    """Writes `PREFIX-epochEbatchB.params` and `.states`, and keeps the last `max_checkpoints` that it wrote.
+
+    `save_best` also writes `PREFIX-best` whenever `monitor` is at its best. With `resume_from_checkpoint`,
+    training starts from the latest checkpoint, and does only what is left of its epochs or batches.
+    """
+
+    def __init__(
+        self,
+        model_dir: PathLike,
+        model_prefix: str = "model",
+        monitor: EvalMetric | None = None,
+        verbose: int = 0,
+        save_best: bool = False,
+        mode: str = "auto",
+        epoch_period: int | None = 1,
+        batch_period: int | None = None,
+        max_checkpoints: int = 5,
+        resume_from_checkpoint: bool = False,
+    ) -> None:
+        self.model_dir, self.model_prefix, self.verbose = model_dir, model_prefix, verbose
+        self.monitor: Any = monitor
+        self.save_best, self._sign = save_best, direction(monitor, mode) if save_best else 1
+        self.epoch_period, self.batch_period = epoch_period, batch_period
+        self.max_checkpoints, self.resume_from_checkpoint = max_checkpoints, resume_from_checkpoint
+        self.saved_checkpoints: list[str] = []
+        self.current_epoch = self.current_batch = 0
+        self._earlier_epochs = self._earlier_batches = 0
+        Path(model_dir).mkdir(parents=True, exist_ok=True)
+
+    def _file(self, ending: str) -> Path:
+        return Path(self.model_dir, f"{self.model_prefix}-{ending}")
+
+    def train_begin(self, estimator: Any, *args: Any, **kwargs: Any) -> None:
+        self.current_epoch = self.current_batch = 0
+        self.best = -self._sign * math.inf
+        pattern = re.compile(re.escape(self.model_prefix) + r"-epoch(\d+)batch(\d+)\.params")
+        matches = filter(None, (pattern.fullmatch(path.name) for path in Path(self.model_dir).iterdir()))
+        if self.resume_from_checkpoint and (saved := [(int(x[1]), int(x[2])) for x in matches]):
+            self._resume(estimator, *max(saved))
+
+    def _resume(self, estimator: Any, epoch: int, batch: int) -> None:
+        limit, done = ("max_epoch", epoch + 1) if estimator.max_epoch else ("max_batch", batch)
+        if getattr(estimator, limit) <= done:
+            raise BadValueError(f"nothing is left to train after epoch {epoch}, batch {batch}; ask for more")
+        estimator.net.load_parameters(self._file(f"epoch{epoch}batch{batch}.params"), estimator.context)
+        estimator.trainer.load_states(self._file(f"epoch{epoch}batch{batch}.states"))
+        setattr(estimator, limit, getattr(estimator, limit) - done)
+        self._earlier_epochs, self._earlier_batches = epoch + 1, batch
+
+    def batch_end(self, estimator: Any, *args: Any, **kwargs: Any) -> None:
+        if self.current_batch == 0 and (traced := getattr(estimator.net, "_cached_graph", None)):
+            traced[1].save(self._file("symbol.json"))
+        if self.batch_period and (self.current_batch + 1) % self.batch_period == 0:
+            self._checkpoint(estimator)
+        self.current_batch += 1
+
+    def epoch_end(self, estimator: Any, *args: Any, **kwargs: Any) -> None:
+        if self.epoch_period and (self.current_epoch + 1) % self.epoch_period == 0:
+            self._checkpoint(estimator)
+        self.current_epoch += 1
+
+    def _save(self, estimator: Any, stem: str) -> None:
+        estimator.trainer.save_states(self._file(f"{stem}.states"))  # first, as resuming looks for the other
+        estimator.net.save_parameters(self._file(f"{stem}.params"))
+        if self.verbose:
+            estimator.logger.info("Saved %s", self._file(stem))
+
+    def _checkpoint(self, estimator: Any) -> None:
+        epoch, batch = self._earlier_epochs + self.current_epoch, self._earlier_batches + self.current_batch
+        stem = f"epoch{epoch}batch{batch}"
+        self._save(estimator, stem)
+        self.saved_checkpoints = [*(x for x in self.saved_checkpoints if x != stem), stem]
+        if len(self.saved_checkpoints) > self.max_checkpoints:
+            oldest = self.saved_checkpoints.pop(0)
+            for suffix in ("params", "states"):
+                self._file(f"{oldest}.{suffix}").unlink(missing_ok=True)
+        if self.save_best:
+            name, value = self.monitor.get()
+            if math.isnan(value):
+                warnings.warn(
+                    f"{name} has no value; monitor one of the estimator's own metrics", stacklevel=2
+                )
+            elif self._sign * (value - self.best) > 0:
+                self.best = value
+                self._save(estimator, "best")

@@ -1,0 +1,214 @@
+"""Handlers for the events of an `Estimator`'s loops. A lower `priority` is called earlier."""
+
+import math
+import time
+import warnings
+from collections.abc import Callable
+from typing import Any
+
+from mxjax.base import BadValueError, _as_list
+from mxjax.gluon.contrib.estimator.checkpoints import CheckpointHandler
+from mxjax.gluon.contrib.estimator.events import (
+    BatchBegin,
+    BatchEnd,
+    EpochBegin,
+    EpochEnd,
+    EventHandler,
+    TrainBegin,
+    TrainEnd,
+    direction,
+)
+from mxjax.metric import CompositeEvalMetric, EvalMetric, Loss
+
+__all__ = [
+    "EventHandler",
+    "CheckpointHandler",
+    "TrainBegin",
+    "TrainEnd",
+    "EpochBegin",
+    "EpochEnd",
+    "BatchBegin",
+    "BatchEnd",
+    "StoppingHandler",
+    "MetricHandler",
+    "GradientUpdateHandler",
+    "ValidationHandler",
+    "LoggingHandler",
+    "EarlyStoppingHandler",
+]
+
+
+def _check_metrics(metrics: Any) -> list[Any]:
+    """A flat list of metrics."""
+    if isinstance(metrics, CompositeEvalMetric):
+        return [item for part in metrics.metrics for item in _check_metrics(part)]
+    found = list(_as_list(metrics or []))
+    if not all(isinstance(item, EvalMetric) for item in found):
+        raise BadValueError(f"metrics must be an EvalMetric or a list of them, not {metrics!r}")
+    return found
+
+
+class StoppingHandler(TrainBegin, BatchEnd, EpochEnd):
+    """Ends the training at these limits, or else at those given to `fit`."""
+
+    def __init__(self, max_epoch: int | None = None, max_batch: int | None = None) -> None:
+        self.max_epoch, self.max_batch = max_epoch, max_batch
+        self.current_epoch, self.current_batch, self.stop_training = 0, 0, False
+
+    def train_begin(self, estimator: Any, *args: Any, **kwargs: Any) -> None:
+        self.max_epoch = self.max_epoch or estimator.max_epoch
+        self.max_batch = self.max_batch or estimator.max_batch
+        self.current_epoch, self.current_batch, self.stop_training = 0, 0, False
+
+    def batch_end(self, estimator: Any, *args: Any, **kwargs: Any) -> bool:
+        self.current_batch += 1
+        self.stop_training |= self.current_batch == self.max_batch
+        return self.stop_training
+
+    def epoch_end(self, estimator: Any, *args: Any, **kwargs: Any) -> bool:
+        self.current_epoch += 1
+        self.stop_training |= self.current_epoch == self.max_epoch
+        return self.stop_training
+
+
+class MetricHandler(EpochBegin, BatchEnd):
+    """Resets the metrics before each epoch, and updates them after each batch."""
+
+    def __init__(self, metrics: Any, priority: float = -1000) -> None:
+        self.metrics, self.priority = _check_metrics(metrics), priority
+
+    def epoch_begin(self, estimator: Any, *args: Any, **kwargs: Any) -> None:
+        for item in self.metrics:
+            item.reset()
+
+    def batch_end(self, estimator: Any, *args: Any, **kwargs: Any) -> None:
+        for item in self.metrics:
+            item.update(kwargs["label"], kwargs["loss" if isinstance(item, Loss) else "pred"])
+
+
+class GradientUpdateHandler(BatchEnd):
+    """Takes the trainer's step."""
+
+    def __init__(self, priority: float = -2000) -> None:
+        self.priority = priority
+
+    def batch_end(self, estimator: Any, *args: Any, **kwargs: Any) -> None:
+        estimator.trainer.step(sum(len(loss) for loss in _as_list(kwargs["loss"])))
+
+
+class ValidationHandler(TrainBegin, BatchEnd, EpochEnd):
+    """Calls `eval_fn` every so many epochs, and every so many batches."""
+
+    def __init__(
+        self,
+        val_data: Any,
+        eval_fn: Callable[..., Any],
+        epoch_period: int | None = 1,
+        batch_period: int | None = None,
+        priority: float = -1000,
+        event_handlers: Any = None,
+    ) -> None:
+        self.val_data, self.eval_fn, self.event_handlers = val_data, eval_fn, event_handlers
+        self.epoch_period, self.batch_period, self.priority = epoch_period, batch_period, priority
+        self.current_epoch = self.current_batch = 0
+
+    def _validate(self, estimator: Any, count: int, period: int | None) -> None:
+        if period and count % period == 0:
+            self.eval_fn(
+                val_data=self.val_data, batch_axis=estimator.batch_axis, event_handlers=self.event_handlers
+            )
+
+    def train_begin(self, estimator: Any, *args: Any, **kwargs: Any) -> None:
+        self.current_epoch = self.current_batch = 0
+
+    def batch_end(self, estimator: Any, *args: Any, **kwargs: Any) -> None:
+        self.current_batch += 1
+        self._validate(estimator, self.current_batch, self.batch_period)
+
+    def epoch_end(self, estimator: Any, *args: Any, **kwargs: Any) -> None:
+        self.current_epoch += 1
+        self._validate(estimator, self.current_epoch, self.epoch_period)
+
+
+class LoggingHandler(TrainBegin, TrainEnd, EpochBegin, EpochEnd, BatchBegin, BatchEnd):
+    """Logs the metrics after each epoch, and with a number for `log_interval`, every so many batches."""
+
+    def __init__(
+        self, log_interval: int | str = "epoch", metrics: Any = None, priority: float = math.inf
+    ) -> None:
+        if not isinstance(log_interval, int) and log_interval != "epoch":
+            raise BadValueError(f"log_interval must be 'epoch' or an int, not {log_interval!r}")
+        self.log_interval, self.metrics, self.priority = log_interval, _check_metrics(metrics), priority
+        self.current_epoch = self.batch_index = self.processed_samples = 0
+
+    def _log(self, estimator: Any, heading: str) -> None:
+        values = ["{}: {:.4f}".format(*item.get()) for item in self.metrics]
+        estimator.logger.info(", ".join([heading, *values]))
+
+    def train_begin(self, estimator: Any, *args: Any, **kwargs: Any) -> None:
+        self.train_start, self.current_epoch = time.time(), 0
+        optimizer, rate = type(estimator.trainer.optimizer).__name__, estimator.trainer.learning_rate
+        estimator.logger.info("Training with %s at a learning rate of %.4f", optimizer, rate)
+
+    def train_end(self, estimator: Any, *args: Any, **kwargs: Any) -> None:
+        self._log(
+            estimator, f"Trained for {self.current_epoch} epochs in {time.time() - self.train_start:.0f}s"
+        )
+
+    def epoch_begin(self, estimator: Any, *args: Any, **kwargs: Any) -> None:
+        self.epoch_start, self.batch_index, self.processed_samples = time.time(), 0, 0
+
+    def batch_end(self, estimator: Any, *args: Any, **kwargs: Any) -> None:
+        self.processed_samples += len(kwargs["batch"][0])
+        if isinstance(self.log_interval, int) and self.batch_index % self.log_interval == 0:
+            place = f"[Epoch {self.current_epoch}][Batch {self.batch_index}]"
+            self._log(estimator, f"{place}[Samples {self.processed_samples}]")
+        self.batch_index += 1
+
+    def epoch_end(self, estimator: Any, *args: Any, **kwargs: Any) -> None:
+        self._log(
+            estimator, f"[Epoch {self.current_epoch}] Finished in {time.time() - self.epoch_start:.3f}s"
+        )
+        self.current_epoch += 1
+
+
+class EarlyStoppingHandler(TrainBegin, EpochEnd, TrainEnd):
+    """Ends the training once `monitor` has gone `patience` epochs without gaining more than `min_delta`.
+
+    `mode` is "min" or "max"; "auto" takes the maximum of a metric with "acc" or "f1" in its name.
+    """
+
+    def __init__(
+        self,
+        monitor: EvalMetric,
+        min_delta: float = 0,
+        patience: int = 0,
+        mode: str = "auto",
+        baseline: float | None = None,
+    ) -> None:
+        self.monitor, self.min_delta, self.patience, self.baseline = monitor, min_delta, patience, baseline
+        self._sign = direction(monitor, mode)
+        self.train_begin(None)
+
+    def train_begin(self, estimator: Any, *args: Any, **kwargs: Any) -> None:
+        self.wait, self.current_epoch, self.stopped_epoch, self.stop_training = 0, 0, 0, False
+        self.best = -self._sign * math.inf if self.baseline is None else self.baseline
+
+    def epoch_end(self, estimator: Any, *args: Any, **kwargs: Any) -> bool:
+        name, value = self.monitor.get()
+        if math.isnan(value):
+            warnings.warn(f"{name} has no value; monitor one of the estimator's own metrics", stacklevel=2)
+        elif self._sign * (value - self.best) > self.min_delta:
+            self.best, self.wait = value, 0
+        else:
+            self.wait += 1
+            if self.wait >= self.patience:
+                self.stopped_epoch, self.stop_training = self.current_epoch, True
+        self.current_epoch += 1
+        return self.stop_training
+
+    def train_end(self, estimator: Any, *args: Any, **kwargs: Any) -> None:
+        if self.stop_training:
+            estimator.logger.info(
+                "[Epoch %d] %s has stopped improving", self.stopped_epoch, self.monitor.name
+            )
