@@ -13,8 +13,8 @@ from mxjax.graph.passes import chunks, simplify, weights
 from mxjax.graph.passes.layout import CONVOLUTIONS, Layout
 
 _CPU_OPTIONS = {
-    # YNNPACK keeps the matrix products, and Eigen, which is faster at them, gets the convolutions.
-    "xla_cpu_experimental_ynn_fusion_type": "LIBRARY_FUSION_TYPE_INDIVIDUAL_DOT",
+    # YNNPACK keeps products and sums, and Eigen, which is faster at them, gets the convolutions.
+    "xla_cpu_experimental_ynn_fusion_type": "LIBRARY_FUSION_TYPE_INDIVIDUAL_DOT,LIBRARY_FUSION_TYPE_REDUCE",
     "xla_cpu_prefer_vector_width": 512,
 }
 

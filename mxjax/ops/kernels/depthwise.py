@@ -5,9 +5,10 @@ from typing import Any
 
 import jax
 import jax.numpy as jnp
+from jax import lax
 
 from mxjax.ops.attributes import Array
-from mxjax.ops.kernels.shifts import in_bands, padded, shifted, total, weighted_tangent
+from mxjax.ops.kernels.shifts import in_bands, offsets, pad_size, padded, shifted, total, weighted_tangent
 from mxjax.ops.windows import Window
 
 
@@ -30,11 +31,25 @@ def _weighted_sum(data: Array, rows: Array, window: Window) -> Array:
 _depthwise = jax.custom_jvp(_weighted_sum, nondiff_argnums=(2,))
 
 
+def _scattered(tangent: Array, factors: list[Array], window: Window) -> Array:
+    """`_weighted_sum` at stride 1, written so that its transpose has the forward pass's form."""
+    reach = [extent - 1 for extent in window.extent]
+    whole = total(
+        pad_size(tangent * factor, [(r - o, o) for r, o in zip(reach, offset)])
+        for offset, factor in zip(offsets(window), factors)
+    )
+    return pad_size(lax.optimization_barrier(whole), [(p - r, p - r) for p, r in zip(window.pad, reach)])
+
+
 @_depthwise.defjvp
 def _depthwise_jvp(window: Window, primals: tuple[Array, Array], tangents: tuple[Array, Array]) -> Any:
     (data, rows), (ddata, drows) = primals, tangents
     positions = window.positions(data.shape[1:-1])
     whole, inner = padded(data, window, positions)
-    by_data = weighted_tangent(ddata, _factors(rows, window.rank), window, positions)
+    factors = _factors(rows, window.rank)
+    if max(window.stride) == 1:
+        by_data = _scattered(ddata, factors, window)
+    else:
+        by_data = weighted_tangent(ddata, factors, window, positions)
     by_weight = in_bands(_weighted_sum, whole, drows, inner, len(rows) * data.shape[-1])
     return _depthwise(whole, rows, inner), by_data + by_weight
