@@ -2,6 +2,7 @@
 
 import importlib
 
+import numpy as np
 import pytest
 
 import mxjax as mx
@@ -64,3 +65,12 @@ def test_an_optimizer_gives_subclasses_its_counts_and_rates():
     optimizer = mx.optimizer.Optimizer(learning_rate=0.5, wd=0.25)
     optimizer._update_count(3)
     assert (optimizer._index_update_count, optimizer._get_lr(3), optimizer._get_wd(3)) == ({3: 1}, 0.5, 0.25)
+
+
+def test_the_tables_of_codes_agree_with_graphs():
+    from mxjax.ndarray.ndarray import _DTYPE_NP_TO_MX, _STORAGE_TYPE_STR_TO_ID
+
+    variable = gluon.Parameter("w", shape=2, dtype="float16", stype="csr").var()
+    assert _STORAGE_TYPE_STR_TO_ID == {"undefined": -1, "default": 0, "row_sparse": 1, "csr": 2}
+    assert (variable.attr("__storage_type__"), variable.attr("__dtype__")) == ("2", "2")
+    assert _DTYPE_NP_TO_MX[np.float16] == 2

@@ -118,6 +118,10 @@ class Module(BaseModule):
     def output_shapes(self) -> Any:
         return self._group(False).get_output_shapes()
 
+    @property
+    def _total_exec_bytes(self) -> int:
+        return self._group(False)._total_exec_bytes
+
     # Binding
 
     def bind(

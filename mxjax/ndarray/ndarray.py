@@ -11,6 +11,7 @@ from jax.core import Tracer
 from mxjax.base import BadTypeError, BadValueError
 from mxjax.context import Context, as_context, cpu, num_gpus
 from mxjax.errors import MXNetError, require
+from mxjax.formats.dtypes import DTYPE_BY_CODE, STORAGE_TYPES
 from mxjax.frontend.fluent import BINARY, Fluent
 from mxjax.ndarray import backward, indexing, stored, tape, views
 from mxjax.ndarray.calls import ND, binary
@@ -23,6 +24,12 @@ from mxjax.ops.common import normalize_axis
 __all__ = ["NDArray"]
 
 py_slice = slice
+
+# MXNet's tables of codes, which programs import from here.
+_STORAGE_TYPE_ID_TO_STR = dict(enumerate(("undefined", *STORAGE_TYPES), start=-1))
+_STORAGE_TYPE_STR_TO_ID = {name: code for code, name in _STORAGE_TYPE_ID_TO_STR.items()}
+_DTYPE_MX_TO_NP = {-1: None} | {code: np.dtype(name).type for code, name in DTYPE_BY_CODE.items()}
+_DTYPE_NP_TO_MX = {kind: code for code, kind in _DTYPE_MX_TO_NP.items()}
 """MXNet's name for Python's `slice`, which the operator hides in `nd`."""
 
 

@@ -100,4 +100,4 @@ def test_the_executor_group_shows_each_contexts_share():
         (slice(0, 2), (2, 3)),
         (slice(2, 4), (2, 3)),
     ]
-    assert (group.label_arrays, group._total_exec_bytes) == (None, 48)
+    assert (group.label_arrays, module._total_exec_bytes) == (None, 48)
