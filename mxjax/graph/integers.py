@@ -16,6 +16,9 @@ from mxjax.graph.nodes import Entry, Graph, Node
 from mxjax.ops.attributes import Array
 from mxjax.ops.common import convert, wide_float
 
+REMAINDERS = frozenset({"_mod", "_mod_scalar", "_rmod_scalar", "broadcast_mod"})
+"""On integers, MXNet gives these operators a zero gradient."""
+
 
 class Paired(NamedTuple):
     value: Array
@@ -40,6 +43,8 @@ def stand_in_of(x: Any) -> Array:
 
 def _carriers(node: Node, inputs: Sequence[Any], outputs: Sequence[Any]) -> list[int]:
     """From a node's dtypes, the inputs whose gradient is or comes from an integer. Indices have none."""
+    if node.op in REMAINDERS:
+        return []
     if node.op == "Cast":
         return [0] if is_integer(inputs[0]) or is_integer(outputs[0]) else []
     return [

@@ -32,6 +32,8 @@ class Kernel:
     """Where to put the results, for a function without inputs."""
     is_cast: bool = False
     """It changes only the dtype, so gradients pass through it even to and from integers."""
+    passes_integers: bool = True
+    """Whether integer data gets a gradient."""
     _gradients: dict[Any, "Kernel"] = field(default_factory=dict, init=False)
     _donating: dict[Any, Function] = field(default_factory=dict, init=False)
     _is_wide: dict[Any, bool] = field(default_factory=dict, init=False)
@@ -91,7 +93,9 @@ class Kernel:
         widens = self.widens
         kernel = dataclasses.replace(
             self,
-            function=functools.partial(_gradients, self.function, self.is_cast, needed, present),
+            function=functools.partial(
+                _gradients, self.function, self.is_cast, self.passes_integers, needed, present
+            ),
             widens=widens and (lambda dtypes: widens(dtypes[: len(needed)])),
             is_cast=False,
         )
@@ -120,6 +124,7 @@ def require_fit(result: Any, out: Any) -> None:
 def _gradients(
     function: Function,
     is_cast: bool,
+    passes_integers: bool,
     needed: Sequence[bool],
     present: Sequence[bool],
     extras: Any,
@@ -127,7 +132,7 @@ def _gradients(
 ) -> tuple[Any, ...]:
     values, cotangents = arguments[: len(needed)], arguments[len(needed) :]
     # JAX does not differentiate integers and MXNet does, so integer data goes through as floats.
-    whole = {cotangent.dtype for cotangent in cotangents if not is_float(cotangent)}
+    whole = {cotangent.dtype for cotangent in cotangents if passes_integers and not is_float(cotangent)}
     inputs = [
         x.astype(wide_float(x.dtype)) if x.dtype in whole or (is_cast and not is_float(x)) else x
         for x in values

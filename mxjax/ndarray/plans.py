@@ -10,6 +10,7 @@ from jax import lax
 
 from mxjax.context import Context
 from mxjax.errors import MXNetError, listed
+from mxjax.graph.integers import REMAINDERS
 from mxjax.ndarray.handle import Handle
 from mxjax.ndarray.kernel import Kernel
 from mxjax.ndarray.seeds import as_key
@@ -37,6 +38,7 @@ class Plan:
         """Whether it needs a key. The first call shows: dropout needs none when predicting."""
 
         facts: dict[str, Any] = {"widens": self._widens, "host": operator.is_host_step(settings)}
+        facts["passes_integers"] = operator.name not in REMAINDERS
         self.whole = Kernel(self._function(None), device=device, is_cast=operator.name == "Cast", **facts)
         self.forward = Kernel(self._function(self.count), **facts) if self.state_later else self.whole
 

@@ -15,6 +15,7 @@ A, B = mx.sym.var("a"), mx.sym.var("b")
         (A.astype("float32"), "uint8", [[3, 3]]),
         ((A * 0.5).astype("int32"), "float32", [[1.5, 1.5]]),
         (A.astype("int32").astype("float32") * 0.5, "float32", [[1, 1]]),
+        (A % B, "int32", [[0, 0], [0, 0]]),
         (A, "int32", [[3, 3]]),
     ],
 )
@@ -35,3 +36,12 @@ def test_integer_indices_need_no_stand_ins():
     graph = mx.sym.take(A, B).handle
     dtypes = infer_dtypes(graph, dict(zip(graph.variables, ["float32", "int32"])))
     assert not has_integer_gradients(graph, dtypes, graph.variables)
+
+
+def test_an_eager_integer_remainder_has_a_zero_gradient():
+    data = mx.nd.array([5, 7], dtype="int32")
+    data.attach_grad()
+    with mx.autograd.record():
+        result = data % 3 + data
+    result.backward()
+    assert data.grad.asnumpy().tolist() == [1, 1]
