@@ -4,11 +4,12 @@ import importlib
 import importlib.abc
 import importlib.util
 import sys
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from importlib.machinery import ModuleSpec
 from types import ModuleType
+from typing import Any
 
-__all__ = ["alias", "alias_submodules"]
+__all__ = ["alias", "alias_submodules", "package_names"]
 
 
 class _AliasFinder(importlib.abc.MetaPathFinder, importlib.abc.Loader):
@@ -47,6 +48,17 @@ def alias_submodules(name: str, target: str) -> None:
     _FINDER.targets[name] = target
     if _FINDER not in sys.meta_path:
         sys.meta_path.insert(0, _FINDER)
+
+
+def package_names(module: str) -> Callable[[str], Any]:
+    """A `__getattr__` by which `module` offers its package's public names, as MXNet defines many there."""
+
+    def find(name: str) -> Any:
+        if name.startswith("_"):
+            raise AttributeError(f"module {module!r} has no attribute {name!r}")
+        return getattr(sys.modules[module.rpartition(".")[0]], name)
+
+    return find
 
 
 def alias(name: str, target: str) -> None:

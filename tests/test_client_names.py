@@ -74,3 +74,10 @@ def test_the_tables_of_codes_agree_with_graphs():
     assert _STORAGE_TYPE_STR_TO_ID == {"undefined": -1, "default": 0, "row_sparse": 1, "csr": 2}
     assert (variable.attr("__storage_type__"), variable.attr("__dtype__")) == ("2", "2")
     assert _DTYPE_NP_TO_MX[np.float16] == 2
+
+
+def test_functions_import_from_the_inner_modules_that_define_them_in_mxnet():
+    from mxjax.ndarray.ndarray import concatenate
+    from mxjax.symbol.symbol import maximum
+
+    assert (concatenate, maximum) == (nd.concatenate, mx.sym.maximum)

@@ -8,6 +8,7 @@ import jax
 import numpy as np
 from jax.core import Tracer
 
+from mxjax.aliases import package_names
 from mxjax.base import BadTypeError, BadValueError
 from mxjax.context import Context, as_context, cpu, num_gpus
 from mxjax.errors import MXNetError, require
@@ -362,3 +363,6 @@ jax.tree_util.register_pytree_node(
     lambda array: ([array.asjax()], array.context),
     lambda ctx, values: new_handle(NDArray, Cell(*values), ctx),
 )
+
+
+__getattr__ = package_names(__name__)

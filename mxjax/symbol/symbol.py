@@ -7,6 +7,7 @@ from typing import Any, NoReturn
 
 import numpy as np
 
+from mxjax.aliases import package_names
 from mxjax.attribute import AttrScope
 from mxjax.base import BadTypeError, NotImplementedForSymbol, numeric_types
 from mxjax.context import Context, current_context
@@ -462,3 +463,6 @@ def _require_texts(attrs: Mapping[str, Any]) -> None:
     for key, value in attrs.items():
         if not isinstance(value, str):
             raise ValueError(f"attribute {key} must be a string, not {value!r}")
+
+
+__getattr__ = package_names(__name__)
