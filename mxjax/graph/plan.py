@@ -73,8 +73,8 @@ class Plan:
         _, pullback, result = jax.vjp(of_chosen, chosen, has_aux=True)
         return result, pullback
 
-    def _jit(self, function: Callable[..., Any], on_one_cpu: bool) -> Any:
-        options = tuning.cpu_options(self.graph) if on_one_cpu and self.tuned else {}
+    def _jit(self, function: Callable[..., Any], on_one_cpu: bool, predicting: bool = False) -> Any:
+        options = tuning.cpu_options(self.graph, predicting) if on_one_cpu and self.tuned else {}
         return jax.jit(function, compiler_options=options)
 
     def once(self, key: tuple[object, ...], build: Callable[[], Any]) -> Any:
@@ -90,7 +90,9 @@ class Plan:
             split = tuning.for_prediction(
                 self.graph, self.types, [self.variables[i] for i in fixed], on_one_cpu
             )
-            return Prediction(split, self.variables, functools.partial(self._jit, on_one_cpu=on_one_cpu))
+            return Prediction(
+                split, self.variables, functools.partial(self._jit, on_one_cpu=on_one_cpu, predicting=True)
+            )
 
         return self.once(("prediction", fixed, on_one_cpu), build)
 

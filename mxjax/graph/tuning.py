@@ -12,9 +12,10 @@ from mxjax.graph.nodes import Entry, Graph, Node
 from mxjax.graph.passes import chunks, simplify, weights
 from mxjax.graph.passes.layout import CONVOLUTIONS, Layout
 
+_YNNPACK = "xla_cpu_experimental_ynn_fusion_type"
 _CPU_OPTIONS = {
     # YNNPACK keeps products and sums, and Eigen, which is faster at them, gets the convolutions.
-    "xla_cpu_experimental_ynn_fusion_type": "LIBRARY_FUSION_TYPE_INDIVIDUAL_DOT,LIBRARY_FUSION_TYPE_REDUCE",
+    _YNNPACK: "LIBRARY_FUSION_TYPE_INDIVIDUAL_DOT,LIBRARY_FUSION_TYPE_REDUCE",
     "xla_cpu_prefer_vector_width": 512,
 }
 
@@ -55,11 +56,15 @@ def _retyped(graph: Graph, before: Types) -> Types:
     return infer(graph, shapes, {node: before.dtypes[Entry(node)] for node in graph.variables})
 
 
-def cpu_options(graph: Graph) -> dict[str, Any]:
+def cpu_options(graph: Graph, predicting: bool = False) -> dict[str, Any]:
     """The compiler options for a graph on the CPU, less those that this JAX lacks."""
-    if not any(node.op in CONVOLUTIONS for node in graph.nodes):
+    groups = [node.settings["num_group"] for node in graph.nodes if node.op in CONVOLUTIONS]
+    if not groups:
         return {}
-    return {name: value for name, value in _CPU_OPTIONS.items() if is_accepted(name, value)}
+    options = dict(_CPU_OPTIONS)
+    if predicting and 4 * sum(count > 1 for count in groups) > len(groups):
+        options[_YNNPACK] = ""  # Eigen is faster at the thin products between depthwise layers
+    return {name: value for name, value in options.items() if is_accepted(name, value)}
 
 
 @functools.cache

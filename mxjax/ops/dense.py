@@ -6,7 +6,7 @@ from mxjax.errors import require
 from mxjax.ops.attributes import Array, Settings
 from mxjax.ops.kernels.linear import linear
 from mxjax.ops.registry import operator
-from mxjax.ops.rules import UNKNOWN, Slots, with_axis
+from mxjax.ops.rules import UNKNOWN, Slots, merge, with_axis
 
 
 def has_bias(settings: Settings) -> bool:
@@ -17,6 +17,8 @@ def _fully_connected_shapes(inputs: Slots, outputs: Slots, settings: Settings) -
     hidden, flatten, data = settings["num_hidden"], settings["flatten"], inputs["data"]
     require(hidden > 0, f"num_hidden must be positive, not {hidden}")
     if data is None:
+        # MXNet infers nothing without the data, but a weight that can never fit is worth reporting.
+        merge(inputs["weight"], (hidden, UNKNOWN), "weight")
         return
     inputs["bias"] = (hidden,) if len(inputs["bias"] or ()) != 2 else (hidden, 1)
     features = data[1:] if flatten else data[-1:]

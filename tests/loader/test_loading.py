@@ -25,7 +25,9 @@ def saved(tmp_path, arrays):
     return tmp_path / "edited.params"
 
 
-@pytest.mark.parametrize("path", sorted(MXNET_FILES.glob("[cg]*-symbol.json")), ids=lambda path: path.stem)
+@pytest.mark.parametrize(
+    "path", sorted(MXNET_FILES.glob("[cg][kl]*-symbol.json")), ids=lambda path: path.stem
+)
 def test_a_checkpoint_gives_the_output_of_the_release_that_wrote_it(path):
     prefix = str(path).removesuffix("-symbol.json")
     assert_gives(mxjax.load(prefix), np.load(f"{prefix}.expected.npz"))

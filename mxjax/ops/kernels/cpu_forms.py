@@ -25,8 +25,6 @@ GROUP_WIDTH = 32
 """Narrower groups are merged up to this many channels: the wasted products cost less than small ones."""
 WINOGRAD_POSITIONS, WINOGRAD_CHANNELS = 700, 64
 """The least for which the saved multiplications outweigh the transforms and the larger weight."""
-PATCH_POSITIONS = 256
-"""Up to this many positions, copying out the patches for one product beats XLA's convolution."""
 PLANE_ITEMS = 32
 """The most items in a window, over all channels, for `from_planes`."""
 
@@ -87,7 +85,7 @@ def _for_one_group(window: Window, sample: Shape, filters: int, batch: int | Non
             and min(sample[:-1]) >= 7
         ):
             return Form(winograd.arrange, functools.partial(winograd.compute, pad=window.pad))
-        if has_few_rows(positions, filters) and (items == 1 or (items <= 9 and positions <= PATCH_POSITIONS)):
+        if has_few_rows(positions, filters) and items <= 9:
             return Form(
                 lambda w: as_matrix(w).T,
                 functools.partial(from_patches, window=window, product=weight_first),

@@ -6,7 +6,7 @@ from jax import lax
 from mxjax.ops.attributes import Array
 from mxjax.ops.common import precision
 
-FEW_ROWS = 256
+FEW_ROWS = 64
 """Up to this many rows, a CPU product is quicker with the weight on the left, which spares repacking it."""
 
 
