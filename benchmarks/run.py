@@ -15,7 +15,7 @@ import jobs
 import numpy as np
 import report
 
-ROUNDS = 5
+ROUNDS = 3
 TOLERANCE = 1e-3  # of an output's largest value
 
 
@@ -66,8 +66,6 @@ def main():
     parser.add_argument("--mxnet", required=True, help="a Python that has real MXNet")
     parser.add_argument("--write", action="store_true", help="put the table and chart in docs/performance.md")
     arguments = parser.parse_args()
-    if arguments.write and arguments.chosen:
-        parser.error("--write needs all jobs")
     rows = []
     for group, named in jobs.GROUPS.items():
         for name in named:

@@ -23,8 +23,6 @@ from mxjax.ops.windows import Window
 
 GROUP_WIDTH = 32
 """Narrower groups are merged up to this many channels: the wasted products cost less than small ones."""
-WINOGRAD_POSITIONS, WINOGRAD_CHANNELS = 700, 64
-"""The least for which the saved multiplications outweigh the transforms and the larger weight."""
 PLANE_ITEMS = 32
 """The most items in a window, over all channels, for `from_planes`."""
 
@@ -78,12 +76,7 @@ def _for_one_group(window: Window, sample: Shape, filters: int, batch: int | Non
 
     if batch is not None:
         positions = batch * math.prod(window.positions(sample[:-1]))
-        if (
-            (window.kernel, window.stride, window.dilate) == ((3, 3), (1, 1), (1, 1))
-            and positions >= WINOGRAD_POSITIONS
-            and min(channels, filters) >= WINOGRAD_CHANNELS
-            and min(sample[:-1]) >= 7
-        ):
+        if winograd.pays(window, (batch, *sample), filters):
             return Form(winograd.arrange, functools.partial(winograd.compute, pad=window.pad))
         if has_few_rows(positions, filters) and items <= 9:
             return Form(

@@ -1,6 +1,6 @@
 """Convolution with one group as a matrix product, and the gradients that are fastest that way on the CPU."""
 
-import functools
+import dataclasses
 import math
 from collections.abc import Callable
 from typing import Any
@@ -11,6 +11,8 @@ from jax import lax
 
 from mxjax.ops.attributes import Array
 from mxjax.ops.common import precision
+from mxjax.ops.kernels import winograd
+from mxjax.ops.kernels.linear import FEW_ROWS
 from mxjax.ops.kernels.plain import Convolution, plain
 from mxjax.ops.kernels.shifts import MOST_SHIFTS, in_bands, pad_size, shifted, total
 from mxjax.ops.windows import Window
@@ -57,18 +59,40 @@ def _from_columns(data: Array, weight: Array, window: Window) -> Array:
     return total(map(pad_size, jnp.split(products, width, axis=-1), edges))
 
 
-@functools.partial(jax.custom_jvp, nondiff_argnums=(2,))
-def ungrouped(data: Array, weight: Array, window: Window) -> Array:
-    """`plain`, with tangents written so that JAX transposes them into fast gradients."""
+def _quickest(data: Array, weight: Array, window: Window) -> Array:
+    batch, *size, channels = data.shape
+    filters, positions = weight.shape[-1], math.prod(window.positions(tuple(size)))
+    if isinstance(batch, int) and min(channels, filters) >= winograd.LEAST_CHANNELS:
+        # The weight is transformed at each call, so there must be many positions to share that.
+        if winograd.pays(window, data.shape, filters) and batch * positions >= 4 * max(channels, filters):
+            return winograd.compute(data, winograd.arrange(weight), window.pad)
+        if positions <= FEW_ROWS and math.prod(window.kernel) <= 9:
+            return from_patches(data, weight.reshape(-1, filters), window)
     return plain(data, weight, Convolution(window))
+
+
+ungrouped = jax.custom_jvp(_quickest, nondiff_argnums=(2,))
+"""A convolution whose tangents are written so that JAX transposes them into fast gradients."""
 
 
 @ungrouped.defjvp
 def _ungrouped_jvp(window: Window, primals: tuple[Array, Array], tangents: tuple[Array, Array]) -> Any:
     (data, weight), (ddata, dweight) = primals, tangents
-    # Transposition turns this layout into the usual one. Inside a loop any other is 20 times slower.
-    by_data = plain(ddata, weight.swapaxes(-1, -2), Convolution(window), "N.C .OI N.C")
-    return ungrouped(data, weight, window), by_data + _by_weight(data, dweight, window)
+    output = ungrouped(data, weight, window)
+    return output, _by_data(ddata, weight, window, output) + _by_weight(data, dweight, window)
+
+
+def _by_data(tangent: Array, weight: Array, window: Window, output: Array) -> Array:
+    pad = tuple(extent - 1 - p for extent, p in zip(window.extent, window.pad))
+    if max(window.stride) > 1 or min(pad) < 0 or min(weight.shape[-2:]) < winograd.LEAST_CHANNELS:
+        # Transposition makes this layout the usual one. In a loop any other is 20 times slower.
+        return plain(tangent, weight.swapaxes(-1, -2), Convolution(window), "N.C .OI N.C")
+    # The gradient is a convolution with the flipped weight. Transposing that twice gives it back.
+    flipped, back = (
+        jnp.flip(weight, range(window.rank)).swapaxes(-1, -2),
+        dataclasses.replace(window, pad=pad),
+    )
+    return jax.linear_transpose(lambda cotangent: _quickest(cotangent, flipped, back), output)(tangent)[0]
 
 
 def _by_weight(data: Array, weight: Array, window: Window) -> Array:

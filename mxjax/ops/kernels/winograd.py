@@ -1,10 +1,10 @@
 """A 3x3 convolution with a quarter of the multiplications: Winograd's F(4x4, 3x3), at the points 0, ±1, ±2.
 
 Each 6x6 tile of the data and each filter is transformed so that their convolution becomes 36
-independent products over the channels. The transformed weight is four times as large, so this pays
-only where it is made once.
+independent products over the channels. The transformed weight is four times as large.
 """
 
+import math
 from collections.abc import Sequence
 
 import jax.numpy as jnp
@@ -14,8 +14,22 @@ from jax import lax
 from mxjax.ops.attributes import Array, Shape
 from mxjax.ops.common import precision
 from mxjax.ops.kernels.shifts import pad_size
+from mxjax.ops.windows import Window
+
+LEAST_POSITIONS, LEAST_CHANNELS = 700, 64
 
 _FILTER = np.array([[6, 0, 0], [-4, -4, -4], [-4, 4, -4], [1, 2, 4], [1, -2, 4], [0, 0, 24]]) / 24
+
+
+def pays(window: Window, shape: Shape, filters: int) -> bool:
+    """Whether this form applies to data of this shape, and saves more than its transforms cost."""
+    batch, *size, channels = shape
+    return (
+        (window.kernel, window.stride, window.dilate) == ((3, 3), (1, 1), (1, 1))
+        and batch * math.prod(window.positions(tuple(size))) >= LEAST_POSITIONS
+        and min(channels, filters) >= LEAST_CHANNELS
+        and min(size) >= 7
+    )
 
 
 def arrange(weight: Array) -> Array:

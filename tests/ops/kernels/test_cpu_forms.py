@@ -24,6 +24,8 @@ TRAINING = {
     "columns": setting((7, 6), 5, 3, (3, 2), stride=(2, 1), dilate=(1, 2), pad=(1, 3)),
     "patches": setting((7, 6), 5, 3, (2, 3), stride=(1, 2), pad=(0, 1)),
     "planes": setting((7, 8), 3, 4, (3, 3), stride=(2, 2), pad=(1, 1)),
+    "winograd": setting((18, 21), 64, 65, (3, 3), pad=(1, 2)),
+    "small map": setting((4, 3), 64, 65, (3, 2), dilate=(1, 2), pad=(1, 1)),
     "one axis": setting((9,), 5, 2, (3,), dilate=(2,)),
     "three axes": setting((3, 4, 4), 5, 2, (2, 1, 3), pad=(0, 0, 1)),
     "depthwise": setting((7, 6), 4, 4, (3, 3), stride=(2, 3), pad=(1, 1), groups=4),
@@ -33,9 +35,8 @@ TRAINING = {
     "transposed, with gaps": setting((3,), 5, 2, (2,), stride=(3,), adj=(2,)),
 }
 PREDICTION = {
-    "winograd": setting((18, 21), 64, 64, (3, 3), pad=(1, 2)),
     "few positions": setting((4, 3), 5, 64, (3, 3), pad=(1, 1)),
-    **{name: TRAINING[name] for name in ("planes", "groups", "transposed")},
+    **{name: TRAINING[name] for name in ("winograd", "planes", "groups", "transposed")},
 }
 
 
@@ -85,7 +86,7 @@ def test_the_prediction_settings_reach_their_forms():
     assert [*map(chosen, names)] == [winograd.compute, patches.from_patches, patches.from_planes]
 
 
-@pytest.mark.parametrize("name", ["columns", "depthwise"])
+@pytest.mark.parametrize("name", ["columns", "small map", "depthwise"])
 def test_forward_mode_works(name):
     *arrays, convolution = TRAINING[name]
 
