@@ -101,14 +101,14 @@ class Block:
             found.update(child.collect_params(select=select))
         return found
 
-    def _check_container_with_block(self) -> None:
-        def holds_stray(item: Any) -> bool:
-            if isinstance(item, list | tuple | dict):
-                return any(map(holds_stray, item.values() if isinstance(item, dict) else item))
-            return isinstance(item, Block) and item not in self._children.values()
+    def _holds_stray(self, item: Any) -> bool:
+        if isinstance(item, list | tuple | dict):
+            return any(map(self._holds_stray, item.values() if isinstance(item, dict) else item))
+        return isinstance(item, Block) and item not in self._children.values()
 
+    def _check_container_with_block(self) -> None:
         for key, value in vars(self).items():
-            if key != "_children" and isinstance(value, list | tuple | dict) and holds_stray(value):
+            if key != "_children" and isinstance(value, list | tuple | dict) and self._holds_stray(value):
                 warnings.warn(
                     f'"{type(self).__name__}.{key}" is an unregistered container with Blocks, whose '
                     "parameters are not collected. Use register_child() or nn.Sequential",
