@@ -117,8 +117,8 @@ def _lay_out(matrix: CSR) -> tuple[np.ndarray, ...]:
 def _times_vector(layout: tuple[Array, ...], vector: Array, length: int) -> Array:
     values, columns, owners = layout
     items = lax.optimization_barrier(jnp.pad(vector.reshape(-1), (0, 1)))
-    pieces = functools.reduce(
-        operator.add, (scaled(x, _read(items, at)) for x, at in zip(values.T, columns.T))
-    )
+    read = items.at[columns].get(mode="promise_in_bounds", wrap_negative_indices=False)
+    wide = wide_float(vector.dtype)
+    pieces = (values.astype(wide) * read.astype(wide)).sum(axis=1)
     total = _add_to_rows(jnp.zeros(length, pieces.dtype), owners, pieces)
     return total.astype(vector.dtype).reshape(length, *vector.shape[1:])
