@@ -10,16 +10,9 @@ from mxjax.errors import MXNetError
 from mxjax.ops.image_filters import resize_image
 from mxjax.ops.registry import OPERATORS
 
-STATISTICALLY_TESTED = (
-    "_image_random_brightness",
-    "_image_random_color_jitter",
-    "_image_random_contrast",
-    "_image_random_flip_left_right",
-    "_image_random_flip_top_bottom",
-    "_image_random_hue",
-    "_image_random_lighting",
-    "_image_random_saturation",
-)
+FLIPS = ("flip_top_bottom", "flip_left_right")
+COLOR_CHANGES = ("hue", "saturation", "contrast", "brightness", "lighting", "color_jitter")
+STATISTICALLY_TESTED = tuple(f"_image_random_{change}" for change in FLIPS + COLOR_CHANGES)
 IMAGE = np.float32([[[200, 40, 90], [10, 120, 60]], [[30, 70, 250], [180, 170, 20]]])
 GREY = IMAGE @ [0.299, 0.587, 0.114]
 NO_JITTER = dict(brightness=0, contrast=0, saturation=0, hue=0)
