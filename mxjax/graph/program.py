@@ -7,7 +7,6 @@ from collections.abc import Callable, Collection, Sequence
 from typing import Any
 
 import jax
-from jax.extend.core import find_top_trace
 
 from mxjax.graph.cutting import Part, cut_at_host_steps
 from mxjax.graph.lowering import evaluate
@@ -15,6 +14,7 @@ from mxjax.graph.nodes import Entry, Graph, Node
 from mxjax.graph.plan import Plan, Prediction, Result, gradients, vjp
 from mxjax.graph.sparse_plan import SparsePlan
 from mxjax.ops.attributes import Array
+from mxjax.ops.common import is_tracing
 from mxjax.ops.scopes import numpy_shapes
 from mxjax.ops.sparse.arrays import KINDS, storage_of
 from mxjax.ops.sparse.dispatch import requested, sparse_on_dense_inputs
@@ -25,9 +25,6 @@ MOST_PLANS = 64
 """How many sets of input types a program keeps compiled."""
 _MOST_PREPARED = 2
 _SPARSE = frozenset(KINDS.values())
-
-with jax.core.eval_context():
-    _NO_TRACE = type(find_top_trace(()))
 
 
 class Program:
@@ -53,7 +50,7 @@ class Program:
 
     def run(self, values: Sequence[Any], *, training: bool = False, key: Array | None = None) -> Result:
         """Run as one compiled program, cut only at host steps, with 64-bit values kept exact."""
-        if _is_tracing() or self._is_sparse(values):
+        if is_tracing() or self._is_sparse(values):
             return self.apply(values, training=training, key=key)
         plan, key = self._plan(values, training), self._key(key)
         with _precision(plan):
@@ -75,7 +72,7 @@ class Program:
         """
         if self._sparse_nodes or self._is_sparse(values):
             return self._sparse_plan(values, training).run(values, wrt, self._key(key))
-        values, plan, key, traced = list(values), self._plan(values, training), self._key(key), _is_tracing()
+        values, plan, key, traced = list(values), self._plan(values, training), self._key(key), is_tracing()
         scope = contextlib.nullcontext if traced else functools.partial(_precision, plan)
         with scope():
             if traced or self.graph.has_host_step:
@@ -169,10 +166,6 @@ def _new_plan(
     graph: Graph, tuned: bool, types: tuple[tuple[Any, Any], ...], training: bool, _mode: bool
 ) -> Plan:
     return Plan(graph, [(shape, dtype.name) for shape, dtype in types], training, tuned)
-
-
-def _is_tracing() -> bool:
-    return type(find_top_trace(())) is not _NO_TRACE
 
 
 def _precision(plan: Plan) -> Any:

@@ -8,23 +8,15 @@ from typing import Any
 import jax
 import jax.numpy as jnp
 import numpy as np
-from jax.extend.core import find_top_trace
 
 from mxjax.base import BadTypeError, BadValueError
 from mxjax.context import Context
 from mxjax.ops.attributes import DTYPE_NAMES, Shape
+from mxjax.ops.common import is_tracing
 from mxjax.ops.sparse.arrays import KINDS
-
-with jax.core.eval_context():
-    _EAGER = find_top_trace(())
 
 _DTYPES = frozenset(map(np.dtype, DTYPE_NAMES))
 _SMALL = 4096
-
-
-def is_tracing() -> bool:
-    """Whether the caller runs under `jax.jit`, `vmap`, `grad` or another transformation."""
-    return find_top_trace(()) is not _EAGER
 
 
 def exact(*dtypes: Any) -> contextlib.AbstractContextManager[Any]:

@@ -6,10 +6,19 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 from jax import lax
+from jax.extend.core import find_top_trace
 
 from mxjax.errors import require
 from mxjax.ops.attributes import Array, Shape
 from mxjax.ops.scopes import numpy_shapes
+
+with jax.core.eval_context():
+    _EAGER = find_top_trace(())
+
+
+def is_tracing() -> bool:
+    """Whether the caller runs under `jax.jit`, `vmap`, `grad` or another transformation."""
+    return find_top_trace(()) is not _EAGER
 
 
 def real_dtype(dtype: Any) -> np.dtype:

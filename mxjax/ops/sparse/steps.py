@@ -7,17 +7,14 @@ from dataclasses import dataclass, field
 from typing import Any
 
 import jax
-from jax.extend.core import find_top_trace
 
 from mxjax.errors import MXNetError
 from mxjax.ops.attributes import Array, Settings
+from mxjax.ops.common import is_tracing
 from mxjax.ops.registry import Operator
 from mxjax.ops.sparse.arrays import Sparse
 from mxjax.ops.sparse.dispatch import Form
 from mxjax.ops.sparse.gradients import pull_back
-
-with jax.core.eval_context():
-    _NO_TRACE = type(find_top_trace(()))
 
 
 @jax.tree_util.register_dataclass
@@ -32,9 +29,7 @@ class _NewValues:
 def exactly(*dtypes: Any) -> contextlib.AbstractContextManager[Any]:
     """JAX's 64-bit scope if a dtype needs it. Under a user's trace their own flag rules."""
     wide = any(str(dtype).endswith("64") for dtype in dtypes)
-    return (
-        jax.enable_x64(True) if wide and type(find_top_trace(())) is _NO_TRACE else contextlib.nullcontext()
-    )
+    return jax.enable_x64(True) if wide and not is_tracing() else contextlib.nullcontext()
 
 
 class Step:
