@@ -242,3 +242,16 @@ def test_get_symbol_gives_the_recorded_computation():
     symbol = autograd.get_symbol(y)
     assert symbol.list_arguments() == ["var0", "null0"]
     assert items(mx.sym.load_json(symbol.tojson()).eval(var0=x, null0=constant)[0]) == [16, 28, 3, 1]
+
+
+def test_a_head_gradient_of_another_dtype_is_cast():
+    data, head = mx.nd.ones(2, dtype="float16"), mx.nd.array([1, 2])
+    data.attach_grad()
+    with mx.autograd.record():
+        result = data * 2
+    result.backward(head)
+    column = mx.nd.zeros((2, 1), dtype="float16")
+    executor = (mx.sym.var("a") * 2).bind(mx.cpu(), [data], [column])
+    executor.forward(is_train=True)
+    executor.backward(head)
+    assert (data.grad.asnumpy().tolist(), column.asnumpy().tolist()) == ([2, 4], [[2], [4]])

@@ -81,3 +81,10 @@ def test_functions_import_from_the_inner_modules_that_define_them_in_mxnet():
     from mxjax.symbol.symbol import maximum
 
     assert (concatenate, maximum) == (nd.concatenate, mx.sym.maximum)
+
+
+def test_star_imports_give_the_names_that_programs_use():
+    names = {}
+    exec("from mxjax.autograd import *\nfrom mxjax.test_utils import *", names)
+    assert (names["NDArray"], names["array"], names["use_np"]) == (mx.nd.NDArray, mx.nd.array, mx.use_np)
+    assert mx.nd.ndarray.py_slice is slice

@@ -30,3 +30,10 @@ def test_a_missing_gpu_raises():
 
 def test_contexts_compare_by_type_and_number():
     assert len({mx.cpu(), mx.Context("cpu", 0), mx.Context(mx.cpu()), mx.cpu_pinned(), mx.gpu()}) == 3
+
+
+def test_assigning_the_default_context_changes_it():
+    with mx.cpu(1):
+        mx.Context.default_ctx = mx.cpu(2)
+        assert (mx.current_context(), mx.Context.default_ctx) == (mx.cpu(2), mx.cpu(2))
+    assert mx.current_context() == mx.cpu(0)

@@ -152,3 +152,9 @@ def test_an_output_whose_shape_depends_on_values_takes_it_on_forward():
 def test_a_bad_call_names_its_cause(call, error, cause):
     with pytest.raises(error, match=cause):
         call()
+
+
+def test_a_reshaped_executor_writes_into_the_first_ones_outputs():
+    executor = (mx.sym.var("a") + 1).simple_bind(mx.cpu(), a=(3,))
+    executor.reshape(a=(2,)).forward()
+    assert executor.outputs[0].asnumpy().tolist() == [1, 1, 0]

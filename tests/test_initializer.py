@@ -5,6 +5,8 @@ import pytest
 
 import mxjax as mx
 from mxjax import init, nd
+from tests import initializer_scenarios
+from tests.compat.scenario import replay
 
 
 def filled(initializer, shape, name="weight", **attrs):
@@ -72,3 +74,8 @@ def test_what_cannot_be_filled_raises():
         filled(init.Mixed(["bias"], [init.One()]), 1)
     with pytest.raises(AssertionError, match="saved as"):
         filled(init.Load({"weight": nd.ones(2)}), 1)
+
+
+@pytest.mark.parametrize("name", initializer_scenarios.SCENARIOS)
+def test_fixed_patterns_and_json_are_mxnets(name):
+    replay(initializer_scenarios, name, rtol=0, atol=1e-5)

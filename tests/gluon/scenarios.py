@@ -1,15 +1,14 @@
-"""Small Gluon programs that run on either library. Run this file to record MXNet's results."""
+"""Small Gluon programs that run on either library."""
 
 import contextlib
 import functools
 import io
 import json
 import tempfile
-from pathlib import Path
 
 import numpy as np
 
-RECORDED = Path(__file__).with_suffix(".json")
+NEEDS_ONEDNN = True  # MXNet has no other CPU kernel for BatchNormReLU
 SCENARIOS = {}
 
 
@@ -168,36 +167,3 @@ SCENARIOS |= {
     "training_beside_the_store": functools.partial(training, True, 2, dict(update_on_kvstore=False)),
     "training_without_a_store": functools.partial(training, True, 2, dict(kvstore=None)),
 }
-
-
-@scenario
-def initializers(mx):
-    init, found = mx.init, []
-    for each, name, shape in [
-        (init.Bilinear(), "weight", (1, 1, 4, 3)),
-        (init.Bilinear(), "weight", (1, 1, 5, 5)),
-        (init.LSTMBias(2), "weight", (8,)),
-        (init.Constant([1, 2]), "weight", (2, 2)),
-        (init.Mixed(["a", ".*"], [init.One(), init.Constant(3)]), "b_weight", (1,)),
-        (init.Load({"arg:a": mx.nd.ones(1)}), "a", (1,)),
-        *((init.Constant(7), name, (1,)) for name in ("bias", "gamma", "beta", "min", "max")),
-    ]:
-        array = mx.nd.ones(shape) * 5
-        each(init.InitDesc(name), array)
-        found.append(array.asnumpy())
-    every = init.Xavier(), init.MSRAPrelu(), init.Orthogonal(), init.FusedRNN(init.Normal(), 2, 1, "gru")
-    return found, [each.dumps() for each in (*every, init.Constant(mx.nd.ones(2)), init.Zero())]
-
-
-def run(name, mx):
-    with mx.name.NameManager():
-        return json.loads(
-            json.dumps(SCENARIOS[name](mx), default=lambda array: array.astype(float).round(7).tolist())
-        )
-
-
-if __name__ == "__main__":
-    import mxnet
-
-    lines = (f"{json.dumps(name)}: {json.dumps(run(name, mxnet))}" for name in SCENARIOS)
-    RECORDED.write_text("{\n" + ",\n".join(lines) + "\n}\n")

@@ -1,17 +1,9 @@
-import json
-
 import pytest
 
-import mxjax
-from tests.gluon.scenarios import RECORDED, SCENARIOS, run
+from tests.compat.scenario import replay
+from tests.gluon import scenarios
 
 
-def approximately(expected):
-    if isinstance(expected, list):
-        return list(map(approximately, expected))
-    return pytest.approx(expected, abs=1e-5) if isinstance(expected, float) else expected
-
-
-@pytest.mark.parametrize("name", SCENARIOS)
+@pytest.mark.parametrize("name", scenarios.SCENARIOS)
 def test_names_texts_and_values_are_mxnets(name):
-    assert run(name, mxjax) == approximately(json.loads(RECORDED.read_text())[name])
+    replay(scenarios, name, rtol=0, atol=1e-5)

@@ -5,8 +5,8 @@ import pytest
 
 import mxjax as mx
 from mxjax import nd
-from tests.training.modules import SGD, batches, network, start
-from tests.training.scenario import assert_same, numbers, plain
+from tests.compat.scenario import assert_same, numbers, plain
+from tests.module.scenarios import SGD, batches, network, start
 
 
 def bound(**options):

@@ -197,3 +197,14 @@ def test_an_operator_without_attributes_warns_of_any():
     with pytest.warns(UserWarning, match="ones_like has no attributes, and ignores dtype") as caught:
         assert nd.ones_like(ramp(2), dtype="int64").dtype == np.float32
     assert caught[0].filename == __file__
+
+
+def test_an_index_out_of_range_is_also_an_index_error():
+    with pytest.raises(IndexError, match=r"gather_nd.*index 5") as caught:
+        mx.nd.gather_nd(mx.nd.ones((2, 3)), mx.nd.array([[5], [0]]))
+    assert isinstance(caught.value, mx.MXNetError)
+
+
+def test_moving_blocks_of_an_empty_array_raises():
+    with pytest.raises(mx.MXNetError, match="empty"):
+        mx.nd.depth_to_space(mx.nd.array(np.zeros((1, 4, 0, 2))), 2)

@@ -197,3 +197,15 @@ def test_contrib_adamw_wrappers_agree_with_each_other():
     for arrays in (one, many):
         np.testing.assert_allclose(arrays[0].asnumpy(), 0.75 - 0.1 * 0.1 / 0.001**0.5, rtol=1e-4)
         np.testing.assert_allclose(arrays[2].asnumpy(), 0.05, rtol=1e-5)
+
+
+def test_a_reshape_is_the_same_once_it_is_compiled():
+    array = mx.nd.array([1, 2, 3, 2**40 + 1], mx.cpu(1), "int64")
+    results = [array.reshape(2, 2).asjax() for _ in range(40)]
+    assert all(x.tolist() == results[0].tolist() and x.sharding == array.asjax().sharding for x in results)
+
+
+def test_adding_to_a_read_only_array_is_a_value_error():
+    array = mx.nd.NDArray(mx.nd.ones(1).handle, writable=False)
+    with pytest.raises(ValueError, match="read-only"):
+        array += 1

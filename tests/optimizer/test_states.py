@@ -9,8 +9,8 @@ from hypothesis import strategies as st
 import mxjax as mx
 from mxjax import nd
 from mxjax.formats import params
-from tests.training.scenario import assert_same, plain
-from tests.training.state_files import FOLDER, trained, weights
+from tests.compat.scenario import assert_same, plain
+from tests.optimizer.state_files import FOLDER, trained, weights
 
 SAMPLES = sorted(FOLDER.glob("*.states"))
 

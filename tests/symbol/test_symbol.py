@@ -162,3 +162,27 @@ def test_a_graph_that_mxnet_saved_gives_mxnets_outputs(name):
     executor.copy_params_from(given, given, allow_extra_params=True)
     for got, want in zip(executor.forward(), expected, strict=True):
         np.testing.assert_allclose(got.asnumpy(), want, rtol=1e-5, atol=1e-6)
+
+
+@pytest.mark.parametrize(
+    ("build", "shapes", "expected"),
+    [
+        (lambda a: mx.sym.repeat(a, repeats=2, axis=1), [(0, 3)], (0, 6)),
+        (lambda a: mx.sym.UpSampling(a, scale=2, sample_type="nearest"), [(0, 2, 3, 3)], (0, 2, 6, 6)),
+        (
+            lambda a, b: mx.sym.ROIPooling(a, b, pooled_size=(2, 2), spatial_scale=1),
+            [(0, 2, 4, 4), (3, 5)],
+            (3, 2, 2, 2),
+        ),
+        (lambda a, b: mx.sym.batch_dot(a, b), [(0, 3, 4), (0, 4, 5)], (0, 3, 5)),
+        (lambda a, b: mx.sym.batch_dot(a, b), [(0, 3, 4), (0, 0, 5)], ()),
+        (lambda a, b, c: mx.sym.where(a, b, c), [(0,), (2, 2), (2, 2)], ()),
+    ],
+)
+def test_partial_shapes(build, shapes, expected):
+    symbol = build(*map(mx.sym.var, "abc"[: len(shapes)]))
+    assert symbol.infer_shape_partial(*shapes)[1] == [expected]
+
+
+def test_a_numpy_float_attribute_is_spelled_as_it_prints():
+    assert mx.sym.hard_sigmoid(mx.sym.var("a"), alpha=np.float32(0.2)).attr("alpha") == "0.2"
