@@ -2,7 +2,8 @@
 
 import difflib
 import importlib
-from collections.abc import Iterable
+import warnings
+from collections.abc import Collection, Iterable
 from types import ModuleType
 
 __all__ = ["MXNetError"]
@@ -33,6 +34,13 @@ def suggestion(name: object, known: Iterable[str]) -> str:
     """The end of a message about an unknown name: the close ones, if there are any."""
     close = difflib.get_close_matches(str(name), list(known))
     return f"; did you mean {' or '.join(close)}?" if close else ""
+
+
+def warn_of_unknown(what: str, given: Iterable[str], known: Collection[str], stacklevel: int) -> None:
+    """Warn of names that match nothing, where MXNet lets them pass and programs rely on that."""
+    if unknown := [str(name) for name in given if name not in known]:
+        message = f"{what} has names that match nothing, and are unused: {listed(unknown)}"
+        warnings.warn(message + suggestion(unknown[0], known), stacklevel=stacklevel + 1)
 
 
 def import_extra(module: str, extra: str) -> ModuleType:

@@ -2,6 +2,7 @@
 
 import math
 import os
+import warnings
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -140,6 +141,8 @@ class Trainer:
             if on_store:
                 store.set_optimizer(self._optimizer)
             self._kvstore, self._update_on_kvstore = store, on_store
+        elif self._compression_params:
+            warnings.warn("compression_params is unused, as no gradient goes through a store", stacklevel=4)
         self._kv_initialized = True
 
     def _init_params(self) -> None:

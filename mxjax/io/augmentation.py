@@ -9,6 +9,7 @@ import scipy.ndimage
 
 from mxjax.errors import require
 from mxjax.ops import color_filters
+from mxjax.ops.attributes import Attribute, Shape
 from mxjax.ops.image_filters import AUTOMATIC, RANDOM, automatic_interp, resize_image, resized_shape
 
 
@@ -20,6 +21,8 @@ class Augmentation:
     inter_method: int = 1
     fill_value: int = 255
     rotate: int = -1
+    rotate_list: str = ""
+    """Angles to choose from, as in "90,180"."""
     max_rotate_angle: int = 0
     max_shear_ratio: float = 0
     min_random_scale: float = 1
@@ -78,12 +81,18 @@ class Augmentation:
             return 1 - self.max_aspect_ratio, 1 + self.max_aspect_ratio
         return self.min_aspect_ratio, self.max_aspect_ratio
 
+    def _degrees(self, rng: np.random.Generator) -> int:
+        if self.rotate_list.strip("()[] "):
+            angles = Attribute.from_annotation("rotate_list", Shape, ())
+            return rng.choice(angles.parse(f"({self.rotate_list.strip('()[]')})"))
+        if self.rotate > 0:
+            return self.rotate
+        limit = self.max_rotate_angle
+        return int(rng.integers(-limit, limit + 1)) if limit else 0
+
     def _warped(self, image: np.ndarray, rng: np.random.Generator) -> np.ndarray:
         """Scaled, sheared and turned about its centre."""
-        limit = self.max_rotate_angle
-        angle = math.radians(
-            self.rotate if self.rotate > 0 else rng.integers(-limit, limit + 1) if limit else 0
-        )
+        angle = math.radians(self._degrees(rng))
         shear = rng.uniform(-self.max_shear_ratio, self.max_shear_ratio)
         scale = rng.uniform(self.min_random_scale, self.max_random_scale)
         aspect = 1 if self.random_resized_crop else rng.uniform(*self._aspects())

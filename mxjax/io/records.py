@@ -1,6 +1,7 @@
 """Iterators over the images in a RecordIO file. Threads decode them, one batch ahead."""
 
 import os
+import re
 import warnings
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass
@@ -10,7 +11,7 @@ import numpy as np
 
 from mxjax import ndarray as nd
 from mxjax.context import cpu
-from mxjax.errors import listed, require
+from mxjax.errors import listed, require, warn_of_unknown
 from mxjax.formats import images, recordio, text
 from mxjax.formats.files import PathLike
 from mxjax.io.augmentation import Augmentation
@@ -21,6 +22,17 @@ from mxjax.ops.attributes import Shape
 from mxjax.recordio import MXRecordIO
 
 __all__ = ["ImageRecordIter", "ImageRecordUInt8Iter", "ImageRecordInt8Iter", "ImageDetRecordIter"]
+
+_TONES = ("hue", "saturation", "illumination", "contrast")
+_CROP_BOUNDS = ("scales", "aspect_ratios", "overlaps", "sample_coverages", "object_coverages")
+_DETECTION_CHANGES = (
+    *("rand_crop_prob", "num_crop_sampler", "crop_emit_mode", "emit_overlap_thresh", "max_crop_trials"),
+    *(f"{end}_crop_{bound}" for end in ("min", "max") for bound in _CROP_BOUNDS),
+    *("rand_pad_prob", "max_pad_scale"),
+    *(f"random_{tone}_prob" for tone in _TONES),
+    *(f"max_random_{tone}" for tone in _TONES),
+)
+"""The options of the random changes that MXNet's `ImageDetRecordIter` has, and this one lacks."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -222,11 +234,12 @@ class ImageDetRecordIter(ImageRecordIter):
         )
         self._padding, self._mirror_chance = (label_pad_width, label_pad_value), rand_mirror_prob
         # Here a std of 0 means none, and the settings of a change whose chance is 0 do not matter.
+        changes = [name for name in others if re.search("_prob|crop|emit|max_pad|max_random", name)]
+        warn_of_unknown("the call of ImageDetRecordIter", changes, _DETECTION_CHANGES, stacklevel=3)
         kept = {
             name: value
             for name, value in others.items()
-            if not (name.startswith("std_") and not float(value))
-            and not any(word in name for word in ("_prob", "crop", "emit", "max_pad", "max_random"))
+            if name not in changes and not (name.startswith("std_") and not float(value))
         }
         super().__init__(label_width=label_width, **kept)
 

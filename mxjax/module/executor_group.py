@@ -9,7 +9,7 @@ import numpy as np
 from mxjax import ndarray as nd
 from mxjax.base import BadValueError, _as_list, check
 from mxjax.context import Context
-from mxjax.errors import MXNetError, listed
+from mxjax.errors import MXNetError, listed, warn_of_unknown
 from mxjax.executor import Executor
 from mxjax.executor_manager import _split_input_slice
 from mxjax.io import DataDesc
@@ -105,6 +105,7 @@ class DataParallelExecutorGroup:
             *(data_names if self.inputs_need_grad else ())
         }
         usual, chosen = (grad_req, {}) if isinstance(grad_req, str) else ("write", grad_req)
+        warn_of_unknown("grad_req", chosen, self.arg_names, stacklevel=4)
         return {name: chosen.get(name, usual if name in trained else "null") for name in self.arg_names}
 
     def bind_exec(
@@ -126,7 +127,7 @@ class DataParallelExecutorGroup:
             self.symbol.simple_bind(
                 ctx,
                 self.grad_req,
-                {x[0]: x.dtype for x in inputs if isinstance(x, DataDesc)},
+                {x[0]: x.dtype for x in inputs if isinstance(x, DataDesc) and x[0] in self.arg_names},
                 group2ctx=groups,
                 shared_arg_names=shared,
                 shared_exec=lender,

@@ -81,6 +81,11 @@ class FeedForward:
             **options,
         )
 
+    def _without_extras(self, params: Any) -> Any:
+        if not (params and self.allow_extra_params):
+            return params
+        return {name: params[name] for name in self.symbol.list_inputs() if name in params}
+
     def _predictor(self, data: Any) -> BaseModule:
         module = self._module(data, self.ctx[0])
         with warnings.catch_warnings(action="ignore", category=UserWarning):  # predicting needs no labels
@@ -150,8 +155,8 @@ class FeedForward:
             eval_end_callback,
             eval_batch_end_callback,
             self.initializer,
-            self.arg_params,
-            self.aux_params,
+            self._without_extras(self.arg_params),
+            self._without_extras(self.aux_params),
             allow_missing=True,
             begin_epoch=self.begin_epoch,
             num_epoch=self.num_epoch,

@@ -9,7 +9,7 @@ from mxjax import ndarray as nd
 from mxjax import optimizer as opt
 from mxjax.base import _as_list, check
 from mxjax.context import cpu
-from mxjax.errors import listed, require
+from mxjax.errors import listed, require, warn_of_unknown
 from mxjax.formats.files import PathLike
 from mxjax.initializer import InitDesc
 from mxjax.io import DataDesc
@@ -223,6 +223,8 @@ class Module(BaseModule):
             self._sync_params_from_devices()
         kinds = (self._arg_params, arg_params), (self._aux_params, aux_params)
         for own, given in kinds:
+            if not allow_extra:  # MXNet documents an error, but raises none
+                warn_of_unknown("without allow_extra, the dict of parameters", given or (), own, stacklevel=2)
             if not allow_missing and (given is not None or initializer is None):
                 missing = sorted(name for name in own if name not in (given or ()))
                 require(
@@ -281,6 +283,8 @@ class Module(BaseModule):
             optimizer = opt.create(optimizer, sym=self.symbol, param_idx2name=names, **settings)
         else:
             check(isinstance(optimizer, opt.Optimizer), "optimizer must be an Optimizer or its name")
+            if optimizer_params and optimizer_params != SGD_PARAMS:
+                warnings.warn("optimizer_params is unused, as the optimizer is an instance", stacklevel=2)
             if optimizer.rescale_grad != rescale:
                 warnings.warn(
                     f"rescale_grad is {optimizer.rescale_grad}, whereas 1 / batch size is {rescale}",
@@ -293,6 +297,8 @@ class Module(BaseModule):
             if on_store:
                 store.set_optimizer(optimizer)
             updating.fill_store(store, self._exec_group, arg_params)
+        elif self._compression_params:
+            warnings.warn("compression_params is unused, as no gradient goes through a store", stacklevel=2)
         self._optimizer, self._kvstore, self._update_on_kvstore = optimizer, store, on_store
         self._updater = None if on_store else opt.get_updater(optimizer)
         self._positions = {name: i for i, name in enumerate(self._param_names)}

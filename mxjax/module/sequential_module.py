@@ -6,7 +6,7 @@ from collections import Counter
 from typing import Any, Self
 
 from mxjax.base import check
-from mxjax.errors import listed
+from mxjax.errors import listed, warn_of_unknown
 from mxjax.module.base_module import SGD_PARAMS, UNIFORM, BaseModule
 from mxjax.module.checkpoints import Params
 
@@ -106,8 +106,11 @@ class SequentialModule(BaseModule):
             return
         self._require()
         for module in self._modules:
-            module.init_params(initializer, arg_params, aux_params, allow_missing, force_init, allow_extra)
+            module.init_params(initializer, arg_params, aux_params, allow_missing, force_init, True)
         names = Counter(name for module in self._modules for params in module.get_params() for name in params)
+        if not allow_extra:
+            given = [*(arg_params or ()), *(aux_params or ())]
+            warn_of_unknown("without allow_extra, the dict of parameters", given, names, stacklevel=2)
         repeated = [name for name, count in names.items() if count > 1]
         check(not repeated, f"several modules have a parameter named {listed(repeated)}")
         self.params_initialized = True

@@ -1,7 +1,6 @@
 """Plans: all that is worked out once for an operator and its static attributes, and then cached."""
 
 import functools
-import warnings
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -9,13 +8,13 @@ import jax
 from jax import lax
 
 from mxjax.context import Context
-from mxjax.errors import MXNetError, listed
+from mxjax.errors import MXNetError
 from mxjax.graph.integers import REMAINDERS
 from mxjax.ndarray.handle import Handle
 from mxjax.ndarray.kernel import Kernel
 from mxjax.ndarray.seeds import as_key
 from mxjax.ndarray.tape import Steps, mode
-from mxjax.ops.attributes import Settings, is_hidden
+from mxjax.ops.attributes import Settings
 from mxjax.ops.registry import Operator, OperatorError
 from mxjax.ops.sparse.dispatch import sparse_on_dense_inputs
 
@@ -115,9 +114,7 @@ def _scalar(operator: Operator, attribute: Any, value: Any) -> Any:
 
 def _new_plan(operator: Operator, attributes: Mapping[str, Any], ctx: Context | None, written: Any) -> Plan:
     if not (operator.attributes or operator.takes_any_attribute):
-        # MXNet lets these pass, and libraries rely on it: gluoncv2 calls zeros_like(x, dtype=...).
-        if idle := [name for name in attributes if name != operator.count and not is_hidden(name)]:
-            warnings.warn(f"{operator.name} has no attributes, and ignores {listed(idle)}", stacklevel=6)
+        operator.warn_of_idle(attributes, stacklevel=6)
         attributes = {}
     settings = operator.parse(attributes)
     traced = tuple(name for name in attributes if name in _traced_attributes(operator))

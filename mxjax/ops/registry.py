@@ -4,7 +4,8 @@ import difflib
 import functools
 import inspect
 import typing
-from collections.abc import Callable, Mapping, Sequence
+import warnings
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, TypeVar
 
@@ -12,7 +13,7 @@ import jax
 import jax.numpy as jnp
 from jax.errors import InconclusiveDimensionOperation
 
-from mxjax.errors import MXNetError, require
+from mxjax.errors import MXNetError, listed, require
 from mxjax.ops import rules, scopes
 from mxjax.ops.attributes import REQUIRED, Array, Attribute, Key, Settings, is_hidden, mentions
 from mxjax.ops.rules import Rule, Slots
@@ -136,6 +137,17 @@ class Operator:
         except MXNetError as error:
             raise OperatorError(f"{self.name}: {error}", str(error)) from None
         return settings
+
+    def warn_of_idle(self, given: Iterable[str], stacklevel: int) -> None:
+        """Warn of attributes that are given to an operator that has none.
+
+        MXNet lets these pass, and libraries rely on it: gluoncv2 calls `zeros_like(x, dtype=...)`.
+        """
+        if self.attributes or self.takes_any_attribute:
+            return
+        if idle := [name for name in given if name != self.count and not is_hidden(name)]:
+            message = f"{self.name} has no attributes, and ignores {listed(idle)}"
+            warnings.warn(message, stacklevel=stacklevel + 1)
 
     def input_names(self, settings: Settings, count: int = 0) -> tuple[str, ...]:
         """The inputs that these settings call for. `count` is the number given, if that is free."""

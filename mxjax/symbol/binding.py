@@ -8,7 +8,7 @@ import numpy as np
 from mxjax import ndarray as nd
 from mxjax.base import BadValueError
 from mxjax.context import Context
-from mxjax.errors import listed, require
+from mxjax.errors import listed, require, warn_of_unknown
 from mxjax.executor import Executor, view_of_start
 from mxjax.formats.dtypes import STORAGE_TYPES
 from mxjax.graph.inference import infer
@@ -36,6 +36,7 @@ def bind(
 ) -> Executor:
     _require_context(ctx)
     arguments, states = symbol._variables
+    _check_names(symbol, args_grad=args_grad, grad_req=grad_req)
     arg_arrays, aux_arrays = (
         _in_order(args, arguments, "args"),
         _in_order(aux_states or [], states, "aux_states"),
@@ -64,6 +65,7 @@ def simple_bind(
 ) -> Executor:
     _require_context(ctx)
     graph, (arguments, states) = symbol.handle, symbol._variables
+    _check_names(symbol, grad_req=grad_req, type_dict=type_dict, stype_dict=stype_dict)
     types = infer(graph, known_shapes(graph, shapes), known_dtypes(graph, type_dict or {}))
     open_shapes = {node.name: types.shapes[Entry(node)] for node in graph.variables}
     missing = [f"{name} {describe(shape)}" for name, shape in open_shapes.items() if not is_complete(shape)]
@@ -114,6 +116,14 @@ def simple_bind(
 def _require_context(ctx: object) -> None:
     if not isinstance(ctx, Context):
         raise TypeError(f"ctx must be a Context such as mx.cpu(), not {ctx!r}")
+
+
+def _check_names(symbol: "Symbol", **options: Any) -> None:
+    """A misspelt name in these would leave the default, whereas a missing array or shape raises."""
+    known = {node.name for node in symbol.handle.variables}
+    for option, given in options.items():
+        if isinstance(given, Mapping):
+            warn_of_unknown(option, given, known, stacklevel=4)
 
 
 def _in_order(given: Arrays, nodes: Sequence[Node], role: str, optional: bool = False) -> list[Any]:

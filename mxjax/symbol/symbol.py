@@ -50,6 +50,7 @@ def _apply(operator: Operator, spelling: str, given: Sequence[Any], keywords: di
     for value in (*given, *named.values()):
         if not isinstance(value, Symbol):
             raise _NotASymbolError(f"{spelling}: an input must be a Symbol, not {type(value).__name__}")
+    operator.warn_of_idle(map(composition.stored_key, keywords), stacklevel=3)
     graphs = {key: value.handle for key, value in named.items()}
     hint = _NAMESPACE.sub("", spelling).lower()
     return Symbol(

@@ -81,3 +81,11 @@ def test_detection_labels_are_padded_and_mirrored(tmp_path):
     assert label.asnumpy().tolist() == [[3, 8, 6, 7, 2, 5, 0, 0.5, 0.25, 0.875, 0.75, *[-1] * 5]]
     with pytest.raises(mx.MXNetError, match="does not implement rand_crop_prob"):
         mx.io.ImageDetRecordIter(**options, rand_crop_prob=0.5)
+
+
+@pytest.mark.parametrize("angles", ["90,180", [90, 180]])
+def test_rotate_list_picks_among_its_angles_and_overrides_rotate(opened, angles):
+    turned = np.stack([first(opened(batch_size=5, rotate=angle)) for angle in (90, 180)])
+    picked = first(opened(batch_size=5, rotate_list=angles, rotate=270))
+    matches = (picked == turned).all(axis=(2, 3, 4))
+    assert matches.any(axis=0).all() and matches.any(axis=1).all()

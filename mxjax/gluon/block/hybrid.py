@@ -11,7 +11,7 @@ from mxjax import ndarray as nd
 from mxjax import symbol as sym
 from mxjax.base import BadValueError
 from mxjax.errors import MXNetError, listed, require
-from mxjax.formats.files import PathLike
+from mxjax.formats.files import PathLike, replacing
 from mxjax.gluon.block.compiled import CompiledGraph, OperatorHook
 from mxjax.gluon.block.nesting import _flatten, _regroup, tensors
 from mxjax.gluon.block.plain import Block
@@ -251,5 +251,7 @@ class HybridBlock(Block):
         arrays = {
             f"{kinds[name]}:{name}": p._reduce() for name, p in self.collect_params().items() if name in kinds
         }
-        nd.save(f"{os.fspath(path)}-{epoch:04d}.params", arrays)
-        outputs.save(f"{os.fspath(path)}-symbol.json", remove_amp_cast)
+        with replacing(f"{os.fspath(path)}-symbol.json") as stream:  # a failure replaces neither file
+            stream.write(outputs.tojson(remove_amp_cast).encode())
+            stream.flush()
+            nd.save(f"{os.fspath(path)}-{epoch:04d}.params", arrays)
