@@ -5,7 +5,6 @@ Random values follow `mx.random.seed`. They are drawn on the host, as each new s
 
 import json
 import logging
-import math
 import re
 import warnings
 from collections.abc import Callable, Mapping, Sequence
@@ -14,8 +13,10 @@ from typing import Any, Self
 import jax
 import numpy as np
 
+from mxjax import _initial_values as formulas
 from mxjax import ndarray as nd
 from mxjax import registry
+from mxjax._packed_rnn import PackedRNN
 from mxjax.base import BadTypeError, BadValueError, check
 from mxjax.formats.files import PathLike
 from mxjax.ndarray import NDArray
@@ -73,11 +74,6 @@ def _draw(kind: str, scale: float, arr: NDArray) -> np.ndarray:
     if kind == "uniform":
         return (generator.random(arr.shape, dtype) * 2 - 1) * scale
     return generator.standard_normal(arr.shape, dtype) * scale
-
-
-def _require_choice(name: str, value: str, *choices: str) -> None:
-    if value not in choices:
-        raise BadValueError(f"{name} must be one of {', '.join(choices)}, not {value!r}")
 
 
 class InitDesc(str):
@@ -175,11 +171,7 @@ class Initializer:
         arr[:] = np.eye(2, 3).ravel()
 
     def _init_bilinear(self, name: Any, arr: NDArray) -> None:
-        check(arr.ndim == 4, f"a bilinear kernel has 4 axes, but {name} has shape {arr.shape}")
-        factor = math.ceil(arr.shape[3] / 2)  # the width decides for both axes
-        peak = factor - (1 + factor % 2) / 2
-        rows, columns = (1 - np.abs(np.arange(length) - peak) / factor for length in arr.shape[2:])
-        arr[:] = np.outer(rows, columns)
+        arr[:] = formulas.bilinear_kernel(name, arr.shape)
 
 
 register = registry.get_register_func(Initializer, "initializer")
@@ -293,7 +285,7 @@ class Orthogonal(Initializer):
         self.scale, self.rand_type = scale, rand_type
 
     def _init_weight(self, name: Any, arr: NDArray) -> None:
-        _require_choice("rand_type", self.rand_type, "uniform", "normal")
+        formulas.require_choice("rand_type", self.rand_type, "uniform", "normal")
         matrix = _draw(self.rand_type, 1, arr).reshape(len(arr), -1)
         left, _, right = np.linalg.svd(matrix, full_matrices=False)
         arr[:] = self.scale * (left @ right).reshape(arr.shape)
@@ -311,14 +303,9 @@ class Xavier(Initializer):
         self.rnd_type, self.factor_type, self.magnitude = rnd_type, factor_type, float(magnitude)
 
     def _init_weight(self, name: Any, arr: NDArray) -> None:
-        if arr.ndim < 2:
-            raise BadValueError(f"Xavier needs at least 2 axes, but {name} has shape {arr.shape}")
-        outputs, inputs, *kernel = arr.shape
-        fans = {"avg": (inputs + outputs) / 2, "in": inputs, "out": outputs}
-        _require_choice("factor_type", self.factor_type, *fans)
-        _require_choice("rnd_type", self.rnd_type, "uniform", "gaussian")
-        fan = fans[self.factor_type] * math.prod(kernel)
-        arr[:] = _draw(self.rnd_type, math.sqrt(self.magnitude / fan), arr)
+        scale = formulas.xavier_scale(name, arr.shape, self.factor_type, self.magnitude)
+        formulas.require_choice("rnd_type", self.rnd_type, "uniform", "gaussian")
+        arr[:] = _draw(self.rnd_type, scale, arr)
 
 
 @register
@@ -326,7 +313,7 @@ class MSRAPrelu(Xavier):
     """He's initializer: a Gaussian `Xavier` for rectifiers with the negative slope `slope`."""
 
     def __init__(self, factor_type: str = "avg", slope: float = 0.25) -> None:
-        super().__init__("gaussian", factor_type, 2 / (1 + slope**2))
+        super().__init__("gaussian", factor_type, formulas.rectifier_magnitude(slope))
         self._kwargs = {"factor_type": factor_type, "slope": slope}
 
 
@@ -349,9 +336,7 @@ class LSTMBias(Initializer):
         self.forget_bias = forget_bias
 
     def _init_weight(self, name: Any, arr: NDArray) -> None:
-        values, units = np.zeros(arr.shape), len(arr) // 4
-        values[units : 2 * units] = self.forget_bias
-        arr[:] = values
+        arr[:] = formulas.lstm_bias(arr.shape, self.forget_bias)
 
 
 @register
@@ -378,16 +363,14 @@ class FusedRNN(Initializer):
         )
 
     def _init_weight(self, name: Any, arr: NDArray) -> None:
-        from mxjax.rnn import FusedRNNCell  # which knows the layout, and imports this module
-
-        cell = FusedRNNCell(prefix="", **{key: x for key, x in self._kwargs.items() if key != "init"})
-        pieces = cell.unpack_weights({"parameters": arr})
-        global_init = getattr(name, "global_init", None)
+        packed = PackedRNN(*(self._kwargs[x] for x in ("num_hidden", "num_layers", "mode", "bidirectional")))
+        places, global_init = packed.slices(arr.size), getattr(name, "global_init", None)
         init: Any = self._init or global_init
         check(init, f"{name} needs an initializer: FusedRNN was given none")
+        pieces = {key: arr[place].reshape(shape).copy() for key, (place, shape) in places.items()}
         for key, piece in pieces.items():
-            if self._kwargs["mode"] == "lstm" and key.endswith("_f_bias"):
+            if packed.is_forget_bias(key):
                 piece[:] = self._kwargs["forget_bias"]
             else:
                 init(InitDesc(key, global_init=global_init), piece)
-        arr[:] = cell.pack_weights(pieces)["parameters"]
+        arr[:] = nd.concat(*(piece.reshape(-1) for piece in pieces.values()), dim=0)

@@ -7,6 +7,7 @@ state after their linear maps, with the gates side by side along `axis`.
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
+from mxjax._packed_rnn import GATES
 from mxjax.base import check
 
 Step = tuple[Any, list[Any]]
@@ -66,9 +67,9 @@ class Kind(NamedTuple):
     step: Callable[..., Step]
 
 
-PLAIN = Kind(("",), 1, _plain)
-GRU = Kind(["_r", "_z", "_o"], 1, _gru)
-LSTM = Kind(["_i", "_f", "_c", "_o"], 2, _lstm)
+PLAIN = Kind(GATES["rnn_tanh"], 1, _plain)
+GRU = Kind(GATES["gru"], 1, _gru)
+LSTM = Kind(GATES["lstm"], 2, _lstm)
 MODES = {"rnn_relu": PLAIN, "rnn_tanh": PLAIN, "gru": GRU, "lstm": LSTM}
 """The kinds by the `RNN` operator's names for them."""
 

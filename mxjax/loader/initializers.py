@@ -10,9 +10,10 @@ from typing import Any
 import jax
 import jax.numpy as jnp
 
+from mxjax import _initial_values as formulas
+from mxjax._packed_rnn import PackedRNN
 from mxjax.errors import MXNetError, require, suggestion
 from mxjax.ops.attributes import Array, Shape
-from mxjax.ops.recurrent import parameter_count
 
 Initializer = Callable[[Array, Shape], Array]
 """It gives float32. Those of `jax.nn.initializers` have this form too."""
@@ -48,16 +49,11 @@ def _draw(kind: str, key: Array, shape: Shape, scale: float) -> Array:
 def xavier(
     key: Array, shape: Shape, rnd_type: str = "uniform", factor_type: str = "avg", magnitude: float = 3
 ) -> Array:
-    """Draw at the scale `sqrt(magnitude / fan)`, for a weight of shape (outputs, inputs, *kernel)."""
-    require(len(shape) >= 2, f"Xavier needs at least 2 dimensions, not shape {shape}")
-    fan_out, fan_in = (length * math.prod(shape[2:]) for length in shape[:2])
-    fans = {"avg": (fan_in + fan_out) / 2, "in": fan_in, "out": fan_out}
-    require(factor_type in fans, f"factor_type is avg, in or out, not {factor_type!r}")
-    return _draw(rnd_type, key, shape, math.sqrt(magnitude / fans[factor_type]))
+    return _draw(rnd_type, key, shape, formulas.xavier_scale("it", shape, factor_type, magnitude))
 
 
 def msra_prelu(key: Array, shape: Shape, factor_type: str = "avg", slope: float = 0.25) -> Array:
-    return xavier(key, shape, "gaussian", factor_type, 2 / (1 + slope**2))
+    return xavier(key, shape, "gaussian", factor_type, formulas.rectifier_magnitude(slope))
 
 
 def orthogonal(key: Array, shape: Shape, scale: float = 1.414, rand_type: str = "uniform") -> Array:
@@ -68,20 +64,11 @@ def orthogonal(key: Array, shape: Shape, scale: float = 1.414, rand_type: str = 
 
 
 def bilinear(key: Array, shape: Shape) -> Array:
-    """The kernel with which a deconvolution interpolates linearly. Its width decides the factor."""
-    require(len(shape) == 4, f"Bilinear needs 4 dimensions, not shape {shape}")
-    factor = math.ceil(shape[3] / 2)
-    centre = (2 * factor - 1 - factor % 2) / (2 * factor)
-    rows, columns = (
-        1 - jnp.abs(jnp.arange(length, dtype="float32") / factor - centre) for length in shape[2:]
-    )
-    return jnp.broadcast_to(jnp.outer(rows, columns), shape)
+    return constant(key, shape, formulas.bilinear_kernel("it", shape))
 
 
 def lstm_bias(key: Array, shape: Shape, forget_bias: float = 1.0) -> Array:
-    """Zeros, but for the second of the four gates."""
-    size = shape[0] // 4
-    return zeros(key, shape).at[size : 2 * size].set(forget_bias)
+    return constant(key, shape, formulas.lstm_bias(shape, forget_bias))
 
 
 def fused_rnn(
@@ -95,19 +82,12 @@ def fused_rnn(
     forget_bias: float = 1.0,
 ) -> Array:
     """The flat parameters of an `RNN`: `init` for each gate's matrices, then the biases."""
-    settings = {"state_size": num_hidden, "num_layers": num_layers, "mode": mode}
-    settings |= {"bidirectional": bidirectional, "projection_size": None}
-    base, with_one_input = (parameter_count(size, settings) for size in (0, 1))
-    inputs, rest = divmod(shape[0] - base, with_one_input - base)
-    require(inputs > 0 and not rest, f"{shape[0]} parameters do not fit the layers of this {mode}")
-    directions = 2 if bidirectional else 1
-    gates = (with_one_input - base) // (directions * num_hidden)
-    sizes = [inputs] * directions + [directions * num_hidden] * (directions * (num_layers - 1))
-    shapes = [(num_hidden, width) for size in sizes for width in (size, num_hidden) for _ in range(gates)]
-    draw = resolve(init)
+    packed, draw = PackedRNN(num_hidden, num_layers, mode, bidirectional), resolve(init)
+    pieces = packed.pieces_of(shape[0])
+    shapes = [piece for name, piece in pieces.items() if name.endswith("weight")]
     matrices = [draw(own, matrix).ravel() for own, matrix in zip(jax.random.split(key, len(shapes)), shapes)]
-    bias = lstm_bias(key, (gates * num_hidden,), forget_bias if mode == "lstm" else 0)
-    return jnp.concatenate([*matrices, jnp.tile(bias, 2 * len(sizes))])
+    biases = [forget_bias if packed.is_forget_bias(name) else 0 for name in pieces if name.endswith("bias")]
+    return jnp.concatenate([*matrices, jnp.repeat(jnp.asarray(biases, "float32"), num_hidden)])
 
 
 BY_NAME: dict[str, Callable[..., Array]] = {

@@ -1,12 +1,12 @@
 """The symbolic cell that is one call of the `RNN` operator."""
 
-import math
 from collections.abc import Sequence
 from functools import partial
 from typing import Any
 
 from mxjax import ndarray as nd
 from mxjax import symbol as sym
+from mxjax._packed_rnn import PackedRNN
 from mxjax._recurrence.steps import MODES, Step, divide
 from mxjax._recurrence.unrolling import Unrolling
 from mxjax.base import check
@@ -37,8 +37,8 @@ class FusedRNNCell(BaseRNNCell):
         prefix: str | None = None,
         params: RNNParams | None = None,
     ) -> None:
-        check(mode in MODES, f"mode must be one of {list(MODES)}, not {mode!r}")
         super().__init__(f"{mode}_" if prefix is None else prefix, params)
+        self._packed = PackedRNN(num_hidden, num_layers, mode, bidirectional, self._prefix)
         self._num_hidden, self._num_layers, self._mode = num_hidden, num_layers, mode
         self._bidirectional, self._dropout, self._get_next_state = bidirectional, dropout, get_next_state
         self._directions, self._forget_bias = ["l", "r"] if bidirectional else ["l"], forget_bias
@@ -54,34 +54,15 @@ class FusedRNNCell(BaseRNNCell):
     def _gate_names(self) -> Sequence[str]:
         return MODES[self._mode].gates
 
-    def _pieces(self, input_size: int) -> dict[str, tuple[int, ...]]:
-        """The name and shape of each gate's arrays, in the order of the vector."""
-        size, both = self._num_hidden, len(self._directions) * self._num_hidden
-        return {
-            f"{self._prefix}{side}{layer}_{which}{gate}_{part}": (size, width)
-            if part == "weight"
-            else (size,)
-            for part in ("weight", "bias")
-            for layer in range(self._num_layers)
-            for side in self._directions
-            for which, width in (("i2h", both if layer else input_size), ("h2h", size))
-            for gate in self._gate_names
-        }
-
     def unpack_weights(self, args: Weights) -> dict[str, NDArray]:
-        result, start = dict(args), 0
+        result = dict(args)
         vector = result.pop(str(self._parameter.name))
-        fixed, with_one = (sum(map(math.prod, self._pieces(inputs).values())) for inputs in (0, 1))
-        input_size, extra = divmod(vector.size - fixed, with_one - fixed)
-        check(input_size > 0 and not extra, f"{vector.size} parameters suit no input size of this cell")
-        for name, shape in self._pieces(input_size).items():
-            result[name] = vector[start : start + math.prod(shape)].reshape(shape).copy()
-            start += math.prod(shape)
-        return result
+        places = self._packed.slices(vector.size)
+        return result | {name: vector[place].reshape(shape).copy() for name, (place, shape) in places.items()}
 
     def pack_weights(self, args: Weights) -> dict[str, NDArray]:
         result = dict(args)
-        pieces = self._pieces(args[next(iter(self._pieces(0)))].shape[1])
+        pieces = self._packed.pieces(args[next(iter(self._packed.pieces(0)))].shape[1])
         for name, shape in pieces.items():
             check(args[name].shape == shape, f"{name} must have the shape {shape}, not {args[name].shape}")
         vector = nd.concat(*(result.pop(name).reshape(-1) for name in pieces), dim=0)
