@@ -48,10 +48,12 @@ def import_extra(module: str, extra: str) -> ModuleType:
     try:
         return importlib.import_module(module)
     except ImportError as error:
+        is_absent = isinstance(error, ModuleNotFoundError) and f"{module}.".startswith(f"{error.name}.")
+        need = module if is_absent else f"{module}, which is installed but does not import ({error})"
         raise MissingExtraError(
-            f'this needs {module}: run  pip install ".[{extra}]"  in the mxjax checkout'
+            f'this needs {need}: run  pip install ".[{extra}]"  in the mxjax checkout'
         ) from error
 
 
 class MissingExtraError(MXNetError, ImportError):
-    """An optional dependency is not installed."""
+    """An optional dependency is not installed, or does not import."""

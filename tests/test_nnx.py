@@ -4,12 +4,14 @@ import numpy as np
 import optax
 import orbax.checkpoint
 import pytest
-from flax import nnx
 from sklearn.datasets import load_digits
 
 import mxjax
 from mxjax import MXNetError, sym
-from mxjax.nnx import from_model, scaled_update
+
+# Flax uses private names of JAX, so its newest release may not import with the newest JAX.
+nnx = pytest.importorskip("flax.nnx", exc_type=ImportError)
+from mxjax.nnx import from_model, scaled_update  # noqa: E402
 
 X = np.arange(12, dtype="float32").reshape(4, 3)
 

@@ -34,10 +34,10 @@ def is_ours(value):
     return (inspect.isfunction(value) or inspect.isclass(value)) and value.__module__.startswith("mxjax")
 
 
-def surface():
+def surface(paths):
     """One line for each public name and method. A signature stands at the first place that has it."""
     seen = set()
-    for path in MODULES.split():
+    for path in paths:
         module = importlib.import_module(f"mxjax.{path}".rstrip("."))
         for name in sorted(module.__all__):
             value, label = getattr(module, name), f"{module.__name__}.{name}".removeprefix("mxjax.")
@@ -56,9 +56,17 @@ def surface():
 
 
 def test_no_public_name_or_signature_changes_unnoticed():
-    now, pinned = set(surface()), set(PINNED.read_text(encoding="utf-8").splitlines())
+    paths, pinned = MODULES.split(), set(PINNED.read_text(encoding="utf-8").splitlines())
+    try:
+        importlib.import_module("flax.nnx")
+    except ImportError:  # see test_nnx.py
+        paths.remove("nnx")
+        pinned = {line for line in pinned if not line.startswith("nnx.")}
+    now = set(surface(paths))
     assert (sorted(pinned - now), sorted(now - pinned)) == ([], []), "(removed or changed, added)"
 
 
 if __name__ == "__main__":
-    PINNED.write_text("".join(f"{line}\n" for line in surface()), encoding="utf-8", newline="\n")
+    PINNED.write_text(
+        "".join(f"{line}\n" for line in surface(MODULES.split())), encoding="utf-8", newline="\n"
+    )
