@@ -2,10 +2,9 @@
 
 import contextlib
 import functools
-import typing
 from collections.abc import Callable, Iterator, Sequence
 from contextvars import ContextVar
-from typing import Any, Literal, NamedTuple, TypeVar
+from typing import Any, TypeVar
 
 import numpy as np
 
@@ -14,12 +13,17 @@ from mxjax import ndarray as nd
 from mxjax.base import _as_list
 from mxjax.context import Context, current_context
 from mxjax.errors import MXNetError, listed, require
+from mxjax.frontend.descriptions import (
+    OperatorArguments,
+    get_all_registered_operators,
+    get_operator_arguments,
+)
 from mxjax.ndarray import NDArray, calls, tape
 from mxjax.ndarray.handle import wrap
 from mxjax.ndarray.placement import is_tracing, place
 from mxjax.ops import user_defined
-from mxjax.ops.attributes import REQUIRED, Array, Settings
-from mxjax.ops.registry import OPERATORS, Operator, find
+from mxjax.ops.attributes import Array, Settings
+from mxjax.ops.registry import Operator
 from mxjax.ops.rules import UNKNOWN, Slots, is_complete
 
 __all__ = [
@@ -309,35 +313,3 @@ def _blaming(name: str) -> Iterator[None]:
         yield
     except Exception as error:
         raise MXNetError(f"custom operator {name!r} raised {type(error).__name__}: {error}") from error
-
-
-class OperatorArguments(NamedTuple):
-    """The number of an operator's inputs and attributes, their names, and words for their types."""
-
-    narg: int
-    names: list[str]
-    types: list[str]
-
-
-def get_all_registered_operators() -> list[str]:
-    """The names and aliases of the built-in operators."""
-    return sorted(OPERATORS)
-
-
-def get_operator_arguments(op_name: str) -> OperatorArguments:
-    """The inputs and attributes of a built-in operator."""
-    operator = find(op_name)
-    types = dict.fromkeys(operator.declared_inputs, "NDArray-or-Symbol")
-    for name, parameter in operator.parameters.items():
-        if parameter.kind == parameter.VAR_POSITIONAL:
-            types[name] = "NDArray-or-Symbol[]"
-        elif attribute := operator.attributes.get(name):
-            choices = (
-                typing.get_args(parameter.annotation)
-                if typing.get_origin(parameter.annotation) is Literal
-                else ()
-            )
-            kind = f"{{{', '.join(map(repr, sorted(choices)))}}}" if choices else attribute.expects
-            need = "required" if attribute.default is REQUIRED else f"optional, default={attribute.default!r}"
-            types[name] = f"{kind}, {need}"
-    return OperatorArguments(len(types), list(types), list(types.values()))
