@@ -21,21 +21,19 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     options.add_params(parser)
     add = parser.add_argument
     add("-o", "--output", metavar="FILE", default=f"model{_SUFFIX}", help="the file (default: %(default)s)")
-    add(
+    options.add_per_input(
+        parser,
         "--shape",
-        type=_open_shape,
-        action="append",
-        default=[],
-        metavar="[NAME=]N,C,H,W",
-        help="an input's shape, in which letters stand for free lengths; repeat it for each input",
+        _open_shape,
+        "N,C,H,W",
+        "an input's shape, in which letters stand for free lengths; repeat it for each input",
     )
-    add(
+    options.add_per_input(
+        parser,
         "--dtype",
-        type=options.named,
-        action="append",
-        default=[],
-        metavar="[NAME=]DTYPE",
-        help="the dtype that callers will pass for an input, if not the graph's own",
+        options.named,
+        "DTYPE",
+        "the dtype that callers will pass for an input, if not the graph's own",
     )
     add(
         "--platforms",

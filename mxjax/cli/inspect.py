@@ -17,13 +17,12 @@ if TYPE_CHECKING:
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     options.add_model(parser)
     options.add_params(parser)
-    parser.add_argument(
+    options.add_per_input(
+        parser,
         "--shape",
-        type=options.named_shape,
-        action="append",
-        default=[],
-        metavar="[NAME=]N,C,H,W",
-        help="an input's shape, from which the layers' shapes follow; repeat it for each input",
+        options.named_shape,
+        "N,C,H,W",
+        "an input's shape, from which the layers' shapes follow; repeat it for each input",
     )
 
 

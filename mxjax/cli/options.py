@@ -2,7 +2,7 @@
 
 import argparse
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import TypeVar
 
 from mxjax.errors import listed, require
@@ -25,6 +25,13 @@ def add_params(parser: argparse.ArgumentParser) -> None:
 
 def add_epoch(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--epoch", type=int, metavar="N", help="the epoch to load (default: the newest)")
+
+
+def add_per_input(
+    parser: argparse.ArgumentParser, flag: str, parse: Callable[[str], object], value: str, help: str
+) -> None:
+    """A flag that may be repeated, and may name its input. `by_input` reads its values."""
+    parser.add_argument(flag, type=parse, action="append", default=[], metavar=f"[NAME=]{value}", help=help)
 
 
 def lengths(text: str) -> tuple[int, ...]:

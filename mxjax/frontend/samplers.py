@@ -25,7 +25,18 @@ class Samplers:
             given["shape"] = (1,)  # the default, (), would mean a scalar
         return self.front_end.invoke(spelling, *inputs, **given)
 
-    def _draw(self, family: str, parameters: Mapping[str, Any], /, ctx: Any, **options: Any) -> Any:
+    def _draw(
+        self,
+        family: str,
+        parameters: Mapping[str, Any],
+        shape: Any,
+        dtype: Any,
+        ctx: Any,
+        out: Any,
+        /,
+        **options: Any,
+    ) -> Any:
+        options |= {"shape": shape, "dtype": dtype, "out": out}
         are_arrays = [isinstance(value, Fluent) for value in parameters.values()]
         if all(are_arrays):  # the parameters' context decides, as in MXNet
             return self._invoke(f"_sample_{family}", *parameters.values(), **options)
@@ -44,9 +55,7 @@ class Samplers:
         **kwargs: Any,
     ) -> Any:
         """Draw evenly from [low, high)."""
-        return self._draw(
-            "uniform", {"low": low, "high": high}, ctx, shape=shape, dtype=dtype, out=out, **kwargs
-        )
+        return self._draw("uniform", {"low": low, "high": high}, shape, dtype, ctx, out, **kwargs)
 
     def normal(
         self,
@@ -59,9 +68,7 @@ class Samplers:
         **kwargs: Any,
     ) -> Any:
         """Draw from a normal distribution with mean `loc` and standard deviation `scale`."""
-        return self._draw(
-            "normal", {"loc": loc, "scale": scale}, ctx, shape=shape, dtype=dtype, out=out, **kwargs
-        )
+        return self._draw("normal", {"loc": loc, "scale": scale}, shape, dtype, ctx, out, **kwargs)
 
     def poisson(
         self,
@@ -73,7 +80,7 @@ class Samplers:
         **kwargs: Any,
     ) -> Any:
         """Draw from a Poisson distribution with mean `lam`."""
-        return self._draw("poisson", {"lam": lam}, ctx, shape=shape, dtype=dtype, out=out, **kwargs)
+        return self._draw("poisson", {"lam": lam}, shape, dtype, ctx, out, **kwargs)
 
     def exponential(
         self,
@@ -85,9 +92,7 @@ class Samplers:
         **kwargs: Any,
     ) -> Any:
         """Draw from an exponential distribution with mean `scale`."""
-        return self._draw(
-            "exponential", {"lam": 1.0 / scale}, ctx, shape=shape, dtype=dtype, out=out, **kwargs
-        )
+        return self._draw("exponential", {"lam": 1.0 / scale}, shape, dtype, ctx, out, **kwargs)
 
     def gamma(
         self,
@@ -100,9 +105,7 @@ class Samplers:
         **kwargs: Any,
     ) -> Any:
         """Draw from a gamma distribution with shape `alpha` and scale `beta`."""
-        return self._draw(
-            "gamma", {"alpha": alpha, "beta": beta}, ctx, shape=shape, dtype=dtype, out=out, **kwargs
-        )
+        return self._draw("gamma", {"alpha": alpha, "beta": beta}, shape, dtype, ctx, out, **kwargs)
 
     def negative_binomial(
         self,
@@ -115,9 +118,7 @@ class Samplers:
         **kwargs: Any,
     ) -> Any:
         """Draw the number of failures before `k` successes, each of chance `p`."""
-        return self._draw(
-            "negative_binomial", {"k": k, "p": p}, ctx, shape=shape, dtype=dtype, out=out, **kwargs
-        )
+        return self._draw("negative_binomial", {"k": k, "p": p}, shape, dtype, ctx, out, **kwargs)
 
     def generalized_negative_binomial(
         self,
@@ -131,13 +132,7 @@ class Samplers:
     ) -> Any:
         """Draw counts with mean `mu` and variance `mu + alpha * mu**2`."""
         return self._draw(
-            "generalized_negative_binomial",
-            {"mu": mu, "alpha": alpha},
-            ctx,
-            shape=shape,
-            dtype=dtype,
-            out=out,
-            **kwargs,
+            "generalized_negative_binomial", {"mu": mu, "alpha": alpha}, shape, dtype, ctx, out, **kwargs
         )
 
     def randn(self, *shape: int, **kwargs: Any) -> Any:

@@ -12,32 +12,16 @@ from mxjax.base import BadValueError
 from mxjax.errors import import_extra, require
 from mxjax.formats import recordio
 from mxjax.formats.files import PathLike
+from mxjax.image import box_augmenters
 from mxjax.image.augmenters import statistic
-from mxjax.image.box_augmenters import (
-    CreateDetAugmenter,
-    CreateMultiRandCropAugmenter,
-    DetAugmenter,
-    DetBorrowAug,
-    DetHorizontalFlipAug,
-    DetRandomCropAug,
-    DetRandomPadAug,
-    DetRandomSelectAug,
-)
+from mxjax.image.box_augmenters import *  # noqa: F403
+from mxjax.image.box_augmenters import CreateDetAugmenter
 from mxjax.image.iterator import ImageIter
 from mxjax.ndarray import NDArray
 from mxjax.ndarray.host import to_host
 
-__all__ = [
-    "ImageDetIter",
-    "DetAugmenter",
-    "DetBorrowAug",
-    "DetRandomSelectAug",
-    "DetHorizontalFlipAug",
-    "DetRandomCropAug",
-    "DetRandomPadAug",
-    "CreateMultiRandCropAugmenter",
-    "CreateDetAugmenter",
-]
+__all__ = ["ImageDetIter"]
+__all__ += box_augmenters.__all__
 
 
 class ImageDetIter(ImageIter):

@@ -1,76 +1,11 @@
 """The functions, augmenters and iterator for whole images, at the path where MXNet defines them."""
 
-from mxjax.image.augmenters import (
-    Augmenter,
-    BrightnessJitterAug,
-    CastAug,
-    CenterCropAug,
-    ColorJitterAug,
-    ColorNormalizeAug,
-    ContrastJitterAug,
-    CreateAugmenter,
-    ForceResizeAug,
-    HorizontalFlipAug,
-    HueJitterAug,
-    LightingAug,
-    RandomCropAug,
-    RandomGrayAug,
-    RandomOrderAug,
-    RandomSizedCropAug,
-    ResizeAug,
-    SaturationJitterAug,
-    SequentialAug,
-)
+from mxjax.image import augmenters, pixels
+from mxjax.image.augmenters import *  # noqa: F403
 from mxjax.image.iterator import ImageIter
-from mxjax.image.pixels import (
-    _get_interp_method,  # noqa: F401 (GluonCV imports it)
-    center_crop,
-    color_normalize,
-    copyMakeBorder,
-    fixed_crop,
-    imdecode,
-    imread,
-    imresize,
-    imrotate,
-    random_crop,
-    random_rotate,
-    random_size_crop,
-    resize_short,
-    scale_down,
-)
+from mxjax.image.pixels import *  # noqa: F403
+from mxjax.image.pixels import _get_interp_method  # noqa: F401 (GluonCV imports it)
 
-__all__ = [
-    "ImageIter",
-    "imread",
-    "imdecode",
-    "imresize",
-    "copyMakeBorder",
-    "scale_down",
-    "resize_short",
-    "fixed_crop",
-    "random_crop",
-    "center_crop",
-    "random_size_crop",
-    "color_normalize",
-    "imrotate",
-    "random_rotate",
-    "Augmenter",
-    "SequentialAug",
-    "RandomOrderAug",
-    "ResizeAug",
-    "ForceResizeAug",
-    "RandomCropAug",
-    "RandomSizedCropAug",
-    "CenterCropAug",
-    "HorizontalFlipAug",
-    "CastAug",
-    "BrightnessJitterAug",
-    "ContrastJitterAug",
-    "SaturationJitterAug",
-    "HueJitterAug",
-    "ColorJitterAug",
-    "LightingAug",
-    "RandomGrayAug",
-    "ColorNormalizeAug",
-    "CreateAugmenter",
-]
+__all__ = ["ImageIter"]
+__all__ += pixels.__all__
+__all__ += augmenters.__all__

@@ -1,40 +1,10 @@
 """MXNet's optimizers and learning-rate schedules for Optax, on the update operators of `mxjax.ops`."""
 
-from mxjax.optax.optimizers import (
-    adagrad,
-    adam,
-    adamw,
-    ftml,
-    ftrl,
-    group_adagrad,
-    lamb,
-    lars,
-    nag,
-    rmsprop,
-    sgd,
-    signum,
-)
-from mxjax.optax.schedules import cosine_schedule, factor_schedule, multi_factor_schedule, poly_schedule
+from mxjax.optax import optimizers, schedules
+from mxjax.optax.optimizers import *  # noqa: F403
+from mxjax.optax.schedules import *  # noqa: F403
 from mxjax.optax.transformation import Options, State, multipliers
 
-__all__ = [
-    "sgd",
-    "nag",
-    "signum",
-    "adam",
-    "adamw",
-    "adagrad",
-    "group_adagrad",
-    "rmsprop",
-    "ftrl",
-    "ftml",
-    "lamb",
-    "lars",
-    "factor_schedule",
-    "multi_factor_schedule",
-    "poly_schedule",
-    "cosine_schedule",
-    "multipliers",
-    "Options",
-    "State",
-]
+__all__ = ["multipliers", "Options", "State"]
+__all__ += optimizers.__all__
+__all__ += schedules.__all__

@@ -6,25 +6,10 @@ from typing import Any
 from mxjax.base import check
 from mxjax.errors import require
 from mxjax.gluon.block import HybridBlock
+from mxjax.gluon.nn import pooling
 from mxjax.gluon.nn.activations import Activation
-from mxjax.gluon.nn.pooling import (  # noqa: F401
-    AvgPool1D,
-    AvgPool2D,
-    AvgPool3D,
-    GlobalAvgPool1D,
-    GlobalAvgPool2D,
-    GlobalAvgPool3D,
-    GlobalMaxPool1D,
-    GlobalMaxPool2D,
-    GlobalMaxPool3D,
-    MaxPool1D,
-    MaxPool2D,
-    MaxPool3D,
-    Sizes,
-    _Pooling,
-    per_axis,
-    require_layout,
-)
+from mxjax.gluon.nn.pooling import *  # noqa: F403
+from mxjax.gluon.nn.pooling import Sizes, _Pooling, per_axis, require_layout  # noqa: F401
 from mxjax.gluon.parameter import ParameterDict
 
 __all__ = [
@@ -35,19 +20,8 @@ __all__ = [
     "Conv2DTranspose",
     "Conv3DTranspose",
     "ReflectionPad2D",
-    "MaxPool1D",
-    "MaxPool2D",
-    "MaxPool3D",
-    "AvgPool1D",
-    "AvgPool2D",
-    "AvgPool3D",
-    "GlobalMaxPool1D",
-    "GlobalMaxPool2D",
-    "GlobalMaxPool3D",
-    "GlobalAvgPool1D",
-    "GlobalAvgPool2D",
-    "GlobalAvgPool3D",
 ]
+__all__ += pooling.__all__
 
 
 class _Conv(HybridBlock):
