@@ -1,73 +1,186 @@
-"""The table and the chart of docs/performance.md."""
+"""Put the recorded results in docs/performance.md. `run.py --write` does this, and so does this script."""
 
-import itertools
-import os
-import platform
+import collections
 import re
 import statistics
-from importlib.metadata import version
+from collections.abc import Iterable
 from pathlib import Path
+
+import chart
+import jobs
+import results
+from measure import Row
+from results import Rows
 
 PAGE = Path(__file__).parent.parent / "docs" / "performance.md"
 TITLES = {
     "vision": "Image networks through `mxjax.load`",
     "text": "Text networks through `mxjax.load`, batch 1",
+    "bfloat16": "bfloat16 through `amp.convert`, MXNet in float32",
     "nd": "Single `nd` calls",
     "eager": "Eager overhead",
     "apply": "Training through `model.apply`",
     "gluon": "Hybridized Gluon training steps",
+    "memory": "A large training step, for its memory",
 }
-HEADER = """\
-| Work | mxjax, ms | MXNet, ms | Speed-up | SciPy, ms | First call, s | Peak MB, mxjax / MXNet |
-|---|--:|--:|--:|--:|--:|--:|"""
+LIBRARIES = {
+    "mxjax": "mxjax",
+    "mxnet": "MXNet",
+    "onnxruntime": "ONNX Runtime",
+    "scipy": "SciPy",
+    "flax": "Flax",
+    "torch": "PyTorch",
+    "torch.compile": "`torch.compile`",
+}
 
 
-def line(row):
-    ms = {
-        library: f"{value:.{0 if value >= 100 else 1 if value >= 10 else 2}f}"
-        for library, value in row["ms"].items()
-    }
-    memory = "{mxjax:.0f} / {mxnet:.0f}".format(**row["memory"])
-    cells = row["name"], ms["mxjax"], ms["mxnet"], f"{row['ratio']:.2f}", ms.get("scipy", "")
-    return "| " + " | ".join([*cells, f"{row['first']:.1f}", memory]) + " |"
+def figure(value: float) -> str:
+    return f"{value:.{0 if value >= 100 else 1 if value >= 10 else 2 if value >= 0.1 else 3}f}"
 
 
-def machine():
-    import cpuinfo
+def times(row: Row, without: Iterable[str] = ()) -> str:
+    return ", ".join(f"{LIBRARIES[x]} {figure(ms)}" for x, ms in row["ms"].items() if x not in without)
 
-    info = cpuinfo.get_cpu_info()
-    vectors = next(
-        (name for flag, name in (("avx512f", "AVX-512"), ("avx2", "AVX2")) if flag in info["flags"]), ""
-    )
+
+def progress(row: Row) -> str:
+    """A row as it is shown during a run."""
+    if "seconds" in row:
+        return "\n".join(f"{label}: {seconds:.2f} s" for label, seconds in row["seconds"].items())
+    ratios = " / ".join(f"{ratio:.2f}" for ratio in row["speed-up"].values())
+    memory = " / ".join(f"{megabytes:.0f}" for megabytes in row["memory"].values())
     return (
-        f"{os.cpu_count()} cores of {info['brand_raw']} ({vectors or platform.machine()}), "
-        f"{platform.system()}, Python {platform.python_version()}, JAX {version('jax')}, "
-        "MXNet 1.9.1 with oneDNN."
+        f"{row['name']}: {times(row)} ms; speed-up {ratios or '-'}; first call {row['first']:.1f} s; "
+        f"peak {memory} MB; outputs within {max(row['error'].values()):.1e}"
     )
 
 
-def chart(rows):
-    from matplotlib import pyplot
-
-    figure, axes = pyplot.subplots(figsize=(8, 0.22 * len(rows) + 1), layout="constrained")
-    colours = [f"C{list(TITLES).index(row['group'])}" for row in rows]
-    labels = [f"{row['group']}: {row['name']}" for row in rows]
-    axes.barh(labels, [row["ratio"] - 1 for row in rows], left=1, color=colours)
-    axes.set(xscale="log", xlabel="MXNet's time over mxjax's", ylim=(len(rows) - 0.4, -0.6))
-    axes.set_xticks(ticks := [0.5, 1, 2, 5, 10, 20], labels=map(str, ticks))
-    axes.minorticks_off()
-    axes.axvline(1, color="black", linewidth=1)
-    figure.savefig(PAGE.with_suffix(".png"), dpi=90)
+def table(header: list[str], lines: list[list[str]]) -> str:
+    """Nothing, if there are no lines."""
+    rule = ["---", *["--:"] * (len(header) - 1)]
+    padded = [cells + [""] * (len(header) - len(cells)) for cells in (header, rule, *lines)]
+    return "\n".join(f"| {' | '.join(cells)} |" for cells in padded) if lines else ""
 
 
-def write(rows):
-    lines = [machine(), "", HEADER]
-    for group, own in itertools.groupby(rows, lambda row: row["group"]):
-        own = list(own)
-        mean = statistics.geometric_mean(row["ratio"] for row in own)
-        lines += [f"| **{TITLES[group]}** | | | **{mean:.2f}** | | | |", *map(line, own)]
-    table = "\n".join(lines)
-    text = PAGE.read_text(encoding="utf-8")
-    text = re.sub(r"(?s)(<!-- measured -->\n).*(<!-- end -->)", lambda m: f"{m[1]}{table}\n{m[2]}", text)
+def members(rows: Rows, group: str) -> list[Row]:
+    return [rows[group, name] for name in jobs.GROUPS[group] if (group, name) in rows]
+
+
+def speed_up(row: Row | None) -> str:
+    return f"{row['speed-up']['mxnet']:.2f}" if row else ""
+
+
+def setup(rows: Rows) -> str:
+    """Hardware and versions. Rows that were measured on others than most rows are named."""
+    names = collections.defaultdict(list)
+    for (_, name), row in rows.items():
+        names[row["machine"]].append(name)
+    usual, *others = sorted(names, key=lambda machine: -len(names[machine]))
+    versions = {pair: None for row in rows.values() for pair in row.get("versions", {}).items()}
+    libraries = [f"{LIBRARIES[x]} {number}{' with oneDNN' * (x == 'mxnet')}" for x, number in versions]
+    exceptions = [f" Measured on {machine}: {'; '.join(names[machine])}." for machine in others]
+    return ", ".join([usual, *libraries]) + "." + "".join(exceptions)
+
+
+def summary(recorded: dict[str, Rows]) -> str:
+    def cells(rows: Rows, group: str) -> list[str]:
+        ratios, count = [row["speed-up"]["mxnet"] for row in members(rows, group)], len(jobs.GROUPS[group])
+        part = f" ({len(ratios)} of {count} jobs)" if len(ratios) < count else ""
+        return (
+            [f"{statistics.geometric_mean(ratios):.2f}{part}", f"{min(ratios):.2f}"] if ratios else ["", ""]
+        )
+
+    header = [title for x in recorded for title in (f"Geometric mean, JAX {x}", "Worst case")]
+    lines = [
+        [title, *(cell for rows in recorded.values() for cell in cells(rows, group))]
+        for group, title in TITLES.items()
+        if group != "memory"
+    ]
+    return table(["Speed-up over MXNet", *header], [line for line in lines if any(line[1:])])
+
+
+def comparison(rows: Rows, older: dict[str, Rows]) -> str:
+    def line(row: Row) -> list[str]:
+        return [
+            row["name"],
+            figure(row["ms"]["mxjax"]),
+            figure(row["ms"]["mxnet"]),
+            speed_up(row),
+            *(speed_up(other.get((row["group"], row["name"]))) for other in older.values()),
+            times(row, without=("mxjax", "mxnet")),
+            f"{row['first']:.1f}",
+            "{mxjax:.0f} / {mxnet:.0f}".format(**row["memory"]),
+        ]
+
+    lines = []
+    for group, title in TITLES.items():
+        if own := members(rows, group):
+            lines += [[f"**{title}**"], *map(line, own)]
+    header = ["Work", "mxjax, ms", "MXNet, ms", "Speed-up", *(f"On JAX {x}" for x in older)]
+    return table([*header, "Others, ms", "First call, s", "Peak MB, mxjax / MXNet"], lines)
+
+
+def scaling(rows: Rows) -> str:
+    lines = []
+    for name in jobs.SCALED:
+        small, large = (rows.get(("scaling", f"{name}, {factor}x")) for factor in jobs.FACTORS)
+        if small and large:
+            cells = [name]
+            for measure, show in (("ms", figure), ("memory", "{:.0f}".format)):
+                cells += [
+                    f"{show(small[measure][x])} → {show(large[measure][x])}" for x in ("mxjax", "mxnet")
+                ]
+            lines.append(cells)
+    header = ["Work → ten times as much", "mxjax, ms", "MXNet, ms", "mxjax, MB added", "MXNet, MB added"]
+    return table(header, lines)
+
+
+def startup(recorded: dict[str, Rows]) -> str:
+    columns = [
+        {label: f"{x:.2f}" for row in rows.values() for label, x in row.get("seconds", {}).items()}
+        for rows in recorded.values()
+    ]
+    lines = [[label, *(column.get(label, "") for column in columns)] for label in columns[0]]
+    return table(["Start-up", *(f"JAX {x}, s" for x in recorded)], lines)
+
+
+def on_gpu(rows: Rows) -> str:
+    libraries = "mxjax", "flax", "torch", "torch.compile"
+    lines = [
+        [
+            row["name"],
+            *(figure(row["ms"][x]) if x in row["ms"] else "" for x in libraries),
+            f"{row['first']:.1f}",
+        ]
+        for row in members(rows, "gpu")
+    ]
+    return table(
+        ["On the GPU, batch 32", *(f"{LIBRARIES[x]}, ms" for x in libraries), "First call, s"], lines
+    )
+
+
+def write() -> None:
+    parts = []
+    if recorded := results.recorded("cpu"):
+        older = dict(recorded)
+        newest = older.pop(next(iter(older)))
+        parts += [setup(newest), *(f"For JAX {x}: {setup(rows)}" for x, rows in older.items())]
+        parts += [summary(recorded), comparison(newest, older), scaling(newest), startup(recorded)]
+        if groups := {title: own for group, title in TITLES.items() if (own := members(newest, group))}:
+            chart.draw(groups, next(iter(recorded)), older, PAGE.with_suffix(".png"))
+    if rows := next(iter(results.recorded("gpu").values()), None):
+        parts += [setup(rows), on_gpu(rows)]
+    if not parts:
+        raise SystemExit(f"{results.FOLDER} holds no results")
+    measured = "\n\n".join(filter(None, parts))
+    text, count = re.subn(
+        r"(?s)(<!-- measured -->\n).*(<!-- end -->)",
+        lambda match: f"{match[1]}{measured}\n{match[2]}",
+        PAGE.read_text(encoding="utf-8"),
+    )
+    if not count:
+        raise SystemExit(f"{PAGE} lacks the markers <!-- measured --> and <!-- end -->")
     PAGE.write_text(text, encoding="utf-8")
-    chart(rows)
+
+
+if __name__ == "__main__":
+    write()

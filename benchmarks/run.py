@@ -1,81 +1,95 @@
-"""Time mxjax beside real MXNet, in turns, and check that their outputs agree.
+"""Time mxjax beside real MXNet and other libraries, in turns, and check that their outputs agree.
 
 python benchmarks/run.py --mxnet MXNET_VENV/bin/python [--write] [GROUP or JOB ...]
+python benchmarks/run.py --gpu [--write] [JOB ...]
 """
 
 import argparse
-import json
 import os
-import statistics
-import subprocess
+import shutil
 import sys
-from pathlib import Path
 
 import jobs
-import numpy as np
+import machine
 import report
+import results
+import startup
+from measure import Failure, measure
 
-ROUNDS = 3
-TOLERANCE = 1e-3  # of an output's largest value
-
-
-class Worker:
-    def __init__(self, python, library, group, name):
-        command = [python, str(Path(__file__).with_name("worker.py")), library, group, name]
-        environment = {"OMP_NUM_THREADS": str(os.cpu_count()), **os.environ}  # or MXNet takes half the cores
-        errors = subprocess.DEVNULL if library == "mxnet" else None
-        pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": errors}
-        self.process = subprocess.Popen(command, env=environment, text=True, **pipes)
-        self.start = self.read()
-
-    def read(self):
-        return json.loads(self.process.stdout.readline() or sys.exit(f"failed: {self.process.args}"))
-
-    def time(self):
-        print(file=self.process.stdin, flush=True)
-        return self.read()
+NAMES = {**jobs.GROUPS, "startup": startup.JOBS}
+CPU_GROUPS = [group for group in NAMES if not group.startswith("gpu")]
 
 
-def measure(group, name, mxnet_python):
-    pythons = {"mxjax": sys.executable, "mxnet": mxnet_python}
-    if name in jobs.SCIPY:
-        pythons["scipy"] = sys.executable
-    workers = {library: Worker(python, library, group, name) for library, python in pythons.items()}
-    for library, worker in workers.items():
-        for got, want in zip(worker.start["values"], workers["mxnet"].start["values"], strict=True):
-            limit = TOLERANCE * np.abs(want).max()
-            np.testing.assert_allclose(got, want, rtol=0, atol=limit, err_msg=f"{library} on {name}")
-    rounds = [{library: worker.time() for library, worker in workers.items()} for _ in range(ROUNDS)]
-    for worker in workers.values():
-        worker.process.communicate()
-    return {
-        "group": group,
-        "name": name,
-        "ms": {
-            library: 1e3 * statistics.median(r[library]["seconds"] for r in rounds) for library in workers
-        },
-        "ratio": statistics.median(r["mxnet"]["seconds"] / r["mxjax"]["seconds"] for r in rounds),
-        "first": workers["mxjax"].start["first"],
-        "memory": {library: rounds[-1][library]["memory"] for library in workers},
-    }
-
-
-def main():
+def parse() -> tuple[argparse.Namespace, list[tuple[str, str]]]:
+    """The options, and the group and name of each job to run."""
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
-    parser.add_argument("chosen", nargs="*", help=f"jobs, or groups: {', '.join(jobs.GROUPS)}")
-    parser.add_argument("--mxnet", required=True, help="a Python that has real MXNet")
-    parser.add_argument("--write", action="store_true", help="put the table and chart in docs/performance.md")
-    arguments = parser.parse_args()
-    rows = []
-    for group, named in jobs.GROUPS.items():
-        for name in named:
-            if not arguments.chosen or {group, name} & {*arguments.chosen}:
-                rows.append(measure(group, name, arguments.mxnet))
-                print(report.line(rows[-1]), flush=True)
-    if not rows:
-        parser.error(f"no such job or group: {arguments.chosen}")
-    if arguments.write:
-        report.write(rows)
+    parser.add_argument("chosen", nargs="*", help=f"jobs, or groups: {', '.join(CPU_GROUPS)}")
+    parser.add_argument(
+        "--write", action="store_true", help="record these rows, and update docs/performance.md"
+    )
+    parser.add_argument(
+        "--no-baselines", action="store_true", help="without ONNX Runtime, SciPy, Flax, PyTorch"
+    )
+    mode = parser.add_mutually_exclusive_group()
+    mode.add_argument("--mxnet", help="a Python that has real MXNet")
+    mode.add_argument("--gpu", action="store_true", help="time ResNet-50 and BERT beside Flax and PyTorch")
+    mode.add_argument(
+        "--gpu-trial", action="store_true", help="try the code of --gpu on the CPU, at a small size"
+    )
+    options = parser.parse_intermixed_args()
+
+    groups = ["gpu"] if options.gpu else ["gpu-trial"] if options.gpu_trial else CPU_GROUPS
+    known, chosen = [(group, name) for group in groups for name in NAMES[group]], {*options.chosen}
+    if unknown := chosen.difference(*known):
+        listing = "".join(f"\n  {group}: {'; '.join(NAMES[group])}" for group in groups)
+        parser.error(f"no such job or group: {'; '.join(sorted(unknown))}. There are:{listing}")
+    selected = [job for job in known if not chosen or chosen & {*job}]
+    if options.gpu_trial and options.write:
+        parser.error("a trial's times say nothing about a GPU, so they cannot be written")
+    if options.gpu and not machine.gpu():
+        parser.error("JAX finds no CUDA device; --gpu-trial tries the same code on the CPU")
+    if groups == CPU_GROUPS and any(group != "startup" for group, _ in selected):
+        if not (found := shutil.which(options.mxnet or "")):
+            parser.error("--mxnet must name a Python that has real MXNet")
+        options.mxnet = os.path.abspath(found)
+    if groups == CPU_GROUPS and not chosen and not machine.has_bfloat16():
+        print("Left out: bfloat16, for which this processor has no instructions. Name it to run it.")
+        selected = [job for job in selected if job[0] != "bfloat16"]
+    return options, selected
+
+
+def installed(selected: list[tuple[str, str]], mxnet: str | None) -> set[str]:
+    """The baselines of these jobs that can run."""
+    wanted = {x for group, name in selected if group != "startup" for x in jobs.GROUPS[group][name].baselines}
+    for baseline in sorted(wanted):
+        if reason := machine.lacking(baseline, mxnet):
+            print(f"Left out: {baseline}, because {reason}.")
+            wanted.remove(baseline)
+    return wanted
+
+
+def main() -> None:
+    options, selected = parse()
+    baselines = set() if options.no_baselines else installed(selected, options.mxnet)
+    description = machine.description(options.gpu) if options.write else None
+    failed = []
+    for group, name in selected:
+        try:
+            row = (
+                startup.JOBS[name]() if group == "startup" else measure(group, name, options.mxnet, baselines)
+            )
+        except Failure as failure:
+            print(f"{name}: FAILED: {failure}", file=sys.stderr)
+            failed.append(name)
+            continue
+        row = {"group": group, "name": name, **row, "machine": description}
+        print(report.progress(row), flush=True)
+        if options.write:
+            results.record(row, "gpu" if options.gpu else "cpu")
+    if options.write and len(failed) < len(selected):
+        report.write()
+    if failed:
+        sys.exit(f"Failed, and not recorded: {'; '.join(failed)}")
 
 
 if __name__ == "__main__":
