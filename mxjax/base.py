@@ -73,6 +73,13 @@ def check(condition: object, message: str) -> None:
         raise FailedCheckError(message)
 
 
+def check_type(fits: object, need: str, given: object) -> None:
+    """Unless `fits`, raise `BadTypeError` with `need` and what was `given` instead."""
+    if not fits:
+        kind = f"the class {given.__name__}" if isinstance(given, type) else type(given).__name__
+        raise BadTypeError(f"{need}, not {kind}")
+
+
 class _MissingMethodError(MXNetError):
     _owner = ""
 

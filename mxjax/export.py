@@ -9,6 +9,7 @@ import jax.numpy as jnp
 from jax.errors import InconclusiveDimensionOperation
 from jax.export import Exported
 
+from mxjax.base import check_type
 from mxjax.errors import MXNetError, import_extra, listed, require, suggestion
 from mxjax.formats import files
 from mxjax.formats.dtypes import CODE_BY_DTYPE
@@ -66,6 +67,7 @@ def to_stablehlo(
 
 def save(exported: Exported, path: files.PathLike) -> None:
     """Write a file that `jax.export.deserialize` reads. A failure leaves any earlier file whole."""
+    check_type(isinstance(exported, Exported), "save takes the result of to_stablehlo", exported)
     import_extra("flatbuffers", "export")
     size = len(exported.mlir_module_serialized)
     require(size <= _MOST_BYTES, f"the program has {size:,} bytes, but JAX's file format holds only 2 GiB")

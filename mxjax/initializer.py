@@ -7,7 +7,7 @@ import json
 import logging
 import re
 import warnings
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence, Sized
 from typing import Any, Self
 
 import jax
@@ -17,7 +17,7 @@ from mxjax import _initial_values as formulas
 from mxjax import ndarray as nd
 from mxjax import registry
 from mxjax._packed_rnn import PackedRNN
-from mxjax.base import BadTypeError, BadValueError, check
+from mxjax.base import BadTypeError, BadValueError, FailedCheckError, check, check_type
 from mxjax.formats.files import PathLike
 from mxjax.ndarray import NDArray
 from mxjax.ndarray.seeds import next_key_data
@@ -74,6 +74,14 @@ def _draw(kind: str, scale: float, arr: NDArray) -> np.ndarray:
     if kind == "uniform":
         return (generator.random(arr.shape, dtype) * 2 - 1) * scale
     return generator.standard_normal(arr.shape, dtype) * scale
+
+
+def _refuse_class(init: Any) -> None:
+    """Calling a class with a name and an array would make an instance, and leave the array as it is."""
+    if isinstance(init, type) and issubclass(init, Initializer | Mixed | Load):
+        raise FailedCheckError(
+            f"an initializer must be an instance: write {init.__name__}(), not {init.__name__}"
+        )
 
 
 class InitDesc(str):
@@ -188,6 +196,7 @@ class Load:
         arrays = param if isinstance(param, Mapping) else nd.load(param)
         check(isinstance(arrays, Mapping), f"the arrays in {param} have no names")
         self.param = {re.sub("^(arg|aux):", "", name): array for name, array in arrays.items()}
+        _refuse_class(default_init)
         self.default_init, self.verbose = default_init, verbose
 
     def __call__(self, name: str, arr: NDArray) -> None:
@@ -206,6 +215,9 @@ class Mixed:
     """Uses the initializer of the first regular expression that matches the start of the name."""
 
     def __init__(self, patterns: Sequence[str], initializers: Sequence[Any]) -> None:
+        check_type(isinstance(initializers, Sized), "Mixed takes a list of initializers", initializers)
+        for init in initializers:
+            _refuse_class(init)
         check(len(patterns) == len(initializers), "there must be one initializer for each pattern")
         self.map = list(zip(map(re.compile, patterns), initializers))
 

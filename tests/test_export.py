@@ -5,6 +5,7 @@ import jax
 import numpy as np
 import pytest
 
+import mxjax
 import mxjax as mx
 from mxjax.export import save, to_stablehlo
 from tests.seeded import model_of, random_array
@@ -126,3 +127,8 @@ def test_the_missing_extra_is_named(monkeypatch, tmp_path):
     monkeypatch.setitem(sys.modules, "flatbuffers", None)
     with pytest.raises(mx.MXNetError, match=r"pip install .*\[export\]"):
         save(exported, tmp_path / "model.jaxexport")
+
+
+def test_save_refuses_a_model(tmp_path):
+    with pytest.raises(mxjax.MXNetError, match="to_stablehlo, not Model"):
+        mxjax.export.save(mxjax.load(mxjax.demo.PREFIX), tmp_path / "x")

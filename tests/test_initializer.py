@@ -79,3 +79,16 @@ def test_what_cannot_be_filled_raises():
 @pytest.mark.parametrize("name", initializer_scenarios.SCENARIOS)
 def test_fixed_patterns_and_json_are_mxnets(name):
     replay(initializer_scenarios, name, rtol=0, atol=1e-5)
+
+
+@pytest.mark.parametrize(
+    ("call", "message"),
+    [
+        (lambda: init.Mixed(".*", init.One()), "list of initializers, not One"),
+        (lambda: init.Mixed([".*"], [init.One]), "write One\\(\\)"),
+        (lambda: init.Load({}, init.One), "write One\\(\\)"),
+    ],
+)
+def test_an_argument_of_the_wrong_kind_is_named(call, message):
+    with pytest.raises(mx.MXNetError, match=message):
+        call()

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 from typing import Any
 
 from mxjax.amp.graphs import insert_casts, narrow_weights
-from mxjax.amp.policy import Policy, as_list, narrow_dtype
+from mxjax.amp.policy import Policy, as_list, narrow_dtype, policy_or_default
 from mxjax.errors import require
 from mxjax.graph.nodes import Entry, Graph, Node
 from mxjax.loader import Model
@@ -30,7 +30,7 @@ def convert(
     require(isinstance(model, Model), f"convert takes a Model, not {type(model).__name__}; use mxjax.load")
     low, params = narrow_dtype(dtype), model.params
     known = {name: array.dtype.name for name, array in (params | model.state).items()}
-    graph = insert_casts(model.graph, low, policy or Policy(), known, as_list(exclude))
+    graph = insert_casts(model.graph, low, policy_or_default(policy), known, as_list(exclude))
     if cast_weights:
         graph, narrowed = narrow_weights(graph, known, low)
         params = {name: array.astype(low) if name in narrowed else array for name, array in params.items()}

@@ -9,6 +9,7 @@ import jax.numpy as jnp
 
 import mxjax.ops  # noqa: F401 (fills the registry)
 from mxjax.amp import table
+from mxjax.base import check_type
 from mxjax.errors import MXNetError, listed, require
 from mxjax.ops.attributes import Settings
 from mxjax.ops.casts import AMP_DTYPES
@@ -85,6 +86,11 @@ def _conditions(case: Any) -> list[tuple[str, str, Any]]:
         f"{operator.name} has no attribute {name!r} (its attributes: {listed(operator.attributes, 20)})",
     )
     return [(operator.name, name, operator.attributes[name].parse(value)) for value in as_list(case[2])]
+
+
+def policy_or_default(policy: Policy | None) -> Policy:
+    check_type(not policy or isinstance(policy, Policy), "policy must be an amp.Policy", policy)
+    return policy or Policy()
 
 
 def narrow_dtype(dtype: Any) -> str:

@@ -5,7 +5,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any
 
-from mxjax.amp.policy import NARROW, Policy, decide, input_dtypes, narrow_dtype
+from mxjax.amp.policy import NARROW, Policy, decide, input_dtypes, narrow_dtype, policy_or_default
 from mxjax.errors import MXNetError
 from mxjax.ops import scopes
 from mxjax.ops.attributes import Array, Settings
@@ -48,5 +48,5 @@ def autocast(dtype: Any, *, policy: Policy | None = None) -> Iterator[None]:
     `dtype` is float16 or bfloat16, or None to turn casting off within an outer scope. Results have
     the dtype that their operator ran in. `jax.numpy` and a `Model` are not affected.
     """
-    with scopes.input_casts(None if dtype is None else Casts(policy or Policy(), narrow_dtype(dtype))):
+    with scopes.input_casts(None if dtype is None else Casts(policy_or_default(policy), narrow_dtype(dtype))):
         yield

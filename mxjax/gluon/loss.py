@@ -7,7 +7,8 @@ broadcast against the loss before that is averaged over every axis but `batch_ax
 import math
 from typing import Any
 
-from mxjax.base import BadValueError, check, numeric_types
+from mxjax.base import BadValueError, check, check_type, numeric_types
+from mxjax.frontend.fluent import Fluent
 from mxjax.gluon.block import HybridBlock
 
 __all__ = [
@@ -58,6 +59,12 @@ class Loss(HybridBlock):
 
     def __init__(self, weight: float | None, batch_axis: int, **kwargs: Any) -> None:
         super().__init__(**kwargs)
+        is_data = isinstance(batch_axis, Fluent)
+        check_type(
+            not is_data,
+            "make the loss first, as in L2Loss()(pred, label): batch_axis is a number",
+            batch_axis,
+        )
         self._weight, self._batch_axis = weight, batch_axis
 
     def __repr__(self) -> str:

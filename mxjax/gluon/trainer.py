@@ -8,7 +8,7 @@ from typing import Any
 
 from mxjax import kvstore as kv
 from mxjax import optimizer as opt
-from mxjax.base import BadValueError, check
+from mxjax.base import BadValueError, check, check_type
 from mxjax.context import Context
 from mxjax.errors import MXNetError
 from mxjax.formats import files
@@ -70,6 +70,8 @@ class Trainer:
         return contexts
 
     def _init_optimizer(self, optimizer: Any, optimizer_params: Mapping[str, Any]) -> None:
+        need = "optimizer_params must be a dict, such as {'learning_rate': 0.1}"
+        check_type(isinstance(optimizer_params, Mapping), need, optimizer_params)
         by_index = dict(enumerate(self._params))
         if isinstance(optimizer, opt.Optimizer):
             check(
@@ -177,10 +179,16 @@ class Trainer:
         A parameter that no `backward` has reached since the last step raises, or with
         `ignore_stale_grad` is skipped.
         """
-        self._optimizer.rescale_grad = self._scale / batch_size
+        self._rescale(batch_size)
         self._prepare()
         self._allreduce_grads()
         self._update(ignore_stale_grad)
+
+    def _rescale(self, batch_size: float) -> None:
+        try:
+            self._optimizer.rescale_grad = self._scale / batch_size
+        except (TypeError, ZeroDivisionError):
+            raise BadValueError(f"batch_size must be a number other than 0, not {batch_size!r}") from None
 
     def allreduce_grads(self) -> None:
         """The first half of `step`: afterwards every context holds the sum of the gradients."""
@@ -190,7 +198,7 @@ class Trainer:
     def update(self, batch_size: float, ignore_stale_grad: bool = False) -> None:
         """The second half of `step`, for use after changing the summed gradients."""
         self._require_halves()
-        self._optimizer.rescale_grad = self._scale / batch_size
+        self._rescale(batch_size)
         self._update(ignore_stale_grad)
 
     def _require_halves(self) -> None:

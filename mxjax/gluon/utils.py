@@ -2,7 +2,7 @@
 
 import itertools
 import warnings
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence, Sized
 from os import replace as replace_file
 from typing import Any, Self
 
@@ -10,7 +10,7 @@ import numpy as np
 
 from mxjax import autograd
 from mxjax import ndarray as nd
-from mxjax.base import BadValueError, check
+from mxjax.base import BadValueError, check, check_type
 from mxjax.context import Context
 from mxjax.gluon._downloads import _get_repo_file_url, _get_repo_url, check_sha1, download  # noqa: F401
 from mxjax.ndarray import NDArray
@@ -22,6 +22,7 @@ _hook_numbers = itertools.count()
 
 def split_data(data: NDArray, num_slice: int, batch_axis: int = 0, even_split: bool = True) -> list[NDArray]:
     """Cut a batch into slices. Without `even_split`, the first ones may be one sample longer."""
+    check(num_slice > 0, f"num_slice must be positive, not {num_slice}")
     size = data.shape[batch_axis]
     length, longer = divmod(size, num_slice)
     if not length or (even_split and longer):
@@ -38,6 +39,7 @@ def split_and_load(
     data: Any, ctx_list: Sequence[Context], batch_axis: int = 0, even_split: bool = True
 ) -> list[NDArray]:
     """Cut a batch into one slice for each context, and move it there."""
+    check_type(isinstance(ctx_list, Sized), "ctx_list must be a list of contexts", ctx_list)
     data = data if isinstance(data, NDArray) else nd.array(data, ctx=ctx_list[0])
     parts = [data] if len(ctx_list) == 1 else split_data(data, len(ctx_list), batch_axis, even_split)
     return [part.as_in_context(ctx) for part, ctx in zip(parts, ctx_list)]
@@ -49,6 +51,9 @@ def clip_global_norm(arrays: Sequence[NDArray], max_norm: float, check_isfinite:
     With `check_isfinite` the norm is a number, with a warning if it is not finite. Otherwise it is an
     NDArray, and the call does not wait for it.
     """
+    check_type(
+        isinstance(arrays, Sized), "clip_global_norm takes a list of arrays, such as gradients", arrays
+    )
     check(len(arrays), "clip_global_norm needs at least one array")
     with autograd.pause():
         dense: dict[tuple[Context, Any], list[NDArray]] = {}

@@ -3,11 +3,12 @@
 import functools
 import os
 import zlib
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 import jax
 
+from mxjax.base import check_type
 from mxjax.errors import MXNetError, require, suggestion
 from mxjax.formats import checkpoints
 from mxjax.graph.inference import infer
@@ -41,13 +42,18 @@ def initialize(
     draw depends only on `key` and its name.
     """
     graph, default = _graph_of(symbol), initializers.resolve(initializer)
-    require(isinstance(key, Array), f"key must be a JAX key such as jax.random.key(0), not {key!r:.60}")
+    is_key = isinstance(key, Array) and (
+        key.ndim > 0 or jax.dtypes.issubdtype(key.dtype, jax.dtypes.prng_key)
+    )
+    require(is_key, f"key must be a JAX key such as jax.random.key(0), not {key!r:.60}")
     require(
         isinstance(input_shapes, Mapping), "input_shapes must be a dict, such as {'data': (1, 3, 32, 32)}"
     )
     names = roles.variable_names(graph)
     for name in (*input_shapes, *(weights or ())):
         require(name in names, f"the graph has no variable called {name!r}{suggestion(name, names)}")
+    for name, given in input_shapes.items():
+        check_type(isinstance(given, Iterable), f"the shape of {name} must be a tuple", given)
     made = values.device_weights(graph, weights or {})
     shapes = {name: tuple(shape) for name, shape in input_shapes.items()} | {
         n: x.shape for n, x in made.items()

@@ -1,7 +1,8 @@
 """What a graph's variables are for. A symbol file does not say, so it is read from their use."""
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 
+from mxjax.base import check_type
 from mxjax.errors import MXNetError, require, suggestion
 from mxjax.graph.nodes import Entry, Graph, Node
 from mxjax.ops.attributes import REQUIRED, Shape
@@ -104,6 +105,7 @@ def draws_when_predicting(graph: Graph) -> bool:
 
 def find_outputs(graph: Graph, names: Sequence[str]) -> Graph:
     """The graph that ends at these inner outputs. A node's name stands for all of its outputs."""
+    check_type(isinstance(names, Iterable), "outputs must be a name or a list of names", names)
     require(names, "name at least one output")
     by_node: dict[str, list[tuple[Entry, ...]]] = {}
     by_output: dict[str, list[tuple[Entry, ...]]] = {}

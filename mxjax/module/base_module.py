@@ -11,7 +11,7 @@ import numpy as np
 
 from mxjax import metric
 from mxjax import ndarray as nd
-from mxjax.base import BadValueError, _as_list, check
+from mxjax.base import BadValueError, _as_list, check, check_type
 from mxjax.errors import listed
 from mxjax.formats.files import PathLike
 from mxjax.initializer import Uniform
@@ -61,13 +61,18 @@ def _check_names_match(data_names: Sequence[str], data_shapes: Sequence[Any], na
         _refuse(f"{name}_shapes describes {given}, but {name}_names is {list(data_names)}", throw)
 
 
+def _descriptions(role: str, shapes: Any) -> list[DataDesc]:
+    given = list(shapes or ())
+    need = f"{role}_shapes must be a list such as [({role!r}, (32, 10))], so each item is a name and a shape"
+    for x in given:
+        check_type(isinstance(x, tuple | list), need, x)
+    return [x if isinstance(x, DataDesc) else DataDesc(*x) for x in given]
+
+
 def _parse_data_desc(
     data_names: Sequence[str], label_names: Sequence[str], data_shapes: Any, label_shapes: Any
 ) -> tuple[list[DataDesc], list[DataDesc] | None]:
-    data, labels = (
-        [x if isinstance(x, DataDesc) else DataDesc(*x) for x in given or ()]
-        for given in (data_shapes, label_shapes)
-    )
+    data, labels = _descriptions("data", data_shapes), _descriptions("label", label_shapes)
     _check_names_match(data_names, data, "data", True)
     _check_names_match(label_names, labels, "label", False)
     return data, None if label_shapes is None else labels
@@ -75,6 +80,10 @@ def _parse_data_desc(
 
 def _as_metric(given: Any) -> Any:
     return given if isinstance(given, metric.EvalMetric) else metric.create(given)
+
+
+def _require_iterator(data: Any, attribute: str) -> None:
+    check_type(hasattr(data, attribute), "the data must be an iterator such as mx.io.NDArrayIter(x, y)", data)
 
 
 class BaseModule:
@@ -114,6 +123,7 @@ class BaseModule:
         """Each numbered batch, after its forward pass."""
         self._require(params=True)
         if reset:
+            _require_iterator(data, "reset")
             data.reset()
         for number, batch in enumerate(itertools.islice(data, num_batch)):
             self.prepare(batch, sparse_row_id_fn=rows)
@@ -217,6 +227,7 @@ class BaseModule:
         An epoch's callbacks get `(epoch, symbol, arg_params, aux_params)`, and the others a `BatchEndParam`.
         """
         check(num_epoch is not None, "please specify the number of epochs, num_epoch")
+        _require_iterator(train_data, "provide_data")
         self.bind(
             train_data.provide_data, train_data.provide_label, for_training=True, force_rebind=force_rebind
         )

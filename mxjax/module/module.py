@@ -2,16 +2,16 @@
 
 import logging
 import warnings
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 from mxjax import ndarray as nd
 from mxjax import optimizer as opt
-from mxjax.base import _as_list, check
+from mxjax.base import BadValueError, _as_list, check, check_type
 from mxjax.context import cpu
 from mxjax.errors import listed, require, warn_of_unknown
 from mxjax.formats.files import PathLike
-from mxjax.initializer import InitDesc
+from mxjax.initializer import InitDesc, _refuse_class
 from mxjax.io import DataDesc
 from mxjax.kvstore import KVStore
 from mxjax.module import checkpoints, updating
@@ -45,6 +45,12 @@ class Module(BaseModule):
         compression_params: Any = None,
     ) -> None:
         super().__init__(logger)
+        check_type(
+            hasattr(symbol, "list_arguments"), "Module takes a Symbol, and Module.load a prefix", symbol
+        )
+        for role, names in (("data", data_names), ("state", state_names), ("fixed_param", fixed_param_names)):
+            if isinstance(names, str) and len(names) > 1 and names in symbol.list_arguments():
+                raise BadValueError(f"{role}_names must be a list: write [{names!r}]")
         self._symbol, self._context = symbol, list(_as_list(context))
         self._work_load_list = work_load_list or [1] * len(self._context)
         check(
@@ -219,6 +225,9 @@ class Module(BaseModule):
     ) -> None:
         if self._keeps_params(force_init):
             return
+        _refuse_class(initializer)
+        need = "initializer must be an instance such as mx.init.Xavier()"
+        check_type(initializer is None or callable(initializer), need, initializer)
         if self._params_dirty:
             self._sync_params_from_devices()
         kinds = (self._arg_params, arg_params), (self._aux_params, aux_params)
@@ -279,6 +288,8 @@ class Module(BaseModule):
         copies = 1 if on_store else count
         names = dict(enumerate(name for name in self._param_names for _ in range(copies)))
         if isinstance(optimizer, str):
+            need = "optimizer_params must be a dict, such as {'learning_rate': 0.1}"
+            check_type(isinstance(optimizer_params, Iterable), need, optimizer_params)
             settings = {"rescale_grad": rescale, **dict(optimizer_params)}
             optimizer = opt.create(optimizer, sym=self.symbol, param_idx2name=names, **settings)
         else:
@@ -350,6 +361,8 @@ class Module(BaseModule):
 
     def forward(self, data_batch: Any, is_train: bool | None = None) -> None:
         group = self._group()
+        for part in data_batch if isinstance(data_batch, list) else [data_batch]:
+            check_type(hasattr(part, "data"), "forward takes a batch, as in mx.io.DataBatch([x])", part)
         if not isinstance(data_batch, list):
             data = _described(data_batch, "data", self._data_shapes)
             check(len(data) == len(self._data_names), f"a batch needs data for {self._data_names}")

@@ -1,6 +1,7 @@
 """Choosing a module's store, and updating the replicas of its parameters with or without one."""
 
 import os
+import warnings
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -8,6 +9,7 @@ from mxjax.base import BadTypeError
 from mxjax.kvstore import KVStore, KVStoreBase, create
 from mxjax.module.executor_group import DataParallelExecutorGroup
 from mxjax.ndarray import NDArray
+from mxjax.optimizer import Optimizer
 
 _LARGEST_ON_LOCAL_STORE = 16 * 2**20
 """MXNet updates larger weights on the devices. That choice shows in the keys of saved optimizer states."""
@@ -17,6 +19,8 @@ def _create_kvstore(kvstore: Any, num_device: int, arg_params: Mapping[str, NDAr
     """The store, or None if none is needed, and whether it is to run the optimizer."""
     if not isinstance(kvstore, str | KVStoreBase | None):
         raise BadTypeError(f"kvstore must be a KVStore, its name or None, not {type(kvstore).__name__}")
+    if isinstance(kvstore, str) and kvstore.lower() in Optimizer.opt_registry:  # MXNet lets it pass
+        warnings.warn(f"{kvstore!r} was given as the kvstore; write optimizer={kvstore!r}", stacklevel=3)
     if kvstore is None or (isinstance(kvstore, str) and num_device == 1 and "dist" not in kvstore):
         return None, False
     store = create(kvstore) if isinstance(kvstore, str) else kvstore

@@ -69,7 +69,9 @@ def simple_bind(
     types = infer(graph, known_shapes(graph, shapes), known_dtypes(graph, type_dict or {}))
     open_shapes = {node.name: types.shapes[Entry(node)] for node in graph.variables}
     missing = [f"{name} {describe(shape)}" for name, shape in open_shapes.items() if not is_complete(shape)]
-    require(not missing, f"simple_bind cannot decide the shapes of {listed(missing)}; give more of them")
+    unknown = [name for name in shapes if name not in open_shapes]
+    advice = f"it has no variable called {listed(unknown)}" if unknown else "give more of them"
+    require(not missing, f"simple_bind cannot decide the shapes of {listed(missing)}; {advice}")
 
     def allocate(
         node: Node, key: str, stype: str, lent: Mapping[str, Any], buffer: dict[str, NDArray] | None

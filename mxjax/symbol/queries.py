@@ -1,11 +1,12 @@
 """What a symbol reports of its graph, in MXNet's conventions."""
 
 import warnings
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence, Sized
 from typing import Any
 
 import numpy as np
 
+from mxjax.base import check_type
 from mxjax.errors import listed, require
 from mxjax.graph import inference
 from mxjax.graph.nodes import Entry, Graph, Node
@@ -27,7 +28,13 @@ def known_shapes(graph: Graph, given: Mapping[str, Sequence[int]]) -> dict[Node,
     """Shapes by variable. The variable's own `shape` may supply a length that is unknown."""
     shapes: dict[Node, Shape | None] = {}
     for node in graph.variables:
-        if (shape := inference.partial_shape(given.get(node.name))) is not None:
+        lengths = given.get(node.name)
+        check_type(
+            lengths is None or isinstance(lengths, Sized),
+            f"the shape of {node.name} must be a tuple",
+            lengths,
+        )
+        if (shape := inference.partial_shape(lengths)) is not None:
             shape = tuple(map(int, shape))
             shapes[node] = (
                 shape if is_complete(shape) else merge(shape, inference.declared_shape(node), node.name)

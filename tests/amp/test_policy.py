@@ -3,6 +3,7 @@ import jax.numpy as jnp
 import numpy as np
 import pytest
 
+import mxjax
 from mxjax import MXNetError, amp, ops
 from mxjax.amp import table
 from mxjax.ops.registry import OPERATORS
@@ -95,3 +96,11 @@ def test_only_the_outermost_call_is_cast():
 def test_a_bad_policy_is_refused(arguments, message):
     with pytest.raises(MXNetError, match=message):
         amp.Policy(**arguments)
+
+
+def test_a_policy_must_be_a_policy():
+    with (
+        pytest.raises(mxjax.MXNetError, match="Policy, not str"),
+        mxjax.amp.autocast("float16", policy="low"),
+    ):
+        pass

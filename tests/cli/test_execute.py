@@ -47,6 +47,27 @@ def test_a_missing_script_is_named(capsys):
     assert "'absent.py': there is no such file" in capsys.readouterr().err
 
 
+@pytest.mark.parametrize(
+    ("command", "start", "cause"),
+    [
+        (["-m", "absent"], "mxjax: error: cannot run 'absent'", "No module named absent"),
+        (["."], "mxjax: error: cannot run '.'", "__main__"),
+        (["-m", "program"], "Traceback", "No module named 'absent'"),
+    ],
+)
+def test_only_the_programs_own_import_error_gives_a_traceback(tmp_path, command, start, cause):
+    (tmp_path / "program.py").write_text("import absent")
+    done = subprocess.run(
+        [sys.executable, "-m", "mxjax", "exec", *command],
+        cwd=tmp_path,
+        env=os.environ | {"PYTHONPATH": str(Path(mxjax.__file__).parents[1])},
+        capture_output=True,
+        text=True,
+        timeout=120,
+    )
+    assert done.returncode == 1 and done.stderr.startswith(start) and cause in done.stderr
+
+
 def test_an_mxnet_that_is_already_imported_is_not_replaced(monkeypatch):
     monkeypatch.setitem(sys.modules, "mxnet", os)
     with pytest.raises(mxjax.MXNetError, match="already been imported"):

@@ -222,3 +222,26 @@ def test_mxnets_export_imports_with_its_outputs():
     np.testing.assert_allclose(
         block(nd.array(expected["input:data"])).asnumpy(), expected["output:0"], atol=1e-6
     )
+
+
+@pytest.mark.parametrize(
+    ("call", "message"),
+    [
+        (lambda: mx.gluon.nn.Dense(1).initialize(mx.init.Xavier), "write Xavier\\(\\)"),
+        (lambda: mx.gluon.nn.Dense(1, weight_initializer=mx.init.One).initialize(), "write One\\(\\)"),
+        (lambda: mx.gluon.nn.Dense(1).initialize(ctx="cpu"), "ctx must be a context.*not str"),
+        (lambda: mx.gluon.nn.Sequential().add([mx.gluon.nn.Dense(1)]), "one Block.*not list"),
+        (lambda: mx.gluon.nn.Sequential().add(mx.gluon.nn.Dense), "not the class Dense"),
+        (lambda: mx.gluon.nn.HybridSequential().add(abs), "one Block"),
+        (lambda: mx.gluon.nn.Conv2D("3", 3), "channels must be a whole number, not str"),
+        (lambda: mx.gluon.loss.L2Loss(mx.nd.ones(1), mx.nd.ones(1)), "make the loss first"),
+    ],
+)
+def test_an_argument_of_the_wrong_kind_is_named(call, message):
+    with pytest.raises(mx.MXNetError, match=message):
+        call()
+
+
+def test_a_misspelt_input_of_a_symbol_block_warns():
+    with pytest.warns(UserWarning, match="dta; did you mean data"):
+        mx.gluon.SymbolBlock(mx.sym.var("data") + 1, mx.sym.var("dta"))

@@ -142,3 +142,15 @@ def test_a_store_without_an_optimizer_still_sums_the_gradients():
     backward(weight)
     trainer.step(1)
     assert (values(weight), trainer._update_on_kvstore) == ([-2, -2], False)
+
+
+@pytest.mark.parametrize(
+    ("call", "message"),
+    [
+        (lambda: mx.gluon.Trainer([], "sgd", 0.1), "optimizer_params must be a dict.*not float"),
+        (lambda: mx.gluon.Trainer([], "sgd").step(0), "batch_size must be a number other than 0"),
+    ],
+)
+def test_an_argument_of_the_wrong_kind_is_named(call, message):
+    with pytest.raises(mx.MXNetError, match=message):
+        call()

@@ -66,3 +66,16 @@ def test_a_cut_download_leaves_the_earlier_file(server, tmp_path):
     with pytest.raises(mx.MXNetError, match="4 bytes early"):
         utils.download(server.url, tmp_path / "old", overwrite=True, retries=0)
     assert [x.read_bytes() for x in tmp_path.iterdir()] == [b"old"]
+
+
+@pytest.mark.parametrize(
+    ("call", "message"),
+    [
+        (lambda: utils.split_data(mx.nd.ones(2), 0), "num_slice must be positive"),
+        (lambda: utils.split_and_load([1], mx.cpu()), "list of contexts, not Context"),
+        (lambda: utils.clip_global_norm(mx.gluon.ParameterDict(), 1), "not ParameterDict"),
+    ],
+)
+def test_an_argument_of_the_wrong_kind_is_named(call, message):
+    with pytest.raises(mx.MXNetError, match=message):
+        call()

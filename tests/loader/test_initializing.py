@@ -75,3 +75,15 @@ def test_mistakes_are_named(shapes, initializer, message):
         mxjax.initialize(
             sym.FullyConnected(sym.var("data"), num_hidden=1), KEY, shapes, initializer=initializer
         )
+
+
+@pytest.mark.parametrize(
+    ("call", "message"),
+    [
+        (lambda: mxjax.initialize(mxjax.demo.PREFIX, KEY, {"data": 8}), "must be a tuple, not int"),
+        (lambda: mxjax.initialize(mxjax.demo.PREFIX, jax.numpy.array(0), SHAPES), "must be a JAX key"),
+    ],
+)
+def test_an_argument_of_the_wrong_kind_is_named(call, message):
+    with pytest.raises(MXNetError, match=message):
+        call()

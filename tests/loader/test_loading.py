@@ -112,3 +112,8 @@ def test_outputs_cut_the_graph_before_its_weights_are_checked(tmp_path):
     body = saved(tmp_path, {name: x for name, x in arrays.items() if "fc2" not in name})
     model = mxjax.load(demo.PREFIX, body, outputs="embedding")
     assert (model.output_names, model.missing_weights, model.label_names) == (("embedding_output",), (), ())
+
+
+def test_outputs_must_be_names():
+    with pytest.raises(mxjax.MXNetError, match="a list of names, not int"):
+        mxjax.load(mxjax.demo.PREFIX, outputs=3)

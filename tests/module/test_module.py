@@ -101,3 +101,28 @@ def test_the_executor_group_shows_each_contexts_share():
         (slice(2, 4), (2, 3)),
     ]
     assert (group.label_arrays, module._total_exec_bytes) == (None, 48)
+
+
+@pytest.mark.parametrize(
+    ("call", "message"),
+    [
+        (lambda: mx.mod.Module("net"), "takes a Symbol"),
+        (lambda: mx.mod.Module(network(mx), "data"), "write \\['data'\\]"),
+        (lambda: mx.mod.Module(network(mx)).bind(("data", (4, 3))), "data_shapes must be a list"),
+        (lambda: mx.mod.Module(network(mx)).bind({"data": (4, 3)}), "data_shapes must be a list"),
+        (lambda: bound().init_params(mx.init.Xavier, force_init=True), "write Xavier\\(\\)"),
+        (lambda: bound().init_params("xavier", force_init=True), "must be an instance.*not str"),
+        (lambda: bound().init_optimizer(optimizer_params=0.1, force_init=True), "must be a dict.*not float"),
+        (lambda: bound().forward([mx.nd.ones((4, 3))]), "DataBatch"),
+        (lambda: bound().fit(numbers(4, 3), num_epoch=1), "NDArrayIter.*not ndarray"),
+        (lambda: bound().score(numbers(4, 3), "acc"), "NDArrayIter.*not ndarray"),
+    ],
+)
+def test_an_argument_of_the_wrong_kind_is_named(call, message):
+    with pytest.raises(mx.MXNetError, match=message):
+        call()
+
+
+def test_an_optimizer_in_the_place_of_the_store_warns():
+    with pytest.warns(UserWarning, match="write optimizer='adam'"):
+        bound().init_optimizer("adam", force_init=True)

@@ -186,3 +186,15 @@ def test_partial_shapes(build, shapes, expected):
 
 def test_a_numpy_float_attribute_is_spelled_as_it_prints():
     assert mx.sym.hard_sigmoid(mx.sym.var("a"), alpha=np.float32(0.2)).attr("alpha") == "0.2"
+
+
+@pytest.mark.parametrize(
+    ("call", "message"),
+    [
+        (lambda: mx.sym.var("data").simple_bind(mx.cpu(), dta=(1,)), "no variable called dta"),
+        (lambda: mx.sym.var("data").simple_bind(mx.cpu(), data=1), "must be a tuple, not int"),
+    ],
+)
+def test_simple_bind_names_a_bad_shape(call, message):
+    with pytest.raises(mx.MXNetError, match=message):
+        call()

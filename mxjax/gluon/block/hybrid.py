@@ -9,7 +9,7 @@ import numpy as np
 
 from mxjax import ndarray as nd
 from mxjax import symbol as sym
-from mxjax.base import BadValueError
+from mxjax.base import BadValueError, check_type
 from mxjax.errors import MXNetError, listed, require
 from mxjax.formats.files import PathLike, replacing
 from mxjax.gluon.block.compiled import CompiledGraph, OperatorHook
@@ -45,6 +45,9 @@ class HybridBlock(Block):
         return {**vars(self), "_cached_op": None}
 
     def register_child(self, block: Block, name: str | None = None) -> None:
+        check_type(
+            isinstance(block, Block), "a child must be one Block, as in add(nn.Dense(1), *others)", block
+        )
         if not isinstance(block, HybridBlock):
             raise BadValueError(
                 f"the children of a HybridBlock must be HybridBlocks, but {block.name} is a "

@@ -8,7 +8,7 @@ from collections.abc import Callable
 from typing import TYPE_CHECKING, Any, Self
 
 from mxjax import ndarray as nd
-from mxjax.base import BadTypeError, check
+from mxjax.base import BadTypeError, check, check_type
 from mxjax.formats.files import PathLike
 from mxjax.gluon.block import structure
 from mxjax.gluon.block.naming import _BlockScope
@@ -83,6 +83,8 @@ class Block:
 
     def register_child(self, block: "Block", name: str | None = None) -> None:
         """Adopt a block that is not an attribute. Its name defaults to its position."""
+        is_mistake = isinstance(block, type | list | tuple)
+        check_type(not is_mistake, "a child must be one Block, as in add(nn.Dense(1), *others)", block)
         self._children[str(len(self._children)) if name is None else name] = block
 
     def apply(self, fn: Callable[[Any], Any]) -> Self:

@@ -9,7 +9,7 @@ import numpy as np
 
 from mxjax import symbol as sym
 from mxjax.base import _as_list, check
-from mxjax.errors import listed
+from mxjax.errors import listed, warn_of_unknown
 from mxjax.formats.dtypes import CODE_BY_DTYPE
 from mxjax.formats.files import PathLike
 from mxjax.gluon.block.hybrid import HybridBlock
@@ -37,6 +37,7 @@ class SymbolBlock(HybridBlock):
         computed = [x.name for x in variables if x.handle.nodes[-1].operator]
         check(not computed, f"the inputs must be variables, but an operator computes {listed(computed)}")
         whole = sym.Group(symbols)
+        warn_of_unknown("inputs", [x.name for x in variables], whole.list_inputs(), stacklevel=2)
         self._cached_graph = variables, whole
         graph, names, states = whole.handle, {x.name for x in variables}, set(whole.list_auxiliary_states())
         dtypes = infer_dtypes(graph, {}, "float32", guess=False)

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import Any
 
-from mxjax.base import check
+from mxjax.base import check, check_type, numeric_types
 from mxjax.errors import require
 from mxjax.gluon.block import HybridBlock
 from mxjax.gluon.nn import pooling
@@ -61,6 +61,8 @@ class _Conv(HybridBlock):
         }
         if adj is not None:
             self.outpad = self._kwargs["adj"] = per_axis("output_padding", adj, layout)
+        for name, count in (("channels", channels), ("in_channels", in_channels), ("groups", groups)):
+            check_type(isinstance(count, numeric_types), f"{name} must be a whole number", count)
         require(
             groups > 0 and channels % groups == in_channels % groups == 0,
             f"{groups} groups do not divide {in_channels} input and {channels} output channels",

@@ -2,14 +2,14 @@
 
 import warnings
 import weakref
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
 from mxjax import autograd, initializer, symbol
 from mxjax import ndarray as nd
-from mxjax.base import BadValueError, check
+from mxjax.base import BadValueError, check, check_type
 from mxjax.context import Context, cpu, current_context
 from mxjax.errors import MXNetError, require
 from mxjax.formats.dtypes import STORAGE_TYPES
@@ -41,7 +41,12 @@ class _Pending(NamedTuple):
 
 
 def _contexts(ctx: Contexts) -> list[Context]:
-    return [current_context()] if ctx is None else [ctx] if isinstance(ctx, Context) else list(ctx)
+    if ctx is None or isinstance(ctx, Context):
+        return [ctx or current_context()]
+    contexts = list(ctx) if isinstance(ctx, Iterable) else [ctx]
+    for each in contexts:
+        check_type(isinstance(each, Context), "ctx must be a context such as cpu(0), or a list of them", each)
+    return contexts
 
 
 def _as_shape(shape: Any) -> Any:
@@ -168,6 +173,7 @@ class Parameter:
             return
         if not (shape_is_known(self._shape) or self._allow_deferred_init):
             raise BadValueError(f"cannot initialize Parameter '{self.name}': its shape is {self._shape}")
+        initializer._refuse_class(init or self.init or default_init)
         self._data = self._grad = None
         self._deferred_init = _Pending(init or self.init or default_init, _contexts(ctx), default_init, None)
         if shape_is_known(self._shape):
