@@ -10,6 +10,7 @@ from mxjax.amp import LossScaler, keep_if_finite
 from mxjax.errors import import_extra, require, suggestion
 from mxjax.loader import Model, roles
 from mxjax.ops.attributes import Array
+from mxjax.ops.sparse.arrays import dense_of
 
 if TYPE_CHECKING:
     from flax import nnx
@@ -36,7 +37,10 @@ class Module(nnx.Module):
         def variables(arrays: dict[str, Array], kind: type[nnx.Variable]) -> nnx.Dict:
             # A copy, so that donating the module's buffers to a training step leaves the model whole.
             return nnx.Dict(
-                {name: (Frozen if name in frozen else kind)(x.copy()) for name, x in arrays.items()}
+                {
+                    name: Frozen(_copied(x)) if name in frozen else kind(dense_of(x).copy())
+                    for name, x in arrays.items()
+                }
             )
 
         self.params = variables(model.params, nnx.Param)
@@ -73,7 +77,7 @@ class Module(nnx.Module):
 
     def to_model(self) -> Model:
         """The model with a copy of the module's present weights. Its `save` writes an MXNet checkpoint."""
-        params, state = jax.tree.map(lambda x: x.copy(), (_values(self.params), _values(self.state)))
+        params, state = _copied((_values(self.params), _values(self.state)))
         return self._model.replace(params=params, state=state)
 
 
@@ -82,6 +86,7 @@ def from_model(model: Model, *, rngs: nnx.Rngs | None = None, freeze: Iterable[s
 
     Dropout and samplers draw from the `dropout` stream of `rngs`, which is `nnx.Rngs(0)` by default.
     `freeze` holds names, or patterns such as `"conv*"`, of the weights and statistics to keep as they are.
+    A sparse weight becomes dense, so that all of it can learn, unless it is frozen.
     """
     return Module(model, rngs=rngs, freeze=freeze)
 
@@ -108,6 +113,10 @@ def scaled_update(
     optimizer.update(module, grads)
     nnx.update((module, optimizer), keep_if_finite(grads, nnx.state((module, optimizer), learned), before))
     return result, scaler.adjust(grads)
+
+
+def _copied(tree: Any) -> Any:
+    return jax.tree.map(lambda x: x.copy(), tree)
 
 
 def _values(variables: nnx.Dict) -> dict[str, Array]:

@@ -2,6 +2,7 @@
 
 import gzip
 import math
+import warnings
 import zlib
 
 import numpy as np
@@ -36,6 +37,10 @@ def _load_idx(path: PathLike, rank: int) -> np.ndarray:
         except (EOFError, zlib.error, gzip.BadGzipFile) as error:
             raise MXNetError(f"{name} is a damaged or cut-off gzip archive") from error
     require(len(data) >= size, f"{name} is cut off: it has {len(data):,} of its {size:,} values")
+    if len(data) > size:
+        warnings.warn(
+            f"{name} has more values than its shape {tuple(shape)} takes; it may be damaged", stacklevel=2
+        )
     return np.frombuffer(data, "uint8", size).reshape(shape)
 
 

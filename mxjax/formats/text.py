@@ -36,7 +36,8 @@ class _Lines(NamedTuple):
     lines: list[str]
 
     def error(self, position: int, cause: str) -> MXNetError:
-        start = self.lines[0].encode()[:256] if self.first + position == 1 else b""
+        opens_file = self.first == 1 and not any(map(str.strip, self.lines[:position]))
+        start = self.lines[position][:256].encode() if opens_file else b""
         if start.strip() and (kind := files.describe_contents(start)):
             cause = f"the file is {kind}"
         return MXNetError(f"{self.source}, line {self.first + position:,}: {cause}")

@@ -24,8 +24,9 @@ def probabilities(data: Array, axis: int) -> Array:
 
 
 def _logits(data: Array, axis: int, temperature: Scalar | None, dtype: str | None) -> Array:
-    """`data / temperature`, wide enough for both the input's dtype and the output's."""
+    """`data / temperature`, wide enough for both the input's dtype and the output's. A scalar is one row."""
     require_float(data)
+    data = jnp.atleast_1d(data)
     normalize_axis(axis, data.ndim)
     logits = data.astype(jnp.promote_types(wide_float(data.dtype), wide_float(dtype or data.dtype)))
     return logits if temperature is None else logits / convert(temperature, logits.dtype)
@@ -67,12 +68,13 @@ def softmax(
     logits = _logits(data, axis, temperature, dtype)
     within = None
     if length is not None:
+        require(data.ndim, "a scalar has no length")
         axis %= data.ndim
         limit = length.astype(jnp.int32).reshape((*data.shape[:axis], 1, *data.shape[axis + 1 :]))
         within = lax.broadcasted_iota(jnp.int32, data.shape, axis) < limit
         # A finite filler keeps the gradient of an empty row free of NaN.
         logits = jnp.where(within, logits, jnp.finfo(logits.dtype).min)
-    output = jax.nn.softmax(logits, axis)
+    output = jax.nn.softmax(logits, axis).reshape(data.shape)
     return (output if within is None else jnp.where(within, output, 0)).astype(
         real_dtype(dtype or data.dtype)
     )
@@ -90,7 +92,7 @@ def softmin(
     """Compute the softmax of `-data`."""
     require(not use_length, "takes no lengths; only softmax has use_length")
     output = jax.nn.softmax(-_logits(data, axis, temperature, dtype), axis)
-    return output.astype(real_dtype(dtype or data.dtype))
+    return output.reshape(data.shape).astype(real_dtype(dtype or data.dtype))
 
 
 @operator("log_softmax", shapes=like_first)
@@ -105,7 +107,7 @@ def log_softmax(
     """Compute `x - log(sum(exp(x)))` along `axis`, for `x = data / temperature`."""
     require(not use_length, "takes no lengths; only softmax has use_length")
     output = jax.nn.log_softmax(_logits(data, axis, temperature, dtype), axis)
-    return output.astype(real_dtype(dtype or data.dtype))
+    return output.reshape(data.shape).astype(real_dtype(dtype or data.dtype))
 
 
 @jax.custom_jvp

@@ -96,7 +96,7 @@ def _parse(data: bytes) -> tuple[Any, Any]:
     require(version == VERSION, f"they have format version {version}, and this mxjax reads {VERSION}")
     end = _HEADER.size + length
     require(end <= len(data), "they are cut off")
-    tree, arrays = json.loads(data[_HEADER.size : end]), params.from_bytes(data[end:], "their arrays")
+    tree, arrays = json.loads(data[_HEADER.size : end]), params.from_bytes(data[end:], "their list of arrays")
     return _decode(tree["states"], arrays), _decode(tree["optimizer"], arrays)
 
 

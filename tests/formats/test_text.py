@@ -56,6 +56,7 @@ def test_csv_keeps_the_largest_integers_exact(saved):
         ("1,3e9", "int32", "outside the range of int32"),
         ("1,nan", "int64", "outside the range of int64"),
         ("<html>\n", "float32", "HTML"),
+        ("\n\n<!DOCTYPE html>\n", "float32", "line 3: the file is an HTML"),
         ("1,2".encode("utf-16"), "float32", "not UTF-8"),
         ("\n", "float32", "has no rows"),
     ],

@@ -10,7 +10,7 @@ import pytest
 import mxjax as mx
 from mxjax import autograd, gluon, nd, sym
 from mxjax.gluon import nn
-from tests.samples import MXNET_FILES
+from tests.samples import IMPOSTORS, MXNET_FILES
 
 X = np.array([[1, 2], [3, 5]], "float32")
 
@@ -245,3 +245,21 @@ def test_an_argument_of_the_wrong_kind_is_named(call, message):
 def test_a_misspelt_input_of_a_symbol_block_warns():
     with pytest.warns(UserWarning, match="dta; did you mean data"):
         mx.gluon.SymbolBlock(mx.sym.var("data") + 1, mx.sym.var("dta"))
+
+
+@pytest.mark.parametrize(("words", "data"), [*IMPOSTORS.items(), ("cut off", b'{"dense0": {')])
+def test_a_bad_file_of_blocks_gets_its_cause(tmp_path, words, data):
+    (tmp_path / "net-model.json").write_bytes(data)
+    with pytest.raises(mx.MXNetError, match=rf"net-model\.json: it is .*{words}"):
+        nn.Dense(1).load(tmp_path / "net")
+
+
+def test_a_failed_export_replaces_neither_file(tmp_path):
+    net = nn.Dense(1)
+    net.initialize()
+    net.optimize_for(nd.array(X))
+    (tmp_path / "net-0000.params").write_bytes(b"earlier")
+    (tmp_path / "net-symbol.json").mkdir()
+    with pytest.raises(mx.MXNetError, match="it is a folder"):
+        net.export(tmp_path / "net")
+    assert (tmp_path / "net-0000.params").read_bytes() == b"earlier"

@@ -1,3 +1,6 @@
+import gc
+
+import jax
 import numpy as np
 import pytest
 
@@ -154,3 +157,26 @@ def test_a_store_without_an_optimizer_still_sums_the_gradients():
 def test_an_argument_of_the_wrong_kind_is_named(call, message):
     with pytest.raises(mx.MXNetError, match=message):
         call()
+
+
+@pytest.mark.parametrize("hybridized", [False, True])
+def test_steps_at_a_changing_rate_neither_compile_nor_keep_arrays(hybridized, caplog):
+    net, data = gluon.nn.Dense(1, weight_initializer="ones"), nd.ones((2, 2))
+    net.initialize()
+    net.hybridize(hybridized)
+    trainer = gluon.Trainer(net.collect_params(), "sgd", {"momentum": 0.5})
+
+    def arrays_after(steps):
+        for step in steps:
+            trainer.set_learning_rate(1 / step)
+            with autograd.record():
+                output = net(data)
+            output.backward()
+            trainer.step(2)
+        gc.collect()
+        return len(jax.live_arrays())
+
+    before = arrays_after(range(1, 6))
+    with jax.log_compiles():
+        assert arrays_after(range(6, 106)) <= before
+    assert "Compiling" not in caplog.text

@@ -30,6 +30,12 @@ def test_two_processes_sum_their_gradients():
         for worker in workers:
             worker.kill()
     expected = dict(workers=2, first=[5, 5], sum=[6, 6], rows=[0.5, -1.5, 1], weight=1.5)
+    expected |= {
+        "on the store": [-0.25, -6.5],
+        "on the workers": [-0.25, -6.5],
+        "compressed": [0, -1.5],  # 0.25 is held back until the second step, and 1 and 2 are cut to 0.5
+        "sparse gradient": [-1.5, -1.5, 1],
+    }
     assert [json.loads(text.splitlines()[-1]) for text in printed] == [
         expected | {"rank": i} for i in range(2)
     ]

@@ -30,5 +30,27 @@ module.fit(
     num_epoch=1,
 )
 seen["weight"] = float(module.get_params()[0]["fc_weight"])
+
+
+def trained(net, data, **options):
+    """The weight after two steps with momentum, starting from the first worker's ones."""
+    net.initialize(mx.init.Constant(rank + 1))
+    settings = {"learning_rate": 1, "momentum": 0.5}
+    trainer = mx.gluon.Trainer(net.collect_params(), "sgd", settings, kvstore="dist_sync", **options)
+    for _ in range(2):
+        with mx.autograd.record():
+            output = net(mx.nd.array(data))
+        output.backward()
+        trainer.step(1)
+    return net.weight.data().asnumpy().ravel().tolist()
+
+
+for name, options in {
+    "on the store": {},
+    "on the workers": {"update_on_kvstore": False},
+    "compressed": {"compression_params": {"type": "2bit", "threshold": 0.5}},
+}.items():
+    seen[name] = trained(mx.gluon.nn.Dense(1, use_bias=False), [[0.25, rank + 1]], **options)
+seen["sparse gradient"] = trained(mx.gluon.nn.Embedding(3, 1, sparse_grad=True), [rank])
 store._barrier()
 print(json.dumps(seen))

@@ -28,3 +28,7 @@ def test_softmax_sums_half_precision_in_float32():
 def test_bad_calls_name_the_cause(call, message):
     with pytest.raises(MXNetError, match=message):
         call()
+
+
+def test_a_scalar_is_a_row_of_one_item():
+    assert [f(np.float32(3)).tolist() for f in (ops.softmax, ops.softmin, ops.log_softmax)] == [1, 1, 0]

@@ -47,9 +47,20 @@ def match(root: "Block", path: str) -> tuple[dict[str, Parameter], list["Block"]
             saved = names[record[key]["orig_name"]] if len(names) == len(block._children) else name
             visit(child, record[key], f"{start}{saved}.")
 
-    with files.reading(path) as stream:
-        try:
-            visit(root, json.load(stream)[_key(root, numbers)], "")
-        except (ValueError, KeyError, TypeError, AttributeError, RecursionError) as error:
-            raise MXNetError(f"{path} is not what Block.save writes for a {type(root).__name__}") from error
+    tree = _read(path)
+    try:
+        visit(root, tree[_key(root, numbers)], "")
+    except (KeyError, TypeError, AttributeError) as error:
+        raise MXNetError(f"{path} is not what Block.save writes for a {type(root).__name__}") from error
     return params, hybridized
+
+
+def _read(path: str) -> Any:
+    with files.reading(path) as stream:
+        data = stream.read()
+    try:
+        return json.loads(data)
+    except (ValueError, RecursionError) as error:
+        kind = files.describe_contents(data[:256])
+        cause = "cut off or damaged" if kind in (None, files.SYMBOL_JSON) else kind
+        raise MXNetError(f"cannot read {path}: it is {cause}") from error
