@@ -31,6 +31,7 @@ def insert_casts(
 
 
 def node_names(graph: Graph) -> set[str]:
+    """The names of all nodes, those in loops and branches included."""
     return {node.name for node in graph.nodes}.union(
         *(node_names(body) for node in graph.nodes for body in node.subgraphs)
     )
@@ -163,4 +164,5 @@ def narrow_weights(graph: Graph, dtypes: Mapping[str, str], low: str) -> tuple[G
 
 
 def declared(variable: Node, dtype: str) -> Node:
+    """`variable`, with `dtype` as its declared dtype."""
     return variable.with_attrs(__dtype__=str(CODE_BY_DTYPE[dtype]))

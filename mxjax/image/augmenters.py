@@ -274,6 +274,7 @@ class ColorNormalizeAug(Augmenter):
 
 
 def statistic(name: str, given: Any) -> Any:
+    """The `mean` or `std` to normalize by. True stands for ImageNet's."""
     if given is True:
         return np.array(_IMAGENET[name], "float32")
     if given is not None and np.shape(given)[:1] not in ((1,), (3,)):

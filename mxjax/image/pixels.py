@@ -91,6 +91,7 @@ def _get_interp_method(interp: int, sizes: tuple[int, ...] = ()) -> int:
 
 
 def resized(src: Any, pixels: np.ndarray, size: Size, interp: int) -> NDArray:
+    """`pixels` at `size`, which is (width, height), as an array like `src`."""
     width, height = map(int, size)
     method = _get_interp_method(interp, (*pixels.shape[:2], height, width))
     return like(src, resize_image(pixels, height, width, method))

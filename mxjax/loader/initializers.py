@@ -1,4 +1,4 @@
-"""MXNet's initialisers as pure functions of a key and a shape, with its argument names and defaults."""
+"""MXNet's initializers as pure functions of a key and a shape, with its argument names and defaults."""
 
 import functools
 import inspect
@@ -115,8 +115,8 @@ def resolve(given: Any) -> Initializer:
     try:
         name, options = json.loads(text) if text.startswith("[") else (text, {})
         name = name.lower()
-        require(name in BY_NAME, f"unknown initialiser {name!r}{suggestion(name, BY_NAME)}")
+        require(name in BY_NAME, f"unknown initializer {name!r}{suggestion(name, BY_NAME)}")
         inspect.signature(BY_NAME[name]).bind(None, None, **options)
     except (AttributeError, TypeError, ValueError, RecursionError) as error:
-        raise MXNetError(f"{given!r:.80} does not describe an initialiser: {error}") from error
+        raise MXNetError(f"{given!r:.80} does not describe an initializer: {error}") from error
     return functools.partial(BY_NAME[name], **options)

@@ -34,7 +34,7 @@ def initialize(
     initializer: Any = "xavier",
     weights: Mapping[str, Any] | None = None,
 ) -> Model:
-    """A model of a `Symbol`, or of a symbol file, with every variable but the inputs and labels initialised.
+    """A model of a `Symbol`, or of a symbol file, with every variable but the inputs and labels initialized.
 
     A variable takes its value from `weights`, or else follows its `__init__` attribute, or else the
     end of its name: `initializer` for `weight`, 0 for `bias` and `beta`, 1 for `gamma`, and so on.
@@ -71,7 +71,7 @@ def initialize(
             draw, shape = _choose(graph, node, default), types.shapes[Entry(node)]
             require(is_complete(shape), f"input_shapes does not decide its shape, {describe(shape)}")
             value = draw(jax.random.fold_in(key, zlib.crc32(node.name.encode())), shape or ())
-            require(value.shape == shape, f"its initialiser gave shape {value.shape}, not {shape}")
+            require(value.shape == shape, f"its initializer gave shape {value.shape}, not {shape}")
         made[node.name] = values.cast(value, jax.numpy.dtype(types.dtypes[Entry(node)]))
     return from_weights(graph, made)
 
@@ -88,7 +88,7 @@ def _graph_of(symbol: Any) -> Graph:
 def _choose(graph: Graph, variable: Node, default: Initializer) -> Initializer:
     if text := variable.attrs.get("__init__"):
         chosen = initializers.resolve(text)
-        # A fused RNN that names no initialiser for its matrices takes the default one.
+        # A fused RNN that names no initializer for its matrices takes the default one.
         if isinstance(chosen, functools.partial) and chosen.keywords.get("init", "") is None:
             return functools.partial(chosen, init=default)
         return chosen
@@ -104,6 +104,6 @@ def _choose(graph: Graph, variable: Node, default: Initializer) -> Initializer:
         if variable.name.endswith(endings):
             return function
     raise MXNetError(
-        "neither its name nor an __init__ attribute says how to initialise it; "
+        "neither its name nor an __init__ attribute says how to initialize it; "
         "if it is an input, add it to input_shapes, and otherwise give it in weights"
     )

@@ -222,7 +222,7 @@ class BaseModule:
         monitor: Any = None,
         sparse_row_id_fn: Any = None,
     ) -> None:
-        """Bind, initialise, and train from `begin_epoch` up to `num_epoch`, scoring `eval_data` after each.
+        """Bind, initialize, and train from `begin_epoch` up to `num_epoch`, scoring `eval_data` after each.
 
         An epoch's callbacks get `(epoch, symbol, arg_params, aux_params)`, and the others a `BatchEndParam`.
         """

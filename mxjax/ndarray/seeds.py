@@ -85,6 +85,7 @@ def next_key_data(ctx: Context) -> Any:
 
 
 def as_key(data: Any) -> jax.Array:
+    """A typed key, from one or from its raw words."""
     if jax.dtypes.issubdtype(data.dtype, jax.dtypes.prng_key):
         return data
     return jax.random.wrap_key_data(data, impl="threefry2x32")

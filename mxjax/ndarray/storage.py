@@ -89,6 +89,7 @@ class Cell:
 
 
 def read_run(array: jax.Array, offset: Any, shape: Shape) -> jax.Array:
+    """The consecutive items from the flat position `offset` on, in `shape`."""
     return lax.dynamic_slice(array.reshape(-1), [offset], [math.prod(shape)]).reshape(shape)
 
 

@@ -86,6 +86,8 @@ class Call:
 
 
 class Entry(NamedTuple):
+    """Where on the tape an array came from: one output of a node."""
+
     node: Variable | Constant | Call
     output: int
     version: int

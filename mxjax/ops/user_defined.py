@@ -37,6 +37,7 @@ DEFINITIONS: dict[str, Callable[[tuple[tuple[str, str], ...]], Definition]] = {}
 
 
 def definition(settings: Settings) -> Definition:
+    """The registered custom operator that `op_type` names, made with the other attributes."""
     op_type = settings["op_type"]
     require(op_type in DEFINITIONS, f"no custom operator {op_type!r} is registered; use mx.operator.register")
     return DEFINITIONS[op_type](tuple(item for item in settings.items() if item[0] != "op_type"))

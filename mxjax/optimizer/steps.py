@@ -25,6 +25,8 @@ Form = tuple[Rule, tuple[str, ...], int, bool]
 
 
 class Step(NamedTuple):
+    """One weight's pending update. `master` is its float32 copy, under `multi_precision`."""
+
     rule: Rule
     numbers: dict[str, float]
     weight: NDArray

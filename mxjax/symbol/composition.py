@@ -21,6 +21,7 @@ def stored_key(key: str) -> str:
 
 
 def stored_attributes(attrs: Mapping[str, Any]) -> dict[str, str]:
+    """Attributes under the keys, and as the text, that a symbol file holds."""
     for key in attrs:
         bare = next((bare for bare in ONCE_BARE_KEYS if key.endswith(f"_{bare}")), None)
         require(not bare, f"attribute {key} is not supported; give {bare} to the variable itself")
@@ -34,6 +35,7 @@ def shown_attributes(node: Node) -> dict[str, str]:
 
 
 def single(graph: Graph, role: str) -> Entry:
+    """The graph's one output. `role` names it in the error if there are more."""
     require(len(graph.outputs) == 1, f"{role} must be one output, but is a group of {len(graph.outputs)}")
     return graph.outputs[0]
 

@@ -67,6 +67,7 @@ def infer_type(graph: Graph, partial: bool, args: Sequence[Any], kwargs: Mapping
 
 
 def by_name(graph: Graph, args: Sequence[Any], kwargs: Mapping[str, Any]) -> dict[str, Any]:
+    """Values for the graph's arguments, given by position or by name, without those that are None."""
     if args and kwargs:
         raise ValueError("give the arguments either by position or by name, not both ways")
     if args:

@@ -36,7 +36,7 @@ def test_given_weights_come_before_attributes_and_those_before_names():
     assert model(np.array([[-5, -5]]))[0] == 4
 
 
-def test_a_symbol_file_can_be_initialised():
+def test_a_symbol_file_can_be_initialized():
     fresh, trained = mxjax.initialize(mxjax.demo.PREFIX, KEY, SHAPES), mxjax.load(mxjax.demo.PREFIX)
     assert jax.tree.map(np.shape, fresh.params) == jax.tree.map(np.shape, trained.params)
 
@@ -48,7 +48,7 @@ def test_the_fixed_patterns_are_mxnets():
     np.testing.assert_array_equal(flat, recorded["fused_rnn"])
 
 
-def test_a_fused_rnn_is_initialised_matrix_by_matrix():
+def test_a_fused_rnn_is_initialized_matrix_by_matrix():
     net = sym.RNN(
         sym.var("data"), state=sym.zeros((1, 1, 2)), state_size=2, num_layers=1, mode="gru", name="rnn"
     )

@@ -85,7 +85,7 @@ def test_random_lighting_adjusts_by_independent_normal_amounts():
     black = np.zeros((1, 1, 3), "float32")
     components = np.array([ops.image_adjust_lighting(black, alpha=tuple(row))[0, 0] for row in np.eye(3)])
     alphas = draws(ops.image_random_lighting, black, alpha_std=0.1)[:, 0, 0] @ np.linalg.inv(components)
-    assert stats.kstest(alphas.ravel(), "norm", (0, 0.1)).pvalue > 1e-3
+    assert stats.kstest(alphas.ravel(), stats.norm(0, 0.1).cdf).pvalue > 1e-3
     np.testing.assert_allclose(np.corrcoef(alphas.T), np.eye(3), atol=0.1)
 
 

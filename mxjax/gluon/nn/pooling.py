@@ -33,6 +33,7 @@ def require_layout(layout: str, rank: int) -> None:
 
 
 def per_axis(name: str, sizes: Any, layout: str) -> tuple[int, ...]:
+    """`sizes` with one number for each spatial axis of `layout`."""
     rank = len(layout) - 2
     each = tuple(sizes) if np.iterable(sizes) else (sizes,) * rank
     check(len(each) == rank, f"{name} must be one number or {rank}, not {sizes}")

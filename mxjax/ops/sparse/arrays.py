@@ -251,6 +251,7 @@ def _todense(array: Sparse) -> Array:
 
 
 def whole_numbers(given: Any, name: str) -> np.ndarray:
+    """Indices on the host. They may be given as floats, as MXNet programs often do."""
     require(
         is_concrete(given), f"{name} must be concrete, to be checked; under jit use from_bcoo or fromdense"
     )
