@@ -18,6 +18,7 @@ from work.values import images, weights_of
 
 def export(name: str, batch: str, file: str) -> None:
     import mxnet as mx
+    import onnx
 
     symbol, data = classifier(mx, name), images(name, int(batch))
     weights, nodes = weights_of(symbol, data), json.loads(symbol.tojson())["nodes"]
@@ -26,6 +27,12 @@ def export(name: str, batch: str, file: str) -> None:
             weights[nodes[node["inputs"][1][0]]["name"]][:] = 1  # the export uses a gamma that MXNet ignores
     arrays = {key: mx.nd.array(value) for key, value in weights.items()}
     mx.onnx.export_model(symbol, arrays, [data.shape], [np.float32], file)
+    # The export lists the weights as inputs too, which keeps ONNX Runtime from folding and repacking them.
+    model = onnx.load(file)
+    inputs = [value for value in model.graph.input if value.name == "data"]
+    model.graph.ClearField("input")
+    model.graph.input.extend(inputs)
+    onnx.save(model, file)
 
 
 def classify(name: str, batch: int) -> Run:
