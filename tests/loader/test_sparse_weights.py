@@ -3,11 +3,9 @@
 import numpy as np
 import optax
 import pytest
-from flax import nnx
 
 import mxjax as mx
 from mxjax.export import to_stablehlo
-from mxjax.nnx import from_model, scaled_update
 
 ROWS = np.array([0, 1, 2], "float32")
 SUMS = [[3], [0], [7]]
@@ -32,9 +30,10 @@ def test_it_stays_sparse_in_mixed_precision_and_exports(model, tmp_path):
 
 @pytest.mark.parametrize("frozen", [False, True])
 def test_flax_trains_every_row_or_keeps_it_sparse_if_frozen(model, frozen):
-    module = from_model(model, freeze=["table"] if frozen else [])
+    nnx = pytest.importorskip("flax.nnx", exc_type=ImportError)  # see tests/test_nnx.py
+    module = mx.nnx.from_model(model, freeze=["table"] if frozen else [])
     optimizer = nnx.Optimizer(module, optax.sgd(0.5), wrt=nnx.Param)
-    step = nnx.jit(lambda *parts: scaled_update(*parts, lambda module: module(ROWS)[0].sum()))
+    step = nnx.jit(lambda *parts: mx.nnx.scaled_update(*parts, lambda module: module(ROWS)[0].sum()))
     assert step(module, optimizer, mx.amp.LossScaler.create(4))[0] == 10
     params = module.to_model().params
     assert params["fc_weight"].tolist() == [[-1, -2]]
