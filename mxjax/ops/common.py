@@ -12,6 +12,9 @@ from mxjax.errors import require
 from mxjax.ops.attributes import Array, Shape
 from mxjax.ops.scopes import numpy_shapes
 
+MAX_LENGTH = 2**22
+"""The most positions that an operator lists in a NumPy table, which even shape inference builds."""
+
 with jax.core.eval_context():
     _EAGER = find_top_trace(())
 
@@ -33,6 +36,10 @@ def is_float(array: Array) -> bool:
 def require_float(*arrays: Array) -> None:
     for array in arrays:
         require(is_float(array), f"needs floating-point input, not {array.dtype}")
+
+
+def require_length(length: int, what: str) -> None:
+    require(length <= MAX_LENGTH, f"{what} is {length:,}, which is over the limit of {MAX_LENGTH:,}")
 
 
 def wide_float(dtype: Any) -> np.dtype:

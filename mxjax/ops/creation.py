@@ -8,7 +8,7 @@ import numpy as np
 from mxjax.errors import require
 from mxjax.formats.dtypes import DTYPE_BY_CODE
 from mxjax.ops.attributes import Array, DType, Scalar, Settings, Shape
-from mxjax.ops.common import convert, normalize_axis, real_dtype, wide_float
+from mxjax.ops.common import MAX_LENGTH, convert, normalize_axis, real_dtype, wide_float
 from mxjax.ops.registry import operator
 from mxjax.ops.rules import UNKNOWN, Slots, like_first, usual_dtypes
 from mxjax.ops.scopes import numpy_shapes
@@ -108,9 +108,10 @@ def linspace(
 ) -> Array:
     """Make `num` evenly spaced values from `start` to `stop`, which `endpoint=False` leaves out."""
     require(0 <= num < 2**31, f"num must lie between 0 and 2**31, not {num}")
-    # MXNet works in float64, which JAX may not have.
+    # MXNet works in float64, which JAX may not have. Shape inference has it, and must not allocate.
+    arrays = jnp if num > MAX_LENGTH and real_dtype("float64") == np.float64 else np
     step = (stop - start) / max(num - endpoint, 1)
-    values = start + step * np.arange(num)
+    values = start + step * arrays.arange(num, dtype="float64")
     return jnp.asarray((values.astype("int64") if "int" in dtype else values).astype(real_dtype(dtype)))
 
 

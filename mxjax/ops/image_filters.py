@@ -8,6 +8,7 @@ from typing import Any, TypeVar
 import numpy as np
 
 from mxjax.errors import require
+from mxjax.ops.common import require_length
 
 Image = TypeVar("Image", bound=Any)
 """A NumPy or a JAX array."""
@@ -69,6 +70,7 @@ def axis_filter(old: int, new: int, interp: int, shrinking: bool) -> Filter:
         NEAREST <= interp <= LANCZOS,
         f"interp must be 0 (nearest), 1 (linear), 2 (cubic), 3 (area) or 4 (Lanczos), not {interp}",
     )
+    require_length(new, "the new height or width")
     # The double division is OpenCV's, and decides the pixels whose position is a whole number.
     steps, scale = np.arange(new)[:, None], 1 / (new / old)
     first = np.floor(steps * scale)

@@ -159,7 +159,8 @@ def _matrices(items: Array, size: int, rows: np.ndarray, columns: np.ndarray) ->
 
 
 def _triangle_positions(size: int, offset: int, lower: bool) -> tuple[np.ndarray, np.ndarray]:
-    rows, columns = np.tril_indices(size, -abs(offset))
+    rows, columns = np.tril_indices(size - abs(offset))
+    rows += abs(offset)
     return (rows, columns) if offset < 0 or (offset == 0 and lower) else (columns, rows)
 
 

@@ -9,7 +9,7 @@ from jax import lax
 
 from mxjax.errors import require
 from mxjax.ops.attributes import Array, Settings, Shape
-from mxjax.ops.common import require_float, wide_float
+from mxjax.ops.common import require_float, require_length, wide_float
 from mxjax.ops.interpolation import require_images
 from mxjax.ops.registry import operator
 from mxjax.ops.rules import Slots, tie
@@ -106,6 +106,7 @@ def correlation(
         return lax.reduce_window(scores.sum(axis=3), 0.0, lax.add, kernel, stride, "VALID")
 
     radius = max_displacement // stride2
+    require_length((2 * radius + 1) ** 2, "the number of displacements")
     steps = np.indices((2 * radius + 1,) * 2, "int32").reshape(2, -1).T - radius
     sums = lax.map(compare, steps * stride2 + max_displacement)
     return (sums.swapaxes(0, 1) / (kernel_size**2 * channels)).astype(data1.dtype)

@@ -10,7 +10,7 @@ import numpy as np
 
 from mxjax.errors import require
 from mxjax.ops.attributes import Array, Settings, Shape
-from mxjax.ops.common import require_float, wide_float
+from mxjax.ops.common import MAX_LENGTH, require_float, wide_float
 from mxjax.ops.kernels.pool import window_max, window_sum
 from mxjax.ops.kernels.shifts import pad_size, shifted, total
 from mxjax.ops.registry import operator
@@ -45,14 +45,15 @@ def _pooling_shapes(inputs: Slots, outputs: Slots, settings: Settings) -> None:
     outputs[0] = join_shape(batch, channels, positions, last)
 
 
-def _divisor(size: Shape, window: Window, positions: Shape, with_pad: bool) -> np.ndarray:
+def _divisor(size: Shape, window: Window, positions: Shape, with_pad: bool) -> Array | np.ndarray:
     """The number of items in each window. What hangs over the padding's end never counts."""
+    arrays = np if math.prod(positions) <= MAX_LENGTH else jnp  # shape inference must not allocate much
     counts = []
     for n, count, k, s, p in zip(size, positions, window.kernel, window.stride, window.pad):
-        start = np.arange(count) * s - p
+        start = arrays.arange(count) * s - p
         low, high = (-p, n + p) if with_pad else (0, n)
-        counts.append(np.maximum(np.minimum(start + k, high) - np.maximum(start, low), 1))
-    return functools.reduce(np.multiply.outer, counts)[None, ..., None]
+        counts.append(arrays.maximum(arrays.minimum(start + k, high) - arrays.maximum(start, low), 1))
+    return functools.reduce(lambda x, y: x[..., None] * y, counts)[None, ..., None]
 
 
 @operator("Pooling", shapes=_pooling_shapes)

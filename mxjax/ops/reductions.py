@@ -16,7 +16,7 @@ from jax import lax
 
 from mxjax.errors import require
 from mxjax.ops.attributes import Array, DType, Settings, Shape
-from mxjax.ops.common import convert, is_float, normalize_axis, real_dtype, wide_float
+from mxjax.ops.common import convert, is_float, normalize_axis, real_dtype, require_length, wide_float
 from mxjax.ops.families import register
 from mxjax.ops.registry import operator
 from mxjax.ops.rules import Slots, tie
@@ -257,6 +257,7 @@ def histogram(
     if bins is None:
         assert bin_cnt is not None
         require(bin_cnt > 0, f"bin_cnt must be positive, not {bin_cnt}")
+        require_length(bin_cnt, "bin_cnt")
         require(len(range) == 2 and range[0] <= range[1], f"range must be (low, high), not {range}")
         margin = 0.5 * (range[0] == range[1])
         bins = jnp.asarray(np.linspace(range[0] - margin, range[1] + margin, bin_cnt + 1).astype(data.dtype))

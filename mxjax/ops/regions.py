@@ -14,7 +14,7 @@ from jax import lax
 from mxjax.errors import require
 from mxjax.ops.attributes import Array, Settings, Shape
 from mxjax.ops.boxes import fixed
-from mxjax.ops.common import precision, wide_float
+from mxjax.ops.common import precision, require_length, wide_float
 from mxjax.ops.interpolation import Taps, clamped_taps, interpolate, require_images
 from mxjax.ops.registry import operator
 from mxjax.ops.rules import UNKNOWN, Rule, Slots
@@ -72,6 +72,7 @@ def _bin_size(length: Array, bins: int) -> Array:
 def _score_maps(data: Array, output_dim: int, group_size: int, pooled_size: int) -> Array:
     """The channels that each bin reads, of shape (batch, bins, bins, height, width, output_dim)."""
     batch, channels, *size = data.shape
+    require_length(pooled_size**2, "a region's number of bins")
     require(
         group_size > 0 and channels == output_dim * group_size**2,
         f"data has {channels} channels, but needs output_dim {output_dim} times {group_size} squared",
@@ -225,6 +226,7 @@ def rroi_align(
     A row of `rois` is (image, center x, center y, width, height, degrees anticlockwise).
     """
     maps = _channels_last(fixed(data))
+    require_length(pooled_size[0] * pooled_size[1], "a region's number of bins")
     row, column = np.indices(pooled_size, maps.dtype)
 
     def pool(image: Array, box: Array) -> Array:
@@ -306,6 +308,7 @@ def deformable_psroi_pooling(
     the region's size times `trans_std`. Samples outside the image do not count.
     """
     require(sample_per_part > 0, f"sample_per_part must be positive, not {sample_per_part}")
+    require_length((pooled_size * sample_per_part) ** 2, "a region's number of samples")
     maps, parts = _score_maps(data, output_dim, group_size, pooled_size), part_size or pooled_size
     trans = (
         jnp.zeros((rois.shape[0], 2, parts, parts), maps.dtype) if trans is None else trans.astype(maps.dtype)

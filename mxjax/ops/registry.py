@@ -25,6 +25,14 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 OPERATORS: dict[str, "Operator"] = {}
 """Every operator, under its name and under each alias."""
 
+MAX_COUNT = 100_000
+"""The most inputs or outputs that an attribute may ask for, as each gets a name before any is checked."""
+_COUNTS = frozenset(("num_args", "num_arrays", "num_outputs", "num_tensors", "num_weights", "sections"))
+
+
+def require_count(name: str, count: int) -> None:
+    require(count <= MAX_COUNT, f"{name} is {count:,}, which is over the limit of {MAX_COUNT:,}")
+
 
 class OperatorError(MXNetError):
     """A bad call of an operator. `cause` is the message without the description of the call."""
@@ -125,6 +133,8 @@ class Operator:
             for name, value in given.items():
                 if name in self.attributes:
                     settings[name] = self.attributes[name].parse(value)
+                    if name in _COUNTS:
+                        require_count(name, settings[name])
                 elif is_hidden(name) or name == self.count or (name == "ctx" and self.context):
                     continue
                 elif self.takes_any_attribute:
@@ -240,6 +250,7 @@ class Operator:
             ValueError,
             IndexError,
             ZeroDivisionError,
+            OverflowError,
             InconclusiveDimensionOperation,
         ) as error:
             raise self.error(error, inputs, settings) from error

@@ -12,7 +12,7 @@ import numpy as np
 
 from mxjax.errors import require
 from mxjax.ops.attributes import Array, Settings, Shape
-from mxjax.ops.common import require_float, wide_float
+from mxjax.ops.common import require_float, require_length, wide_float
 from mxjax.ops.convolutions import deconvolution
 from mxjax.ops.interpolation import require_images, resample
 from mxjax.ops.registry import operator
@@ -54,6 +54,7 @@ def resize_bilinear(data: Array, size: Shape, align_corners: bool, axes: Axes) -
     """Interpolate `axes` linearly to the lengths in `size`."""
     require_float(data)
     require(min(size) > 0, f"the output's height and width must be positive, not {size}")
+    require_length(max(size), "the output's height or width")
     output = data.astype(wide_float(data.dtype))
     for axis, new in zip(axes[::-1], size[::-1]):
         old, steps = data.shape[axis], np.arange(new)
@@ -113,6 +114,7 @@ def pool_adaptively(data: Array, output_size: Shape, axes: Axes) -> Array:
         len(output_size) <= 2 and min(size) > 0,
         f"output_size must be at most two positive lengths, not {output_size}",
     )
+    require_length(max(size), "output_size")
     output = data.astype(wide_float(data.dtype))
     for axis, new in zip(axes, size):
         old = data.shape[axis]

@@ -11,7 +11,7 @@ import numpy as np
 
 from mxjax.errors import require
 from mxjax.ops.attributes import Array, Settings, Shape
-from mxjax.ops.common import require_float, wide_float
+from mxjax.ops.common import require_float, require_length, wide_float
 from mxjax.ops.interpolation import interpolate, require_images, zero_padded_taps
 from mxjax.ops.registry import operator
 from mxjax.ops.rules import UNKNOWN, Slots, like_first
@@ -19,6 +19,7 @@ from mxjax.ops.rules import UNKNOWN, Slots, like_first
 
 def _affine_grid(matrices: Array, size: Shape) -> Array:
     require(len(size) == 2 and min(size) > 0, f"target_shape must be two positive lengths, not {size}")
+    require_length(max(size), "target_shape")
     rows = matrices.astype(wide_float(matrices.dtype)).reshape(-1, 2, 3, 1, 1)
     y, x = (np.linspace(-1, 1, length, dtype=rows.dtype) for length in size)
     return rows[:, :, 0] * x.reshape(1, 1, 1, -1) + rows[:, :, 1] * y.reshape(1, 1, -1, 1) + rows[:, :, 2]

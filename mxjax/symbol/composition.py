@@ -12,7 +12,7 @@ from mxjax.graph.serialization import ONCE_BARE_KEYS
 from mxjax.name import NameManager
 from mxjax.ops.attributes import to_text
 from mxjax.ops.control_flow import SUBGRAPH_COUNTS
-from mxjax.ops.registry import Operator
+from mxjax.ops.registry import Operator, require_count
 
 
 def stored_key(key: str) -> str:
@@ -54,7 +54,7 @@ def compose(
     if operator.count:
         stated = texts.setdefault(operator.count, str(count))
         require(stated.isdecimal(), f"{operator.name}: {operator.count} must be a count, not {stated!r}")
-        count = int(stated)
+        require_count(f"{operator.name}: {operator.count}", count := int(stated))
     inner = SUBGRAPH_COUNTS.get(operator.name, 0)
     node = Node(NameManager.current.get(name, hint), operator, (), texts, tuple(inputs[:inner]))
     settings, inputs = node.settings, inputs[inner:]

@@ -1,0 +1,60 @@
+"""A damaged symbol file may ask for an absurd count or size. Inference refuses it before it allocates."""
+
+import json
+
+import pytest
+
+from mxjax import MXNetError, sym
+
+HUGE = 2**31 - 1
+IMAGE = (1, 1, 4, 4)
+REGIONS = dict(spatial_scale=1, output_dim=1, group_size=1, pooled_size=1, no_trans=True)
+
+
+def inferred(op, shapes, attrs):
+    nodes = [
+        dict(op="null", name=f"x{i}", inputs=[], attrs={"__shape__": str(x)}) for i, x in enumerate(shapes)
+    ]
+    inputs, texts = [[i, 0, 0] for i in range(len(shapes))], {key: str(x) for key, x in attrs.items()}
+    graph = dict(
+        nodes=[*nodes, dict(op=op, name="y", inputs=inputs, attrs=texts)],
+        arg_nodes=list(range(len(shapes))),
+        heads=[[len(shapes), 0, 0]],
+        attrs={"mxnet_version": ["int", 10901]},
+    )
+    return sym.load_json(json.dumps(graph)).infer_shape()[1]
+
+
+@pytest.mark.parametrize(
+    ("op", "shapes", "attrs"),
+    [
+        ("SliceChannel", [IMAGE], dict(num_outputs=HUGE)),
+        ("_split_v2", [IMAGE], dict(indices=(), sections=HUGE)),
+        ("multi_sum_sq", [IMAGE], dict(num_arrays=HUGE)),
+        ("multi_sgd_update", [IMAGE] * 2, dict(lrs=(1,), wds=(0,), num_weights=HUGE)),
+        ("_image_resize", [IMAGE], dict(size=HUGE)),
+        ("_histogram", [IMAGE], dict(bin_cnt=HUGE, range=(0, 1))),
+        ("_contrib_BilinearResize2D", [IMAGE], dict(scale_height=1e9, scale_width=1)),
+        ("_contrib_AdaptiveAvgPooling2D", [IMAGE], dict(output_size=HUGE)),
+        ("GridGenerator", [(1, 6)], dict(transform_type="affine", target_shape=(HUGE, 1))),
+        ("Correlation", [IMAGE] * 2, dict(max_displacement=50_000, pad_size=50_000)),
+        ("_contrib_RROIAlign", [IMAGE, (1, 6)], dict(pooled_size=(50_000, 50_000), spatial_scale=1)),
+        ("_contrib_DeformablePSROIPooling", [IMAGE, (1, 5)], REGIONS | dict(pooled_size=HUGE)),
+        ("_contrib_DeformablePSROIPooling", [IMAGE, (1, 5)], REGIONS | dict(sample_per_part=HUGE)),
+    ],
+)
+def test_an_absurd_attribute_is_refused(op, shapes, attrs):
+    with pytest.raises(MXNetError, match="over the limit"):
+        inferred(op, shapes, attrs)
+
+
+def test_a_vast_result_is_inferred_without_being_made():
+    assert inferred("_linspace", [], dict(start=0, stop=1, num=HUGE)) == [(HUGE,)]
+    assert inferred("_linalg_maketrian", [(3,)], dict(offset=10**6)) == [(10**6 + 2,) * 2]
+    padded = dict(kernel=(2, 2), pad=(50_000, 50_000), pool_type="avg")
+    assert inferred("Pooling", [IMAGE], padded) == [(1, 1, 100_003, 100_003)]
+
+
+def test_composing_refuses_an_absurd_count_too():
+    with pytest.raises(MXNetError, match="over the limit"):
+        sym.concat(sym.var("x"), num_args=HUGE)
