@@ -14,8 +14,10 @@ from mxjax.graph.lowering import evaluate
 from mxjax.graph.meshes import on_any_mesh
 from mxjax.graph.nodes import Graph, Node
 from mxjax.graph.passes.weights import Split, structure
+from mxjax.graph.recomputing import recomputing_cheap_steps
 from mxjax.ops.attributes import Array, Shape
 from mxjax.ops.common import convert
+from mxjax.ops.kernels.platforms import for_cpu
 
 
 class Result(NamedTuple):
@@ -73,9 +75,16 @@ class Plan:
         _, pullback, result = jax.vjp(of_chosen, chosen, has_aux=True)
         return result, pullback
 
-    def _jit(self, function: Callable[..., Any], on_one_cpu: bool, predicting: bool = False) -> Any:
-        options = tuning.cpu_options(self.graph, predicting) if on_one_cpu and self.tuned else {}
-        return jax.jit(function, compiler_options=options)
+    def _jit(
+        self, function: Callable[..., Any], on_one_cpu: bool, purpose: tuning.Purpose = "forward"
+    ) -> Any:
+        @functools.wraps(function)
+        def on_known_platform(*arguments: Any) -> Any:
+            with for_cpu(on_one_cpu or jax.default_backend() == "cpu"):
+                return function(*arguments)
+
+        options = tuning.cpu_options(self.graph, purpose) if on_one_cpu and self.tuned else {}
+        return jax.jit(on_known_platform, compiler_options=options)
 
     def once(self, key: tuple[object, ...], build: Callable[[], Any]) -> Any:
         if key not in self._compiled:
@@ -91,7 +100,9 @@ class Plan:
                 self.graph, self.types, [self.variables[i] for i in fixed], on_one_cpu
             )
             return Prediction(
-                split, self.variables, functools.partial(self._jit, on_one_cpu=on_one_cpu, predicting=True)
+                split,
+                self.variables,
+                functools.partial(self._jit, on_one_cpu=on_one_cpu, purpose="prediction"),
             )
 
         return self.once(("prediction", fixed, on_one_cpu), build)
@@ -105,8 +116,11 @@ class Plan:
             )
 
         def forward(values: Sequence[Any], key: Array | None) -> tuple[Result, Any]:
-            differentiate = self._integer_vjp if has_integers() else functools.partial(vjp, self.evaluate)
-            result, pullback = differentiate(values, wrt, key)
+            if has_integers():
+                result, pullback = self._integer_vjp(values, wrt, key)
+            else:
+                run = recomputing_cheap_steps(self.evaluate) if self.tuned else self.evaluate
+                result, pullback = vjp(run, values, wrt, key)
             leaves, tree = jax.tree.flatten(pullback)
             # Returning an input from jit would copy it, so backward gets those from the caller.
             given = {id(x): i for i, x in enumerate(jax.tree.leaves(values))}
@@ -124,7 +138,7 @@ class Plan:
 
         return self.once(
             ("differentiated", wrt, on_one_cpu),
-            lambda: (self._jit(forward, on_one_cpu), self._jit(backward, on_one_cpu)),
+            lambda: (self._jit(forward, on_one_cpu), self._jit(backward, on_one_cpu, "backward")),
         )
 
 

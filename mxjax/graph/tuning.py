@@ -2,7 +2,7 @@
 
 import functools
 from collections.abc import Collection
-from typing import Any
+from typing import Any, Literal
 
 import jax
 import numpy as np
@@ -18,6 +18,12 @@ _CPU_OPTIONS = {
     _YNNPACK: "LIBRARY_FUSION_TYPE_INDIVIDUAL_DOT,LIBRARY_FUSION_TYPE_REDUCE",
     "xla_cpu_prefer_vector_width": 512,
 }
+_BACKWARD_OPTIONS = {
+    _YNNPACK: "LIBRARY_FUSION_TYPE_REDUCE",  # it would copy the transposed operand of a weight's gradient
+    "xla_cpu_scheduler_type": "CPU_SCHEDULER_TYPE_MEMORY_OPTIMIZED",
+}
+
+Purpose = Literal["prediction", "forward", "backward"]
 
 
 def for_transformation(graph: Graph, types: Types) -> Graph:
@@ -56,13 +62,15 @@ def _retyped(graph: Graph, before: Types) -> Types:
     return infer(graph, shapes, {node: before.dtypes[Entry(node)] for node in graph.variables})
 
 
-def cpu_options(graph: Graph, predicting: bool = False) -> dict[str, Any]:
+def cpu_options(graph: Graph, purpose: Purpose) -> dict[str, Any]:
     """The compiler options for a graph on the CPU, less those that this JAX lacks."""
     groups = [node.settings["num_group"] for node in graph.nodes if node.op in CONVOLUTIONS]
     if not groups:
         return {}
     options = dict(_CPU_OPTIONS)
-    if predicting and 4 * sum(count > 1 for count in groups) > len(groups):
+    if purpose == "backward":
+        options |= _BACKWARD_OPTIONS
+    if purpose == "prediction" and 4 * sum(count > 1 for count in groups) > len(groups):
         options[_YNNPACK] = ""  # Eigen is faster at the thin products between depthwise layers
     return {name: value for name, value in options.items() if is_accepted(name, value)}
 

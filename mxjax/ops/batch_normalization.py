@@ -27,33 +27,20 @@ def _other_axes(axis: int, rank: int) -> tuple[int, ...]:
     return tuple(i for i in range(rank) if i != axis)
 
 
-@functools.partial(jax.custom_jvp, nondiff_argnums=(3, 4))
-def _with_batch_statistics(
-    x: Array, gamma: Array, beta: Array, axis: int, eps: float
-) -> tuple[Array, Array, Array]:
-    """The output, and the mean and variance that it used.
-
-    Only the variance takes centred data: with more readers, XLA would keep a centred copy of `x`.
-    """
+@functools.partial(jax.custom_jvp, nondiff_argnums=(1,))
+def _moments(x: Array, axis: int) -> tuple[Array, Array]:
     others = _other_axes(axis, x.ndim)
     mean = x.mean(others)
-    variance = jnp.square(x - along(mean, axis, x.ndim)).mean(others)
-    scale = gamma * lax.rsqrt(variance + eps)
-    return x * along(scale, axis, x.ndim) + along(beta - mean * scale, axis, x.ndim), mean, variance
+    return mean, jnp.square(x - along(mean, axis, x.ndim)).mean(others)
 
 
-@_with_batch_statistics.defjvp
-def _with_batch_statistics_jvp(axis: int, eps: float, primals: Any, tangents: Any) -> Any:
-    """The derivative, arranged so that the backward pass keeps only `x`, and takes two sums over it."""
-    (x, gamma, _), (dx, dgamma, dbeta) = primals, tangents
-    output, mean, variance = _with_batch_statistics(*primals, axis, eps)
-    others, inverse = _other_axes(axis, x.ndim), lax.rsqrt(variance + eps)
-    scale, dmean = gamma * inverse, dx.mean(others)
-    dvariance = 2 * ((dx * x).mean(others) - mean * dmean)
-    dscale = dgamma * inverse - 0.5 * scale * inverse * inverse * dvariance
-    dshift = dbeta - scale * dmean - mean * dscale
-    doutput = dx * along(scale, axis, x.ndim) + x * along(dscale, axis, x.ndim) + along(dshift, axis, x.ndim)
-    return (output, mean, variance), (doutput, dmean, dvariance)
+@_moments.defjvp
+def _moments_jvp(axis: int, primals: tuple[Array], tangents: tuple[Array]) -> Any:
+    """The derivative, arranged so that the backward pass keeps only `x`, and no centred copy of it."""
+    (x,), (dx,) = primals, tangents
+    (mean, variance), others = _moments(x, axis), _other_axes(axis, x.ndim)
+    dmean = dx.mean(others)
+    return (mean, variance), (dmean, 2 * ((dx * x).mean(others) - mean * dmean))
 
 
 def _normalize(
@@ -69,7 +56,10 @@ def _normalize(
         scale = gamma * lax.rsqrt(variance + eps)
         output = (x - along(mean, axis, x.ndim)) * along(scale, axis, x.ndim) + along(beta, axis, x.ndim)
         return output.astype(data.dtype), mean, variance, ()
-    output, *batch = _with_batch_statistics(x, gamma, beta, axis, eps)
+    mean, variance = batch = _moments(x, axis)
+    scale = gamma * lax.rsqrt(variance + eps)
+    # Only the variance takes centred data: with more readers, XLA would keep a centred copy of `x`.
+    output = x * along(scale, axis, x.ndim) + along(beta - mean * scale, axis, x.ndim)
     mean, variance = batch = lax.stop_gradient(batch)
     keep = convert(momentum, x.dtype)
     state = tuple(old * keep + new * (1 - keep) for old, new in zip(moving, batch))

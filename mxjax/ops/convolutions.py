@@ -60,6 +60,9 @@ def _convolution_shapes(inputs: Slots, outputs: Slots, settings: Settings) -> No
 
 def convolution_weight(weight: Array, channels_last: bool) -> Array:
     """MXNet's convolution weight as (*kernel, channels / groups, filters)."""
+    filters, channels = weight.shape[0], weight.shape[-1 if channels_last else 1]
+    if weight.size == filters * channels:  # XLA folds the transpose of a matrix into its product
+        return weight.reshape(filters, channels).T.reshape(*(1,) * (weight.ndim - 2), channels, filters)
     return jnp.moveaxis(weight, 0, -1) if channels_last else jnp.moveaxis(weight, (1, 0), (-2, -1))
 
 

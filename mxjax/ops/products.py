@@ -4,11 +4,11 @@ import functools
 from typing import Literal
 
 import jax.numpy as jnp
-from jax import lax
 
 from mxjax.errors import require
 from mxjax.ops.attributes import Array, Settings, Shape
-from mxjax.ops.common import precision, require_float
+from mxjax.ops.common import require_float
+from mxjax.ops.kernels.linear import contract
 from mxjax.ops.registry import operator
 from mxjax.ops.rules import UNKNOWN, Slots, merge
 from mxjax.ops.sparse.arrays import as_storage
@@ -52,7 +52,7 @@ def dot(
     """
     require_float(lhs)
     contracted = (0 if transpose_a else lhs.ndim - 1,), (rhs.ndim - 1 if transpose_b else 0,)
-    product = jnp.atleast_1d(lax.dot_general(lhs, rhs, (contracted, ((), ())), precision=precision()))
+    product = jnp.atleast_1d(contract(lhs, rhs, (contracted, ((), ()))))
     return as_storage(product, forward_stype)
 
 
@@ -61,7 +61,7 @@ def matrix_product(lhs: Array, rhs: Array, transpose_a: bool = False, transpose_
     require_float(lhs)
     batch, last = tuple(range(lhs.ndim - 2)), lhs.ndim - 1
     contracted = (last - transpose_a,), (last - (not transpose_b),)
-    return lax.dot_general(lhs, rhs, (contracted, (batch, batch)), precision=precision())
+    return contract(lhs, rhs, (contracted, (batch, batch)))
 
 
 def product_shape(lhs: Shape, rhs: Shape, settings: Settings) -> Shape:

@@ -12,7 +12,8 @@ from jax import lax
 from mxjax.errors import require
 from mxjax.ops.activations import dropout
 from mxjax.ops.attributes import Array, Key, Settings, Shape
-from mxjax.ops.common import as_index, precision, require_float, wide_float
+from mxjax.ops.common import as_index, require_float, wide_float
+from mxjax.ops.kernels.linear import linear
 from mxjax.ops.registry import operator
 from mxjax.ops.rules import UNKNOWN, Slots, describe, tie, usual_dtypes, with_axis
 
@@ -22,7 +23,7 @@ _GATES = {"rnn_relu": 1, "rnn_tanh": 1, "gru": 3, "lstm": 4}
 
 
 class Weights(NamedTuple):
-    """One direction of one layer. Each matrix has shape (inputs, outputs), ready for `x @ matrix`."""
+    """One direction of one layer. Each matrix has shape (outputs, inputs)."""
 
     input: Array
     hidden: Array
@@ -74,15 +75,14 @@ def unpack_weights(parameters: Array, input_size: int, settings: Settings) -> li
     lengths = [math.prod(shape) for shapes in layers for shape in shapes]
     *flat, rest = lax.split(parameters, [*lengths, parameters.size - sum(lengths)])
     pieces, biases = iter(flat), rest.reshape(len(layers), 2, -1)
-    matrices = [[next(pieces).reshape(shape).T for shape in shapes] for shapes in layers]
+    matrices = [[next(pieces).reshape(shape) for shape in shapes] for shapes in layers]
     return [Weights(m[0], m[1], biases[i, 0], biases[i, 1], *m[2:]) for i, m in enumerate(matrices)]
 
 
 def _times(x: Array, matrix: Array) -> Array:
-    """`x @ matrix` as one 2-D product, in the matrix's dtype but accumulated in at least float32."""
+    """`x @ matrix.T` as one 2-D product, in the matrix's dtype but accumulated in at least float32."""
     rows = x.reshape(math.prod(x.shape[:-1]), x.shape[-1]).astype(matrix.dtype)
-    product = jnp.dot(rows, matrix, precision=precision(), preferred_element_type=wide_float(matrix.dtype))
-    return product.reshape(*x.shape[:-1], matrix.shape[1])
+    return linear(rows, matrix, wide_float(matrix.dtype)).reshape(*x.shape[:-1], len(matrix))
 
 
 def _advance(cell: _Cell, gates: Array, candidate: Any, state: Any, projection: Any) -> tuple[Array, ...]:
@@ -104,7 +104,7 @@ def _advance(cell: _Cell, gates: Array, candidate: Any, state: Any, projection: 
 
 
 def _scan(cell: _Cell, valid: Any, matrix: Array, drive: Array, rest: Any) -> tuple[Any, Array]:
-    """The last state, and every step's hidden state. A step's gates get `drive + hidden @ matrix`."""
+    """The last state, and every step's hidden state. A step's gates get `drive + hidden @ matrix.T`."""
     candidates, first, projection = rest
 
     def step(state: Any, inputs: Any) -> tuple[Any, Array]:
@@ -127,17 +127,17 @@ def _recur_jvp(cell: _Cell, primals: Any, tangents: Any) -> Any:
     So the backward loop leaves the matrix's gradient to one large product after it.
     """
     (valid, matrix, drive, rest), (_, dmatrix, ddrive, drest) = primals, tangents
-    (last, hidden), linear = jax.linearize(functools.partial(_scan, cell, valid, matrix), drive, rest)
+    (last, hidden), tangent_of = jax.linearize(functools.partial(_scan, cell, valid, matrix), drive, rest)
     first = rest[1][0][None]
     before = jnp.concatenate([hidden, first])[1:] if cell.reverse else jnp.concatenate([first, hidden])[:-1]
-    return (last, hidden), linear(ddrive + _times(before, dmatrix), drest)
+    return (last, hidden), tangent_of(ddrive + _times(before, dmatrix), drest)
 
 
 @functools.partial(jax.jit, static_argnums=0)  # or each uncompiled call would compile its loop again
 def _run_direction(cell: _Cell, x: Array, weights: Weights, first: Any, valid: Any) -> tuple[Any, Array]:
     drive, candidates = _times(x, weights.input) + weights.input_bias[None, None], None
     if cell.mode == "gru":  # the reset gate scales the hidden half of the candidate, so the halves stay apart
-        gates, candidates = jnp.split(drive, [2 * len(weights.hidden)], axis=2)
+        gates, candidates = jnp.split(drive, [2 * weights.hidden.shape[1]], axis=2)
         drive = jnp.concatenate([gates, jnp.zeros_like(candidates)], axis=2)
     drive += weights.hidden_bias[None, None]
     return _recur(cell, valid, weights.hidden, drive, (candidates, first, weights.projection))

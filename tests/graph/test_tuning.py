@@ -145,4 +145,4 @@ def test_an_option_that_this_jax_lacks_is_left_out(monkeypatch):
     monkeypatch.setattr(
         tuning, "_CPU_OPTIONS", {"xla_no_such_option": True, "xla_cpu_prefer_vector_width": 256}
     )
-    assert tuning.cpu_options(Network(conv(DATA)).graph) == {"xla_cpu_prefer_vector_width": 256}
+    assert tuning.cpu_options(Network(conv(DATA)).graph, "forward") == {"xla_cpu_prefer_vector_width": 256}

@@ -6,11 +6,11 @@ Accelerators get one plain convolution, and the CPU an equivalent from `cpu_form
 import functools
 
 import jax
-from jax import lax
 
 from mxjax.ops.attributes import Array
 from mxjax.ops.kernels.cpu_forms import cpu_form
 from mxjax.ops.kernels.plain import Convolution, plain
+from mxjax.ops.kernels.platforms import by_platform
 
 
 @functools.partial(jax.jit, static_argnums=2, inline=True)
@@ -19,6 +19,4 @@ def convolve(data: Array, weight: Array, convolution: Convolution) -> Array:
         form = cpu_form(convolution, data.shape[1:], weight.shape[-1])
         return form.compute(data, form.arrange(weight))
 
-    return lax.platform_dependent(
-        data, weight, cpu=on_cpu, default=functools.partial(plain, convolution=convolution)
-    )
+    return by_platform(data, weight, cpu=on_cpu, default=functools.partial(plain, convolution=convolution))

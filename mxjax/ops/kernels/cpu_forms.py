@@ -16,7 +16,7 @@ from mxjax.ops.attributes import Array, Shape
 from mxjax.ops.kernels import winograd
 from mxjax.ops.kernels.depthwise import depthwise
 from mxjax.ops.kernels.linear import has_few_rows, weight_first
-from mxjax.ops.kernels.patches import dot, from_patches, from_planes, ungrouped
+from mxjax.ops.kernels.patches import from_patches, from_planes, tall_dot, ungrouped
 from mxjax.ops.kernels.plain import Convolution, plain
 from mxjax.ops.kernels.shifts import MOST_SHIFTS, pad_size
 from mxjax.ops.windows import Window
@@ -86,7 +86,7 @@ def _for_one_group(window: Window, sample: Shape, filters: int, batch: int | Non
         if 1 < items <= PLANE_ITEMS // channels and channels <= 4:
             return Form(as_matrix, functools.partial(from_planes, window=window))
     if items == 1:
-        return Form(as_matrix, functools.partial(from_patches, window=window, product=dot))
+        return Form(as_matrix, functools.partial(from_patches, window=window, product=tall_dot))
     return Form(jnp.asarray, lambda data, weight: ungrouped(data, weight, window))
 
 

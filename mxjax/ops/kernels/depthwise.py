@@ -8,7 +8,16 @@ import jax.numpy as jnp
 from jax import lax
 
 from mxjax.ops.attributes import Array
-from mxjax.ops.kernels.shifts import in_bands, offsets, pad_size, padded, shifted, total, weighted_tangent
+from mxjax.ops.kernels.shifts import (
+    in_bands,
+    offsets,
+    pad_size,
+    padded,
+    rows_in_band,
+    shifted,
+    total,
+    weighted_tangent,
+)
 from mxjax.ops.windows import Window
 
 
@@ -51,5 +60,21 @@ def _depthwise_jvp(window: Window, primals: tuple[Array, Array], tangents: tuple
         by_data = _scattered(ddata, factors, window)
     else:
         by_data = weighted_tangent(ddata, factors, window, positions)
-    by_weight = in_bands(_weighted_sum, whole, drows, inner, len(rows) * data.shape[-1])
-    return _depthwise(whole, rows, inner), by_data + by_weight
+    return _depthwise(whole, rows, inner), by_data + _by_weight(whole, drows, inner)
+
+
+def _by_weight(data: Array, rows: Array, window: Window) -> Array:
+    """`_weighted_sum`, written so that its transpose adds products up item by item, and sums once at the end.
+
+    XLA fuses the former with the shifts, whereas it copies each shifted view before a sum.
+    """
+    if rows_in_band(data, window, rows.size) is None:
+        return in_bands(_weighted_sum, data, rows, window, None)
+    one_row = (data.shape[0], 1, *window.positions(data.shape[1:-1])[1:], data.shape[-1])
+    return in_bands(_row_by_row, data, [jnp.broadcast_to(x, one_row) for x in jnp.unstack(rows)], window, 2)
+
+
+def _row_by_row(data: Array, factors: list[Array], window: Window) -> Array:
+    positions = window.positions(data.shape[1:-1])
+    views = [jnp.split(view, positions[0], axis=1) for view in shifted(data, window, positions)]
+    return jnp.concatenate([total(map(jnp.multiply, row, factors)) for row in zip(*views)], axis=1)

@@ -1,37 +1,62 @@
-"""The product of rows with a weight of shape (outputs, features)."""
+"""Matrix products, and that of rows with a weight of shape (outputs, features)."""
+
+import functools
+import math
+from typing import Any
 
 import jax
 from jax import lax
+from jax.custom_derivatives import SymbolicZero
 
 from mxjax.ops.attributes import Array
 from mxjax.ops.common import precision
+from mxjax.ops.kernels.platforms import by_platform
+from mxjax.ops.kernels.shifts import total
 
 FEW_ROWS = 64
 """Up to this many rows, a CPU product is quicker with the weight on the left, which spares repacking it."""
 
 
-def linear(rows: Array, weight: Array) -> Array:
-    """`rows @ weight.T`."""
+def contract(lhs: Array, rhs: Array, axes: Any, dtype: Any = None) -> Array:
+    """`lax.dot_general` at full precision, accumulated in `dtype` if that is given."""
+    product = functools.partial(lax.dot_general, dimension_numbers=axes, preferred_element_type=dtype)
+    exact = functools.partial(product, precision=precision())
+    kept = [
+        math.prod(length for i, length in enumerate(x.shape) if i not in (*summed, *batch))
+        for x, summed, batch in zip((lhs, rhs), *axes)
+    ]
+    # A CPU is exact anyway, and runs a product with a vector 5 to 10 times slower if asked to be.
+    return by_platform(lhs, rhs, cpu=product, default=exact) if 1 in kept else exact(lhs, rhs)
+
+
+def linear(rows: Array, weight: Array, dtype: Any = None) -> Array:
+    """`rows @ weight.T`, accumulated in `dtype` if that is given."""
+    plain = functools.partial(_rows_first, dtype=dtype)
     if not has_few_rows(rows.shape[0], weight.shape[0]):
-        return _rows_first(rows, weight)
-    return lax.platform_dependent(rows, weight, cpu=weight_first, default=_rows_first)
+        return plain(rows, weight)
+    return by_platform(rows, weight, cpu=lambda *pair: weight_first(*pair, dtype), default=plain)
 
 
 def has_few_rows(rows: int, outputs: int) -> bool:
     return isinstance(rows, int) and rows <= FEW_ROWS and rows < outputs and outputs >= 64
 
 
-def _rows_first(rows: Array, weight: Array) -> Array:
-    return lax.dot_general(rows, weight, (((1,), (1,)), ((), ())), precision=precision())
+def _rows_first(rows: Array, weight: Array, dtype: Any) -> Array:
+    return contract(rows, weight, (((1,), (1,)), ((), ())), dtype)
 
 
-@jax.custom_jvp
-def weight_first(rows: Array, weight: Array) -> Array:
+@functools.partial(jax.custom_jvp, nondiff_argnums=(2,))
+def weight_first(rows: Array, weight: Array, dtype: Any = None) -> Array:
     # Without the barrier, XLA folds the transpose into the product, and so swaps the operands back.
-    return lax.optimization_barrier(_rows_first(weight, rows)).T
+    return lax.optimization_barrier(_rows_first(weight, rows, dtype)).T
 
 
-weight_first.defjvps(
-    lambda tangent, _, rows, weight: _rows_first(tangent, weight),
-    lambda tangent, _, rows, weight: _rows_first(rows, tangent),
-)
+@functools.partial(weight_first.defjvp, symbolic_zeros=True)
+def _weight_first_jvp(dtype: Any, primals: Any, tangents: Any) -> tuple[Array, Array]:
+    (rows, weight), (drows, dweight) = primals, tangents
+    output, terms = weight_first(rows, weight, dtype), []
+    if not isinstance(drows, SymbolicZero):
+        terms.append(_rows_first(drows, weight, dtype))
+    if not isinstance(dweight, SymbolicZero):
+        terms.append(_rows_first(rows, dweight, dtype))
+    return output, total(terms)

@@ -12,14 +12,36 @@ from jax import lax
 from mxjax.ops.attributes import Array
 from mxjax.ops.common import precision
 from mxjax.ops.kernels import winograd
-from mxjax.ops.kernels.linear import FEW_ROWS
+from mxjax.ops.kernels.linear import FEW_ROWS, contract
 from mxjax.ops.kernels.plain import Convolution, plain
-from mxjax.ops.kernels.shifts import MOST_SHIFTS, in_bands, pad_size, shifted, total
+from mxjax.ops.kernels.shifts import MOST_SHIFTS, in_bands, pad_size, rows_in_band, shifted, total
 from mxjax.ops.windows import Window
+
+BLOCK_ROWS = 512
 
 
 def dot(rows: Array, matrix: Array) -> Array:
-    return jnp.dot(rows, matrix, precision=precision())
+    return contract(rows, matrix, (((1,), (0,)), ((), ())))
+
+
+tall_dot = jax.custom_jvp(dot)
+"""`dot`, with the matrix's gradient summed over blocks of rows, so that no whole operand is transposed."""
+
+
+def _in_blocks(tangent: Array, output: Array, rows: Array, matrix: Array) -> Array:
+    count, least = rows.shape[0], max(BLOCK_ROWS, 2 * max(matrix.shape))
+    sizes = range(least, min(count // 2, 4 * least) + 1) if isinstance(count, int) else ()
+    size = next((size for size in sizes if count % size == 0), None)
+    if size is None:
+        return dot(rows, tangent)
+    # Without the barrier, XLA merges the blocks again.
+    copies = lax.optimization_barrier(jnp.broadcast_to(tangent, (count // size, *matrix.shape)))
+    return jnp.matmul(rows.reshape(-1, size, len(matrix)), copies, precision=precision()).reshape(
+        output.shape
+    )
+
+
+tall_dot.defjvps(lambda tangent, _, rows, matrix: dot(tangent, matrix), _in_blocks)
 
 
 def from_patches(
@@ -99,10 +121,12 @@ def _by_weight(data: Array, weight: Array, window: Window) -> Array:
     """As a convolution, the weight's gradient has a huge kernel, and XLA runs it 10 times too slowly."""
     *_, channels, filters = weight.shape
     items = math.prod(window.kernel)
+    matrix = weight.reshape(-1, filters)
+    function: Callable[[Array, Array, Window], Array] = from_patches
     if channels <= 4 and sum(window.kernel) <= MOST_SHIFTS:
-        return in_bands(from_planes, data, weight.reshape(-1, filters), window, items * channels)
-    if items > MOST_SHIFTS:
+        function = from_planes
+    elif items > MOST_SHIFTS:
         return plain(data, weight, Convolution(window))
-    if window.rank > 1 and window.stride[-1] == 1 and window.extent[-1] <= data.shape[-2]:
-        return in_bands(_from_columns, data, weight, window, items * channels // window.kernel[-1])
-    return in_bands(from_patches, data, weight.reshape(-1, filters), window, items * channels)
+    elif window.rank > 1 and window.stride[-1] == 1 and window.extent[-1] <= data.shape[-2]:
+        function, matrix, items = _from_columns, weight, items // window.kernel[-1]
+    return in_bands(function, data, matrix, window, rows_in_band(data, window, items * channels))

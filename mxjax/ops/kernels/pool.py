@@ -11,6 +11,7 @@ import numpy as np
 from jax import lax
 
 from mxjax.ops.attributes import Array, Shape
+from mxjax.ops.kernels.platforms import by_platform
 from mxjax.ops.kernels.shifts import MOST_SHIFTS, edges_for, pad_size, shifted, total, weighted_tangent
 from mxjax.ops.windows import Window
 
@@ -19,13 +20,13 @@ def window_sum(data: Array, window: Window, positions: Shape) -> Array:
     if _is_global(data, window):
         return data.sum(tuple(range(1, data.ndim - 1)), keepdims=True)
     plain = functools.partial(_reduce_window, 0, lax.add)
-    return _by_platform(data, window, positions, plain, _sum_of_shifts)
+    return _pool(data, window, positions, plain, _sum_of_shifts)
 
 
 def window_max(data: Array, window: Window, positions: Shape) -> Array:
     """Of tied maxima the first gets the gradient. An empty window gives the lowest finite number."""
     plain = functools.partial(_reduce_window, -np.inf, lax.max)
-    output = _by_platform(data, window, positions, plain, _max_of_shifts)
+    output = _pool(data, window, positions, plain, _max_of_shifts)
     return jnp.where(output == -np.inf, jnp.finfo(data.dtype).min, output)
 
 
@@ -33,12 +34,12 @@ def _is_global(data: Array, window: Window) -> bool:
     return window.kernel == data.shape[1:-1] and not any(window.pad)
 
 
-def _by_platform(
+def _pool(
     data: Array, window: Window, positions: Shape, plain: Callable[..., Array], shifts: Callable[..., Array]
 ) -> Array:
     if math.prod(window.kernel) > MOST_SHIFTS:
         return plain(data, window, positions)
-    return lax.platform_dependent(
+    return by_platform(
         data, cpu=lambda x: shifts(x, window, positions), default=lambda x: plain(x, window, positions)
     )
 

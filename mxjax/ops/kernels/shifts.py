@@ -66,26 +66,36 @@ def shifted(data: Array, window: Window, positions: Shape, fill: Any = 0) -> lis
     return views
 
 
-def in_bands(
-    function: Callable[[Array, Array, Window], Array], data: Array, weight: Array, window: Window, items: int
-) -> Array:
-    """`function(data, weight, window)`, a few rows at a time, for the sake of the weight's gradient.
+def rows_in_band(data: Array, window: Window, items: int) -> int | None:
+    """How many rows of the output fit in a band, at `items` for each position. None if all do."""
+    rows, *rest = window.positions(data.shape[1:-1])
+    row = data.shape[0] * math.prod(rest) * items
+    return max(1, BAND_ITEMS // row) if isinstance(row, int) and row * rows > BAND_ITEMS else None
 
-    The transpose then sums over data that is in the cache. `items` is the memory that `function`
-    needs for each position. Rows are split rather than samples, which may lie on several devices.
+
+def in_bands(
+    function: Callable[[Array, Any, Window], Array],
+    data: Array,
+    weight: Any,
+    window: Window,
+    most: int | None,
+) -> Array:
+    """`function(data, weight, window)`, at `most` so many rows at a time, for the weight's gradient.
+
+    The transpose then sums over data that is in the cache. Rows are split rather than samples, which
+    may lie on several devices.
     """
     rows, *rest = window.positions(data.shape[1:-1])
     # Backward keeps the data, and makes each shifted view of it again.
-    if not isinstance(data.shape[0], int) or data.shape[0] * rows * math.prod(rest) * items <= BAND_ITEMS:
+    if most is None:
         return jax.checkpoint(function, static_argnums=(2,))(data, weight, window)
-    most = max(1, BAND_ITEMS // (data.shape[0] * math.prod(rest) * items))
     height = next((n for n in range(most, most // 2, -1) if rows % n == 0), most)
     count, stride = -(-rows // height), window.stride[0]
     inner = dataclasses.replace(window, pad=(0, *window.pad[1:]))
     ((before, after),) = edges_for(data.shape[1:-1], window, (count * height,))
 
     @jax.checkpoint
-    def banded(data: Array, weight: Array) -> Array:
+    def banded(data: Array, weight: Any) -> Array:
         data = pad_size(data, [(before, max(after, 0))] + [(0, 0)] * len(rest))
 
         @functools.partial(jax.checkpoint, prevent_cse=False)
