@@ -13,6 +13,7 @@ from mxjax.graph.nodes import Entry, Graph, Node
 from mxjax.graph.passes.building import pick, step
 from mxjax.graph.passes.layout import AXIS_ATTRIBUTES, CONVOLUTIONS
 from mxjax.ops.attributes import Array
+from mxjax.ops.kernels.bands import even_share
 
 CHUNK_ITEMS = 2**21
 """The size to keep a chunk's largest feature map under."""
@@ -55,7 +56,7 @@ def choose(graph: Graph, types: Types, constant: Collection[Node]) -> tuple[set[
     most = max(1, CHUNK_ITEMS // max(largest, 1))
     if batch < 2 * most:
         return set(), batch
-    samples = next((n for n in range(most, most // 2, -1) if batch % n == 0), most)
+    samples = even_share(batch, most)
     return region(samples), samples
 
 

@@ -1,23 +1,14 @@
 """Depthwise convolution as shifted multiply-adds, for the CPU."""
 
 import math
-from typing import Any
 
-import jax
 import jax.numpy as jnp
 from jax import lax
 
 from mxjax.ops.attributes import Array
-from mxjax.ops.kernels.shifts import (
-    in_bands,
-    offsets,
-    pad_size,
-    padded,
-    rows_in_band,
-    shifted,
-    total,
-    weighted_tangent,
-)
+from mxjax.ops.kernels.bands import band_for, in_bands
+from mxjax.ops.kernels.shifts import offsets, pad_size, padded, shifted, total, weighted_tangent
+from mxjax.ops.kernels.tangents import with_tangents
 from mxjax.ops.windows import Window
 
 
@@ -37,9 +28,6 @@ def _weighted_sum(data: Array, rows: Array, window: Window) -> Array:
     return total(view * factor for view, factor in zip(views, _factors(rows, window.rank)))
 
 
-_depthwise = jax.custom_jvp(_weighted_sum, nondiff_argnums=(2,))
-
-
 def _scattered(tangent: Array, factors: list[Array], window: Window) -> Array:
     """`_weighted_sum` at stride 1, written so that its transpose has the forward pass's form."""
     reach = [extent - 1 for extent in window.extent]
@@ -50,17 +38,11 @@ def _scattered(tangent: Array, factors: list[Array], window: Window) -> Array:
     return pad_size(lax.optimization_barrier(whole), [(p - r, p - r) for p, r in zip(window.pad, reach)])
 
 
-@_depthwise.defjvp
-def _depthwise_jvp(window: Window, primals: tuple[Array, Array], tangents: tuple[Array, Array]) -> Any:
-    (data, rows), (ddata, drows) = primals, tangents
-    positions = window.positions(data.shape[1:-1])
-    whole, inner = padded(data, window, positions)
+def _by_data(tangent: Array, rows: Array, window: Window) -> Array:
     factors = _factors(rows, window.rank)
     if max(window.stride) == 1:
-        by_data = _scattered(ddata, factors, window)
-    else:
-        by_data = weighted_tangent(ddata, factors, window, positions)
-    return _depthwise(whole, rows, inner), by_data + _by_weight(whole, drows, inner)
+        return _scattered(tangent, factors, window)
+    return weighted_tangent(tangent, factors, window, window.positions(tangent.shape[1:-1]))
 
 
 def _by_weight(data: Array, rows: Array, window: Window) -> Array:
@@ -68,13 +50,19 @@ def _by_weight(data: Array, rows: Array, window: Window) -> Array:
 
     XLA fuses the former with the shifts, whereas it copies each shifted view before a sum.
     """
-    if rows_in_band(data, window, rows.size) is None:
+    data, window = padded(data, window, window.positions(data.shape[1:-1]))
+    if (band := band_for(data, window, rows.size, most_rows=4)) is None:
         return in_bands(_weighted_sum, data, rows, window, None)
-    one_row = (data.shape[0], 1, *window.positions(data.shape[1:-1])[1:], data.shape[-1])
-    return in_bands(_row_by_row, data, [jnp.broadcast_to(x, one_row) for x in jnp.unstack(rows)], window, 2)
+    one_row = (band.samples, 1, *window.positions(data.shape[1:-1])[1:], data.shape[-1])
+    return in_bands(
+        _row_by_row, data, [jnp.broadcast_to(x, one_row) for x in jnp.unstack(rows)], window, band
+    )
 
 
 def _row_by_row(data: Array, factors: list[Array], window: Window) -> Array:
     positions = window.positions(data.shape[1:-1])
     views = [jnp.split(view, positions[0], axis=1) for view in shifted(data, window, positions)]
     return jnp.concatenate([total(map(jnp.multiply, row, factors)) for row in zip(*views)], axis=1)
+
+
+_depthwise = with_tangents(_weighted_sum, _by_data, _by_weight)

@@ -4,14 +4,12 @@ import functools
 import math
 from typing import Any
 
-import jax
 from jax import lax
-from jax.custom_derivatives import SymbolicZero
 
 from mxjax.ops.attributes import Array
 from mxjax.ops.common import precision
 from mxjax.ops.kernels.platforms import by_platform
-from mxjax.ops.kernels.shifts import total
+from mxjax.ops.kernels.tangents import with_tangents
 
 FEW_ROWS = 64
 """Up to this many rows, a CPU product is quicker with the weight on the left, which spares repacking it."""
@@ -45,18 +43,10 @@ def _rows_first(rows: Array, weight: Array, dtype: Any) -> Array:
     return contract(rows, weight, (((1,), (1,)), ((), ())), dtype)
 
 
-@functools.partial(jax.custom_jvp, nondiff_argnums=(2,))
-def weight_first(rows: Array, weight: Array, dtype: Any = None) -> Array:
+def _weight_first(rows: Array, weight: Array, dtype: Any) -> Array:
     # Without the barrier, XLA folds the transpose into the product, and so swaps the operands back.
     return lax.optimization_barrier(_rows_first(weight, rows, dtype)).T
 
 
-@functools.partial(weight_first.defjvp, symbolic_zeros=True)
-def _weight_first_jvp(dtype: Any, primals: Any, tangents: Any) -> tuple[Array, Array]:
-    (rows, weight), (drows, dweight) = primals, tangents
-    output, terms = weight_first(rows, weight, dtype), []
-    if not isinstance(drows, SymbolicZero):
-        terms.append(_rows_first(drows, weight, dtype))
-    if not isinstance(dweight, SymbolicZero):
-        terms.append(_rows_first(rows, dweight, dtype))
-    return output, total(terms)
+def weight_first(rows: Array, weight: Array, dtype: Any = None) -> Array:
+    return with_tangents(_weight_first, _rows_first, _rows_first)(rows, weight, dtype)

@@ -3,7 +3,6 @@
 import dataclasses
 import math
 from collections.abc import Callable
-from typing import Any
 
 import jax
 import jax.numpy as jnp
@@ -12,9 +11,11 @@ from jax import lax
 from mxjax.ops.attributes import Array
 from mxjax.ops.common import precision
 from mxjax.ops.kernels import winograd
+from mxjax.ops.kernels.bands import band_for, in_bands
 from mxjax.ops.kernels.linear import FEW_ROWS, contract
 from mxjax.ops.kernels.plain import Convolution, plain
-from mxjax.ops.kernels.shifts import MOST_SHIFTS, in_bands, pad_size, rows_in_band, shifted, total
+from mxjax.ops.kernels.shifts import MOST_SHIFTS, pad_size, shifted, total
+from mxjax.ops.kernels.tangents import with_tangents
 from mxjax.ops.windows import Window
 
 BLOCK_ROWS = 512
@@ -93,18 +94,7 @@ def _quickest(data: Array, weight: Array, window: Window) -> Array:
     return plain(data, weight, Convolution(window))
 
 
-ungrouped = jax.custom_jvp(_quickest, nondiff_argnums=(2,))
-"""A convolution whose tangents are written so that JAX transposes them into fast gradients."""
-
-
-@ungrouped.defjvp
-def _ungrouped_jvp(window: Window, primals: tuple[Array, Array], tangents: tuple[Array, Array]) -> Any:
-    (data, weight), (ddata, dweight) = primals, tangents
-    output = ungrouped(data, weight, window)
-    return output, _by_data(ddata, weight, window, output) + _by_weight(data, dweight, window)
-
-
-def _by_data(tangent: Array, weight: Array, window: Window, output: Array) -> Array:
+def _by_data(tangent: Array, weight: Array, window: Window) -> Array:
     pad = tuple(extent - 1 - p for extent, p in zip(window.extent, window.pad))
     if max(window.stride) > 1 or min(pad) < 0 or min(weight.shape[-2:]) < winograd.LEAST_CHANNELS:
         # Transposition makes this layout the usual one. In a loop any other is 20 times slower.
@@ -114,6 +104,8 @@ def _by_data(tangent: Array, weight: Array, window: Window, output: Array) -> Ar
         jnp.flip(weight, range(window.rank)).swapaxes(-1, -2),
         dataclasses.replace(window, pad=pad),
     )
+    shape = (tangent.shape[0], *window.positions(tangent.shape[1:-1]), weight.shape[-1])
+    output = jax.ShapeDtypeStruct(shape, tangent.dtype)
     return jax.linear_transpose(lambda cotangent: _quickest(cotangent, flipped, back), output)(tangent)[0]
 
 
@@ -129,4 +121,8 @@ def _by_weight(data: Array, weight: Array, window: Window) -> Array:
         return plain(data, weight, Convolution(window))
     elif window.rank > 1 and window.stride[-1] == 1 and window.extent[-1] <= data.shape[-2]:
         function, matrix, items = _from_columns, weight, items // window.kernel[-1]
-    return in_bands(function, data, matrix, window, rows_in_band(data, window, items * channels))
+    return in_bands(function, data, matrix, window, band_for(data, window, items * channels))
+
+
+ungrouped = with_tangents(_quickest, _by_data, _by_weight)
+"""A convolution with one group."""

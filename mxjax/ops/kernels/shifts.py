@@ -7,12 +7,10 @@ own depthwise convolution and `select_and_scatter`. Data is (batch, *size, chann
 import dataclasses
 import functools
 import itertools
-import math
 import operator
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any
 
-import jax
 import jax.numpy as jnp
 from jax import lax
 
@@ -21,8 +19,6 @@ from mxjax.ops.windows import Window
 
 MOST_SHIFTS = 81
 """Larger kernels compile too slowly this way."""
-BAND_ITEMS = 2**21
-"""The working memory of one step of `in_bands`."""
 
 
 def total(terms: Iterable[Array]) -> Array:
@@ -64,51 +60,6 @@ def shifted(data: Array, window: Window, positions: Shape, fill: Any = 0) -> lis
         limit = (o + (count - 1) * s + 1 for o, count, s in zip(offset, positions, window.stride))
         views.append(lax.slice(data, (0, *offset, 0), (batch, *limit, channels), strides))
     return views
-
-
-def rows_in_band(data: Array, window: Window, items: int) -> int | None:
-    """How many rows of the output fit in a band, at `items` for each position. None if all do."""
-    rows, *rest = window.positions(data.shape[1:-1])
-    row = data.shape[0] * math.prod(rest) * items
-    return max(1, BAND_ITEMS // row) if isinstance(row, int) and row * rows > BAND_ITEMS else None
-
-
-def in_bands(
-    function: Callable[[Array, Any, Window], Array],
-    data: Array,
-    weight: Any,
-    window: Window,
-    most: int | None,
-) -> Array:
-    """`function(data, weight, window)`, at `most` so many rows at a time, for the weight's gradient.
-
-    The transpose then sums over data that is in the cache. Rows are split rather than samples, which
-    may lie on several devices.
-    """
-    rows, *rest = window.positions(data.shape[1:-1])
-    # Backward keeps the data, and makes each shifted view of it again.
-    if most is None:
-        return jax.checkpoint(function, static_argnums=(2,))(data, weight, window)
-    height = next((n for n in range(most, most // 2, -1) if rows % n == 0), most)
-    count, stride = -(-rows // height), window.stride[0]
-    inner = dataclasses.replace(window, pad=(0, *window.pad[1:]))
-    ((before, after),) = edges_for(data.shape[1:-1], window, (count * height,))
-
-    @jax.checkpoint
-    def banded(data: Array, weight: Any) -> Array:
-        data = pad_size(data, [(before, max(after, 0))] + [(0, 0)] * len(rest))
-
-        @functools.partial(jax.checkpoint, prevent_cse=False)
-        def band(start: Array) -> Array:
-            span = (height - 1) * stride + window.extent[0]
-            return function(
-                lax.dynamic_slice_in_dim(data, start, span, 1, allow_negative_indices=False), weight, inner
-            )
-
-        return lax.map(band, jnp.arange(count, dtype=jnp.int32) * (height * stride))
-
-    bands = jnp.moveaxis(banded(data, weight), 0, 1)
-    return bands.reshape(data.shape[0], count * height, *bands.shape[3:])[:, :rows]
 
 
 def weighted_tangent(tangent: Array, factors: Sequence[Array], window: Window, positions: Shape) -> Array:

@@ -6,7 +6,7 @@ import jax
 import numpy as np
 import pytest
 
-from mxjax.ops.kernels import cpu_forms, patches, shifts, winograd
+from mxjax.ops.kernels import bands, cpu_forms, patches, winograd
 from mxjax.ops.kernels.convolve import convolve
 from mxjax.ops.kernels.plain import Convolution, plain
 from mxjax.ops.windows import Window
@@ -61,7 +61,7 @@ def test_values_and_gradients_are_those_of_the_plain_convolution(name):
 @pytest.mark.parametrize("name", ["columns", "patches", "planes", "depthwise"])
 @pytest.mark.parametrize("items", [1, 700])
 def test_gradients_are_the_same_in_bands(name, items, monkeypatch):
-    monkeypatch.setattr(shifts, "BAND_ITEMS", items)
+    monkeypatch.setattr(bands, "BAND_ITEMS", items)
 
     def uncached(data, weight, convolution):
         form = cpu_forms.cpu_form.__wrapped__(convolution, data.shape[1:], weight.shape[-1])
