@@ -99,7 +99,8 @@ GROUPS = {
     },
     "text": {
         "BERT, 128 tokens": Job(prediction.encode, {"flax": partial(in_flax, "Bert", partial(tokens, 1))}),
-        "LSTM language model": Job(prediction.next_words),
+        "LSTM language model": Job(partial(prediction.next_words, 1150, 400)),
+        "LSTM language model, 600 units": Job(partial(prediction.next_words, 600, 200)),
     },
     "bfloat16": {
         "resnet50_v2 in bfloat16": narrow_job(partial(prediction.classify, "resnet50_v2", 1)),

@@ -29,11 +29,11 @@ def bert(mx: Any, layers: int = 12) -> Any:
     return x
 
 
-def language_model(mx: Any) -> Any:
-    """Three LSTM layers of up to 1,150 units, on one sequence."""
+def language_model(mx: Any, units: int, embedding: int) -> Any:
+    """AWD-LSTM's three layers, on one sequence."""
     sym = mx.sym
-    x = sym.Embedding(sym.var("data"), input_dim=1000, output_dim=400, name="words")
-    for i, size in enumerate((1150, 1150, 400)):
+    x = sym.Embedding(sym.var("data"), input_dim=1000, output_dim=embedding, name="words")
+    for i, size in enumerate((units, units, embedding)):
         zeros = sym.zeros((1, 1, size))
         x = sym.RNN(
             x, state=zeros, state_cell=zeros, mode="lstm", state_size=size, num_layers=1, name=f"lstm{i}"

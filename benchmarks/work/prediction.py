@@ -43,8 +43,8 @@ def encode(mx: Any, dtype: str = "float32") -> Run:
     return predict(mx, networks.bert(mx), tokens(1), dtype)
 
 
-def next_words(mx: Any) -> Run:
-    return predict(mx, networks.language_model(mx), whole(1000, 35, 1))
+def next_words(units: int, embedding: int, mx: Any) -> Run:
+    return predict(mx, networks.language_model(mx, units, embedding), whole(1000, 35, 1))
 
 
 def load_and_predict(nodes: int, mx: Any) -> Run:

@@ -5,11 +5,12 @@ from typing import Any
 
 import jax
 
-_COPIES = {
+_ALWAYS_CHEAP = {
     *("broadcast_in_dim", "reshape", "squeeze", "transpose", "rev", "pad", "concatenate", "stack", "split"),
-    *("slice", "dynamic_slice", "unstack", "convert_element_type", "optimization_barrier"),
+    *("slice", "dynamic_slice", "unstack", "select_n", "convert_element_type", "optimization_barrier"),
+    *("eq", "ne", "gt", "ge", "lt", "le"),
 }
-_ARITHMETIC = {"add", "sub", "mul", "max", "min", "eq", "gt", "ge", "lt", "le"}
+_ARITHMETIC = {"add", "sub", "mul", "div", "max", "min"}
 
 
 def recomputing_cheap_steps(function: Callable[..., Any]) -> Callable[..., Any]:
@@ -26,4 +27,4 @@ def _is_cheap(name: str, operands: Sequence[Any], parameters: dict[str, Any]) ->
         steps = parameters["jaxpr" if name == "jit" else "call_jaxpr"].eqns
         return all(_is_cheap(s.primitive.name, [x.aval for x in s.invars], s.params) for s in steps)
     # The result of two whole arrays takes less room than they do.
-    return name in _COPIES or (name in _ARITHMETIC and operands[0].shape != operands[1].shape)
+    return name in _ALWAYS_CHEAP or (name in _ARITHMETIC and operands[0].shape != operands[1].shape)

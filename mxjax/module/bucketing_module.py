@@ -228,7 +228,9 @@ class BucketingModule(BaseModule):
         prefix: PathLike, epoch: int, sym_gen: Any = None, default_bucket_key: Any = None, **kwargs: Any
     ) -> "BucketingModule":
         """A module from what `save_checkpoint` wrote. `sym_gen` still supplies the names and new buckets."""
-        keys = nd.load(f"{path_text(prefix)}.buckets")[0].asnumpy().tolist()
+        stored = nd.load(path := f"{path_text(prefix)}.buckets")
+        check(isinstance(stored, list) and len(stored) == 1, f"{path} must hold one array, of bucket keys")
+        keys = stored[0].asnumpy().tolist()
         symbols = {key: sym.load(f"{path_text(prefix)}-{key}-symbol.json") for key in keys}
         params = checkpoints.load_params(prefix, epoch)
         return BucketingModule.load_dict(symbols, sym_gen, default_bucket_key, *params, **kwargs)

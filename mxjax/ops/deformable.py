@@ -7,7 +7,7 @@ import numpy as np
 
 from mxjax.errors import require
 from mxjax.ops.attributes import Array, Settings, Shape
-from mxjax.ops.common import precision, require_float, wide_float
+from mxjax.ops.common import precision, require_float, require_length, wide_float
 from mxjax.ops.dense import has_bias
 from mxjax.ops.interpolation import clamped_taps, interpolate, require_images, zero_padded_taps
 from mxjax.ops.registry import operator
@@ -42,6 +42,7 @@ def _deformable_shapes(inputs: Slots, outputs: Slots, settings: Settings) -> Non
 def _tap_positions(offset: Array, window: Window) -> tuple[Array, Array]:
     """The row and the column that each tap reads, of shape (batch, height, width, taps, fields)."""
     batch, _, height, width = offset.shape
+    require_length(max(height, width), "a side of the offsets")
     taps = np.indices(window.kernel).reshape(2, -1)
     moves = offset.reshape(batch, -1, taps.shape[1], 2, height, width).transpose(3, 0, 4, 5, 2, 1)
 

@@ -8,8 +8,7 @@ import math
 from collections.abc import Callable
 
 import jax.numpy as jnp
-from jax import lax
-from jax.scipy.special import gammaln, xlog1py, xlogy
+from jax import lax, scipy
 
 from mxjax.errors import require
 from mxjax.ops.attributes import Array, Settings
@@ -52,7 +51,11 @@ def random_pdf_normal(sample: Array, mu: Array, sigma: Array, *, is_log: bool = 
 def random_pdf_gamma(sample: Array, alpha: Array, beta: Array, *, is_log: bool = False) -> Array:
     """The gamma density with shape `alpha` and rate `beta`. For the samplers, `beta` is a scale."""
     return _evaluate(
-        lambda x, a, b: a * jnp.log(b) + xlogy(a - 1, x) - b * x - gammaln(a), is_log, sample, alpha, beta
+        lambda x, a, b: a * jnp.log(b) + scipy.special.xlogy(a - 1, x) - b * x - lax.lgamma(a),
+        is_log,
+        sample,
+        alpha,
+        beta,
     )
 
 
@@ -66,12 +69,16 @@ def random_pdf_exponential(sample: Array, lam: Array, *, is_log: bool = False) -
 def random_pdf_poisson(sample: Array, lam: Array, *, is_log: bool = False) -> Array:
     """The Poisson mass with mean `lam`. The counts in `sample` get a zero gradient."""
     counts = lax.stop_gradient(sample)
-    return _evaluate(lambda x, mean: xlogy(x, mean) - gammaln(x + 1) - mean, is_log, counts, lam)
+    return _evaluate(
+        lambda x, mean: scipy.special.xlogy(x, mean) - lax.lgamma(x + 1) - mean, is_log, counts, lam
+    )
 
 
 def _log_negative_binomial(counts: Array, k: Array, p: Array) -> Array:
     x = lax.stop_gradient(counts)
-    return gammaln(x + k) - gammaln(x + 1) - gammaln(k) + k * jnp.log(p) + xlog1py(x, -p)
+    return (
+        lax.lgamma(x + k) - lax.lgamma(x + 1) - lax.lgamma(k) + k * jnp.log(p) + scipy.special.xlog1py(x, -p)
+    )
 
 
 @operator("_random_pdf_negative_binomial", "random_pdf_negative_binomial", shapes=_density_shapes)
@@ -102,7 +109,7 @@ def random_pdf_dirichlet(sample: Array, alpha: Array, *, is_log: bool = False) -
     require(fits, "sample must begin and end with the axes of alpha")
 
     def log_density(x: Array, a: Array) -> Array:
-        return (xlogy(a - 1, x) - gammaln(a)).sum(-1) + gammaln(a.sum(-1))
+        return (scipy.special.xlogy(a - 1, x) - lax.lgamma(a)).sum(-1) + lax.lgamma(a.sum(-1))
 
     alpha = alpha.reshape(*batch, *(1,) * (sample.ndim - alpha.ndim), classes)
     return jnp.atleast_1d(_evaluate(log_density, is_log, sample, alpha))

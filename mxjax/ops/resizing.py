@@ -122,6 +122,7 @@ def pool_adaptively(data: Array, output_size: Shape, axes: Axes) -> Array:
             split = (*output.shape[:axis], new, old // new, *output.shape[axis + 1 :])
             output = output.reshape(split).mean(axis + 1)
             continue
+        require_length(old, "the side to pool")
         steps = np.arange(new)[:, None]
         start, end = steps * old // new, -(-(steps + 1) * old // new)
         indices = start + np.arange((end - start).max())

@@ -7,7 +7,6 @@ from typing import Protocol
 import jax
 import jax.numpy as jnp
 from jax import lax
-from jax.scipy import special
 
 from mxjax.ops.attributes import Array, Scalar
 from mxjax.ops.common import convert, is_float, require_float, wide_float
@@ -68,13 +67,13 @@ def _rint(x: Array) -> Array:
 
 
 def _factorial_gamma(x: Array) -> Array:
-    value = special.gamma(x)
+    value = jax.scipy.special.gamma(x)
     return jnp.where(x == jnp.floor(x), jnp.round(value), value)
 
 
 def _digamma(x: Array) -> Array:
     """At the poles MXNet gives infinity, where JAX gives NaN."""
-    return jnp.where((x <= 0) & (x == jnp.floor(x)), jnp.inf, special.digamma(x))
+    return jnp.where((x <= 0) & (x == jnp.floor(x)), jnp.inf, lax.digamma(x))
 
 
 _gamma: Formula = with_slope(_factorial_gamma, lambda x: _gamma(x) * _digamma(x))

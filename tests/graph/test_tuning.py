@@ -136,6 +136,17 @@ def test_a_large_batch_runs_its_convolutions_in_chunks(monkeypatch):
     assert "FullyConnected" in outside and not outside & {"Pooling", "relu"}
 
 
+def test_a_forward_pass_keeps_one_feature_map_for_each_layer():
+    x = DATA
+    for groups, rectify in (1, sym.relu), (4, lambda x: sym.clip(x, 0, 6)), (1, sym.LeakyReLU):
+        x = rectify(norm(conv(x, num_group=groups)))
+    network = Network(x)
+    plan = network.program(True)._plan(network.values, training=True)
+    forward, _ = plan.differentiated(tuple(range(len(network.values))), on_one_cpu=True)
+    result, saved = jax.eval_shape(forward, network.values, None)
+    assert sum(kept.size >= result.outputs[0].size for kept in jax.tree.leaves(saved)) == 3
+
+
 def test_equal_nodes_are_computed_once():
     split = Network(sym.exp(DATA) + sym.exp(DATA)).split()
     assert [node.op for node in split.main.nodes] == ["null", "exp", "elemwise_add"]

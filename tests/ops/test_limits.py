@@ -36,6 +36,12 @@ def inferred(op, shapes, attrs):
         ("_histogram", [IMAGE], dict(bin_cnt=HUGE, range=(0, 1))),
         ("_contrib_BilinearResize2D", [IMAGE], dict(scale_height=1e9, scale_width=1)),
         ("_contrib_AdaptiveAvgPooling2D", [IMAGE], dict(output_size=HUGE)),
+        ("_contrib_AdaptiveAvgPooling2D", [(1, 1, 2**30, 4)], dict(output_size=3)),
+        (
+            "_contrib_DeformableConvolution",
+            [(1, 1, 2**30, 1), (1, 2, 2**30, 1), (1, 1, 1, 1)],
+            dict(kernel=(1, 1), num_filter=1, no_bias=True),
+        ),
         ("GridGenerator", [(1, 6)], dict(transform_type="affine", target_shape=(HUGE, 1))),
         ("Correlation", [IMAGE] * 2, dict(max_displacement=50_000, pad_size=50_000)),
         ("_contrib_RROIAlign", [IMAGE, (1, 6)], dict(pooled_size=(50_000, 50_000), spatial_scale=1)),
@@ -43,7 +49,7 @@ def inferred(op, shapes, attrs):
         ("_contrib_DeformablePSROIPooling", [IMAGE, (1, 5)], REGIONS | dict(sample_per_part=HUGE)),
     ],
 )
-def test_an_absurd_attribute_is_refused(op, shapes, attrs):
+def test_an_absurd_attribute_or_shape_is_refused(op, shapes, attrs):
     with pytest.raises(MXNetError, match="over the limit"):
         inferred(op, shapes, attrs)
 

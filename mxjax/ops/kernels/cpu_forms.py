@@ -18,7 +18,7 @@ from mxjax.ops.kernels.depthwise import depthwise
 from mxjax.ops.kernels.linear import has_few_rows, weight_first
 from mxjax.ops.kernels.patches import from_patches, from_planes, tall_dot, ungrouped
 from mxjax.ops.kernels.plain import Convolution, plain
-from mxjax.ops.kernels.shifts import MOST_SHIFTS, pad_size
+from mxjax.ops.kernels.shifts import MOST_SHIFTS, pad_size, shifted
 from mxjax.ops.windows import Window
 
 GROUP_WIDTH = 32
@@ -59,6 +59,8 @@ def _choose(convolution: Convolution, sample: Shape, filters: int, batch: int | 
     if convolution.adj is not None:
         if max(window.dilate) == 1:
             return _by_phases(convolution, sample, filters, batch)
+    elif groups == 1 and window.rank == 3 and math.prod(window.kernel) > 1:
+        return _by_slices(window, sample, filters, batch)
     elif groups == 1:
         return _for_one_group(window, sample, filters, batch)
     elif groups < channels:
@@ -88,6 +90,26 @@ def _for_one_group(window: Window, sample: Shape, filters: int, batch: int | Non
     if items == 1:
         return Form(as_matrix, functools.partial(from_patches, window=window, product=tall_dot))
     return Form(jnp.asarray, lambda data, weight: ungrouped(data, weight, window))
+
+
+def _by_slices(window: Window, sample: Shape, filters: int, batch: int | None) -> Form:
+    """A 3-D convolution as a 2-D one of each slice, which has the slices under the kernel as its channels."""
+    fields = window.kernel, window.stride, window.dilate, window.pad
+    deep, flat = Window(*(x[:1] for x in fields)), Window(*(x[1:] for x in fields))
+    (depth,), channels = deep.positions(sample[:1]), deep.kernel[0] * sample[-1]
+    part = _for_one_group(flat, (*sample[1:-1], channels), filters, batch and batch * depth)
+
+    def arrange(weight: Array) -> Any:
+        return part.arrange(jnp.moveaxis(weight, 0, 2).reshape(*flat.kernel, channels, filters))
+
+    def compute(data: Array, weight: Any) -> Array:
+        samples = data.shape[0]
+        views = shifted(data.reshape(samples, sample[0], math.prod(sample[1:])), deep, (depth,))
+        slices = jnp.concatenate([view.reshape(samples * depth, *sample[1:]) for view in views], axis=-1)
+        output = part.compute(slices, weight)
+        return output.reshape(samples, depth, *output.shape[1:])
+
+    return Form(arrange, compute)
 
 
 def _by_groups(convolution: Convolution, sample: Shape, filters: int, predicting: bool) -> Form:

@@ -51,18 +51,26 @@ def _by_weight(data: Array, rows: Array, window: Window) -> Array:
     XLA fuses the former with the shifts, whereas it copies each shifted view before a sum.
     """
     data, window = padded(data, window, window.positions(data.shape[1:-1]))
-    if (band := band_for(data, window, rows.size, most_rows=4)) is None:
+    if (band := band_for(data, window, rows.size, most_rows=8)) is None:
         return in_bands(_weighted_sum, data, rows, window, None)
-    one_row = (band.samples, 1, *window.positions(data.shape[1:-1])[1:], data.shape[-1])
-    return in_bands(
-        _row_by_row, data, [jnp.broadcast_to(x, one_row) for x in jnp.unstack(rows)], window, band
+    # One running sum for each column of the kernel: a loop of more steps is dealt out to threads, slowly.
+    columns = jnp.unstack(
+        rows.reshape(window.kernel[0], -1, *(1,) * (window.rank - 1), data.shape[-1]), axis=1
     )
+    shape = (band.samples, window.kernel[0], *window.positions(data.shape[1:-1])[1:], data.shape[-1])
+    return in_bands(_row_by_row, data, [jnp.broadcast_to(x, shape) for x in columns], window, band)
 
 
-def _row_by_row(data: Array, factors: list[Array], window: Window) -> Array:
-    positions = window.positions(data.shape[1:-1])
-    views = [jnp.split(view, positions[0], axis=1) for view in shifted(data, window, positions)]
-    return jnp.concatenate([total(map(jnp.multiply, row, factors)) for row in zip(*views)], axis=1)
+def _row_by_row(data: Array, columns: list[Array], window: Window) -> Array:
+    count, *rest = window.positions(data.shape[1:-1])
+    across = Window((1, *window.kernel[1:]), (1, *window.stride[1:]), window.dilate, window.pad)
+    views = shifted(data, across, (data.shape[1], *rest))
+
+    def row(top: int) -> Array:
+        under = (lax.slice_in_dim(view, top, top + window.extent[0], window.dilate[0], 1) for view in views)
+        return total(map(jnp.multiply, under, columns)).sum(1)
+
+    return jnp.stack([row(i * window.stride[0]) for i in range(count)], axis=1)
 
 
 _depthwise = with_tangents(_weighted_sum, _by_data, _by_weight)

@@ -32,7 +32,7 @@ def linear(rows: Array, weight: Array, dtype: Any = None) -> Array:
     plain = functools.partial(_rows_first, dtype=dtype)
     if not has_few_rows(rows.shape[0], weight.shape[0]):
         return plain(rows, weight)
-    return by_platform(rows, weight, cpu=lambda *pair: weight_first(*pair, dtype), default=plain)
+    return by_platform(rows, weight, cpu=functools.partial(weight_first, dtype=dtype), default=plain)
 
 
 def has_few_rows(rows: int, outputs: int) -> bool:

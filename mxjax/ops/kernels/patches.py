@@ -82,15 +82,27 @@ def _from_columns(data: Array, weight: Array, window: Window) -> Array:
     return total(map(pad_size, jnp.split(products, width, axis=-1), edges))
 
 
-def _quickest(data: Array, weight: Array, window: Window) -> Array:
+def _suits_winograd(data: Array, weight: Array, window: Window) -> bool:
+    """The weight is transformed at each call, so there must be many positions to share that."""
     batch, *size, channels = data.shape
     filters, positions = weight.shape[-1], math.prod(window.positions(tuple(size)))
-    if isinstance(batch, int) and min(channels, filters) >= winograd.LEAST_CHANNELS:
-        # The weight is transformed at each call, so there must be many positions to share that.
-        if winograd.pays(window, data.shape, filters) and batch * positions >= 4 * max(channels, filters):
-            return winograd.compute(data, winograd.arrange(weight), window.pad)
-        if positions <= FEW_ROWS and math.prod(window.kernel) <= 9:
-            return from_patches(data, weight.reshape(-1, filters), window)
+    return (
+        isinstance(batch, int)
+        and winograd.pays(window, data.shape, filters)
+        and batch * positions >= 4 * max(channels, filters)
+    )
+
+
+def _from_tiles(data: Array, weight: Array, window: Window) -> Array:
+    return winograd.compute(data, weight, window.pad)
+
+
+def _quickest(data: Array, weight: Array, window: Window) -> Array:
+    if _suits_winograd(data, weight, window):
+        return _from_tiles(data, winograd.arrange(weight), window)
+    is_small = math.prod(window.positions(data.shape[1:-1])) <= FEW_ROWS and math.prod(window.kernel) <= 9
+    if isinstance(data.shape[0], int) and is_small and min(weight.shape[-2:]) >= winograd.LEAST_CHANNELS:
+        return from_patches(data, weight.reshape(-1, weight.shape[-1]), window)
     return plain(data, weight, Convolution(window))
 
 
@@ -117,6 +129,8 @@ def _by_weight(data: Array, weight: Array, window: Window) -> Array:
     function: Callable[[Array, Array, Window], Array] = from_patches
     if channels <= 4 and sum(window.kernel) <= MOST_SHIFTS:
         function = from_planes
+    elif _suits_winograd(data, weight, window):
+        function, matrix, items = _from_tiles, winograd.arrange(weight), 4
     elif items > MOST_SHIFTS:
         return plain(data, weight, Convolution(window))
     elif window.rank > 1 and window.stride[-1] == 1 and window.extent[-1] <= data.shape[-2]:

@@ -16,7 +16,7 @@ from mxjax.ops.common import precision
 from mxjax.ops.kernels.shifts import pad_size
 from mxjax.ops.windows import Window
 
-LEAST_POSITIONS, LEAST_CHANNELS = 700, 64
+LEAST_POSITIONS, LEAST_CHANNELS = 190, 64
 
 _FILTER = np.array([[6, 0, 0], [-4, -4, -4], [-4, 4, -4], [1, 2, 4], [1, -2, 4], [0, 0, 24]]) / 24
 

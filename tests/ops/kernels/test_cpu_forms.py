@@ -28,6 +28,8 @@ TRAINING = {
     "small map": setting((4, 3), 64, 65, (3, 2), dilate=(1, 2), pad=(1, 1)),
     "one axis": setting((9,), 5, 2, (3,), dilate=(2,)),
     "three axes": setting((3, 4, 4), 5, 2, (2, 1, 3), pad=(0, 0, 1)),
+    "slices": setting((5, 4, 3), 3, 2, (3, 2, 1), stride=(2, 1, 2), dilate=(2, 1, 1), pad=(2, 1, 0)),
+    "pointwise, in blocks": setting((24, 25), 3, 2, (1, 1)),
     "depthwise": setting((7, 6), 4, 4, (3, 3), stride=(2, 3), pad=(1, 1), groups=4),
     "depthwise, mostly padding": setting((1, 2), 2, 6, (3, 2), dilate=(3, 1), pad=(3, 2), groups=2),
     "groups": setting((4, 4), 48, 24, (2, 2), groups=6),
@@ -36,7 +38,7 @@ TRAINING = {
 }
 PREDICTION = {
     "few positions": setting((4, 3), 5, 64, (3, 3), pad=(1, 1)),
-    **{name: TRAINING[name] for name in ("winograd", "planes", "groups", "transposed")},
+    **{name: TRAINING[name] for name in ("winograd", "planes", "groups", "transposed", "slices")},
 }
 
 
@@ -59,8 +61,9 @@ def test_values_and_gradients_are_those_of_the_plain_convolution(name):
 
 
 @pytest.mark.parametrize("name", ["columns", "patches", "planes", "depthwise"])
-@pytest.mark.parametrize("items", [1, 700])
-def test_gradients_are_the_same_in_bands(name, items, monkeypatch):
+@pytest.mark.parametrize(("items", "devices"), [(1, 1), (700, 1), (700, 2)])
+def test_gradients_are_the_same_in_bands(name, items, devices, monkeypatch):
+    monkeypatch.setattr(jax, "device_count", lambda: devices)
     monkeypatch.setattr(bands, "BAND_ITEMS", items)
 
     def uncached(data, weight, convolution):
