@@ -46,9 +46,9 @@ class Plan:
     def _transformable(self) -> Graph:
         return tuning.for_transformation(self.graph, self.types) if self.tuned else self.graph
 
-    def evaluate(self, values: Sequence[Any], key: Array | None) -> Result:
+    def evaluate(self, values: Sequence[Any], key: Array | None, step: Any = None) -> Result:
         given = dict(zip(self.variables, values))
-        outputs, updates = evaluate(self._transformable, given, training=self.training, key=key)
+        outputs, updates = evaluate(self._transformable, given, training=self.training, key=key, step=step)
         return self._result(outputs, updates)
 
     def _result(self, outputs: list[Any], updates: Mapping[Node, Any]) -> Result:

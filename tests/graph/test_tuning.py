@@ -144,7 +144,23 @@ def test_a_forward_pass_keeps_one_feature_map_for_each_layer():
     plan = network.program(True)._plan(network.values, training=True)
     forward, _ = plan.differentiated(tuple(range(len(network.values))), on_one_cpu=True)
     result, saved = jax.eval_shape(forward, network.values, None)
-    assert sum(kept.size >= result.outputs[0].size for kept in jax.tree.leaves(saved)) == 3
+    assert (
+        sum(kept.size >= result.outputs[0].size and kept.dtype != bool for kept in jax.tree.leaves(saved))
+        == 3
+    )
+
+
+@pytest.mark.parametrize(
+    "largest", [lambda x: sym.max(x, axis=1), sym.max, lambda x: sym.Pooling(x, kernel=(2, 2))]
+)
+def test_a_maximum_of_recomputed_values_passes_its_gradient_on(largest):
+    network = Network(largest(norm(conv(DATA))))
+
+    def gradients(tuned):
+        result, pullback = network.program(tuned).run_with_pullback(network.values, [0], training=True)
+        return pullback([np.ones(x.shape, "f") for x in result.outputs])
+
+    assert_close(gradients(True), gradients(False))
 
 
 def test_equal_nodes_are_computed_once():

@@ -9,6 +9,7 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 from jax import lax
+from jax.ad_checkpoint import checkpoint_name
 
 from mxjax.ops.attributes import Array, Shape
 from mxjax.ops.kernels.platforms import by_platform
@@ -54,7 +55,7 @@ def _reduce_window(start: float, combine: Any, data: Array, window: Window, posi
 
 @functools.partial(jax.custom_jvp, nondiff_argnums=(1, 2))
 def _sum_of_shifts(data: Array, window: Window, positions: Shape) -> Array:
-    return total(shifted(data, window, positions))
+    return checkpoint_name(total(shifted(data, window, positions)), "pool")
 
 
 @_sum_of_shifts.defjvp
@@ -67,7 +68,7 @@ def _sum_jvp(window: Window, positions: Shape, primals: tuple[Array], tangents: 
 
 @functools.partial(jax.custom_jvp, nondiff_argnums=(1, 2))
 def _max_of_shifts(data: Array, window: Window, positions: Shape) -> Array:
-    return functools.reduce(jnp.maximum, shifted(data, window, positions, -np.inf))
+    return checkpoint_name(functools.reduce(jnp.maximum, shifted(data, window, positions, -np.inf)), "pool")
 
 
 @_max_of_shifts.defjvp
@@ -85,4 +86,4 @@ def _max_jvp(window: Window, positions: Shape, primals: tuple[Array], tangents: 
         masks = [(winner == i).astype(tangent.dtype) for i in range(len(views))]
         return weighted_tangent(tangent, masks, window, positions)
 
-    return output, select(tangents[0], winner)
+    return output, select(tangents[0], checkpoint_name(winner, "winner"))

@@ -4,6 +4,7 @@ from collections.abc import Callable
 from typing import Any
 
 import jax
+from jax.ad_checkpoint import checkpoint_name
 from jax.custom_derivatives import SymbolicZero
 
 from mxjax.ops.attributes import Array
@@ -14,7 +15,8 @@ Product = Callable[[Array, Array, Any], Array]
 
 def with_tangents(product: Product, by_data: Product, by_weight: Product) -> Product:
     """`product`, whose tangent comes from two equal functions: one for each operand that changes."""
-    wrapped = jax.custom_jvp(product, nondiff_argnums=(2,))
+    # The name keeps the result for backward, however cheap each of its steps looks.
+    wrapped = jax.custom_jvp(lambda *operands: checkpoint_name(product(*operands), "product"), (2,))
 
     def rule(setting: Any, primals: Any, tangents: Any) -> tuple[Array, Array]:
         (data, weight), (ddata, dweight) = primals, tangents
