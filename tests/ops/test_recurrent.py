@@ -67,3 +67,19 @@ def test_dropout_acts_between_layers_in_training():
 def test_bad_calls_name_the_cause(settings, message):
     with pytest.raises(MXNetError, match=message):
         ops.rnn(*draw((3, 1, 1), 7, (1, 1, 2)), **dict(LSTM, mode="gru", **settings))
+
+
+def test_a_wide_layer_has_the_same_gradient_for_a_sequence_alone_and_in_a_large_batch():
+    """The two take different forms of the product. Neither keeps a copy of a weight for each step."""
+    random, size = np.random.RandomState(0), 16
+    parameters, data = random.randn(4 * size * (2 * size + 2)).astype("f") / 4, random.randn(3, 1, size)
+
+    def total(parameters, batch):
+        state, steps = np.zeros((1, batch, size), "f"), np.repeat(data, batch, axis=1).astype("f")
+        output = ops.rnn(steps, parameters, state, state, state_size=size, num_layers=1, mode="lstm")
+        return output.mean(axis=1).sum()
+
+    alone, together = (jax.grad(total)(parameters, batch) for batch in (1, 70))
+    np.testing.assert_allclose(alone, together, atol=1e-5)
+    pullback = jax.eval_shape(lambda p: jax.vjp(lambda p: total(p, 1), p)[1], parameters)
+    assert max(kept.size for kept in jax.tree.leaves(pullback)) <= 4 * size * size

@@ -55,28 +55,25 @@ def _reduce_window(start: float, combine: Any, data: Array, window: Window, posi
 
 @functools.partial(jax.custom_jvp, nondiff_argnums=(1, 2))
 def _sum_of_shifts(data: Array, window: Window, positions: Shape) -> Array:
-    return checkpoint_name(total(shifted(data, window, positions)), "pool")
+    return total(shifted(data, window, positions))
 
 
 @_sum_of_shifts.defjvp
 def _sum_jvp(window: Window, positions: Shape, primals: tuple[Array], tangents: tuple[Array]) -> Any:
     ones = [jnp.ones((), tangents[0].dtype)] * math.prod(window.kernel)
-    return _sum_of_shifts(primals[0], window, positions), weighted_tangent(
-        tangents[0], ones, window, positions
-    )
+    output = checkpoint_name(_sum_of_shifts(primals[0], window, positions), "pool")
+    return output, weighted_tangent(tangents[0], ones, window, positions)
 
 
 @functools.partial(jax.custom_jvp, nondiff_argnums=(1, 2))
 def _max_of_shifts(data: Array, window: Window, positions: Shape) -> Array:
-    return checkpoint_name(functools.reduce(jnp.maximum, shifted(data, window, positions, -np.inf)), "pool")
+    return functools.reduce(jnp.maximum, shifted(data, window, positions, -np.inf))
 
 
 @_max_of_shifts.defjvp
 def _max_jvp(window: Window, positions: Shape, primals: tuple[Array], tangents: tuple[Array]) -> Any:
-    output, views = (
-        _max_of_shifts(primals[0], window, positions),
-        shifted(primals[0], window, positions, -np.inf),
-    )
+    output = checkpoint_name(_max_of_shifts(primals[0], window, positions), "pool")
+    views = shifted(primals[0], window, positions, -np.inf)
     winner = jnp.zeros(output.shape, jnp.int8)
     for i in reversed(range(len(views))):
         winner = jnp.where(views[i] == output, jnp.int8(i), winner)

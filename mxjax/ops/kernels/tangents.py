@@ -15,14 +15,14 @@ Product = Callable[[Array, Array, Any], Array]
 
 def with_tangents(product: Product, by_data: Product, by_weight: Product) -> Product:
     """`product`, whose tangent comes from two equal functions: one for each operand that changes."""
-    # The name keeps the result for backward, however cheap each of its steps looks.
-    wrapped = jax.custom_jvp(lambda *operands: checkpoint_name(product(*operands), "product"), (2,))
+    wrapped = jax.custom_jvp(product, nondiff_argnums=(2,))
 
     def rule(setting: Any, primals: Any, tangents: Any) -> tuple[Array, Array]:
         (data, weight), (ddata, dweight) = primals, tangents
         terms = [] if isinstance(ddata, SymbolicZero) else [by_data(ddata, weight, setting)]
         terms += [] if isinstance(dweight, SymbolicZero) else [by_weight(data, dweight, setting)]
-        return wrapped(data, weight, setting), sum(terms[1:], terms[0])
+        # The name keeps the result for backward, however cheap each of its steps looks.
+        return checkpoint_name(wrapped(data, weight, setting), "product"), sum(terms[1:], terms[0])
 
     wrapped.defjvp(rule, symbolic_zeros=True)
     return wrapped

@@ -60,7 +60,7 @@ def test_values_and_gradients_are_those_of_the_plain_convolution(name):
     assert_close(with_gradients(convolve, *TRAINING[name]), with_gradients(plain, *TRAINING[name]))
 
 
-@pytest.mark.parametrize("name", ["columns", "patches", "planes", "depthwise"])
+@pytest.mark.parametrize("name", ["columns", "patches", "planes", "depthwise", "winograd"])
 @pytest.mark.parametrize(("items", "devices"), [(1, 1), (700, 1), (700, 2)])
 def test_gradients_are_the_same_in_bands(name, items, devices, monkeypatch):
     monkeypatch.setattr(jax, "device_count", lambda: devices)
