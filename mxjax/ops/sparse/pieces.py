@@ -108,7 +108,7 @@ def _lay_out(matrix: CSR) -> tuple[np.ndarray, ...]:
     owners = np.pad(owners, (0, -len(owners) % (matrix.capacity // width // 8)), constant_values=len(counts))
     slots = np.arange(len(rows)) + (width * (np.cumsum(counts) - counts) - indptr[:-1])[rows]
     values = np.zeros((len(owners), width), matrix.dtype)
-    places = np.full(values.shape, matrix.shape[1], "int32")
+    places = np.full(values.shape, matrix.shape[1], "uint16" if matrix.shape[1] < 2**16 else "int32")
     values.reshape(-1)[slots], places.reshape(-1)[slots] = record.data, columns
     return values, places, owners
 
@@ -117,8 +117,11 @@ def _lay_out(matrix: CSR) -> tuple[np.ndarray, ...]:
 def _times_vector(layout: tuple[Array, ...], vector: Array, length: int) -> Array:
     values, columns, owners = layout
     items = lax.optimization_barrier(jnp.pad(vector.reshape(-1), (0, 1)))
-    read = items.at[columns].get(mode="promise_in_bounds", wrap_negative_indices=False)
-    wide = wide_float(vector.dtype)
-    pieces = (values.astype(wide) * read.astype(wide)).sum(axis=1)
+    # Added lane by lane, the reads fuse into one loop. Before `sum`, XLA would store them all.
+    terms = (
+        scaled(factors, items.at[places].get(mode="promise_in_bounds", wrap_negative_indices=False))
+        for factors, places in zip(jnp.unstack(values, axis=1), jnp.unstack(columns, axis=1))
+    )
+    pieces = lax.optimization_barrier(functools.reduce(operator.add, terms))
     total = _add_to_rows(jnp.zeros(length, pieces.dtype), owners, pieces)
     return total.astype(vector.dtype).reshape(length, *vector.shape[1:])
