@@ -156,12 +156,13 @@ def test_a_product_with_long_rows_ignores_what_no_item_meets(columns):
     np.testing.assert_allclose(pullback(expected)[0], dense.T @ expected, rtol=1e-5)
 
 
-def test_a_large_matrix_gives_the_same_product_once_it_is_laid_out():
+@pytest.mark.parametrize("shape", [(200, 400), (9, 2**16 - 1), (9, 2**16)])
+def test_a_large_matrix_gives_the_same_product_once_it_is_laid_out(shape):
     random = np.random.RandomState(0)
-    dense = (random.rand(200, 400) * (random.rand(200, 400) < random.rand(200, 1))).astype("float32")
+    dense = (random.rand(*shape) * (random.rand(*shape) < random.rand(shape[0], 1))).astype("float32")
     dense[3], dense[:, -1] = 0, 0
-    matrix, vector = CSR.fromdense(dense), random.rand(400, 1).astype("float32")
-    expected, vector[-1] = dense @ vector, np.inf
+    matrix, vector = CSR.fromdense(dense), random.rand(shape[1], 1).astype("float32")
+    expected, vector[-1] = dense.astype("float64") @ vector, np.inf
     for _ in range(2):
         np.testing.assert_allclose(ops.dot(matrix, vector), expected, rtol=1e-5)
     assert pieces._layouts[matrix]
