@@ -1,12 +1,18 @@
 """Run a graph as JAX operations, node by node. Under `jax.jit` this traces one program."""
 
 from collections.abc import Callable, Mapping
-from typing import Any
+from typing import Any, NamedTuple
 
 import jax
 
 from mxjax.graph.nodes import Entry, Graph, Node
 from mxjax.ops.attributes import Array
+
+
+class Result(NamedTuple):
+    outputs: list[Any]
+    updates: dict[int, Any]
+    """New state, by the variable's position."""
 
 
 def evaluate(

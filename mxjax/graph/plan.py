@@ -3,27 +3,21 @@
 import functools
 from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import Any
 
 import jax
 import jax.numpy as jnp
 
 from mxjax.graph import integers, tuning
 from mxjax.graph.inference import infer, infer_dtypes, settle
-from mxjax.graph.lowering import evaluate
+from mxjax.graph.lowering import Result, evaluate
 from mxjax.graph.meshes import on_any_mesh
 from mxjax.graph.nodes import Graph, Node
-from mxjax.graph.passes.weights import Split, structure
+from mxjax.graph.prediction import Prediction
 from mxjax.graph.recomputing import recomputing_cheap_steps
 from mxjax.ops.attributes import Array, Shape
 from mxjax.ops.common import convert
 from mxjax.ops.kernels.platforms import for_cpu
-
-
-class Result(NamedTuple):
-    outputs: list[Any]
-    updates: dict[int, Any]
-    """New state, by the variable's position."""
 
 
 class Plan:
@@ -94,13 +88,14 @@ class Plan:
     def forward(self, on_one_cpu: bool) -> Callable[[Sequence[Any], Array | None], Result]:
         return self.once(("forward", on_one_cpu), lambda: self._jit(on_any_mesh(self.evaluate), on_one_cpu))
 
-    def prediction(self, fixed: frozenset[int], on_one_cpu: bool) -> "Prediction":
+    def prediction(self, fixed: frozenset[int], on_one_cpu: bool) -> Prediction:
         def build() -> Prediction:
-            split = tuning.for_prediction(
+            split, chunks = tuning.for_prediction(
                 self.graph, self.types, [self.variables[i] for i in fixed], on_one_cpu
             )
             return Prediction(
                 split,
+                chunks,
                 self.variables,
                 functools.partial(self._jit, on_one_cpu=on_one_cpu, purpose="prediction"),
             )
@@ -140,34 +135,6 @@ class Plan:
             ("differentiated", wrt, on_one_cpu),
             lambda: (self._jit(forward, on_one_cpu), self._jit(backward, on_one_cpu, "backward")),
         )
-
-
-class Prediction:
-    """Prediction in two programs: `prepare` works on the weights alone, and `run` takes its results."""
-
-    def __init__(self, split: Split, variables: Sequence[Node], jit: Callable[[Any], Any]) -> None:
-        position = {node: i for i, node in enumerate(variables)}
-        used = [node for node in split.main.variables if node in position]
-
-        def prepare(weights: Sequence[Array]) -> list[Any]:
-            return evaluate(split.prepare, dict(zip(split.prepare.variables, weights)))[0]
-
-        def run(values: Sequence[Any], prepared: Sequence[Any], key: Array | None) -> Result:
-            given = dict(zip((*used, *split.prepared), (*values, *prepared)))
-            outputs, updates = evaluate(split.main, given, key=key)
-            return Result(outputs, {position[node]: x for node, x in updates.items()})
-
-        self.recipe = frozenset([structure(split.prepare)])
-        """Equal for predictions that can share prepared weights. A frozenset remembers its hash."""
-        self._prepare, self._run = jax.jit(prepare), jit(on_any_mesh(run))
-        self._weights = [position[node] for node in split.prepare.variables]
-        self._used = [position[node] for node in used]
-
-    def prepare(self, values: Sequence[Any]) -> list[Any]:
-        return self._prepare([values[i] for i in self._weights]) if self._weights else []
-
-    def run(self, values: Sequence[Any], prepared: Sequence[Any], key: Array | None) -> Result:
-        return self._run([values[i] for i in self._used], prepared, key)
 
 
 @jax.tree_util.register_static

@@ -9,9 +9,10 @@ from typing import Any
 import jax
 
 from mxjax.graph.cutting import Part, cut_at_host_steps
-from mxjax.graph.lowering import evaluate
+from mxjax.graph.lowering import Result, evaluate
 from mxjax.graph.nodes import Entry, Graph, Node
-from mxjax.graph.plan import Plan, Prediction, Result, gradients, vjp
+from mxjax.graph.plan import Plan, gradients, vjp
+from mxjax.graph.prediction import Prediction
 from mxjax.graph.sparse_plan import SparsePlan
 from mxjax.ops.attributes import Array
 from mxjax.ops.common import is_tracing

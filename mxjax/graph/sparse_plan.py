@@ -8,8 +8,9 @@ import jax.numpy as jnp
 import numpy as np
 
 from mxjax.graph.cutting import Part, cut_around
+from mxjax.graph.lowering import Result
 from mxjax.graph.nodes import Entry, Node
-from mxjax.graph.plan import Plan, Result
+from mxjax.graph.plan import Plan
 from mxjax.graph.storage import infer_storage
 from mxjax.ops.attributes import Array
 from mxjax.ops.registry import find

@@ -31,17 +31,19 @@ def for_transformation(graph: Graph, types: Types) -> Graph:
     return Layout(types).run(graph)
 
 
-def for_prediction(graph: Graph, types: Types, fixed: Collection[Node], on_one_cpu: bool) -> weights.Split:
+def for_prediction(
+    graph: Graph, types: Types, fixed: Collection[Node], on_one_cpu: bool
+) -> tuple[weights.Split, chunks.Chunks]:
     """The graph to predict with, with all work on the `fixed` variables set apart."""
     graph = simplify.merge_duplicates(simplify.drop_dropout(graph))
     types = _retyped(graph, types)
     graph = simplify.fold_batch_norms(graph, types, weights.constant_nodes(graph, fixed))
     types = _retyped(graph, types)
-    graph = _for_cpu(graph, types, fixed) if on_one_cpu else Layout(types).run(graph)
-    return weights.split(weights.unpack_rnn_weights(graph), fixed)
+    graph, cut = _for_cpu(graph, types, fixed) if on_one_cpu else (Layout(types).run(graph), chunks.Chunks())
+    return weights.split(weights.unpack_rnn_weights(graph), fixed), cut
 
 
-def _for_cpu(graph: Graph, types: Types, fixed: Collection[Node]) -> Graph:
+def _for_cpu(graph: Graph, types: Types, fixed: Collection[Node]) -> tuple[Graph, chunks.Chunks]:
     constant = weights.constant_nodes(graph, fixed)
     chunked, samples = chunks.choose(graph, types, constant)
     batches = {
@@ -52,7 +54,7 @@ def _for_cpu(graph: Graph, types: Types, fixed: Collection[Node]) -> Graph:
     layout = Layout(types, batches)
     graph = layout.run(graph)
     if not chunked:
-        return graph
+        return graph, chunks.Chunks()
     entries = [layout.computed[entry] for entry in chunked]
     return chunks.in_chunks(graph, entries, weights.constant_nodes(graph, fixed), samples)
 

@@ -7,7 +7,7 @@ import pytest
 from mxjax import sym
 from mxjax.graph import tuning
 from mxjax.graph.inference import infer
-from mxjax.graph.nodes import Entry
+from mxjax.graph.nodes import Entry, Graph
 from mxjax.graph.passes import chunks, layout
 from mxjax.graph.passes.building import is_step
 from mxjax.graph.program import Program
@@ -79,6 +79,9 @@ class Network:
         return Program(self.graph, self.weights, tuned=tuned)
 
     def split(self):
+        return self.tuned()[0]
+
+    def tuned(self):
         return tuning.for_prediction(
             self.graph, self.types, [self.graph.variables[i] for i in self.weights], True
         )
@@ -129,11 +132,32 @@ def test_prediction_keeps_no_batch_norm_dropout_or_unprepared_weight():
     ] == ["data"]
 
 
-def test_a_large_batch_runs_its_convolutions_in_chunks(monkeypatch):
+@pytest.fixture
+def in_chunks(monkeypatch):
     monkeypatch.setattr(chunks, "CHUNK_ITEMS", 300)
     monkeypatch.setattr(chunks, "LEAST_POSITIONS", 1)
-    outside = {node.op for node in Network(residual()).split().main.nodes}
+    return Network(residual())
+
+
+def test_a_large_batch_runs_its_convolutions_in_chunks(in_chunks):
+    split, cut = in_chunks.tuned()
+    outside = {node.op for node in Graph(split.main.outputs[len(cut.results) :]).nodes}
     assert "FullyConnected" in outside and not outside & {"Pooling", "relu"}
+
+
+def test_chunks_keep_64_bits(in_chunks):
+    with jax.enable_x64(True):
+        values = [x.astype("float64") for x in in_chunks.values]
+    got, want = (np.asarray(in_chunks.program(tuned).run(values).outputs[0]) for tuned in (True, False))
+    assert got.dtype == "float64"
+    np.testing.assert_allclose(got, want, rtol=1e-11)
+
+
+def test_chunks_take_a_batch_that_is_split_over_a_mesh_of_one(in_chunks):
+    want = in_chunks.program(False).run(in_chunks.values)
+    with jax.set_mesh(jax.make_mesh((1,), ("batch",), (jax.sharding.AxisType.Explicit,))):
+        values = [jax.device_put(x, jax.P() if i else jax.P("batch")) for i, x in enumerate(in_chunks.values)]
+        assert_close(in_chunks.program(True).run(values), want)
 
 
 def test_a_forward_pass_keeps_one_feature_map_for_each_layer():

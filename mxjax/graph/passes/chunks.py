@@ -2,15 +2,14 @@
 
 import math
 from collections.abc import Collection, Sequence
-from typing import Any
+from typing import NamedTuple
 
 from jax import lax
 
 from mxjax.graph.cutting import cut_out
 from mxjax.graph.inference import Types
-from mxjax.graph.lowering import evaluate
 from mxjax.graph.nodes import Entry, Graph, Node
-from mxjax.graph.passes.building import pick, step
+from mxjax.graph.passes.building import step
 from mxjax.graph.passes.layout import AXIS_ATTRIBUTES, CONVOLUTIONS
 from mxjax.ops.attributes import Array
 from mxjax.ops.kernels.bands import even_share
@@ -31,6 +30,17 @@ _LAYERS = (
     "_contrib_AdaptiveAvgPooling2D",
 )
 """These treat each sample of their first input alone."""
+
+
+class Chunks(NamedTuple):
+    """A graph's first outputs are computed from `samples` samples of its `batched` variables at a time.
+
+    For each of them, the other outputs read the list of all chunks' values from a variable in `results`.
+    """
+
+    batched: tuple[Node, ...] = ()
+    samples: int = 0
+    results: tuple[Node, ...] = ()
 
 
 def choose(graph: Graph, types: Types, constant: Collection[Node]) -> tuple[set[Entry], int]:
@@ -83,23 +93,18 @@ def _wants_more_samples(node: Node, types: Types, samples: int) -> bool:
     return node.op in CONVOLUTIONS and positions > 1 and positions * samples < LEAST_POSITIONS
 
 
-def in_chunks(graph: Graph, entries: Collection[Entry], constant: Collection[Node], samples: int) -> Graph:
-    """Compute `entries`, and all that they depend on, `samples` samples at a time."""
+def in_chunks(
+    graph: Graph, entries: Collection[Entry], constant: Collection[Node], samples: int
+) -> tuple[Graph, Chunks]:
+    """Cut the graph after `entries`. The new one gives a chunk's results first, and then the old outputs."""
     nodes = {node for node in Graph(tuple(entries)).nodes if node.operator and node not in constant}
     part = cut_out(graph, nodes)
-    varying = tuple(i for i, entry in enumerate(part.inputs) if entry.node not in constant)
-    results = step(_map, "chunks", *part.inputs, graph=part.graph, varying=varying, samples=samples)
-    picked = {entry: pick(results, i) for i, entry in enumerate(part.outputs)}
-    return graph.rewrite(lambda node, _: [picked.get(e, e) for e in node.outputs] if node in nodes else None)
+    results = {entry: Node(entry.name) for entry in part.outputs}
+    joined = {entry: step(_join, node.name, Entry(node)) for entry, node in results.items()}
+    rest = graph.rewrite(lambda node, _: [joined.get(e, e) for e in node.outputs] if node in nodes else None)
+    batched = tuple(entry.node for entry in part.inputs if entry.node not in constant)
+    return Graph((*part.outputs, *rest.outputs)), Chunks(batched, samples, tuple(results.values()))
 
 
-def _map(*inputs: Any, graph: Graph, varying: Sequence[int], samples: int) -> list[Array]:
-    def run(chunk: dict[int, Array]) -> list[Array]:
-        return evaluate(graph, {node: chunk.get(i, inputs[i]) for i, node in enumerate(graph.variables)})[0]
-
-    count, left = divmod(len(inputs[varying[0]]), samples)
-    whole = {i: inputs[i][: count * samples].reshape(count, samples, *inputs[i].shape[1:]) for i in varying}
-    outputs = [x.reshape(count * samples, *x.shape[2:]) for x in lax.map(run, whole)]
-    if not left:
-        return outputs
-    return [lax.concatenate(pair, 0) for pair in zip(outputs, run({i: inputs[i][-left:] for i in varying}))]
+def _join(pieces: Sequence[Array]) -> Array:
+    return lax.concatenate(pieces, 0)
