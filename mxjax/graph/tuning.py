@@ -22,6 +22,12 @@ _BACKWARD_OPTIONS = {
     _YNNPACK: "LIBRARY_FUSION_TYPE_REDUCE",  # it would copy the transposed operand of a weight's gradient
     "xla_cpu_scheduler_type": "CPU_SCHEDULER_TYPE_MEMORY_OPTIMIZED",
 }
+_GROUPED_OPTIONS = {
+    # oneDNN halves the time of a grouped convolution, and gains nothing on other layers.
+    "xla_cpu_use_onednn": True,
+    "xla_cpu_experimental_onednn_custom_call": True,
+    _YNNPACK: "",
+}
 
 Purpose = Literal["prediction", "forward", "backward"]
 
@@ -66,14 +72,17 @@ def _retyped(graph: Graph, before: Types) -> Types:
 
 def cpu_options(graph: Graph, purpose: Purpose) -> dict[str, Any]:
     """The compiler options for a graph on the CPU, less those that this JAX lacks."""
-    groups = [node.settings["num_group"] for node in graph.nodes if node.op in CONVOLUTIONS]
-    if not groups:
+    layers = [node.settings for node in graph.nodes if node.op in CONVOLUTIONS]
+    if not layers:
         return {}
     options = dict(_CPU_OPTIONS)
     if purpose == "backward":
         options |= _BACKWARD_OPTIONS
-    if purpose == "prediction" and 4 * sum(count > 1 for count in groups) > len(groups):
-        options[_YNNPACK] = ""  # Eigen is faster at the thin products between depthwise layers
+    if purpose == "prediction":
+        if 4 * sum(layer["num_group"] > 1 for layer in layers) > len(layers):
+            options[_YNNPACK] = ""  # Eigen is faster at the thin products between depthwise layers
+        if 8 * sum(1 < layer["num_group"] < layer["num_filter"] for layer in layers) > len(layers):
+            options |= _GROUPED_OPTIONS
     return {name: value for name, value in options.items() if is_accepted(name, value)}
 
 

@@ -53,6 +53,12 @@ def across_the_batch():
     return sym.Group([x, conv(sym.concat(mixed, x, dim=0)), sym.transpose(x), sym.Dropout(DATA)])
 
 
+def grouped():
+    x = sym.relu(conv(DATA, 128))
+    x = sym.relu(conv(x, 128, num_group=16) + x)
+    return sym.FullyConnected(conv(x, 64, num_group=2, stride=(2, 2)), num_hidden=70)
+
+
 def recurrent():
     steps = sym.transpose(sym.reshape(DATA, (0, 0, -1)), (1, 0, 2))
     return sym.RNN(steps, mode="lstm", state_size=3, num_layers=2, bidirectional=True, state_outputs=True)
@@ -92,7 +98,7 @@ def assert_close(got, want):
         np.testing.assert_allclose(a, b, atol=5e-5 * max(1, np.abs(b).max()), rtol=0)
 
 
-@pytest.mark.parametrize("build", [residual, shuffled, resized, across_the_batch, recurrent])
+@pytest.mark.parametrize("build", [residual, shuffled, resized, across_the_batch, grouped, recurrent])
 def test_tuned_prediction_is_the_plain_one_whole_and_in_chunks(build, monkeypatch):
     network = Network(build())
     plain = network.program(False).run(network.values)
@@ -100,6 +106,15 @@ def test_tuned_prediction_is_the_plain_one_whole_and_in_chunks(build, monkeypatc
     monkeypatch.setattr(chunks, "CHUNK_ITEMS", 450)  # two samples a chunk, and one left over
     monkeypatch.setattr(chunks, "LEAST_POSITIONS", 1)
     assert_close(network.program(True).run(network.values), plain)
+
+
+@pytest.mark.parametrize("dtype", ["float16", "bfloat16", "float64"])
+def test_the_options_for_grouped_convolutions_suit_every_float(dtype):
+    network = Network(grouped())
+    with jax.enable_x64(True):
+        values = [(x / 4).astype(dtype) for x in network.values]
+    got, want = (np.array(network.program(t).run(values).outputs[0], "float64") for t in (True, False))
+    np.testing.assert_allclose(got, want, atol=20 * float(jax.numpy.finfo(dtype).eps) * np.abs(want).max())
 
 
 @pytest.mark.parametrize("build", [residual, shuffled, resized])

@@ -16,7 +16,7 @@ from mxjax.ops.attributes import Array, Shape
 from mxjax.ops.kernels import winograd
 from mxjax.ops.kernels.depthwise import depthwise
 from mxjax.ops.kernels.linear import has_few_rows, weight_first
-from mxjax.ops.kernels.patches import from_patches, from_planes, tall_dot, ungrouped
+from mxjax.ops.kernels.patches import from_patches, from_planes, from_terms, tall_dot, ungrouped
 from mxjax.ops.kernels.plain import Convolution, plain
 from mxjax.ops.kernels.shifts import MOST_SHIFTS, pad_size, shifted
 from mxjax.ops.windows import Window
@@ -25,6 +25,8 @@ GROUP_WIDTH = 32
 """Narrower groups are merged up to this many channels: the wasted products cost less than small ones."""
 PLANE_ITEMS = 32
 """The most items in a window, over all channels, for `from_planes`."""
+LANES = 16
+"""The float32 values in a wide vector register."""
 
 
 class Form(NamedTuple):
@@ -85,11 +87,19 @@ def _for_one_group(window: Window, sample: Shape, filters: int, batch: int | Non
                 lambda w: as_matrix(w).T,
                 functools.partial(from_patches, window=window, product=weight_first),
             )
+        if _suits_terms(items, channels, filters):
+            return Form(as_matrix, functools.partial(from_terms, window=window))
         if 1 < items <= PLANE_ITEMS // channels and channels <= 4:
             return Form(as_matrix, functools.partial(from_planes, window=window))
     if items == 1:
         return Form(as_matrix, functools.partial(from_patches, window=window, product=tall_dot))
     return Form(jnp.asarray, lambda data, weight: ungrouped(data, weight, window))
+
+
+def _suits_terms(items: int, channels: int, filters: int) -> bool:
+    """The filters must fill a register. An image may have more terms, as its patches are slow to copy."""
+    most = PLANE_ITEMS if channels <= 4 and filters <= 2 * LANES else 16
+    return filters >= LANES and items * channels <= most
 
 
 def _by_slices(window: Window, sample: Shape, filters: int, batch: int | None) -> Form:

@@ -68,6 +68,18 @@ def from_planes(data: Array, matrix: Array, window: Window) -> Array:
     return output.reshape(data.shape[0], *positions, matrix.shape[1])
 
 
+def from_terms(data: Array, matrix: Array, window: Window) -> Array:
+    """The product as multiply-adds of the matrix's rows, which XLA fuses with the bias and the rectifier."""
+    # Without the barrier, XLA computes the data again for each filter.
+    views = shifted(lax.optimization_barrier(data), window, window.positions(data.shape[1:-1]))
+    items = (item for view in views for item in jnp.unstack(view, axis=-1))
+    shape, axes = (*views[0].shape[:-1], matrix.shape[1]), range(data.ndim - 1)
+    return total(
+        lax.broadcast_in_dim(item, shape, axes) * lax.broadcast(row, shape[:-1])
+        for item, row in zip(items, jnp.unstack(matrix))
+    )
+
+
 def _from_columns(data: Array, weight: Array, window: Window) -> Array:
     """Patches over all axes but the last, along which the products are shifted and added instead.
 

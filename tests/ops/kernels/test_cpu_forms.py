@@ -38,6 +38,8 @@ TRAINING = {
 }
 PREDICTION = {
     "few positions": setting((4, 3), 5, 64, (3, 3), pad=(1, 1)),
+    "terms": setting((9, 10), 3, 24, (3, 2), stride=(2, 1), dilate=(1, 2), pad=(1, 0)),
+    "pointwise terms": setting((9,), 16, 17, (1,), stride=(2,)),
     **{name: TRAINING[name] for name in ("winograd", "planes", "groups", "transposed", "slices")},
 }
 
@@ -85,8 +87,9 @@ def test_the_prediction_settings_reach_their_forms():
         data, weight, convolution = PREDICTION[name]
         return cpu_forms._choose(convolution, data.shape[1:], weight.shape[-1], 2).compute.func
 
-    names = ("winograd", "few positions", "planes")
-    assert [*map(chosen, names)] == [winograd.compute, patches.from_patches, patches.from_planes]
+    names = ("winograd", "few positions", "planes", "terms")
+    forms = [winograd.compute, patches.from_patches, patches.from_planes, patches.from_terms]
+    assert [*map(chosen, names)] == forms
 
 
 @pytest.mark.parametrize("name", ["columns", "small map", "depthwise"])
