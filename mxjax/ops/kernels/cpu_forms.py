@@ -80,8 +80,8 @@ def _for_one_group(window: Window, sample: Shape, filters: int, batch: int | Non
 
     if batch is not None:
         positions = batch * math.prod(window.positions(sample[:-1]))
-        if winograd.pays(window, (batch, *sample), filters):
-            return Form(winograd.arrange, functools.partial(winograd.compute, pad=window.pad))
+        if tiling := winograd.for_prediction(window, (batch, *sample), filters):
+            return Form(tiling.arrange, tiling.compute)
         if has_few_rows(positions, filters) and items <= 9:
             return Form(
                 lambda w: as_matrix(w).T,

@@ -106,12 +106,12 @@ def _suits_winograd(data: Array, weight: Array, window: Window) -> bool:
 
 
 def _from_tiles(data: Array, weight: Array, window: Window) -> Array:
-    return winograd.compute(data, weight, window.pad)
+    return winograd.Tiling(window).compute(data, weight)
 
 
 def _quickest(data: Array, weight: Array, window: Window) -> Array:
     if _suits_winograd(data, weight, window):
-        return _from_tiles(data, winograd.arrange(weight), window)
+        return _from_tiles(data, winograd.Tiling(window).arrange(weight), window)
     is_small = math.prod(window.positions(data.shape[1:-1])) <= FEW_ROWS and math.prod(window.kernel) <= 9
     if isinstance(data.shape[0], int) and is_small and min(weight.shape[-2:]) >= winograd.LEAST_CHANNELS:
         return from_patches(data, weight.reshape(-1, weight.shape[-1]), window)
@@ -142,7 +142,7 @@ def _by_weight(data: Array, weight: Array, window: Window) -> Array:
     if channels <= 4 and sum(window.kernel) <= MOST_SHIFTS:
         function = from_planes
     elif _suits_winograd(data, weight, window):
-        function, matrix, items = _from_tiles, winograd.arrange(weight), 4
+        function, matrix, items = _from_tiles, winograd.Tiling(window).arrange(weight), 4
     elif items > MOST_SHIFTS:
         return plain(data, weight, Convolution(window))
     elif window.rank > 1 and window.stride[-1] == 1 and window.extent[-1] <= data.shape[-2]:

@@ -40,6 +40,12 @@ PREDICTION = {
     "few positions": setting((4, 3), 5, 64, (3, 3), pad=(1, 1)),
     "terms": setting((9, 10), 3, 24, (3, 2), stride=(2, 1), dilate=(1, 2), pad=(1, 0)),
     "pointwise terms": setting((9,), 16, 17, (1,), stride=(2,)),
+    "small tiles": setting((7, 8), 120, 130, (3, 3), pad=(1, 0)),
+    "tiles of 5x5": setting((13, 15), 30, 33, (5, 5), pad=(2, 1)),
+    "tiles of 7x7": setting((9, 10), 80, 70, (7, 7), pad=(3, 3)),
+    "tiles of 1x7": setting((7, 9), 100, 110, (1, 7), pad=(1, 3)),
+    "tiles of 7x1": setting((12, 7), 100, 110, (7, 1)),
+    "tiles of 3x5": setting((11, 14), 40, 50, (3, 5), pad=(0, 2)),
     **{name: TRAINING[name] for name in ("winograd", "planes", "groups", "transposed", "slices")},
 }
 
@@ -87,9 +93,16 @@ def test_the_prediction_settings_reach_their_forms():
         data, weight, convolution = PREDICTION[name]
         return cpu_forms._choose(convolution, data.shape[1:], weight.shape[-1], 2).compute.func
 
-    names = ("winograd", "few positions", "planes", "terms")
-    forms = [winograd.compute, patches.from_patches, patches.from_planes, patches.from_terms]
+    names = ("few positions", "planes", "terms")
+    forms = [patches.from_patches, patches.from_planes, patches.from_terms]
     assert [*map(chosen, names)] == forms
+
+
+@pytest.mark.parametrize("name", [name for name in PREDICTION if "tiles" in name or name == "winograd"])
+def test_the_tiled_settings_reach_their_tilings(name):
+    data, weight, convolution = PREDICTION[name]
+    tiling = winograd.for_prediction(convolution.window, data.shape, weight.shape[-1])
+    assert tiling.weight_first == (name == "small tiles")
 
 
 @pytest.mark.parametrize("name", ["columns", "small map", "depthwise"])
