@@ -29,17 +29,22 @@ tall_dot = jax.custom_jvp(dot)
 """`dot`, with the matrix's gradient summed over blocks of rows, so that no whole operand is transposed."""
 
 
-def _in_blocks(tangent: Array, output: Array, rows: Array, matrix: Array) -> Array:
-    count, least = rows.shape[0], max(BLOCK_ROWS, 2 * max(matrix.shape))
-    sizes = range(least, min(count // 2, 4 * least) + 1) if isinstance(count, int) else ()
-    size = next((size for size in sizes if count % size == 0), None)
+def _block_copies(matrix: Array, rows: int) -> Array | None:
+    """The matrix, once for each equal block of so many rows. None if they make no such blocks."""
+    least = max(BLOCK_ROWS, 2 * max(matrix.shape))
+    sizes = range(least, min(rows // 2, 4 * least) + 1) if isinstance(rows, int) else ()
+    size = next((size for size in sizes if rows % size == 0), None)
     if size is None:
-        return dot(rows, tangent)
+        return None
     # Without the barrier, XLA merges the blocks again.
-    copies = lax.optimization_barrier(jnp.broadcast_to(tangent, (count // size, *matrix.shape)))
-    return jnp.matmul(rows.reshape(-1, size, len(matrix)), copies, precision=precision()).reshape(
-        output.shape
-    )
+    return lax.optimization_barrier(jnp.broadcast_to(matrix, (rows // size, *matrix.shape)))
+
+
+def _in_blocks(tangent: Array, output: Array, rows: Array, matrix: Array) -> Array:
+    if (copies := _block_copies(tangent, rows.shape[0])) is None:
+        return dot(rows, tangent)
+    blocks = rows.reshape(len(copies), -1, len(matrix))
+    return jnp.matmul(blocks, copies, precision=precision()).reshape(output.shape)
 
 
 tall_dot.defjvps(lambda tangent, _, rows, matrix: dot(tangent, matrix), _in_blocks)
@@ -54,8 +59,8 @@ def from_patches(
     return output.reshape(*patches.shape[:-1], output.shape[1])
 
 
-def from_planes(data: Array, matrix: Array, window: Window) -> Array:
-    """The same with the positions last, which vectorises when there are few channels, as in an image."""
+def _planes(data: Array, window: Window) -> Array:
+    """Patches with the positions last, as (items, positions of all samples)."""
     positions = window.positions(data.shape[1:-1])
     planes = jnp.pad(jnp.moveaxis(data, -1, 0), [(0, 0), (0, 0), *((p, p) for p in window.pad)])
     for axis in range(-1, -window.rank - 1, -1):
@@ -64,8 +69,22 @@ def from_planes(data: Array, matrix: Array, window: Window) -> Array:
         planes = jnp.stack(
             [lax.slice_in_dim(planes, i, i + span, stride, planes.ndim + axis) for i in starts]
         )
-    output = dot(planes.reshape(len(matrix), -1).T, matrix)
-    return output.reshape(data.shape[0], *positions, matrix.shape[1])
+    return planes.reshape(math.prod(window.kernel) * data.shape[-1], -1)
+
+
+def from_planes(data: Array, matrix: Array, window: Window) -> Array:
+    """The same with the positions last, which vectorises when there are few channels, as in an image."""
+    output = dot(_planes(data, window).T, matrix)
+    return output.reshape(data.shape[0], *window.positions(data.shape[1:-1]), matrix.shape[1])
+
+
+def _from_blocks_of_planes(data: Array, matrix: Array, window: Window) -> Array:
+    """`from_planes`, whose transpose is many short sums. One long sum to so small a matrix is slow."""
+    shape = (data.shape[0], *window.positions(data.shape[1:-1]))
+    if (copies := _block_copies(matrix, math.prod(shape))) is None:
+        return from_planes(data, matrix, window)
+    blocks = _planes(data, window).reshape(len(matrix), len(copies), -1).swapaxes(0, 1)
+    return jnp.einsum("bip,bif->bpf", blocks, copies, precision=precision()).reshape(*shape, matrix.shape[1])
 
 
 def from_terms(data: Array, matrix: Array, window: Window) -> Array:
@@ -140,7 +159,7 @@ def _by_weight(data: Array, weight: Array, window: Window) -> Array:
     matrix = weight.reshape(-1, filters)
     function: Callable[[Array, Array, Window], Array] = from_patches
     if channels <= 4 and sum(window.kernel) <= MOST_SHIFTS:
-        function = from_planes
+        function = _from_blocks_of_planes
     elif _suits_winograd(data, weight, window):
         function, matrix, items = _from_tiles, winograd.Tiling(window).arrange(weight), 4
     elif items > MOST_SHIFTS:

@@ -24,6 +24,7 @@ TRAINING = {
     "columns": setting((7, 6), 5, 3, (3, 2), stride=(2, 1), dilate=(1, 2), pad=(1, 3)),
     "patches": setting((7, 6), 5, 3, (2, 3), stride=(1, 2), pad=(0, 1)),
     "planes": setting((7, 8), 3, 4, (3, 3), stride=(2, 2), pad=(1, 1)),
+    "planes, in blocks": setting((47, 50), 3, 4, (3, 2), stride=(2, 2), pad=(1, 0)),
     "winograd": setting((18, 21), 64, 65, (3, 3), pad=(1, 2)),
     "small map": setting((4, 3), 64, 65, (3, 2), dilate=(1, 2), pad=(1, 1)),
     "one axis": setting((9,), 5, 2, (3,), dilate=(2,)),
