@@ -1,6 +1,7 @@
 """Run a graph as JAX operations, node by node. Under `jax.jit` this traces one program."""
 
-from collections.abc import Callable, Mapping
+import itertools
+from collections.abc import Callable, Iterable, Iterator, Mapping, MutableMapping
 from typing import Any, NamedTuple
 
 import jax
@@ -15,33 +16,51 @@ class Result(NamedTuple):
     """New state, by the variable's position."""
 
 
+Step = Callable[..., tuple[Any, ...]]
+"""A stand-in for `call`."""
+
+
 def evaluate(
     graph: Graph,
     variables: Mapping[Node, Any],
     *,
     training: bool = False,
     key: Array | None = None,
-    step: Callable[..., tuple[Any, ...]] | None = None,
+    step: Step | None = None,
 ) -> tuple[list[Any], dict[Node, Any]]:
     """The graph's outputs, and the new value of each variable whose state changed. `step` replaces `call`."""
     values = {Entry(node): variables[node] for node in graph.variables}
     updates: dict[Node, Any] = {}
-    draws = 0
-    for node in graph.nodes:
+    run(graph.nodes, values, updates, training=training, keys=keys_from(key), step=step or call)
+    return [values[entry] for entry in graph.outputs], updates
+
+
+def keys_from(key: Array | None) -> Iterator[Array | None]:
+    """A key for each random node in turn."""
+    return (None if key is None else jax.random.fold_in(key, draw) for draw in itertools.count())
+
+
+def run(
+    nodes: Iterable[Node],
+    values: MutableMapping[Entry, Any],
+    updates: MutableMapping[Node, Any],
+    *,
+    training: bool,
+    keys: Iterator[Array | None],
+    step: Step,
+) -> None:
+    """Run nodes in order. Their outputs go into `values`, and their new state into `updates`."""
+    for node in nodes:
         if not node.operator:
             continue
         inputs = [values[entry] for entry in node.inputs]
         for i in node.state_positions:  # a layer that is applied twice updates its state twice
             inputs[i] = updates.get(node.inputs[i].node, inputs[i])
-        own_key = None
-        if node.operator.takes_key and key is not None:
-            own_key, draws = jax.random.fold_in(key, draws), draws + 1
-        results = (step or call)(node, inputs, training=training, key=own_key)
+        results = step(node, inputs, training=training, key=next(keys) if node.operator.takes_key else None)
         values.update(zip(node.outputs, results))
         for i, state in zip(node.state_positions, results[len(node.output_names) :]):
             if not node.inputs[i].node.operator:
                 updates[node.inputs[i].node] = state
-    return [values[entry] for entry in graph.outputs], updates
 
 
 def call(node: Node, inputs: list[Any], *, training: bool, key: Array | None) -> tuple[Any, ...]:

@@ -14,7 +14,7 @@ from mxjax.graph.lowering import Result, evaluate
 from mxjax.graph.meshes import on_any_mesh
 from mxjax.graph.nodes import Graph, Node
 from mxjax.graph.prediction import Prediction
-from mxjax.graph.recomputing import recomputing_cheap_steps
+from mxjax.graph.recomputing import evaluate_by_layers, gains_by_layers, recomputing_cheap_steps
 from mxjax.ops.attributes import Array, Shape
 from mxjax.ops.common import convert
 from mxjax.ops.kernels.platforms import for_cpu
@@ -32,7 +32,7 @@ class Plan:
         if self.graph.outputs != graph.outputs:
             self.types = infer(self.graph, shapes, dtypes)
         self.needs_64_bits = has_64_bits(self.graph, self.types.dtypes.values())
-        self.traceable = jax.jit(on_any_mesh(self.evaluate))
+        self.traceable = jax.jit(on_any_mesh(self._evaluate_for_gradients))
         """For use under a transformation, where JAX refuses compiler options."""
         self._compiled: dict[tuple[object, ...], Any] = {}
 
@@ -44,6 +44,12 @@ class Plan:
         given = dict(zip(self.variables, values))
         outputs, updates = evaluate(self._transformable, given, training=self.training, key=key, step=step)
         return self._result(outputs, updates)
+
+    def _evaluate_for_gradients(self, values: Sequence[Any], key: Array | None) -> Result:
+        if not gains_by_layers():
+            return self.evaluate(values, key)
+        given = dict(zip(self.variables, values))
+        return self._result(*evaluate_by_layers(self._transformable, given, training=self.training, key=key))
 
     def _result(self, outputs: list[Any], updates: Mapping[Node, Any]) -> Result:
         return Result(outputs, {i: updates[node] for i, node in enumerate(self.variables) if node in updates})

@@ -1,15 +1,20 @@
-"""What a forward pass keeps for a backward pass that is another program, and what that computes again."""
+"""What a forward pass keeps for the backward pass, and what that computes again."""
 
 import functools
-from collections.abc import Callable, Sequence
+from collections import ChainMap, OrderedDict
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 import jax
 import jax.numpy as jnp
 from jax.ad_checkpoint import checkpoint_name
 
-from mxjax.graph.lowering import call
-from mxjax.graph.nodes import Node
+from mxjax.graph.lowering import call, keys_from, run
+from mxjax.graph.nodes import Entry, Graph, Node
+from mxjax.graph.passes.building import is_step
+from mxjax.ops.attributes import Array
+from mxjax.ops.convolutions import add_bias
+from mxjax.ops.kernels.convolve import convolve
 
 _CHEAP = {
     *("broadcast_in_dim", "reshape", "squeeze", "transpose", "rev", "pad", "concatenate", "stack", "split"),
@@ -24,8 +29,53 @@ def recomputing_cheap_steps(evaluate: Callable[..., Any]) -> Callable[..., Any]:
 
     This policy overrides any `jax.checkpoint` inside. What passes through `checkpoint_name` is kept.
     """
-    run = functools.partial(evaluate, step=_keeping_joins)
-    return jax.checkpoint(run, policy=_is_worth_keeping, prevent_cse=False)
+    whole = functools.partial(evaluate, step=_keeping_joins)
+    return jax.checkpoint(whole, policy=_is_worth_keeping, prevent_cse=False)
+
+
+def gains_by_layers() -> bool:
+    """On the CPU, each call pays to map its scratch memory. Older XLAs drop a checkpoint's barrier early."""
+    return jax.default_backend() == "cpu" and jax.__version_info__ >= (0, 11, 1)
+
+
+def evaluate_by_layers(
+    graph: Graph, variables: Mapping[Node, Any], *, training: bool, key: Array | None
+) -> tuple[list[Any], dict[Node, Any]]:
+    """`lowering.evaluate`, which keeps just as little when the backward pass is in the same program.
+
+    There XLA would merge each step with its repeat, or run all repeats at once. A checkpoint for each
+    layer makes its repeats wait until the gradient has come back that far.
+    """
+    values = {Entry(node): variables[node] for node in graph.variables}
+    updates: dict[Node, Any] = {}
+    go = functools.partial(run, training=training, keys=keys_from(key))
+
+    def results_of(layer: list[Node]) -> tuple[OrderedDict[Entry, Any], OrderedDict[Node, Any]]:
+        own: OrderedDict[Entry, Any] = OrderedDict()  # JAX would sort the keys of a plain dict
+        changed: OrderedDict[Node, Any] = OrderedDict()
+        go(layer, ChainMap(own, values), ChainMap(changed, updates), step=_keeping_joins)
+        inside = set(layer)
+        return OrderedDict((e, x) for e, x in own.items() if {*graph.readers.get(e, ())} - inside), changed
+
+    *layers, rest = _layers(graph)
+    for layer in layers:
+        outputs, states = jax.checkpoint(functools.partial(results_of, layer), policy=_is_worth_keeping)()
+        values.update(outputs)
+        updates.update(states)
+    go(rest, values, updates, step=call)
+    return [values[entry] for entry in graph.outputs], updates
+
+
+def _layers(graph: Graph) -> list[list[Node]]:
+    """The nodes in order, cut after each convolution and its bias."""
+    biased = {node.inputs[0].node: node for node in graph.nodes if is_step(Entry(node), add_bias)}
+    ends = {biased.get(node, node) for node in graph.nodes if is_step(Entry(node), convolve)}
+    layers: list[list[Node]] = [[]]
+    for node in graph.nodes:
+        layers[-1].append(node)
+        if node in ends:
+            layers.append([])
+    return layers
 
 
 def _keeping_joins(node: Node, inputs: list[Any], **mode: Any) -> tuple[Any, ...]:

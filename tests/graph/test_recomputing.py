@@ -1,0 +1,105 @@
+"""Backward passes that compute cheap steps again: what they keep, and that no result changes."""
+
+import functools
+
+import jax
+import numpy as np
+import pytest
+
+from mxjax import sym
+from mxjax.graph.recomputing import gains_by_layers
+from tests.graph.networks import (
+    DATA,
+    Network,
+    assert_close,
+    conv,
+    norm,
+    residual,
+    resized,
+    shuffled,
+)
+
+
+def through_apply(function, values):
+    """The result and the gradients of `function(values)`, in one program."""
+
+    def loss(values):
+        result = function(values)
+        return sum((x * np.cos(np.arange(x.size)).reshape(x.shape)).sum() for x in result.outputs), result
+
+    return jax.jit(jax.grad(loss, has_aux=True))(values)
+
+
+def training(network, tuned):
+    return functools.partial(network.program(tuned).apply, training=True)
+
+
+def test_a_forward_pass_keeps_one_feature_map_for_each_layer():
+    x = DATA
+    for groups, rectify in (1, sym.relu), (4, lambda x: sym.clip(x, 0, 6)), (1, sym.LeakyReLU):
+        x = rectify(norm(conv(x, num_group=groups)))
+    network = Network(x)
+    plan = network.program(True)._plan(network.values, training=True)
+    forward, _ = plan.differentiated(tuple(range(len(network.values))), on_one_cpu=True)
+    result, saved = jax.eval_shape(forward, network.values, None)
+    assert (
+        sum(kept.size >= result.outputs[0].size and kept.dtype != bool for kept in jax.tree.leaves(saved))
+        == 3
+    )
+
+
+@pytest.mark.skipif(not gains_by_layers(), reason="here XLA chooses what to keep")
+def test_a_step_through_apply_needs_about_one_feature_map_for_each_layer():
+    def scratch(blocks):
+        x = conv(DATA, 32)
+        for _ in range(blocks):
+            x = conv(sym.Activation(norm(x), act_type="relu"), 32, num_group=32)
+            x = conv(sym.Activation(norm(x), act_type="relu"), 32, kernel=(1, 1), pad=(0, 0))
+        network = Network(x, shape=(8, 3, 32, 32))
+        gradient = jax.grad(lambda values: (training(network, True)(values).outputs[0] ** 2).sum())
+        return jax.jit(gradient).lower(network.values).compile().memory_analysis().temp_size_in_bytes
+
+    layers, feature_map = 2 * (5 - 2), 8 * 32 * 32 * 32 * 4
+    assert (scratch(5) - scratch(2)) / layers < 1.3 * feature_map
+
+
+@pytest.mark.parametrize("build", [residual, shuffled, resized])
+def test_apply_gives_the_plain_outputs_state_and_gradients(build):
+    network = Network(build())
+    assert_close(*(through_apply(training(network, tuned), network.values) for tuned in (True, False)))
+
+
+def test_state_random_draws_and_outputs_pass_from_layer_to_layer():
+    shared = {name: sym.var(name) for name in ("gamma", "beta", "moving_mean", "moving_var")}
+    early = sym.Dropout(norm(conv(DATA), **shared))
+    network = Network(sym.Group([sym.Dropout(conv(sym.Dropout(norm(conv(early), **shared)))), early, DATA]))
+    plan, key = network.program(True)._plan(network.values, training=True), jax.random.key(0)
+    functions = (lambda values: plan.traceable(values, key)), (lambda values: plan.evaluate(values, key))
+    with jax.checking_leaks():
+        assert_close(*(through_apply(function, network.values) for function in functions))
+
+
+def test_apply_has_second_derivatives_under_vmap():
+    network = Network(conv(sym.tanh(norm(conv(DATA)))))
+    data, *weights = network.values
+
+    def curvature(tuned):
+        gradient = jax.grad(lambda x: (training(network, tuned)([x, *weights]).outputs[0] ** 2).sum())
+        return jax.jit(jax.vmap(lambda x: jax.jvp(gradient, [x], [data])))(np.stack([data, data**2]))
+
+    assert_close(curvature(True), curvature(False))
+
+
+@pytest.mark.parametrize(
+    "largest", [lambda x: sym.max(x, axis=1), sym.max, lambda x: sym.Pooling(x, kernel=(2, 2))]
+)
+def test_a_maximum_of_recomputed_values_passes_its_gradient_on(largest):
+    network = Network(largest(norm(conv(DATA))))
+
+    def gradients(tuned):
+        result, pullback = network.program(tuned).run_with_pullback(network.values, [0], training=True)
+        return pullback([np.ones(x.shape, "f") for x in result.outputs])
+
+    assert_close(gradients(True), gradients(False))
+    inner = Network(conv(sym.broadcast_mul(sym.sum(largest(norm(conv(DATA)))).reshape((1, 1, 1, 1)), DATA)))
+    assert_close(*(through_apply(training(inner, tuned), inner.values) for tuned in (True, False)))
