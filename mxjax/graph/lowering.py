@@ -31,7 +31,7 @@ def evaluate(
     """The graph's outputs, and the new value of each variable whose state changed. `step` replaces `call`."""
     values = {Entry(node): variables[node] for node in graph.variables}
     updates: dict[Node, Any] = {}
-    run(graph.nodes, values, updates, training=training, keys=keys_from(key), step=step or call)
+    run(graph.nodes, values, updates, training, keys_from(key), step or call)
     return [values[entry] for entry in graph.outputs], updates
 
 
@@ -44,7 +44,6 @@ def run(
     nodes: Iterable[Node],
     values: MutableMapping[Entry, Any],
     updates: MutableMapping[Node, Any],
-    *,
     training: bool,
     keys: Iterator[Array | None],
     step: Step,

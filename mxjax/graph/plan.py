@@ -14,7 +14,7 @@ from mxjax.graph.lowering import Result, evaluate
 from mxjax.graph.meshes import on_any_mesh
 from mxjax.graph.nodes import Graph, Node
 from mxjax.graph.prediction import Prediction
-from mxjax.graph.recomputing import evaluate_by_layers, gains_by_layers, recomputing_cheap_steps
+from mxjax.graph.recomputing import evaluate_sparingly, gains_by_layers
 from mxjax.ops.attributes import Array, Shape
 from mxjax.ops.common import convert
 from mxjax.ops.kernels.platforms import for_cpu
@@ -32,7 +32,7 @@ class Plan:
         if self.graph.outputs != graph.outputs:
             self.types = infer(self.graph, shapes, dtypes)
         self.needs_64_bits = has_64_bits(self.graph, self.types.dtypes.values())
-        self.traceable = jax.jit(on_any_mesh(self._evaluate_for_gradients))
+        self.traceable = jax.jit(on_any_mesh(self._apply))
         """For use under a transformation, where JAX refuses compiler options."""
         self._compiled: dict[tuple[object, ...], Any] = {}
 
@@ -40,16 +40,13 @@ class Plan:
     def _transformable(self) -> Graph:
         return tuning.for_transformation(self.graph, self.types) if self.tuned else self.graph
 
-    def evaluate(self, values: Sequence[Any], key: Array | None, step: Any = None) -> Result:
-        given = dict(zip(self.variables, values))
-        outputs, updates = evaluate(self._transformable, given, training=self.training, key=key, step=step)
-        return self._result(outputs, updates)
+    def evaluate(self, values: Sequence[Any], key: Array | None, sparingly: bool = False) -> Result:
+        """With `sparingly`, a gradient keeps less of this pass, and computes the rest again."""
+        given, run = dict(zip(self.variables, values)), evaluate_sparingly if sparingly else evaluate
+        return self._result(*run(self._transformable, given, training=self.training, key=key))
 
-    def _evaluate_for_gradients(self, values: Sequence[Any], key: Array | None) -> Result:
-        if not gains_by_layers():
-            return self.evaluate(values, key)
-        given = dict(zip(self.variables, values))
-        return self._result(*evaluate_by_layers(self._transformable, given, training=self.training, key=key))
+    def _apply(self, values: Sequence[Any], key: Array | None) -> Result:
+        return self.evaluate(values, key, sparingly=gains_by_layers(self._transformable))
 
     def _result(self, outputs: list[Any], updates: Mapping[Node, Any]) -> Result:
         return Result(outputs, {i: updates[node] for i, node in enumerate(self.variables) if node in updates})
@@ -120,7 +117,7 @@ class Plan:
             if has_integers():
                 result, pullback = self._integer_vjp(values, wrt, key)
             else:
-                run = recomputing_cheap_steps(self.evaluate) if self.tuned else self.evaluate
+                run = functools.partial(self.evaluate, sparingly=self.tuned)
                 result, pullback = vjp(run, values, wrt, key)
             leaves, tree = jax.tree.flatten(pullback)
             # Returning an input from jit would copy it, so backward gets those from the caller.

@@ -2,7 +2,7 @@
 
 import functools
 from collections import ChainMap, OrderedDict
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import jax
@@ -24,45 +24,44 @@ _CHEAP = {
 _ORDERS = {"gt", "ge", "lt", "le"}
 
 
-def recomputing_cheap_steps(evaluate: Callable[..., Any]) -> Callable[..., Any]:
+def gains_by_layers(graph: Graph) -> bool:
+    """Whether a checkpoint for each convolution is worth more than one for the whole graph.
+
+    It is on the CPU, where each call pays to map its scratch memory. Older versions of XLA drop a
+    checkpoint's barrier before they order the steps.
+    """
+    return jax.default_backend() == "cpu" and jax.__version_info__ >= (0, 11, 1) and len(_layers(graph)) > 1
+
+
+def evaluate_sparingly(
+    graph: Graph, variables: Mapping[Node, Any], *, training: bool, key: Array | None
+) -> tuple[list[Any], dict[Node, Any]]:
     """`evaluate`, with gradients that keep a layer's output but no scaled, rectified or padded copy of it.
 
     This policy overrides any `jax.checkpoint` inside. What passes through `checkpoint_name` is kept.
     """
-    whole = functools.partial(evaluate, step=_keeping_joins)
-    return jax.checkpoint(whole, policy=_is_worth_keeping, prevent_cse=False)
-
-
-def gains_by_layers() -> bool:
-    """On the CPU, each call pays to map its scratch memory. Older XLAs drop a checkpoint's barrier early."""
-    return jax.default_backend() == "cpu" and jax.__version_info__ >= (0, 11, 1)
-
-
-def evaluate_by_layers(
-    graph: Graph, variables: Mapping[Node, Any], *, training: bool, key: Array | None
-) -> tuple[list[Any], dict[Node, Any]]:
-    """`lowering.evaluate`, which keeps just as little when the backward pass is in the same program.
-
-    There XLA would merge each step with its repeat, or run all repeats at once. A checkpoint for each
-    layer makes its repeats wait until the gradient has come back that far.
-    """
     values = {Entry(node): variables[node] for node in graph.variables}
     updates: dict[Node, Any] = {}
-    go = functools.partial(run, training=training, keys=keys_from(key))
+    keys = keys_from(key)
 
-    def results_of(layer: list[Node]) -> tuple[OrderedDict[Entry, Any], OrderedDict[Node, Any]]:
+    def results_of(layer: Sequence[Node]) -> tuple[OrderedDict[Entry, Any], OrderedDict[Node, Any]]:
         own: OrderedDict[Entry, Any] = OrderedDict()  # JAX would sort the keys of a plain dict
         changed: OrderedDict[Node, Any] = OrderedDict()
-        go(layer, ChainMap(own, values), ChainMap(changed, updates), step=_keeping_joins)
+        run(layer, ChainMap(own, values), ChainMap(changed, updates), training, keys, _keeping_joins)
         inside = set(layer)
         return OrderedDict((e, x) for e, x in own.items() if {*graph.readers.get(e, ())} - inside), changed
 
-    *layers, rest = _layers(graph)
+    layers = _layers(graph) if gains_by_layers(graph) else [list(graph.nodes)]
     for layer in layers:
-        outputs, states = jax.checkpoint(functools.partial(results_of, layer), policy=_is_worth_keeping)()
+        # The barrier makes a layer's repeated steps wait for its gradient. Without it, XLA would merge
+        # them with the forward pass's, or run those of all layers at once.
+        outputs, states = jax.checkpoint(
+            functools.partial(results_of, layer),
+            policy=_is_worth_keeping,
+            prevent_cse=layer is not layers[-1],
+        )()
         values.update(outputs)
         updates.update(states)
-    go(rest, values, updates, step=call)
     return [values[entry] for entry in graph.outputs], updates
 
 

@@ -7,7 +7,6 @@ import numpy as np
 import pytest
 
 from mxjax import sym
-from mxjax.graph.recomputing import gains_by_layers
 from tests.graph.networks import (
     DATA,
     Network,
@@ -48,7 +47,10 @@ def test_a_forward_pass_keeps_one_feature_map_for_each_layer():
     )
 
 
-@pytest.mark.skipif(not gains_by_layers(), reason="here XLA chooses what to keep")
+@pytest.mark.skipif(
+    jax.default_backend() != "cpu" or jax.__version_info__ < (0, 11, 1),
+    reason="here XLA chooses what to keep",
+)
 def test_a_step_through_apply_needs_about_one_feature_map_for_each_layer():
     def scratch(blocks):
         x = conv(DATA, 32)
