@@ -15,6 +15,11 @@ class Part(NamedTuple):
     outputs: tuple[Entry, ...]
 
 
+def is_read_outside(graph: Graph, entry: Entry, nodes: Collection[Node]) -> bool:
+    """Whether an entry is an output of the graph, or an input of any node but these."""
+    return any(reader not in nodes for reader in graph.readers.get(entry, ()))
+
+
 def cut_out(graph: Graph, nodes: Collection[Node]) -> Part:
     """The part made of these operator nodes, with every output that the rest of the graph reads."""
     inside: dict[Entry, Entry] = {}
@@ -28,9 +33,7 @@ def cut_out(graph: Graph, nodes: Collection[Node]) -> Part:
                 inside[entry] = Entry(Node(entry.name))
                 outside[inside[entry].node] = entry
         inside.update(zip(node.outputs, node.with_inputs([inside[entry] for entry in node.inputs]).outputs))
-        outputs += [
-            e for e in node.outputs if any(reader not in nodes for reader in graph.readers.get(e, ()))
-        ]
+        outputs += [entry for entry in node.outputs if is_read_outside(graph, entry, nodes)]
     part = Graph(tuple(inside[entry] for entry in outputs))
     return Part(part, tuple(outside[variable] for variable in part.variables), tuple(outputs))
 

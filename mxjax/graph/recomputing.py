@@ -9,6 +9,7 @@ import jax
 import jax.numpy as jnp
 from jax.ad_checkpoint import checkpoint_name
 
+from mxjax.graph.cutting import is_read_outside
 from mxjax.graph.lowering import call, keys_from, run
 from mxjax.graph.nodes import Entry, Graph, Node
 from mxjax.graph.passes.building import is_step
@@ -25,12 +26,8 @@ _ORDERS = {"gt", "ge", "lt", "le"}
 
 
 def gains_by_layers(graph: Graph) -> bool:
-    """Whether a checkpoint for each convolution is worth more than one for the whole graph.
-
-    It is on the CPU, where each call pays to map its scratch memory. Older versions of XLA drop a
-    checkpoint's barrier before they order the steps.
-    """
-    return jax.default_backend() == "cpu" and jax.__version_info__ >= (0, 11, 1) and len(_layers(graph)) > 1
+    """Whether the graph gets several checkpoints, which save memory even within one program."""
+    return len(_layers(graph)) > 1
 
 
 def evaluate_sparingly(
@@ -49,9 +46,9 @@ def evaluate_sparingly(
         changed: OrderedDict[Node, Any] = OrderedDict()
         run(layer, ChainMap(own, values), ChainMap(changed, updates), training, keys, _keeping_joins)
         inside = set(layer)
-        return OrderedDict((e, x) for e, x in own.items() if {*graph.readers.get(e, ())} - inside), changed
+        return OrderedDict((e, x) for e, x in own.items() if is_read_outside(graph, e, inside)), changed
 
-    layers = _layers(graph) if gains_by_layers(graph) else [list(graph.nodes)]
+    layers = _layers(graph)
     for layer in layers:
         # The barrier makes a layer's repeated steps wait for its gradient. Without it, XLA would merge
         # them with the forward pass's, or run those of all layers at once.
@@ -66,7 +63,13 @@ def evaluate_sparingly(
 
 
 def _layers(graph: Graph) -> list[list[Node]]:
-    """The nodes in order, cut after each convolution and its bias."""
+    """The nodes in order, cut after each convolution and its bias where that pays.
+
+    It does on the CPU, where each call maps its scratch memory anew. Older versions of XLA drop a
+    checkpoint's barrier before they order the steps.
+    """
+    if jax.default_backend() != "cpu" or jax.__version_info__ < (0, 11, 1):
+        return [list(graph.nodes)]
     biased = {node.inputs[0].node: node for node in graph.nodes if is_step(Entry(node), add_bias)}
     ends = {biased.get(node, node) for node in graph.nodes if is_step(Entry(node), convolve)}
     layers: list[list[Node]] = [[]]
