@@ -4,9 +4,11 @@ Names load on first use, so that `import mxjax` does not import JAX.
 """
 
 import importlib
+import sys
 from typing import TYPE_CHECKING, Any
 
-from mxjax.errors import MXNetError
+from mxjax import error as errors
+from mxjax._core.errors import MXNetError
 
 if TYPE_CHECKING:
     from mxjax import (
@@ -82,6 +84,7 @@ if TYPE_CHECKING:
     )
 
 __version__ = "0.1.0"
+sys.modules["mxjax.errors"] = errors  # its name in 0.1.0
 
 # Public name -> "module" or "module:attribute", relative to this package.
 _PUBLIC = {

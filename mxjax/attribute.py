@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Mapping
 from typing import ClassVar, Self
 
-from mxjax._scopes import Scope
+from mxjax._core.thread_defaults import Scope
 
 __all__ = ["AttrScope"]
 

@@ -3,13 +3,13 @@
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
+from mxjax._core.eager import backward as _backward
+from mxjax._core.eager import tape
+from mxjax._core.eager.tape import Scope as _RecordingStateScope
+from mxjax._core.eager.tape_graph import recorded_graph
+from mxjax._core.errors import require
 from mxjax.base import BadTypeError, _as_list
-from mxjax.errors import require
-from mxjax.ndarray import backward as _backward
-from mxjax.ndarray import tape
 from mxjax.ndarray.ndarray import NDArray
-from mxjax.ndarray.tape import Scope as _RecordingStateScope
-from mxjax.ndarray.tape_graph import recorded_graph
 
 if TYPE_CHECKING:
     from mxjax.symbol import Symbol

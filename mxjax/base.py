@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from mxjax.errors import MXNetError
+from mxjax._core.errors import MXNetError
 
 __all__ = [
     "MXNetError",

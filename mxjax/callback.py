@@ -6,7 +6,7 @@ import time
 from collections.abc import Callable
 from typing import Any
 
-from mxjax.formats.files import PathLike
+from mxjax._core.formats.files import PathLike
 from mxjax.module.checkpoints import save_checkpoint
 
 __all__ = [

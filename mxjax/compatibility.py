@@ -5,7 +5,7 @@ import os
 import sys
 from pathlib import Path
 
-from mxjax.errors import require
+from mxjax._core.errors import require
 
 __all__ = ["install_as_mxnet"]
 

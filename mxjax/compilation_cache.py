@@ -4,7 +4,7 @@ import os
 import sys
 from pathlib import Path
 
-from mxjax.formats.files import PathLike
+from mxjax._core.formats.files import PathLike
 
 __all__ = ["enable_compilation_cache"]
 

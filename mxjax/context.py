@@ -7,8 +7,8 @@ from typing import Any, ClassVar
 
 import jax
 
+from mxjax._core.errors import require
 from mxjax.base import BadValueError
-from mxjax.errors import require
 
 __all__ = ["Context", "cpu", "cpu_pinned", "gpu", "num_gpus", "gpu_memory_info", "current_context"]
 

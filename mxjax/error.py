@@ -1,5 +1,5 @@
 """MXNet's path to its error class."""
 
-from mxjax.errors import MXNetError
+from mxjax._core.errors import MXNetError
 
 __all__ = ["MXNetError"]

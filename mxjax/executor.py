@@ -12,23 +12,22 @@ import numpy as np
 
 from mxjax import autograd
 from mxjax import ndarray as nd
+from mxjax._core.arrays import Array, is_float
+from mxjax._core.eager.handle import wrap
+from mxjax._core.eager.placement import place
+from mxjax._core.eager.seeds import next_key
+from mxjax._core.eager.sparse_calls import stored_as
+from mxjax._core.errors import MXNetError, listed, require
+from mxjax._core.graph.inference import infer
+from mxjax._core.graph.nodes import Entry, Graph, Node
+from mxjax._core.graph.storage import infer_storage
+from mxjax._core.operator.rules import is_complete
+from mxjax._core.runtime.program import Result
+from mxjax._core.scopes import numpy_shapes
+from mxjax._core.sparse.arrays import Sparse, dense_of
 from mxjax.context import Context
-from mxjax.errors import MXNetError, listed, require
-from mxjax.graph.inference import infer
-from mxjax.graph.nodes import Entry, Graph, Node
-from mxjax.graph.program import Result
-from mxjax.graph.storage import infer_storage
 from mxjax.ndarray import NDArray
-from mxjax.ndarray.handle import wrap
-from mxjax.ndarray.placement import place
-from mxjax.ndarray.seeds import next_key
-from mxjax.ndarray.sparse_calls import stored_as
 from mxjax.operator import Lifetime
-from mxjax.ops.attributes import Array
-from mxjax.ops.common import is_float
-from mxjax.ops.rules import is_complete
-from mxjax.ops.scopes import numpy_shapes
-from mxjax.ops.sparse.arrays import Sparse, dense_of
 from mxjax.ops.user_defined import definition
 
 if TYPE_CHECKING:

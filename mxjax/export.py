@@ -9,15 +9,15 @@ import jax.numpy as jnp
 from jax.errors import InconclusiveDimensionOperation
 from jax.export import Exported
 
+from mxjax._core.errors import MXNetError, import_extra, listed, require, suggestion
+from mxjax._core.formats import files
+from mxjax._core.formats.dtypes import CODE_BY_DTYPE
+from mxjax._core.graph.nodes import Entry
+from mxjax._core.operator.rules import UNKNOWN, describe
+from mxjax._core.runtime.plan import has_64_bits
 from mxjax.base import check_type
-from mxjax.errors import MXNetError, import_extra, listed, require, suggestion
-from mxjax.formats import files
-from mxjax.formats.dtypes import CODE_BY_DTYPE
-from mxjax.graph.nodes import Entry
-from mxjax.graph.plan import has_64_bits
 from mxjax.loader import Model, roles, values
 from mxjax.loader.model import infer_types
-from mxjax.ops.rules import UNKNOWN, describe
 
 __all__ = ["PLATFORMS", "save", "to_stablehlo"]
 

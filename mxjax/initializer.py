@@ -13,14 +13,14 @@ from typing import Any, Self
 import jax
 import numpy as np
 
-from mxjax import _initial_values as formulas
 from mxjax import ndarray as nd
 from mxjax import registry
-from mxjax._packed_rnn import PackedRNN
+from mxjax._core import initial_values as formulas
+from mxjax._core.eager.seeds import next_key_data
+from mxjax._core.formats.files import PathLike
+from mxjax._core.packed_rnn import PackedRNN
 from mxjax.base import BadTypeError, BadValueError, FailedCheckError, check, check_type
-from mxjax.formats.files import PathLike
 from mxjax.ndarray import NDArray
-from mxjax.ndarray.seeds import next_key_data
 
 __all__ = [
     "InitDesc",

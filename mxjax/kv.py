@@ -2,7 +2,7 @@
 
 from typing import TYPE_CHECKING
 
-from mxjax.aliases import alias
+from mxjax._core.aliases import alias
 
 if TYPE_CHECKING:
     from mxjax.kvstore import *  # noqa: F403

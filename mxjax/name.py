@@ -1,6 +1,6 @@
 """Automatic names for symbols."""
 
-from mxjax._scopes import Scope
+from mxjax._core.thread_defaults import Scope
 
 __all__ = ["NameManager", "Prefix"]
 

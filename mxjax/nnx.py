@@ -6,11 +6,11 @@ from typing import TYPE_CHECKING, Any
 
 import jax
 
+from mxjax._core.arrays import Array
+from mxjax._core.errors import import_extra, require, suggestion
+from mxjax._core.sparse.arrays import dense_of
 from mxjax.amp import LossScaler, keep_if_finite
-from mxjax.errors import import_extra, require, suggestion
 from mxjax.loader import Model, roles
-from mxjax.ops.attributes import Array
-from mxjax.ops.sparse.arrays import dense_of
 
 if TYPE_CHECKING:
     from flax import nnx

@@ -2,7 +2,7 @@
 
 from typing import Any, NoReturn
 
-from mxjax.errors import MXNetError
+from mxjax._core.errors import MXNetError
 
 __all__ = ["ndarray"]
 

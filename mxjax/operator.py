@@ -10,21 +10,24 @@ import numpy as np
 
 from mxjax import autograd
 from mxjax import ndarray as nd
-from mxjax.base import _as_list
-from mxjax.context import Context, current_context
-from mxjax.errors import MXNetError, listed, require
-from mxjax.frontend.descriptions import (
+from mxjax._core.arrays import Array
+from mxjax._core.eager import tape
+from mxjax._core.eager.handle import wrap
+from mxjax._core.eager.placement import place
+from mxjax._core.errors import MXNetError, listed, require
+from mxjax._core.frontend.descriptions import (
     OperatorArguments,
     get_all_registered_operators,
     get_operator_arguments,
 )
-from mxjax.ndarray import NDArray, calls, tape
-from mxjax.ndarray.handle import wrap
-from mxjax.ndarray.placement import is_tracing, place
+from mxjax._core.jax_compat import is_tracing
+from mxjax._core.operator.attributes import Settings
+from mxjax._core.operator.registry import Operator
+from mxjax._core.operator.rules import UNKNOWN, Slots, is_complete
+from mxjax.base import _as_list
+from mxjax.context import Context, current_context
+from mxjax.ndarray import NDArray, calls
 from mxjax.ops import user_defined
-from mxjax.ops.attributes import Array, Settings
-from mxjax.ops.registry import Operator
-from mxjax.ops.rules import UNKNOWN, Slots, is_complete
 
 __all__ = [
     "CustomOp",

@@ -15,9 +15,9 @@ from typing import Any, Self
 
 import jax
 
+from mxjax._core.errors import listed, require
+from mxjax._core.formats.files import write_bytes
 from mxjax.base import check
-from mxjax.errors import listed, require
-from mxjax.formats.files import write_bytes
 
 __all__ = [
     "set_config",

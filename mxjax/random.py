@@ -1,5 +1,6 @@
 """The global seed, and the samplers of `nd.random`."""
 
+from mxjax._core.eager.seeds import seed, using_key
 from mxjax.ndarray.random import (
     exponential,
     gamma,
@@ -13,7 +14,6 @@ from mxjax.ndarray.random import (
     shuffle,
     uniform,
 )
-from mxjax.ndarray.seeds import seed, using_key
 
 __all__ = [
     "seed",

@@ -8,11 +8,11 @@ from typing import IO, Any
 
 import numpy as np
 
+from mxjax._core.errors import MXNetError, require
+from mxjax._core.formats import files, images, recordio
+from mxjax._core.formats.files import PathLike
+from mxjax._core.formats.recordio import IRHeader
 from mxjax.base import BadValueError, check
-from mxjax.errors import MXNetError, require
-from mxjax.formats import files, images, recordio
-from mxjax.formats.files import PathLike
-from mxjax.formats.recordio import IRHeader
 
 __all__ = ["MXRecordIO", "MXIndexedRecordIO", "IRHeader", "pack", "unpack", "pack_img", "unpack_img"]
 

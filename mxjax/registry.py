@@ -6,8 +6,8 @@ from collections import defaultdict
 from collections.abc import Callable
 from typing import Any
 
+from mxjax._core.errors import suggestion
 from mxjax.base import check
-from mxjax.errors import suggestion
 
 __all__ = ["get_registry", "get_register_func", "get_alias_func", "get_create_func"]
 

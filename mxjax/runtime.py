@@ -3,8 +3,8 @@
 from collections import OrderedDict
 from typing import NamedTuple
 
+from mxjax._core.errors import require, suggestion
 from mxjax.context import num_gpus
-from mxjax.errors import require, suggestion
 
 __all__ = ["Feature", "Features", "feature_list"]
 

@@ -8,8 +8,8 @@ from collections.abc import Callable
 from typing import Any, TypeVar
 
 from mxjax import context
-from mxjax.errors import require
-from mxjax.ops.scopes import numpy_shapes
+from mxjax._core.errors import require
+from mxjax._core.scopes import numpy_shapes
 
 __all__ = [
     "is_np_shape",

@@ -1,6 +1,6 @@
 import pytest
 
-from mxjax.errors import MXNetError, import_extra
+from mxjax._core.errors import MXNetError, import_extra
 
 
 def test_an_absent_extra_says_how_to_install_it():

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 from mxjax import MXNetError, recordio
-from mxjax.formats import images
+from mxjax._core.formats import images
 from tests.pictures import pictures, save_records
 
 WORKERS = """

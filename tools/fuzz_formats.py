@@ -21,7 +21,7 @@ with atheris.instrument_imports(include=["mxjax", "tarfile", "pickletools"]):
     import tarfile
 
     from mxjax import MXNetError, optimizer
-    from mxjax.formats import checkpoints, datasets, exchange, params, recordio, symbol_json, text
+    from mxjax._core.formats import checkpoints, datasets, exchange, params, recordio, symbol_json, text
 
 SAMPLES = Path(__file__).parent.parent / "tests" / "data"
 

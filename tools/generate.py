@@ -10,8 +10,8 @@ import pkgutil
 from pathlib import Path
 
 import mxjax.ops
-from mxjax.ops.attributes import REQUIRED
-from mxjax.ops.registry import Operator
+from mxjax._core.operator.attributes import REQUIRED
+from mxjax._core.operator.registry import Operator
 from tools.stubs import stubs
 
 ROOT = Path(__file__).resolve().parent.parent

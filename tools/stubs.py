@@ -10,9 +10,9 @@ from pathlib import Path
 from types import ModuleType
 from typing import Any, Literal
 
-from mxjax.frontend.functions import attribute_names, namespace_spellings
-from mxjax.ops.attributes import Scalar
-from mxjax.ops.registry import OPERATORS, Operator
+from mxjax._core.frontend.functions import attribute_names, namespace_spellings
+from mxjax._core.operator.attributes import Scalar
+from mxjax._core.operator.registry import OPERATORS, Operator
 
 # For each package: its class, and what else an input may be.
 FRONT_ENDS = {"mxjax.ndarray": ("NDArray", " | _jax.Array"), "mxjax.symbol": ("Symbol", "")}

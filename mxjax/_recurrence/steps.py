@@ -7,7 +7,7 @@ state after their linear maps, with the gates side by side along `axis`.
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
-from mxjax._packed_rnn import GATES
+from mxjax._core.packed_rnn import GATES
 from mxjax.base import check
 
 Step = tuple[Any, list[Any]]

@@ -3,13 +3,14 @@
 import dataclasses
 from collections.abc import Collection, Mapping, Sequence
 
+from mxjax._core.errors import require, suggestion
+from mxjax._core.formats.dtypes import CODE_BY_DTYPE
+from mxjax._core.graph.inference import infer_dtypes
+from mxjax._core.graph.nodes import Entry, Graph, Node
+from mxjax._core.graph.passes.building import call
+from mxjax._core.graph.subgraphs import Subgraph
 from mxjax.amp import table
 from mxjax.amp.policy import NARROW, Kind, Policy, decide, exact_positions, input_dtypes
-from mxjax.errors import require, suggestion
-from mxjax.formats.dtypes import CODE_BY_DTYPE
-from mxjax.graph.inference import infer_dtypes
-from mxjax.graph.nodes import Entry, Graph, Node
-from mxjax.graph.passes.building import call
 from mxjax.ops.casts import AMP_DTYPES
 
 
@@ -110,7 +111,7 @@ class _Conversion:
 
         new = node.with_inputs(inputs)
         if node.subgraphs and not any(dtype in NARROW for dtype in had):
-            new = dataclasses.replace(new, subgraphs=tuple(map(self._body, node.subgraphs)))
+            new = dataclasses.replace(new, subgraphs=tuple(Subgraph(self._body(x)) for x in node.subgraphs))
         found = (
             [None] * len(new.outputs) if wanted == had else node.operator.output_dtypes(wanted, node.settings)
         )

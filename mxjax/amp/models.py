@@ -4,10 +4,10 @@ import dataclasses
 from collections.abc import Iterable, Sequence
 from typing import Any
 
+from mxjax._core.errors import require
+from mxjax._core.graph.nodes import Entry, Graph, Node
 from mxjax.amp.graphs import insert_casts, narrow_weights
 from mxjax.amp.policy import Policy, as_list, narrow_dtype, policy_or_default
-from mxjax.errors import require
-from mxjax.graph.nodes import Entry, Graph, Node
 from mxjax.loader import Model
 
 __all__ = ["convert"]

@@ -8,13 +8,13 @@ from typing import Any, Literal
 import jax.numpy as jnp
 
 import mxjax.ops  # noqa: F401 (fills the registry)
+from mxjax._core.errors import MXNetError, listed, require
+from mxjax._core.operator.attributes import Settings
+from mxjax._core.operator.registry import Operator, find
+from mxjax._core.operator.rules import Slots
 from mxjax.amp import table
 from mxjax.base import check_type
-from mxjax.errors import MXNetError, listed, require
-from mxjax.ops.attributes import Settings
 from mxjax.ops.casts import AMP_DTYPES
-from mxjax.ops.registry import Operator, find
-from mxjax.ops.rules import Slots
 
 __all__ = ["Policy"]
 

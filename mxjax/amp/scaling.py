@@ -9,10 +9,9 @@ from typing import Any, Self, TypeVar
 import jax
 import jax.numpy as jnp
 
-from mxjax.errors import require
-from mxjax.ops import scopes
-from mxjax.ops.attributes import Array
-from mxjax.ops.common import wide_float
+from mxjax._core import jax_compat, scopes
+from mxjax._core.arrays import Array, wide_float
+from mxjax._core.errors import require
 
 __all__ = ["LossScaler", "all_finite", "keep_if_finite"]
 
@@ -68,7 +67,7 @@ class LossScaler:
         """
 
         def scaled(*args: Any, **kwargs: Any) -> tuple[Array, Any]:
-            traced = isinstance(self.scale, jax.core.Tracer)
+            traced = isinstance(self.scale, jax_compat.Tracer)
             with scopes.loss_scale(scopes.Traced(self.scale) if traced else float(self.scale)):
                 result = function(*args, **kwargs)
             return (result[0] if has_aux else result) * self.scale, result

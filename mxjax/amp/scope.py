@@ -5,11 +5,12 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any
 
+from mxjax._core import scopes
+from mxjax._core.arrays import Array
+from mxjax._core.errors import MXNetError
+from mxjax._core.operator.attributes import Settings
+from mxjax._core.operator.registry import Operator
 from mxjax.amp.policy import NARROW, Policy, decide, input_dtypes, narrow_dtype, policy_or_default
-from mxjax.errors import MXNetError
-from mxjax.ops import scopes
-from mxjax.ops.attributes import Array, Settings
-from mxjax.ops.registry import Operator
 
 __all__ = ["autocast"]
 

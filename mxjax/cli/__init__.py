@@ -12,9 +12,9 @@ import warnings
 from collections.abc import Sequence
 
 import mxjax
+from mxjax._core.errors import MXNetError, printable
 from mxjax.cli import convert, demo, execute, export, inspect, run
 from mxjax.compilation_cache import enable_compilation_cache
-from mxjax.errors import MXNetError, printable
 
 __all__ = ["main"]
 

@@ -8,9 +8,9 @@ from typing import Any
 
 import numpy as np
 
+from mxjax._core.errors import MXNetError, listed, printable, require
+from mxjax._core.formats import checkpoints, exchange, params
 from mxjax.cli import options
-from mxjax.errors import MXNetError, listed, printable, require
-from mxjax.formats import checkpoints, exchange, params
 
 _READERS: dict[str, Callable[[str], Any]] = {
     ".params": params.load,

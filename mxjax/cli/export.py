@@ -4,9 +4,9 @@ import argparse
 import os
 from typing import TYPE_CHECKING
 
+from mxjax._core.errors import import_extra, require
 from mxjax.cli import options
 from mxjax.cli.text import print_table
-from mxjax.errors import import_extra, require
 
 if TYPE_CHECKING:
     from jax.export import Exported

@@ -6,9 +6,9 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from mxjax._core.errors import MXNetError, import_extra, listed, require
+from mxjax._core.formats import files
 from mxjax.cli import options
-from mxjax.errors import MXNetError, import_extra, listed, require
-from mxjax.formats import files
 
 MAX_SIDE = 16_384
 _FLAGS = ("size", "crop", "gray", "bgr", "scale", "mean", "std", "layout")

@@ -3,14 +3,14 @@
 import argparse
 from typing import TYPE_CHECKING
 
+from mxjax._core.errors import listed, printable
+from mxjax._core.formats import checkpoints
 from mxjax.cli import options
 from mxjax.cli.text import print_table
-from mxjax.errors import listed, printable
-from mxjax.formats import checkpoints
 
 if TYPE_CHECKING:
-    from mxjax.graph.inference import Types
-    from mxjax.graph.nodes import Entry
+    from mxjax._core.graph.inference import Types
+    from mxjax._core.graph.nodes import Entry
     from mxjax.loader import Model
 
 
@@ -27,7 +27,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> None:
-    from mxjax.graph.serialization import from_record, unsupported_operators
+    from mxjax._core.graph.serialization import from_record, unsupported_operators
     from mxjax.loader.loading import stored_weights, unused_weights
     from mxjax.loader.model import from_weights, infer_types
 
@@ -50,7 +50,7 @@ def run(arguments: argparse.Namespace) -> None:
 
 
 def _print_ends(model: "Model", types: "Types") -> None:
-    from mxjax.ops.rules import describe, is_complete
+    from mxjax._core.operator.rules import describe, is_complete
 
     def row(entry: "Entry", note: str = "") -> tuple[str, ...]:
         return entry.name, types.dtypes[entry], describe(types.shapes[entry]), note
@@ -66,8 +66,8 @@ def _print_ends(model: "Model", types: "Types") -> None:
 
 
 def _print_layers(model: "Model", types: "Types") -> None:
+    from mxjax._core.operator.rules import describe
     from mxjax.loader.layers import count_layers, total_parameters
-    from mxjax.ops.rules import describe
 
     layers = count_layers(model.graph, {*model.params, *model.missing_weights}, types.shapes)
     rows = [("Layer", "Operator", "Output shape", "Parameters")]

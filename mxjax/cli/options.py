@@ -5,7 +5,7 @@ import re
 from collections.abc import Callable, Sequence
 from typing import TypeVar
 
-from mxjax.errors import listed, require
+from mxjax._core.errors import listed, require
 
 Value = TypeVar("Value")
 

@@ -7,10 +7,10 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from mxjax._core.errors import MXNetError, listed, require
+from mxjax._core.formats import exchange, files
 from mxjax.cli import images, options
 from mxjax.cli.text import print_table
-from mxjax.errors import MXNetError, listed, require
-from mxjax.formats import exchange, files
 
 if TYPE_CHECKING:
     from mxjax.loader import Model

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from mxjax.errors import printable
+from mxjax._core.errors import printable
 
 
 def print_table(rows: Sequence[Sequence[str]], indent: str = "", right: Sequence[int] = ()) -> None:

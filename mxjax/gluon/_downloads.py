@@ -10,9 +10,9 @@ import urllib.request
 import warnings
 from pathlib import Path
 
+from mxjax._core.errors import MXNetError, require
+from mxjax._core.formats import files
 from mxjax.base import check
-from mxjax.errors import MXNetError, require
-from mxjax.formats import files
 
 _TIMEOUT = 60  # seconds of silence from a server
 

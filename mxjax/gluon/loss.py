@@ -7,8 +7,8 @@ broadcast against the loss before that is averaged over every axis but `batch_ax
 import math
 from typing import Any
 
+from mxjax._core.frontend.fluent import Fluent
 from mxjax.base import BadValueError, check, check_type, numeric_types
-from mxjax.frontend.fluent import Fluent
 from mxjax.gluon.block import HybridBlock
 
 __all__ = [

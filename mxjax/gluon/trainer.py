@@ -8,10 +8,10 @@ from typing import Any
 
 from mxjax import kvstore as kv
 from mxjax import optimizer as opt
+from mxjax._core.errors import MXNetError
+from mxjax._core.formats import files
 from mxjax.base import BadValueError, check, check_type
 from mxjax.context import Context
-from mxjax.errors import MXNetError
-from mxjax.formats import files
 from mxjax.gluon.parameter import Parameter, ParameterDict
 from mxjax.ndarray import NDArray
 from mxjax.optimizer.updater import load_states, save_states

@@ -7,13 +7,13 @@ from typing import Any
 
 import numpy as np
 
+from mxjax._core.eager.placement import as_dtype, host_copy
+from mxjax._core.errors import require
 from mxjax.base import BadValueError
-from mxjax.errors import require
 from mxjax.image import pixels
 from mxjax.image.pixels import Size, like, pixels_of
 from mxjax.ndarray import NDArray
 from mxjax.ndarray.host import from_host, to_host
-from mxjax.ndarray.placement import as_dtype, host_copy
 from mxjax.ops import color_filters
 
 __all__ = [

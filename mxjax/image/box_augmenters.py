@@ -9,8 +9,8 @@ from typing import Any
 
 import numpy as np
 
+from mxjax._core.errors import require
 from mxjax.base import BadTypeError, BadValueError, _as_list
-from mxjax.errors import require
 from mxjax.image.augmenters import Augmenter, Described, ForceResizeAug, ResizeAug, color_augmenters
 from mxjax.image.pixels import copyMakeBorder, fixed_crop, like
 from mxjax.ndarray import NDArray

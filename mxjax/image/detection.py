@@ -8,10 +8,10 @@ from typing import Any
 
 import numpy as np
 
+from mxjax._core.errors import import_extra, require
+from mxjax._core.formats import recordio
+from mxjax._core.formats.files import PathLike
 from mxjax.base import BadValueError
-from mxjax.errors import import_extra, require
-from mxjax.formats import recordio
-from mxjax.formats.files import PathLike
 from mxjax.image import box_augmenters
 from mxjax.image.augmenters import statistic
 from mxjax.image.box_augmenters import *  # noqa: F403

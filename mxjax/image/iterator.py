@@ -9,10 +9,10 @@ from typing import Any
 import numpy as np
 
 from mxjax import recordio
+from mxjax._core.errors import MXNetError, listed, require
+from mxjax._core.formats import files, text
+from mxjax._core.formats.files import PathLike
 from mxjax.base import BadValueError, check
-from mxjax.errors import MXNetError, listed, require
-from mxjax.formats import files, text
-from mxjax.formats.files import PathLike
 from mxjax.image import pixels
 from mxjax.image.augmenters import CreateAugmenter
 from mxjax.io.arrays import check_last_batch_handle

@@ -11,11 +11,11 @@ import numpy as np
 import scipy.ndimage
 
 from mxjax import ndarray as nd
+from mxjax._core.errors import require
+from mxjax._core.formats import files, images
+from mxjax._core.formats.files import PathLike
 from mxjax.base import BadTypeError, BadValueError
 from mxjax.context import cpu
-from mxjax.errors import require
-from mxjax.formats import files, images
-from mxjax.formats.files import PathLike
 from mxjax.ndarray import NDArray
 from mxjax.ndarray.host import from_host, suits_host, to_host
 from mxjax.ops.image_filters import AUTOMATIC, CUBIC, RANDOM, automatic_interp, resize_image, resized_shape

@@ -5,8 +5,8 @@ from typing import Any
 import numpy as np
 
 from mxjax import ndarray as nd
+from mxjax._core.errors import MXNetError
 from mxjax.base import BadValueError
-from mxjax.errors import MXNetError
 from mxjax.io.batches import DataDesc, DataIter
 from mxjax.io.utils import _init_data
 from mxjax.ndarray import NDArray

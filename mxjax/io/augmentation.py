@@ -7,9 +7,10 @@ from typing import Any
 import numpy as np
 import scipy.ndimage
 
-from mxjax.errors import require
+from mxjax._core.arrays import Shape
+from mxjax._core.errors import require
+from mxjax._core.operator.attributes import Attribute
 from mxjax.ops import color_filters
-from mxjax.ops.attributes import Attribute, Shape
 from mxjax.ops.image_filters import AUTOMATIC, RANDOM, automatic_interp, resize_image, resized_shape
 
 

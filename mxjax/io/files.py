@@ -9,11 +9,12 @@ from typing import Any, Literal, TypeVar
 
 import numpy as np
 
-from mxjax.errors import require, suggestion
-from mxjax.formats.files import PathLike
+from mxjax._core.arrays import Shape
+from mxjax._core.errors import require, suggestion
+from mxjax._core.formats.files import PathLike
+from mxjax._core.operator.attributes import Attribute
 from mxjax.io.batches import DataBatch, DataDesc, DataIter
 from mxjax.ndarray import NDArray
-from mxjax.ops.attributes import Attribute, Shape
 
 __all__ = ["MXDataIter"]
 

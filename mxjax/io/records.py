@@ -10,15 +10,15 @@ from typing import Any, Literal
 import numpy as np
 
 from mxjax import ndarray as nd
+from mxjax._core.arrays import Shape
+from mxjax._core.errors import listed, require, warn_of_unknown
+from mxjax._core.formats import images, recordio, text
+from mxjax._core.formats.files import PathLike
 from mxjax.context import cpu
-from mxjax.errors import listed, require, warn_of_unknown
-from mxjax.formats import images, recordio, text
-from mxjax.formats.files import PathLike
 from mxjax.io.augmentation import Augmentation
 from mxjax.io.files import MXDataIter, part_of, require_shape, take_options, with_options
 from mxjax.ndarray import NDArray
 from mxjax.ndarray.host import from_host
-from mxjax.ops.attributes import Shape
 from mxjax.recordio import MXRecordIO
 
 __all__ = ["ImageRecordIter", "ImageRecordUInt8Iter", "ImageRecordInt8Iter", "ImageDetRecordIter"]

@@ -7,14 +7,14 @@ import numpy as np
 import scipy.sparse
 
 from mxjax import ndarray as nd
+from mxjax._core.arrays import Shape
+from mxjax._core.errors import require
+from mxjax._core.formats import datasets, text
+from mxjax._core.formats.files import PathLike
 from mxjax.context import cpu
-from mxjax.errors import require
-from mxjax.formats import datasets, text
-from mxjax.formats.files import PathLike
 from mxjax.io.files import MXDataIter, part_of, require_shape, with_options
 from mxjax.ndarray import NDArray
 from mxjax.ndarray.host import from_host
-from mxjax.ops.attributes import Shape
 
 __all__ = ["CSVIter", "LibSVMIter", "MNISTIter"]
 

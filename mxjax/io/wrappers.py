@@ -3,8 +3,8 @@
 from concurrent.futures import Future, ThreadPoolExecutor, wait
 from typing import Any
 
+from mxjax._core.errors import require
 from mxjax.base import _as_list
-from mxjax.errors import require
 from mxjax.io.batches import BatchHolder, DataBatch, DataDesc
 
 __all__ = ["ResizeIter", "PrefetchingIter"]

@@ -2,8 +2,8 @@
 
 from typing import Any, ClassVar, TypeVar
 
+from mxjax._core.formats.files import PathLike
 from mxjax.base import BadTypeError, _as_list, check
-from mxjax.formats.files import PathLike
 
 __all__ = ["KVStoreBase", "create"]
 

@@ -6,11 +6,11 @@ from typing import Any
 import jax
 import jax.numpy as jnp
 
-from mxjax.errors import listed, require
+from mxjax._core.eager.execution import run
+from mxjax._core.eager.handle import wrap
+from mxjax._core.eager.kernel import Kernel
+from mxjax._core.errors import listed, require
 from mxjax.ndarray import NDArray
-from mxjax.ndarray.execution import run
-from mxjax.ndarray.handle import wrap
-from mxjax.ndarray.kernel import Kernel
 
 
 def _quantize(threshold: Any, grad: jax.Array, residual: jax.Array) -> tuple[jax.Array, jax.Array]:

@@ -11,10 +11,11 @@ import numpy as np
 from jax.sharding import Mesh, NamedSharding, PartitionSpec
 
 from mxjax import ndarray as nd
-from mxjax.errors import MXNetError, listed, require
+from mxjax._core.arrays import x64_scope
+from mxjax._core.eager.handle import wrap
+from mxjax._core.eager.placement import place
+from mxjax._core.errors import MXNetError, listed, require
 from mxjax.ndarray import NDArray
-from mxjax.ndarray.handle import wrap
-from mxjax.ndarray.placement import exact, place
 
 _VARIABLES = ("DMLC_PS_ROOT_URI", "DMLC_PS_ROOT_PORT", "DMLC_NUM_WORKER", "DMLC_WORKER_ID")
 
@@ -55,7 +56,7 @@ def _collective() -> tuple[NamedSharding, Any]:
 
 def _sum_dense(arrays: Sequence[NDArray]) -> list[NDArray]:
     by_worker, add = _collective()
-    with exact(*(x.dtype for x in arrays)):
+    with x64_scope(*(x.dtype for x in arrays)):
         stacks = [
             jax.make_array_from_single_device_arrays(
                 (jax.process_count(), *x.shape),

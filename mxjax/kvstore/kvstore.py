@@ -9,10 +9,10 @@ import numpy as np
 
 from mxjax import autograd
 from mxjax import ndarray as nd
+from mxjax._core.errors import MXNetError, require
+from mxjax._core.formats.files import PathLike
 from mxjax.base import BadTypeError, _as_list
 from mxjax.context import cpu
-from mxjax.errors import MXNetError, require
-from mxjax.formats.files import PathLike
 from mxjax.kvstore import distributed
 from mxjax.kvstore.base import KVStoreBase
 from mxjax.kvstore.compression import TwoBit

@@ -10,10 +10,10 @@ from typing import Any
 import jax
 import jax.numpy as jnp
 
-from mxjax import _initial_values as formulas
-from mxjax._packed_rnn import PackedRNN
-from mxjax.errors import MXNetError, require, suggestion
-from mxjax.ops.attributes import Array, Shape
+from mxjax._core import initial_values as formulas
+from mxjax._core.arrays import Array, Shape
+from mxjax._core.errors import MXNetError, require, suggestion
+from mxjax._core.packed_rnn import PackedRNN
 
 Initializer = Callable[[Array, Shape], Array]
 """It gives float32. Those of `jax.nn.initializers` have this form too."""

@@ -8,17 +8,17 @@ from typing import Any
 
 import jax
 
+from mxjax._core.arrays import Array
+from mxjax._core.errors import MXNetError, require, suggestion
+from mxjax._core.formats import checkpoints
+from mxjax._core.graph.inference import infer
+from mxjax._core.graph.nodes import Entry, Graph, Node
+from mxjax._core.graph.serialization import from_record
+from mxjax._core.operator.rules import describe, is_complete
 from mxjax.base import check_type
-from mxjax.errors import MXNetError, require, suggestion
-from mxjax.formats import checkpoints
-from mxjax.graph.inference import infer
-from mxjax.graph.nodes import Entry, Graph, Node
-from mxjax.graph.serialization import from_record
 from mxjax.loader import initializers, roles, values
 from mxjax.loader.initializers import Initializer
 from mxjax.loader.model import Model, from_weights
-from mxjax.ops.attributes import Array
-from mxjax.ops.rules import describe, is_complete
 
 __all__ = ["initialize"]
 
@@ -67,7 +67,7 @@ def initialize(
     for node in graph.variables:
         if node.name in made or node.name in inputs:
             continue
-        with node.blamed():
+        with node.error_context():
             draw, shape = _choose(graph, node, default), types.shapes[Entry(node)]
             require(is_complete(shape), f"input_shapes does not decide its shape, {describe(shape)}")
             value = draw(jax.random.fold_in(key, zlib.crc32(node.name.encode())), shape or ())

@@ -4,9 +4,9 @@ import math
 from collections.abc import Collection, Mapping
 from typing import NamedTuple
 
-from mxjax.graph.nodes import Entry, Graph, Node
-from mxjax.ops.attributes import Shape
-from mxjax.ops.rules import is_complete
+from mxjax._core.arrays import Shape
+from mxjax._core.graph.nodes import Entry, Graph, Node
+from mxjax._core.operator.rules import is_complete
 
 
 class Layer(NamedTuple):

@@ -4,12 +4,12 @@ import warnings
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from mxjax.errors import MXNetError, listed, require
-from mxjax.formats import checkpoints
-from mxjax.formats.checkpoints import Checkpoint
-from mxjax.formats.files import PathLike
-from mxjax.graph.nodes import Graph
-from mxjax.graph.serialization import from_record
+from mxjax._core.errors import MXNetError, listed, require
+from mxjax._core.formats import checkpoints
+from mxjax._core.formats.checkpoints import Checkpoint
+from mxjax._core.formats.files import PathLike
+from mxjax._core.graph.nodes import Graph
+from mxjax._core.graph.serialization import from_record
 from mxjax.loader import roles
 from mxjax.loader.model import Model, from_weights
 

@@ -9,19 +9,18 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
-from mxjax.errors import MXNetError, listed, require, suggestion
-from mxjax.formats import checkpoints
-from mxjax.formats.files import PathLike
-from mxjax.graph.inference import Types, declared_shape, infer
-from mxjax.graph.nodes import Entry, Graph, Node
-from mxjax.graph.program import Program
-from mxjax.graph.serialization import to_json
+from mxjax._core.arrays import Array, Shape, real_dtype
+from mxjax._core.errors import MXNetError, listed, require, suggestion
+from mxjax._core.formats import checkpoints
+from mxjax._core.formats.files import PathLike
+from mxjax._core.graph.inference import Types, declared_shape, infer
+from mxjax._core.graph.nodes import Entry, Graph, Node
+from mxjax._core.graph.serialization import to_json
+from mxjax._core.operator.rules import merge
+from mxjax._core.runtime.program import Program
+from mxjax._core.sparse.arrays import Sparse
+from mxjax._core.sparse.indices import is_concrete
 from mxjax.loader import roles, values
-from mxjax.ops.attributes import Array, Shape
-from mxjax.ops.common import real_dtype
-from mxjax.ops.rules import merge
-from mxjax.ops.sparse.arrays import Sparse
-from mxjax.ops.sparse.indices import is_concrete
 
 __all__ = ["Model"]
 

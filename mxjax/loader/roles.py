@@ -2,11 +2,12 @@
 
 from collections.abc import Collection, Iterable, Mapping, Sequence
 
+from mxjax._core.arrays import Shape
+from mxjax._core.errors import MXNetError, require, suggestion
+from mxjax._core.graph.nodes import Entry, Graph, Node
+from mxjax._core.operator.attributes import REQUIRED
+from mxjax._core.operator.rules import UNKNOWN
 from mxjax.base import check_type
-from mxjax.errors import MXNetError, require, suggestion
-from mxjax.graph.nodes import Entry, Graph, Node
-from mxjax.ops.attributes import REQUIRED, Shape
-from mxjax.ops.rules import UNKNOWN
 
 _WEIGHT_SLOTS = ("weight", "bias", "gamma", "beta", "parameters")
 _INDEX_SLOTS = ("indices", "index")

@@ -8,13 +8,14 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
-from mxjax.errors import MXNetError, require
-from mxjax.formats.dtypes import CODE_BY_DTYPE
-from mxjax.graph.inference import declared_dtype, infer_dtypes
-from mxjax.graph.nodes import Entry, Graph
+from mxjax._core import jax_compat
+from mxjax._core.arrays import x64_scope
+from mxjax._core.errors import MXNetError, require
+from mxjax._core.formats.dtypes import CODE_BY_DTYPE
+from mxjax._core.graph.inference import declared_dtype, infer_dtypes
+from mxjax._core.graph.nodes import Entry, Graph
+from mxjax._core.sparse.arrays import Sparse, as_sparse, is_sparse
 from mxjax.loader import roles
-from mxjax.ops.sparse.arrays import Sparse, as_sparse, is_sparse
-from mxjax.ops.sparse.steps import exactly
 
 
 def as_array(value: Any, what: str) -> Any:
@@ -22,7 +23,7 @@ def as_array(value: Any, what: str) -> Any:
     if isinstance(value, jax.Array):
         return value
     if is_sparse(value):
-        with exactly(value.dtype):
+        with x64_scope(value.dtype):
             return as_sparse(value)
     if hasattr(value, "__jax_array__"):
         return value.__jax_array__()
@@ -73,7 +74,7 @@ def cast(array: Any, dtype: np.dtype) -> Any:
         return array
     if isinstance(array, Sparse):
         return array._new(cast(array.values, dtype), array._pattern, array.shape)
-    if isinstance(array, jax.core.Tracer):
+    if isinstance(array, jax_compat.Tracer):
         return array.astype(jax.dtypes.canonicalize_dtype(dtype))
     if isinstance(array, np.ndarray):
         return array.astype(dtype)

@@ -11,9 +11,9 @@ import numpy as np
 
 from mxjax import metric
 from mxjax import ndarray as nd
+from mxjax._core.errors import listed
+from mxjax._core.formats.files import PathLike
 from mxjax.base import BadValueError, _as_list, check, check_type
-from mxjax.errors import listed
-from mxjax.formats.files import PathLike
 from mxjax.initializer import Uniform
 from mxjax.io import DataBatch, DataDesc
 from mxjax.module.checkpoints import Params, read_tagged, tagged

@@ -6,8 +6,8 @@ from typing import Any
 
 from mxjax import ndarray as nd
 from mxjax import symbol as sym
+from mxjax._core.formats.files import PathLike, path_text
 from mxjax.base import check
-from mxjax.formats.files import PathLike, path_text
 from mxjax.module import checkpoints
 from mxjax.module.base_module import SGD_PARAMS, UNIFORM, BaseModule
 from mxjax.module.checkpoints import Params

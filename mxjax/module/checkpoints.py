@@ -6,11 +6,11 @@ from typing import Any
 
 from mxjax import ndarray as nd
 from mxjax import symbol as sym
+from mxjax._core.eager.serialization import to_stored
+from mxjax._core.formats import checkpoints
+from mxjax._core.formats.files import PathLike, path_text
 from mxjax.base import BadValueError
-from mxjax.formats import checkpoints
-from mxjax.formats.files import PathLike, path_text
 from mxjax.ndarray import NDArray
-from mxjax.ndarray.stored import to_stored
 
 Params = dict[str, NDArray]
 

@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 
 from mxjax import ndarray as nd
+from mxjax._core.errors import MXNetError, listed, warn_of_unknown
 from mxjax.base import BadValueError, _as_list, check
 from mxjax.context import Context
-from mxjax.errors import MXNetError, listed, warn_of_unknown
 from mxjax.executor import Executor
 from mxjax.executor_manager import _split_input_slice
 from mxjax.io import DataDesc

@@ -8,9 +8,9 @@ from typing import Any
 import numpy as np
 
 from mxjax import io, metric
+from mxjax._core.formats.files import PathLike
 from mxjax.base import BadTypeError, BadValueError, _as_list
 from mxjax.context import cpu
-from mxjax.formats.files import PathLike
 from mxjax.module import checkpoints
 from mxjax.module.base_module import UNIFORM, BaseModule
 from mxjax.module.bucketing_module import BucketingModule

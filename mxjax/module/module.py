@@ -7,10 +7,10 @@ from typing import Any
 
 from mxjax import ndarray as nd
 from mxjax import optimizer as opt
+from mxjax._core.errors import listed, require, warn_of_unknown
+from mxjax._core.formats.files import PathLike
 from mxjax.base import BadValueError, _as_list, check, check_type
 from mxjax.context import cpu
-from mxjax.errors import listed, require, warn_of_unknown
-from mxjax.formats.files import PathLike
 from mxjax.initializer import InitDesc, _refuse_class
 from mxjax.io import DataDesc
 from mxjax.kvstore import KVStore

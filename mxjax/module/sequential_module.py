@@ -5,8 +5,8 @@ import logging
 from collections import Counter
 from typing import Any, Self
 
+from mxjax._core.errors import listed, warn_of_unknown
 from mxjax.base import check
-from mxjax.errors import listed, warn_of_unknown
 from mxjax.module.base_module import SGD_PARAMS, UNIFORM, BaseModule
 from mxjax.module.checkpoints import Params
 

@@ -6,19 +6,21 @@ from typing import Any
 
 import jax
 
+from mxjax._core.arrays import Shape, x64_scope
+from mxjax._core.eager import tape, views
+from mxjax._core.eager.handle import wrap
+from mxjax._core.eager.kernel import Kernel, require_fit
+from mxjax._core.eager.placement import place
+from mxjax._core.eager.seeds import next_key
+from mxjax._core.errors import MXNetError, require
+from mxjax._core.frontend import hooks
+from mxjax._core.jax_compat import is_tracing
+from mxjax._core.operator.attributes import Attribute
+from mxjax._core.runtime.program import Program
 from mxjax.base import _as_list
 from mxjax.context import Context, current_context
-from mxjax.errors import MXNetError, require
-from mxjax.frontend import hooks
-from mxjax.graph.program import Program
-from mxjax.ndarray import tape, views
 from mxjax.ndarray.calls import as_input
-from mxjax.ndarray.handle import wrap
-from mxjax.ndarray.kernel import Kernel, require_fit
 from mxjax.ndarray.ndarray import NDArray
-from mxjax.ndarray.placement import exact, is_tracing, place
-from mxjax.ndarray.seeds import next_key
-from mxjax.ops.attributes import Attribute, Shape
 
 __all__ = ["CachedOp"]
 
@@ -140,6 +142,6 @@ def _outputs(program: Program, training: bool, key: jax.Array | None, *values: A
 def _move(momentum: float, statistic: NDArray, before: Any, after: Any) -> None:
     """Write a moving statistic. If another pass has moved it since `before`, go on from there."""
     if (now := statistic.asjax()) is not before:
-        with exact(now.dtype):
+        with x64_scope(now.dtype):
             after = after + momentum * (now - before)
     statistic._store(after)

@@ -6,18 +6,19 @@ from typing import TYPE_CHECKING, Any
 import jax
 import numpy as np
 
+from mxjax._core.arrays import x64_scope
+from mxjax._core.eager import execution, sparse_calls, tape
+from mxjax._core.eager.handle import Handle, wrap
+from mxjax._core.eager.plans import Plan, plan_for
+from mxjax._core.eager.seeds import next_key_data
+from mxjax._core.errors import MXNetError
+from mxjax._core.frontend import hooks
+from mxjax._core.frontend.fluent import Binary
+from mxjax._core.frontend.functions import FrontEnd
+from mxjax._core.jax_compat import is_tracing
+from mxjax._core.operator.registry import OPERATORS, Operator, OperatorError
 from mxjax.base import BadTypeError, _as_list
 from mxjax.context import Context, as_context
-from mxjax.errors import MXNetError
-from mxjax.frontend import hooks
-from mxjax.frontend.fluent import Binary
-from mxjax.frontend.functions import FrontEnd
-from mxjax.ndarray import execution, sparse_calls, tape
-from mxjax.ndarray.handle import Handle, wrap
-from mxjax.ndarray.placement import exact, is_tracing
-from mxjax.ndarray.plans import Plan, plan_for
-from mxjax.ndarray.seeds import next_key_data
-from mxjax.ops.registry import OPERATORS, Operator, OperatorError
 
 if TYPE_CHECKING:
     from mxjax.ndarray.ndarray import NDArray
@@ -74,7 +75,7 @@ def _check_values(plan: Plan, extras: Sequence[Any], inputs: Sequence["NDArray"]
     assert plan.operator.check_values
     values = [x._storage.borrow() for x in inputs]
     try:
-        with exact(*[value.dtype for value in values]):
+        with x64_scope(*[value.dtype for value in values]):
             plan.operator.check_values(values, plan.settings_with(extras))
     except OperatorError as error:
         raise plan.operator.error(error, values, plan.settings) from None

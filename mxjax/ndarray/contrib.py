@@ -4,8 +4,8 @@ import math
 from collections.abc import Sequence
 from typing import Any
 
+from mxjax._core.errors import require
 from mxjax.context import Context
-from mxjax.errors import require
 from mxjax.ndarray import creation, gen_contrib, random
 from mxjax.ndarray.calls import ND
 from mxjax.ndarray.control_flow import cond, foreach, while_loop

@@ -3,8 +3,8 @@
 from collections.abc import Callable
 from typing import Any
 
-from mxjax.errors import require
-from mxjax.frontend.nesting import flatten, spread
+from mxjax._core.errors import require
+from mxjax._core.frontend.nesting import flatten, spread
 from mxjax.ndarray import op
 from mxjax.ndarray.creation import zeros
 from mxjax.ndarray.ndarray import NDArray

@@ -7,17 +7,18 @@ from typing import Any
 import jax
 import numpy as np
 
+from mxjax._core.arrays import Shape, x64_scope
+from mxjax._core.eager import tape
+from mxjax._core.eager.handle import wrap
+from mxjax._core.eager.placement import as_dtype, filled, host_copy, place, zeros_stored_as
+from mxjax._core.errors import require
+from mxjax._core.jax_compat import is_tracing
+from mxjax._core.scopes import numpy_shapes
+from mxjax._core.sparse.arrays import as_sparse, is_sparse
 from mxjax.base import BadTypeError, BadValueError
 from mxjax.context import Context, as_context, cpu
-from mxjax.errors import require
-from mxjax.ndarray import tape
 from mxjax.ndarray.calls import ND
-from mxjax.ndarray.handle import wrap
 from mxjax.ndarray.ndarray import NDArray
-from mxjax.ndarray.placement import as_dtype, exact, filled, host_copy, is_tracing, place, zeros_stored_as
-from mxjax.ops.attributes import Shape
-from mxjax.ops.scopes import numpy_shapes
-from mxjax.ops.sparse.arrays import as_sparse, is_sparse
 
 __all__ = [
     "array",
@@ -43,7 +44,7 @@ def array(source_array: Any, ctx: Context | None = None, dtype: Any = None) -> N
     matrix or a `BCOO`, stays sparse and keeps its dtype.
     """
     if not isinstance(source_array, NDArray) and is_sparse(source_array):
-        with exact(source_array.dtype):
+        with x64_scope(source_array.dtype):
             source_array = wrap(place(as_sparse(source_array), as_context(ctx)), as_context(ctx))
     if isinstance(source_array, jax.Array):
         source_array = wrap(source_array)

@@ -7,9 +7,9 @@ from typing import Any
 import jax
 import numpy as np
 
+from mxjax._core.errors import MXNetError, require
+from mxjax._core.frontend.fluent import BINARY
 from mxjax.base import BadValueError
-from mxjax.errors import MXNetError, require
-from mxjax.frontend.fluent import BINARY
 from mxjax.ndarray.calls import ND, binary
 from mxjax.ndarray.creation import array
 from mxjax.ndarray.ndarray import NDArray

@@ -5,13 +5,14 @@ from typing import Any
 import jax
 import numpy as np
 
+from mxjax._core.arrays import Shape
+from mxjax._core.eager import tape
+from mxjax._core.eager.cells import DONATION, Cell
+from mxjax._core.eager.handle import new_handle, wrap
+from mxjax._core.eager.placement import as_dtype, place
+from mxjax._core.jax_compat import is_tracing
 from mxjax.context import Context, current_context
-from mxjax.ndarray import tape
-from mxjax.ndarray.handle import new_handle, wrap
 from mxjax.ndarray.ndarray import NDArray
-from mxjax.ndarray.placement import as_dtype, is_tracing, place
-from mxjax.ndarray.storage import DONATION, Cell
-from mxjax.ops.attributes import Shape
 
 
 class _HostCell(Cell):

@@ -6,21 +6,20 @@ from typing import Any, Self
 
 import jax
 import numpy as np
-from jax.core import Tracer
 
-from mxjax.aliases import package_names
+from mxjax._core.aliases import package_names
+from mxjax._core.arrays import Shape, normalize_axis
+from mxjax._core.eager import backward, indexing, serialization, tape, views
+from mxjax._core.eager.cells import Cell, Storage
+from mxjax._core.eager.handle import CLASSES, Handle, context_for, new_handle, wrap
+from mxjax._core.eager.placement import as_dtype, zeros_stored_as
+from mxjax._core.errors import MXNetError, require
+from mxjax._core.formats.dtypes import DTYPE_BY_CODE, STORAGE_TYPES
+from mxjax._core.frontend.fluent import BINARY, Fluent
+from mxjax._core.jax_compat import Tracer, is_tracing
 from mxjax.base import BadTypeError, BadValueError
 from mxjax.context import Context, as_context, cpu, num_gpus
-from mxjax.errors import MXNetError, require
-from mxjax.formats.dtypes import DTYPE_BY_CODE, STORAGE_TYPES
-from mxjax.frontend.fluent import BINARY, Fluent
-from mxjax.ndarray import backward, indexing, stored, tape, views
 from mxjax.ndarray.calls import ND, binary
-from mxjax.ndarray.handle import CLASSES, Handle, context_for, new_handle, wrap
-from mxjax.ndarray.placement import as_dtype, is_tracing, zeros_stored_as
-from mxjax.ndarray.storage import Cell, Storage
-from mxjax.ops.attributes import Shape
-from mxjax.ops.common import normalize_axis
 
 __all__ = ["NDArray"]
 
@@ -161,11 +160,11 @@ class NDArray(Handle, Fluent):
         return type(self), (None,), self.__getstate__()
 
     def __getstate__(self) -> dict[str, Any]:
-        return {"handle": stored.to_record(self), "context": str(self._ctx)}
+        return {"handle": serialization.to_record(self), "context": str(self._ctx)}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         # As in MXNet, it returns to its GPU if there is one, and otherwise to cpu(0).
-        array, ctx = stored.from_record(state["handle"]), as_context(state.get("context", cpu()))
+        array, ctx = serialization.from_record(state["handle"]), as_context(state.get("context", cpu()))
         if ctx.device_type == "gpu" and ctx.device_id < num_gpus():
             array = array.as_in_context(ctx)
         self._storage, self._ctx = array._storage, array._ctx

@@ -1,6 +1,6 @@
 """Random arrays, drawn from the seed that `mx.random.seed` sets."""
 
-from mxjax.frontend.samplers import Samplers
+from mxjax._core.frontend.samplers import Samplers
 from mxjax.ndarray import gen_random
 from mxjax.ndarray.calls import ND
 from mxjax.ndarray.gen_random import *  # noqa: F403

@@ -6,19 +6,21 @@ from typing import Any, ClassVar, Self
 import jax
 import numpy as np
 
+from mxjax._core.arrays import x64_scope
+from mxjax._core.eager import tape
+from mxjax._core.eager.cells import Cell
+from mxjax._core.eager.handle import CLASSES, new_handle, wrap
+from mxjax._core.eager.placement import as_dtype, filled, host_copy, place
+from mxjax._core.eager.sparse_calls import stored_as
+from mxjax._core.errors import require
+from mxjax._core.frontend.fluent import BINARY
+from mxjax._core.sparse.arrays import as_sparse
 from mxjax.base import BadIndexError, BadTypeError, BadValueError, NotSupportedForSparseNDArray
 from mxjax.context import Context
-from mxjax.errors import require
-from mxjax.frontend.fluent import BINARY
-from mxjax.ndarray import functions, tape
+from mxjax.ndarray import functions
 from mxjax.ndarray.calls import ND
-from mxjax.ndarray.handle import CLASSES, new_handle, wrap
 from mxjax.ndarray.ndarray import NDArray
-from mxjax.ndarray.placement import as_dtype, exact, filled, host_copy, place
-from mxjax.ndarray.sparse_calls import stored_as
-from mxjax.ndarray.storage import Cell
 from mxjax.ops.sparse import CSR, RowSparse, Sparse
-from mxjax.ops.sparse.arrays import as_sparse
 
 __all__ = ["BaseSparseNDArray", "CSRNDArray", "RowSparseNDArray", "add", "subtract", "multiply", "divide"]
 
@@ -131,7 +133,7 @@ class BaseSparseNDArray(NDArray):
         dtype, own = as_dtype(dtype), self._storage.dtype
         if dtype == own:
             return self.copy() if copy else self
-        with exact(dtype, own):
+        with x64_scope(dtype, own):
             result = wrap(self.asjax().astype(dtype), self._ctx)
         tape.record(
             [self],
@@ -167,7 +169,7 @@ class BaseSparseNDArray(NDArray):
             self._fill(value)
             return
         if not isinstance(value, NDArray):
-            with exact(self._storage.dtype):
+            with x64_scope(self._storage.dtype):
                 given = as_sparse(value) or value
             is_jax = isinstance(given, jax.Array | Sparse)
             value = wrap(given if is_jax else place(host_copy(given, self._storage.dtype), self._ctx))
@@ -250,7 +252,7 @@ class RowSparseNDArray(BaseSparseNDArray):
         return self
 
     def _fill(self, number: Any) -> None:
-        with exact(self._storage.dtype):
+        with x64_scope(self._storage.dtype):
             if number == 0:
                 value = RowSparse.zeros(self.shape, self.dtype)
             else:

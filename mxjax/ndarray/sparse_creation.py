@@ -4,14 +4,15 @@ from typing import Any
 
 import numpy as np
 
+from mxjax._core.arrays import x64_scope
+from mxjax._core.eager.handle import wrap
+from mxjax._core.eager.placement import as_dtype, host_copy, place
+from mxjax._core.sparse.arrays import is_sparse, whole_numbers
 from mxjax.base import BadValueError
 from mxjax.context import Context, as_context
 from mxjax.ndarray import creation
-from mxjax.ndarray.handle import wrap
 from mxjax.ndarray.ndarray import NDArray
-from mxjax.ndarray.placement import as_dtype, exact, host_copy, place
 from mxjax.ops.sparse import CSR, RowSparse
-from mxjax.ops.sparse.arrays import is_sparse, whole_numbers
 
 __all__ = ["csr_matrix", "row_sparse_array", "array", "zeros", "empty"]
 
@@ -106,7 +107,7 @@ def _compressed(data: np.ndarray, rows: np.ndarray, columns: np.ndarray, shape: 
 
 
 def _new(kind: Any, ctx: Context | None, data: np.ndarray, *rest: Any) -> NDArray:
-    with exact(data.dtype):
+    with x64_scope(data.dtype):
         return wrap(place(kind(data, *rest), as_context(ctx)), as_context(ctx))
 
 

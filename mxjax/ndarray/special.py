@@ -2,9 +2,9 @@
 
 from typing import Any
 
+from mxjax._core.operator.registry import Operator
 from mxjax.ndarray.calls import ND, SPECIAL, call
 from mxjax.ndarray.ndarray import NDArray
-from mxjax.ops.registry import Operator
 
 
 def _all_finite(operator: Operator, inputs: list[NDArray], attributes: dict[str, Any], out: Any) -> Any:

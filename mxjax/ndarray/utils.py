@@ -3,13 +3,13 @@
 from collections.abc import Mapping, Sequence
 from typing import Any
 
+from mxjax._core.eager.serialization import from_stored, to_stored
+from mxjax._core.formats import params
+from mxjax._core.formats.files import PathLike
+from mxjax._core.scopes import numpy_shapes
 from mxjax.base import BadTypeError, BadValueError
-from mxjax.formats import params
-from mxjax.formats.files import PathLike
 from mxjax.ndarray.creation import array, empty, zeros
 from mxjax.ndarray.ndarray import NDArray
-from mxjax.ndarray.stored import from_stored, to_stored
-from mxjax.ops.scopes import numpy_shapes
 
 __all__ = ["save", "load", "load_frombuffer", "array", "empty", "zeros"]
 

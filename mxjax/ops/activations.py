@@ -8,11 +8,11 @@ import jax
 import jax.numpy as jnp
 from jax import lax
 
-from mxjax.errors import MXNetError, require
-from mxjax.ops.attributes import Array, Key, Scalar, Settings, Shape
-from mxjax.ops.common import convert, normalize_axis, require_float, wide_float
-from mxjax.ops.registry import operator
-from mxjax.ops.rules import Slots, like_first, tie
+from mxjax._core.arrays import Array, Shape, convert, normalize_axis, require_float, wide_float
+from mxjax._core.errors import MXNetError, require
+from mxjax._core.operator.attributes import Key, Scalar, Settings
+from mxjax._core.operator.registry import operator
+from mxjax._core.operator.rules import Slots, like_first, tie
 
 __all__ = ["activation", "dropout", "leaky_relu"]
 

@@ -8,10 +8,9 @@ import math
 
 import jax.numpy as jnp
 
-from mxjax.errors import require
-from mxjax.ops.attributes import Array
-from mxjax.ops.common import precision, require_float
-from mxjax.ops.registry import operator
+from mxjax._core.arrays import Array, precision, require_float
+from mxjax._core.errors import require
+from mxjax._core.operator.registry import operator
 
 __all__ = [
     "interleaved_matmul_encdec_qk",

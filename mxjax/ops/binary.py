@@ -12,12 +12,12 @@ import jax.numpy as jnp
 import numpy as np
 from jax import lax
 
-from mxjax.errors import MXNetError, require
-from mxjax.ops.attributes import Array, Scalar, Settings
-from mxjax.ops.common import convert, is_float, wide_float
-from mxjax.ops.families import register
-from mxjax.ops.registry import operator
-from mxjax.ops.rules import UNKNOWN, Slots, describe, tie
+from mxjax._core.arrays import Array, convert, is_float, wide_float
+from mxjax._core.errors import MXNetError, require
+from mxjax._core.operator.attributes import Scalar, Settings
+from mxjax._core.operator.families import register
+from mxjax._core.operator.registry import operator
+from mxjax._core.operator.rules import UNKNOWN, Slots, describe, tie
 
 Formula = Callable[[Array, Array], Array]
 

@@ -6,11 +6,11 @@ import jax.numpy as jnp
 import numpy as np
 from jax import lax
 
-from mxjax.errors import require
-from mxjax.ops.attributes import Array, Scalar, Settings
-from mxjax.ops.common import as_index, convert, require_float, wide_float
-from mxjax.ops.registry import operator
-from mxjax.ops.rules import UNKNOWN, Slots, like_first
+from mxjax._core.arrays import Array, as_index, convert, require_float, wide_float
+from mxjax._core.errors import require
+from mxjax._core.operator.attributes import Scalar, Settings
+from mxjax._core.operator.registry import operator
+from mxjax._core.operator.rules import UNKNOWN, Slots, like_first
 
 BoxFormat = Literal["corner", "center"]
 """`corner` is (left, top, right, bottom), and `center` is (x, y, width, height)."""

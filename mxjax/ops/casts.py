@@ -2,11 +2,11 @@
 
 from collections.abc import Sequence
 
-from mxjax.errors import require
-from mxjax.ops.attributes import Array, DType, Settings
-from mxjax.ops.common import convert
-from mxjax.ops.registry import operator
-from mxjax.ops.rules import Slots, tie
+from mxjax._core.arrays import Array, convert
+from mxjax._core.errors import require
+from mxjax._core.operator.attributes import DType, Settings
+from mxjax._core.operator.registry import operator
+from mxjax._core.operator.rules import Slots, tie
 
 AMP_DTYPES = ("float16", "bfloat16", "float32")
 """The only dtypes that `amp_cast` and `amp_multicast` change."""

@@ -7,12 +7,12 @@ import jax
 import jax.numpy as jnp
 from jax import lax
 
-from mxjax.errors import require
+from mxjax._core.arrays import Array, convert, wide_float
+from mxjax._core.errors import require
+from mxjax._core.operator.attributes import Key, Scalar
+from mxjax._core.operator.registry import operator
 from mxjax.ops import color_filters
-from mxjax.ops.attributes import Array, Key, Scalar
-from mxjax.ops.common import convert, wide_float
 from mxjax.ops.images import one_image
-from mxjax.ops.registry import operator
 
 Adjustment = Callable[[Array, Array], Array]
 """From a float image and an amount to the changed image."""

@@ -12,11 +12,11 @@ import jax
 import jax.numpy as jnp
 from jax import lax
 
-from mxjax.errors import require
-from mxjax.ops.attributes import Array, Key, Settings, Shape
-from mxjax.ops.common import real_dtype
-from mxjax.ops.registry import OPERATORS, operator
-from mxjax.ops.rules import UNKNOWN, Rule, Slots, is_complete, tie
+from mxjax._core.arrays import Array, Shape, real_dtype
+from mxjax._core.errors import require
+from mxjax._core.operator.attributes import Key, Settings
+from mxjax._core.operator.registry import OPERATORS, operator
+from mxjax._core.operator.rules import UNKNOWN, Rule, Slots, is_complete, tie
 
 Kind = Literal["shapes", "dtypes"]
 SUBGRAPH_COUNTS = {"_foreach": 1, "_while_loop": 2, "_cond": 3}

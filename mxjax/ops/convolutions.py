@@ -4,15 +4,15 @@ from typing import Literal
 
 import jax.numpy as jnp
 
-from mxjax.errors import require
-from mxjax.ops.attributes import Array, Settings, Shape
-from mxjax.ops.common import require_float
+from mxjax._core.arrays import Array, Shape, require_float
+from mxjax._core.errors import require
+from mxjax._core.kernels.convolve import convolve
+from mxjax._core.kernels.plain import Convolution
+from mxjax._core.kernels.windows import Window, is_channels_last, join_shape, split_shape
+from mxjax._core.operator.attributes import Settings
+from mxjax._core.operator.registry import operator
+from mxjax._core.operator.rules import UNKNOWN, Slots
 from mxjax.ops.dense import has_bias
-from mxjax.ops.kernels.convolve import convolve
-from mxjax.ops.kernels.plain import Convolution
-from mxjax.ops.registry import operator
-from mxjax.ops.rules import UNKNOWN, Slots
-from mxjax.ops.windows import Window, is_channels_last, join_shape, split_shape
 
 Layout = Literal["NCW", "NCHW", "NCDHW", "NHWC", "NDHWC"]
 Tuning = Literal["off", "limited_workspace", "fastest"]

@@ -5,13 +5,13 @@ import math
 import jax.numpy as jnp
 import numpy as np
 
-from mxjax.errors import require
-from mxjax.formats.dtypes import DTYPE_BY_CODE
-from mxjax.ops.attributes import Array, DType, Scalar, Settings, Shape
-from mxjax.ops.common import MAX_LENGTH, convert, normalize_axis, real_dtype, wide_float
-from mxjax.ops.registry import operator
-from mxjax.ops.rules import UNKNOWN, Slots, like_first, usual_dtypes
-from mxjax.ops.scopes import numpy_shapes
+from mxjax._core.arrays import MAX_LENGTH, Array, Shape, convert, normalize_axis, real_dtype, wide_float
+from mxjax._core.errors import require
+from mxjax._core.formats.dtypes import DTYPE_BY_CODE
+from mxjax._core.operator.attributes import DType, Scalar, Settings
+from mxjax._core.operator.registry import operator
+from mxjax._core.operator.rules import UNKNOWN, Slots, like_first, usual_dtypes
+from mxjax._core.scopes import numpy_shapes
 
 
 def _filled(shape: Shape, value: Scalar, dtype: str) -> Array:

@@ -5,14 +5,14 @@ from typing import Literal
 import jax.numpy as jnp
 import numpy as np
 
-from mxjax.errors import require
-from mxjax.ops.attributes import Array, Settings, Shape
-from mxjax.ops.common import precision, require_float, require_length, wide_float
+from mxjax._core.arrays import Array, Shape, precision, require_float, require_length, wide_float
+from mxjax._core.errors import require
+from mxjax._core.kernels.windows import Window
+from mxjax._core.operator.attributes import Settings
+from mxjax._core.operator.registry import operator
+from mxjax._core.operator.rules import UNKNOWN, Slots
 from mxjax.ops.dense import has_bias
 from mxjax.ops.interpolation import clamped_taps, interpolate, require_images, zero_padded_taps
-from mxjax.ops.registry import operator
-from mxjax.ops.rules import UNKNOWN, Slots
-from mxjax.ops.windows import Window
 
 Layout = Literal["NCW", "NCHW", "NCDHW"]
 

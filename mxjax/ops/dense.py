@@ -2,11 +2,12 @@
 
 import math
 
-from mxjax.errors import require
-from mxjax.ops.attributes import Array, Settings
-from mxjax.ops.kernels.linear import linear
-from mxjax.ops.registry import operator
-from mxjax.ops.rules import UNKNOWN, Slots, merge, with_axis
+from mxjax._core.arrays import Array
+from mxjax._core.errors import require
+from mxjax._core.kernels.linear import linear
+from mxjax._core.operator.attributes import Settings
+from mxjax._core.operator.registry import operator
+from mxjax._core.operator.rules import UNKNOWN, Slots, merge, with_axis
 
 
 def has_bias(settings: Settings) -> bool:

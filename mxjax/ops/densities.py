@@ -10,11 +10,11 @@ from collections.abc import Callable
 import jax.numpy as jnp
 from jax import lax, scipy
 
-from mxjax.errors import require
-from mxjax.ops.attributes import Array, Settings
-from mxjax.ops.common import require_float, wide_float
-from mxjax.ops.registry import operator
-from mxjax.ops.rules import Slots, like_first, tie
+from mxjax._core.arrays import Array, require_float, wide_float
+from mxjax._core.errors import require
+from mxjax._core.operator.attributes import Settings
+from mxjax._core.operator.registry import operator
+from mxjax._core.operator.rules import Slots, like_first, tie
 
 
 def _density_shapes(inputs: Slots, outputs: Slots, settings: Settings) -> None:

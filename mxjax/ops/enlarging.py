@@ -7,12 +7,12 @@ import jax.numpy as jnp
 import numpy as np
 from jax import lax
 
-from mxjax.errors import require
-from mxjax.ops.attributes import Array, Scalar, Settings, Shape
-from mxjax.ops.common import convert, normalize_axis
-from mxjax.ops.registry import operator
-from mxjax.ops.rules import UNKNOWN, Slots, describe, usual_dtypes, with_axis
-from mxjax.ops.scopes import numpy_shapes
+from mxjax._core.arrays import Array, Shape, convert, normalize_axis
+from mxjax._core.errors import require
+from mxjax._core.operator.attributes import Scalar, Settings
+from mxjax._core.operator.registry import operator
+from mxjax._core.operator.rules import UNKNOWN, Slots, describe, usual_dtypes, with_axis
+from mxjax._core.scopes import numpy_shapes
 
 
 def _stretch(data: Array, lengths: Mapping[int, int]) -> Array:

@@ -9,13 +9,13 @@ import jax
 import jax.numpy as jnp
 from jax import lax
 
-from mxjax.errors import require
-from mxjax.ops.attributes import Array, Settings
-from mxjax.ops.common import at_least_vector
+from mxjax._core.arrays import Array, at_least_vector
+from mxjax._core.errors import require
+from mxjax._core.operator.attributes import Settings
+from mxjax._core.operator.registry import operator
+from mxjax._core.operator.rules import like_first
 from mxjax.ops.linalg import require_full_precision, require_square, triangle
 from mxjax.ops.products import matrix_product
-from mxjax.ops.registry import operator
-from mxjax.ops.rules import like_first
 
 _TWO_OUTPUTS = ("output0", "output1")
 

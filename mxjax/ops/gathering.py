@@ -6,17 +6,17 @@ Indices may have any dtype: floats truncate, and get a zero gradient.
 from collections.abc import Sequence
 from typing import Literal
 
-import jax
 import jax.numpy as jnp
 import numpy as np
 from jax import lax
 
-from mxjax.errors import require
-from mxjax.ops.attributes import Array, DType, Settings, Shape
-from mxjax.ops.common import as_index, normalize_axis
-from mxjax.ops.registry import OperatorIndexError, operator
+from mxjax._core import jax_compat
+from mxjax._core.arrays import Array, Shape, as_index, normalize_axis
+from mxjax._core.errors import require
+from mxjax._core.operator.attributes import DType, Settings
+from mxjax._core.operator.registry import OperatorIndexError, operator
+from mxjax._core.operator.rules import UNKNOWN, Slots, is_complete, like_first, tie, usual_dtypes, with_axis
 from mxjax.ops.reshaping import remove_axis
-from mxjax.ops.rules import UNKNOWN, Slots, is_complete, like_first, tie, usual_dtypes, with_axis
 
 
 def require_in_range(indices: Array | np.ndarray, low: int, length: int) -> None:
@@ -226,8 +226,10 @@ def boolean_mask(data: Array, index: Array, *, axis: int = 0, size: int | None =
     if size is not None:
         (kept,) = jnp.nonzero(index, size=size, fill_value=index.size)
     else:
-        values = lax.stop_gradient(index) if isinstance(index, jax.core.Tracer) else index
-        require(not isinstance(values, jax.core.Tracer), "under jit or vmap, give size: the result's length")
+        values = lax.stop_gradient(index) if isinstance(index, jax_compat.Tracer) else index
+        require(
+            not isinstance(values, jax_compat.Tracer), "under jit or vmap, give size: the result's length"
+        )
         kept = jnp.asarray(np.flatnonzero(values), "int32")
     return jnp.take(data, kept, axis, mode="fill", fill_value=0)
 

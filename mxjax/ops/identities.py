@@ -3,9 +3,9 @@
 import jax
 from jax import lax
 
-from mxjax.ops.attributes import Array, Scalar
-from mxjax.ops.common import convert, is_float
-from mxjax.ops.registry import operator
+from mxjax._core.arrays import Array, convert, is_float
+from mxjax._core.operator.attributes import Scalar
+from mxjax._core.operator.registry import operator
 
 
 @operator("_copy", "identity", elementwise=True)

@@ -7,8 +7,8 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from mxjax.errors import require
-from mxjax.ops.common import require_length
+from mxjax._core.arrays import require_length
+from mxjax._core.errors import require
 
 Image = TypeVar("Image", bound=Any)
 """A NumPy or a JAX array."""

@@ -4,12 +4,12 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
-from mxjax.errors import require
-from mxjax.ops.attributes import Array, Key, Settings, Shape
-from mxjax.ops.common import convert, wide_float
+from mxjax._core.arrays import Array, Shape, convert, wide_float
+from mxjax._core.errors import require
+from mxjax._core.operator.attributes import Key, Settings
+from mxjax._core.operator.registry import operator
+from mxjax._core.operator.rules import UNKNOWN, Slots, like_first, usual_dtypes
 from mxjax.ops.image_filters import resize_image, resized_shape
-from mxjax.ops.registry import operator
-from mxjax.ops.rules import UNKNOWN, Slots, like_first, usual_dtypes
 
 _NO_MEAN, _NO_STD = (0.0,) * 4, (1.0,) * 4
 

@@ -4,11 +4,10 @@ import jax.numpy as jnp
 import numpy as np
 from jax import lax
 
-from mxjax.errors import require
-from mxjax.ops.attributes import Array, Shape
-from mxjax.ops.common import as_index, normalize_axis, real_dtype
-from mxjax.ops.registry import operator
-from mxjax.ops.rules import usual_dtypes
+from mxjax._core.arrays import Array, Shape, as_index, normalize_axis, real_dtype
+from mxjax._core.errors import require
+from mxjax._core.operator.registry import operator
+from mxjax._core.operator.rules import usual_dtypes
 
 
 def _require_lengths(shape: Shape) -> None:

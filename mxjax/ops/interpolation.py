@@ -5,8 +5,8 @@ import functools
 import jax.numpy as jnp
 import numpy as np
 
-from mxjax.errors import require
-from mxjax.ops.attributes import Array, Shape
+from mxjax._core.arrays import Array, Shape
+from mxjax._core.errors import require
 
 Taps = list[tuple[Array, Array]]
 """The (index, weight) pairs that make up positions on one axis. Every index is in range."""

@@ -7,12 +7,12 @@ from collections.abc import Sequence
 import jax.numpy as jnp
 from jax import lax
 
-from mxjax.errors import require
-from mxjax.ops.attributes import Array, Settings, Shape
-from mxjax.ops.common import normalize_axis
-from mxjax.ops.registry import operator
+from mxjax._core.arrays import Array, Shape, normalize_axis
+from mxjax._core.errors import require
+from mxjax._core.operator.attributes import Settings
+from mxjax._core.operator.registry import operator
+from mxjax._core.operator.rules import UNKNOWN, Slots, tie, with_axis
 from mxjax.ops.reshaping import insert_axis, remove_axis
-from mxjax.ops.rules import UNKNOWN, Slots, tie, with_axis
 
 
 def _concat_shapes(inputs: Slots, outputs: Slots, settings: Settings, most_open: int = 1) -> None:

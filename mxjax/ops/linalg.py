@@ -6,12 +6,12 @@ import jax.numpy as jnp
 import numpy as np
 from jax import lax
 
-from mxjax.errors import require
-from mxjax.ops.attributes import Array, Scalar, Settings, Shape
-from mxjax.ops.common import convert, require_float
+from mxjax._core.arrays import Array, Shape, convert, require_float
+from mxjax._core.errors import require
+from mxjax._core.operator.attributes import Scalar, Settings
+from mxjax._core.operator.registry import operator
+from mxjax._core.operator.rules import Slots, tie
 from mxjax.ops.products import matrix_product, product_shape
-from mxjax.ops.registry import operator
-from mxjax.ops.rules import Slots, tie
 
 
 def require_square(matrix: Array) -> int:

@@ -13,12 +13,12 @@ import jax
 import jax.numpy as jnp
 from jax import lax
 
-from mxjax.errors import require
-from mxjax.ops.attributes import Array, Scalar, Settings, Shape
-from mxjax.ops.common import convert, require_float, wide_float
-from mxjax.ops.registry import operator
-from mxjax.ops.rules import UNKNOWN, Slots, describe, is_complete, like_first, usual_dtypes
-from mxjax.ops.scopes import loss_scaled
+from mxjax._core.arrays import Array, Shape, convert, require_float, wide_float
+from mxjax._core.errors import require
+from mxjax._core.operator.attributes import Scalar, Settings
+from mxjax._core.operator.registry import operator
+from mxjax._core.operator.rules import UNKNOWN, Slots, describe, is_complete, like_first, usual_dtypes
+from mxjax._core.scopes import loss_scaled
 from mxjax.ops.softmaxes import probabilities
 
 __all__ = [

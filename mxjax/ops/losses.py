@@ -8,11 +8,11 @@ import jax
 import jax.numpy as jnp
 from jax import lax
 
-from mxjax.errors import require
-from mxjax.ops.attributes import Array, Settings
-from mxjax.ops.common import as_index, require_float, wide_float
-from mxjax.ops.registry import operator
-from mxjax.ops.rules import UNKNOWN, Slots, describe, tie, usual_dtypes
+from mxjax._core.arrays import Array, as_index, require_float, wide_float
+from mxjax._core.errors import require
+from mxjax._core.operator.attributes import Settings
+from mxjax._core.operator.registry import operator
+from mxjax._core.operator.rules import UNKNOWN, Slots, describe, tie, usual_dtypes
 
 __all__ = ["ctc_loss", "hawkesll", "softmax_cross_entropy"]
 

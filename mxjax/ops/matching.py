@@ -4,11 +4,11 @@ import jax
 import jax.numpy as jnp
 from jax import lax
 
-from mxjax.errors import require
-from mxjax.ops.attributes import Array, Scalar
+from mxjax._core.arrays import Array, convert
+from mxjax._core.errors import require
+from mxjax._core.operator.attributes import Scalar
+from mxjax._core.operator.registry import operator
 from mxjax.ops.boxes import fixed
-from mxjax.ops.common import convert
-from mxjax.ops.registry import operator
 
 
 def match_greedily(scores: Array, threshold: Array | float, limit: int) -> tuple[Array, Array]:

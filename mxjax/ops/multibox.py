@@ -4,13 +4,13 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
-from mxjax.errors import require
-from mxjax.ops.attributes import Array, Scalar, Settings
+from mxjax._core.arrays import Array, convert, require_float, wide_float
+from mxjax._core.errors import require
+from mxjax._core.operator.attributes import Scalar, Settings
+from mxjax._core.operator.registry import operator
+from mxjax._core.operator.rules import UNKNOWN, Slots
 from mxjax.ops.boxes import fixed, from_offsets, pairwise_overlap, to_center, to_corner, to_offsets
-from mxjax.ops.common import convert, require_float, wide_float
 from mxjax.ops.matching import match_greedily
-from mxjax.ops.registry import operator
-from mxjax.ops.rules import UNKNOWN, Slots
 from mxjax.ops.suppression import best_first, marked_first, suppress
 
 _LEAST_OVERLAP = 1e-6

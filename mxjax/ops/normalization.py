@@ -6,12 +6,12 @@ from typing import Literal
 import jax.numpy as jnp
 from jax import lax
 
-from mxjax.errors import require
-from mxjax.ops.attributes import Array, Settings
+from mxjax._core.arrays import Array, normalize_axis, require_float, wide_float
+from mxjax._core.errors import require
+from mxjax._core.operator.attributes import Settings
+from mxjax._core.operator.registry import operator
+from mxjax._core.operator.rules import Slots, like_first, tie, with_axis
 from mxjax.ops.batch_normalization import along
-from mxjax.ops.common import normalize_axis, require_float, wide_float
-from mxjax.ops.registry import operator
-from mxjax.ops.rules import Slots, like_first, tie, with_axis
 
 __all__ = ["group_norm", "instance_norm", "l2_normalization", "layer_norm", "lrn"]
 

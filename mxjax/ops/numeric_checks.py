@@ -3,11 +3,11 @@
 import jax.numpy as jnp
 from jax import lax
 
-from mxjax.errors import require
-from mxjax.ops.attributes import Array, Scalar, Settings
-from mxjax.ops.common import convert, require_float, wide_float
-from mxjax.ops.registry import operator
-from mxjax.ops.rules import Slots, tie, usual_dtypes
+from mxjax._core.arrays import Array, convert, require_float, wide_float
+from mxjax._core.errors import require
+from mxjax._core.operator.attributes import Scalar, Settings
+from mxjax._core.operator.registry import operator
+from mxjax._core.operator.rules import Slots, tie, usual_dtypes
 
 
 def _array_names(settings: Settings, count: int) -> list[str]:

@@ -11,12 +11,12 @@ import jax
 import jax.numpy as jnp
 from jax import lax
 
-from mxjax.errors import require
-from mxjax.ops.attributes import Array, DType, Settings
-from mxjax.ops.common import is_float, normalize_axis, real_dtype
+from mxjax._core.arrays import Array, is_float, normalize_axis, real_dtype
+from mxjax._core.errors import require
+from mxjax._core.operator.attributes import DType, Settings
+from mxjax._core.operator.registry import operator
+from mxjax._core.operator.rules import Slots, like_first, tie
 from mxjax.ops.reductions import largest_position
-from mxjax.ops.registry import operator
-from mxjax.ops.rules import Slots, like_first, tie
 
 _SHORT_ROW = 64
 """Up to this length, packing positions into keys costs more than it saves."""

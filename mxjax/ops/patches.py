@@ -7,13 +7,13 @@ import jax.numpy as jnp
 import numpy as np
 from jax import lax
 
-from mxjax.errors import require
-from mxjax.ops.attributes import Array, Settings, Shape
-from mxjax.ops.common import require_float, require_length, wide_float
+from mxjax._core.arrays import Array, Shape, require_float, require_length, wide_float
+from mxjax._core.errors import require
+from mxjax._core.kernels.windows import Window
+from mxjax._core.operator.attributes import Settings
+from mxjax._core.operator.registry import operator
+from mxjax._core.operator.rules import Slots, tie
 from mxjax.ops.interpolation import require_images
-from mxjax.ops.registry import operator
-from mxjax.ops.rules import Slots, tie
-from mxjax.ops.windows import Window
 
 
 def _columns(data: Array, window: Window) -> Array:

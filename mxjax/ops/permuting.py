@@ -2,11 +2,11 @@
 
 import jax.numpy as jnp
 
-from mxjax.errors import require
-from mxjax.ops.attributes import Array, Settings, Shape
-from mxjax.ops.common import normalize_axis
-from mxjax.ops.registry import operator
-from mxjax.ops.rules import Slots, like_first
+from mxjax._core.arrays import Array, Shape, normalize_axis
+from mxjax._core.errors import require
+from mxjax._core.operator.attributes import Settings
+from mxjax._core.operator.registry import operator
+from mxjax._core.operator.rules import Slots, like_first
 
 
 def _permutation(axes: Shape, rank: int) -> list[int]:

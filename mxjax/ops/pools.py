@@ -8,14 +8,14 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
-from mxjax.errors import require
-from mxjax.ops.attributes import Array, Settings, Shape
-from mxjax.ops.common import MAX_LENGTH, require_float, wide_float
-from mxjax.ops.kernels.pool import window_max, window_sum
-from mxjax.ops.kernels.shifts import pad_size, shifted, total
-from mxjax.ops.registry import operator
-from mxjax.ops.rules import UNKNOWN, Slots
-from mxjax.ops.windows import Window, is_channels_last, join_shape, split_shape
+from mxjax._core.arrays import MAX_LENGTH, Array, Shape, require_float, wide_float
+from mxjax._core.errors import require
+from mxjax._core.kernels.pool import window_max, window_sum
+from mxjax._core.kernels.shifts import pad_size, shifted, total
+from mxjax._core.kernels.windows import Window, is_channels_last, join_shape, split_shape
+from mxjax._core.operator.attributes import Settings
+from mxjax._core.operator.registry import operator
+from mxjax._core.operator.rules import UNKNOWN, Slots
 
 
 def _geometry(size: Shape, kernel: Shape, stride: Shape, pad: Shape, convention: str) -> tuple[Window, Shape]:

@@ -5,13 +5,13 @@ from typing import Literal
 
 import jax.numpy as jnp
 
-from mxjax.errors import require
-from mxjax.ops.attributes import Array, Settings, Shape
-from mxjax.ops.common import require_float
-from mxjax.ops.kernels.linear import contract
-from mxjax.ops.registry import operator
-from mxjax.ops.rules import UNKNOWN, Slots, merge
-from mxjax.ops.sparse.arrays import as_storage
+from mxjax._core.arrays import Array, Shape, require_float
+from mxjax._core.errors import require
+from mxjax._core.kernels.linear import contract
+from mxjax._core.operator.attributes import Settings
+from mxjax._core.operator.registry import operator
+from mxjax._core.operator.rules import UNKNOWN, Slots, merge
+from mxjax._core.sparse.arrays import as_storage
 
 StorageType = Literal["csr", "default", "row_sparse"]
 

@@ -6,13 +6,13 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
-from mxjax.errors import require
-from mxjax.ops.attributes import Array, Scalar, Settings
+from mxjax._core.arrays import Array, convert
+from mxjax._core.errors import require
+from mxjax._core.operator.attributes import Scalar, Settings
+from mxjax._core.operator.registry import operator
+from mxjax._core.operator.rules import UNKNOWN, Slots
 from mxjax.ops.boxes import fixed, from_offsets, to_center, to_corner
-from mxjax.ops.common import convert
 from mxjax.ops.interpolation import require_images
-from mxjax.ops.registry import operator
-from mxjax.ops.rules import UNKNOWN, Slots
 from mxjax.ops.suppression import best_first, marked_first, suppress
 
 

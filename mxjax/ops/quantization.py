@@ -11,10 +11,11 @@ import jax.numpy as jnp
 import numpy as np
 from jax import lax
 
-from mxjax.errors import require
-from mxjax.ops.attributes import Array, Settings
-from mxjax.ops.registry import operator
-from mxjax.ops.rules import Slots, like_first
+from mxjax._core.arrays import Array
+from mxjax._core.errors import require
+from mxjax._core.operator.attributes import Settings
+from mxjax._core.operator.registry import operator
+from mxjax._core.operator.rules import Slots, like_first
 
 __all__ = ["dequantize", "quantize", "quantize_v2", "requantize"]
 

@@ -8,11 +8,11 @@ import jax.numpy as jnp
 import numpy as np
 from jax import lax
 
-from mxjax.errors import require
-from mxjax.ops.attributes import Array, DType, Key, Scalar, Settings, Shape
-from mxjax.ops.common import at_least_vector, convert, real_dtype, require_float, wide_float
-from mxjax.ops.registry import operator
-from mxjax.ops.rules import Slots, like_first, tie, usual_dtypes
+from mxjax._core.arrays import Array, Shape, at_least_vector, convert, real_dtype, require_float, wide_float
+from mxjax._core.errors import require
+from mxjax._core.operator.attributes import DType, Key, Scalar, Settings
+from mxjax._core.operator.registry import operator
+from mxjax._core.operator.rules import Slots, like_first, tie, usual_dtypes
 
 
 def _randint_dtypes(inputs: Slots, outputs: Slots, settings: Settings) -> None:

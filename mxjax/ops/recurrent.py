@@ -9,13 +9,13 @@ import jax
 import jax.numpy as jnp
 from jax import lax
 
-from mxjax.errors import require
+from mxjax._core.arrays import Array, Shape, as_index, require_float, wide_float
+from mxjax._core.errors import require
+from mxjax._core.kernels.linear import linear
+from mxjax._core.operator.attributes import Key, Settings
+from mxjax._core.operator.registry import operator
+from mxjax._core.operator.rules import UNKNOWN, Slots, describe, tie, usual_dtypes, with_axis
 from mxjax.ops.activations import dropout
-from mxjax.ops.attributes import Array, Key, Settings, Shape
-from mxjax.ops.common import as_index, require_float, wide_float
-from mxjax.ops.kernels.linear import linear
-from mxjax.ops.registry import operator
-from mxjax.ops.rules import UNKNOWN, Slots, describe, tie, usual_dtypes, with_axis
 
 __all__ = ["Weights", "rnn", "run_layers", "unpack_weights"]
 

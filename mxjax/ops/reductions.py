@@ -14,12 +14,21 @@ import jax.numpy as jnp
 import numpy as np
 from jax import lax
 
-from mxjax.errors import require
-from mxjax.ops.attributes import Array, DType, Settings, Shape
-from mxjax.ops.common import convert, is_float, normalize_axis, real_dtype, require_length, wide_float
-from mxjax.ops.families import register
-from mxjax.ops.registry import operator
-from mxjax.ops.rules import Slots, tie
+from mxjax._core.arrays import (
+    Array,
+    Shape,
+    convert,
+    is_float,
+    normalize_axis,
+    real_dtype,
+    require_length,
+    wide_float,
+)
+from mxjax._core.errors import require
+from mxjax._core.operator.attributes import DType, Settings
+from mxjax._core.operator.families import register
+from mxjax._core.operator.registry import operator
+from mxjax._core.operator.rules import Slots, tie
 from mxjax.ops.unary import magnitude
 
 Formula = Callable[[Array, Shape], Array]

@@ -11,13 +11,13 @@ import jax.numpy as jnp
 import numpy as np
 from jax import lax
 
-from mxjax.errors import require
-from mxjax.ops.attributes import Array, Settings, Shape
+from mxjax._core.arrays import Array, Shape, precision, require_length, wide_float
+from mxjax._core.errors import require
+from mxjax._core.operator.attributes import Settings
+from mxjax._core.operator.registry import operator
+from mxjax._core.operator.rules import UNKNOWN, Rule, Slots
 from mxjax.ops.boxes import fixed
-from mxjax.ops.common import precision, require_length, wide_float
 from mxjax.ops.interpolation import Taps, clamped_taps, interpolate, require_images
-from mxjax.ops.registry import operator
-from mxjax.ops.rules import UNKNOWN, Rule, Slots
 
 _REGIONS_AT_ONCE = 20
 """Enough for an efficient matrix product, and few enough to keep temporaries small."""

@@ -3,12 +3,12 @@
 import jax
 from jax import lax
 
-from mxjax.errors import require
-from mxjax.ops.attributes import Array, Scalar, Settings
-from mxjax.ops.common import convert, require_float, wide_float
-from mxjax.ops.registry import operator
-from mxjax.ops.rules import Slots, describe, like_first
-from mxjax.ops.scopes import loss_scaled
+from mxjax._core.arrays import Array, convert, require_float, wide_float
+from mxjax._core.errors import require
+from mxjax._core.operator.attributes import Scalar, Settings
+from mxjax._core.operator.registry import operator
+from mxjax._core.operator.rules import Slots, describe, like_first
+from mxjax._core.scopes import loss_scaled
 
 __all__ = ["identity_attach_kl_sparse_reg"]
 

@@ -2,12 +2,12 @@
 
 import math
 
-from mxjax.errors import require
-from mxjax.ops.attributes import Array, Settings, Shape
-from mxjax.ops.common import normalize_axis
-from mxjax.ops.registry import operator
-from mxjax.ops.rules import UNKNOWN, Slots, describe, is_complete, usual_dtypes, with_axis
-from mxjax.ops.scopes import numpy_shapes
+from mxjax._core.arrays import Array, Shape, normalize_axis
+from mxjax._core.errors import require
+from mxjax._core.operator.attributes import Settings
+from mxjax._core.operator.registry import operator
+from mxjax._core.operator.rules import UNKNOWN, Slots, describe, is_complete, usual_dtypes, with_axis
+from mxjax._core.scopes import numpy_shapes
 
 _KEEP, _INFER, _KEEP_REST, _MERGE, _SPLIT = 0, -1, -2, -3, -4
 

@@ -10,13 +10,13 @@ from typing import Literal
 import jax.numpy as jnp
 import numpy as np
 
-from mxjax.errors import require
-from mxjax.ops.attributes import Array, Settings, Shape
-from mxjax.ops.common import require_float, require_length, wide_float
+from mxjax._core.arrays import Array, Shape, require_float, require_length, wide_float
+from mxjax._core.errors import require
+from mxjax._core.operator.attributes import Settings
+from mxjax._core.operator.registry import operator
+from mxjax._core.operator.rules import UNKNOWN, Slots
 from mxjax.ops.convolutions import deconvolution
 from mxjax.ops.interpolation import require_images, resample
-from mxjax.ops.registry import operator
-from mxjax.ops.rules import UNKNOWN, Slots
 
 Axes = tuple[int, int]
 """The positions of the height and the width: (2, 3) in NCHW, (1, 2) in NHWC."""

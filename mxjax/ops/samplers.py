@@ -12,11 +12,11 @@ import jax
 import jax.numpy as jnp
 from jax import lax
 
-from mxjax.errors import require
-from mxjax.ops.attributes import Array, DType, Key, Scalar, Settings, Shape
-from mxjax.ops.common import at_least_vector, real_dtype, wide_float
-from mxjax.ops.registry import operator
-from mxjax.ops.rules import Slots, like_first, tie
+from mxjax._core.arrays import Array, Shape, at_least_vector, real_dtype, wide_float
+from mxjax._core.errors import require
+from mxjax._core.operator.attributes import DType, Key, Scalar, Settings
+from mxjax._core.operator.registry import operator
+from mxjax._core.operator.rules import Slots, like_first, tie
 
 Distribution = Callable[..., Array]
 """Takes a key, and parameters that have the shape and dtype of the samples."""

@@ -5,12 +5,12 @@ from collections.abc import Sequence
 import jax
 import jax.numpy as jnp
 
-from mxjax.errors import require
-from mxjax.ops.attributes import Array, DType, Scalar, Settings, Shape
-from mxjax.ops.common import as_index, convert
+from mxjax._core.arrays import Array, Shape, as_index, convert
+from mxjax._core.errors import require
+from mxjax._core.operator.attributes import DType, Scalar, Settings
+from mxjax._core.operator.registry import operator
+from mxjax._core.operator.rules import Slots, like_first, usual_dtypes
 from mxjax.ops.gathering import coordinates, require_coordinates_in_range, require_in_range
-from mxjax.ops.registry import operator
-from mxjax.ops.rules import Slots, like_first, usual_dtypes
 
 
 def _is_class(indices: Array, depth: int) -> Array:

@@ -7,12 +7,12 @@ dtype: they truncate, are clamped to the time axis, and get a zero gradient.
 import jax.numpy as jnp
 from jax import lax
 
-from mxjax.errors import require
-from mxjax.ops.attributes import Array, Scalar, Settings
-from mxjax.ops.common import as_index, convert
-from mxjax.ops.registry import operator
+from mxjax._core.arrays import Array, as_index, convert
+from mxjax._core.errors import require
+from mxjax._core.operator.attributes import Scalar, Settings
+from mxjax._core.operator.registry import operator
+from mxjax._core.operator.rules import Slots, like_first, usual_dtypes
 from mxjax.ops.reshaping import remove_axis
-from mxjax.ops.rules import Slots, like_first, usual_dtypes
 
 
 def _length_shapes(inputs: Slots, settings: Settings) -> None:

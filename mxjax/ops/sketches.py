@@ -3,11 +3,11 @@
 import jax.numpy as jnp
 from jax import lax
 
-from mxjax.errors import require
-from mxjax.ops.attributes import Array, Settings
-from mxjax.ops.common import as_index, require_float, wide_float
-from mxjax.ops.registry import operator
-from mxjax.ops.rules import Slots, usual_dtypes
+from mxjax._core.arrays import Array, as_index, require_float, wide_float
+from mxjax._core.errors import require
+from mxjax._core.operator.attributes import Settings
+from mxjax._core.operator.registry import operator
+from mxjax._core.operator.rules import Slots, usual_dtypes
 
 __all__ = ["count_sketch", "fft", "ifft"]
 

@@ -6,11 +6,11 @@ import itertools
 import jax
 from jax import lax
 
-from mxjax.errors import require
-from mxjax.ops.attributes import Array, Scalar, Settings, Shape
-from mxjax.ops.common import convert, normalize_axis
-from mxjax.ops.registry import operator
-from mxjax.ops.rules import UNKNOWN, Slots, like_first, usual_dtypes, with_axis
+from mxjax._core.arrays import Array, Shape, convert, normalize_axis
+from mxjax._core.errors import require
+from mxjax._core.operator.attributes import Scalar, Settings
+from mxjax._core.operator.registry import operator
+from mxjax._core.operator.rules import UNKNOWN, Slots, like_first, usual_dtypes, with_axis
 
 Bounds = tuple[int | None, ...]
 

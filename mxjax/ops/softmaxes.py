@@ -6,11 +6,11 @@ import jax
 import jax.numpy as jnp
 from jax import lax
 
-from mxjax.errors import require
-from mxjax.ops.attributes import Array, Scalar, Settings
-from mxjax.ops.common import convert, normalize_axis, real_dtype, require_float, wide_float
-from mxjax.ops.registry import operator
-from mxjax.ops.rules import Slots, like_first, usual_dtypes
+from mxjax._core.arrays import Array, convert, normalize_axis, real_dtype, require_float, wide_float
+from mxjax._core.errors import require
+from mxjax._core.operator.attributes import Scalar, Settings
+from mxjax._core.operator.registry import operator
+from mxjax._core.operator.rules import Slots, like_first, usual_dtypes
 
 __all__ = ["log_softmax", "softmax", "softmax_activation", "softmin"]
 

@@ -6,12 +6,12 @@ import jax
 import jax.numpy as jnp
 from jax import lax
 
-from mxjax.errors import require
-from mxjax.ops.attributes import Array, Scalar
+from mxjax._core.arrays import Array, convert, require_float
+from mxjax._core.errors import require
+from mxjax._core.operator.attributes import Scalar
+from mxjax._core.operator.registry import operator
+from mxjax._core.operator.rules import like_first
 from mxjax.ops.boxes import BoxFormat, fixed, overlap, to_center, to_corner
-from mxjax.ops.common import convert, require_float
-from mxjax.ops.registry import operator
-from mxjax.ops.rules import like_first
 
 
 def best_first(scores: Array, valid: Array, count: int) -> Array:

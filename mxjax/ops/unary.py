@@ -8,11 +8,11 @@ import jax
 import jax.numpy as jnp
 from jax import lax
 
-from mxjax.ops.attributes import Array, Scalar
-from mxjax.ops.common import convert, is_float, require_float, wide_float
-from mxjax.ops.families import register
-from mxjax.ops.registry import operator
-from mxjax.ops.rules import like_first
+from mxjax._core.arrays import Array, convert, is_float, require_float, wide_float
+from mxjax._core.operator.attributes import Scalar
+from mxjax._core.operator.families import register
+from mxjax._core.operator.registry import operator
+from mxjax._core.operator.rules import like_first
 
 Formula = Callable[[Array], Array]
 

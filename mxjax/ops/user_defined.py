@@ -7,13 +7,14 @@ from typing import Any
 import jax
 import jax.numpy as jnp
 
-from mxjax.errors import require
-from mxjax.ops.attributes import Array, Settings
-from mxjax.ops.common import is_float
+from mxjax._core import jax_compat
+from mxjax._core.arrays import Array, is_float
+from mxjax._core.errors import require
+from mxjax._core.operator.attributes import Settings
+from mxjax._core.operator.registry import operator
+from mxjax._core.operator.rules import Rule
+from mxjax._core.scopes import loss_scale, loss_scaled
 from mxjax.ops.identities import gradientmultiplier
-from mxjax.ops.registry import operator
-from mxjax.ops.rules import Rule
-from mxjax.ops.scopes import loss_scale, loss_scaled
 
 Pullback = Callable[[Sequence[Array]], Sequence[Array]]
 
@@ -64,7 +65,7 @@ def custom(*data: Array, op_type: str, training: bool = False, **attributes: str
     chosen = definition({"op_type": op_type, **attributes})
 
     def forward(*inputs: Array) -> tuple[tuple[Array, ...], Any]:
-        traced = any(isinstance(x, jax.core.Tracer) for x in inputs)
+        traced = any(isinstance(x, jax_compat.Tracer) for x in inputs)
         require(not traced, f"{op_type!r} runs Python code on concrete arrays, so not under jit or vmap")
         results, pullback = chosen.run(inputs, training)
         return tuple(results), jax.tree_util.Partial(

@@ -9,12 +9,12 @@ from typing import Literal
 import jax.numpy as jnp
 import numpy as np
 
-from mxjax.errors import require
-from mxjax.ops.attributes import Array, Settings, Shape
-from mxjax.ops.common import require_float, require_length, wide_float
+from mxjax._core.arrays import Array, Shape, require_float, require_length, wide_float
+from mxjax._core.errors import require
+from mxjax._core.operator.attributes import Settings
+from mxjax._core.operator.registry import operator
+from mxjax._core.operator.rules import UNKNOWN, Slots, like_first
 from mxjax.ops.interpolation import interpolate, require_images, zero_padded_taps
-from mxjax.ops.registry import operator
-from mxjax.ops.rules import UNKNOWN, Slots, like_first
 
 
 def _affine_grid(matrices: Array, size: Shape) -> Array:

@@ -5,8 +5,9 @@ from typing import Any, Unpack
 
 import jax.numpy as jnp
 
-from mxjax.errors import require
-from mxjax.ops.attributes import Array, Scalar
+from mxjax._core.arrays import Array
+from mxjax._core.errors import require
+from mxjax._core.operator.attributes import Scalar
 from mxjax.ops.reductions import norm
 from mxjax.ops.updates.adam import adam_update, adamw_update
 from mxjax.ops.updates.adaptive import (

@@ -8,8 +8,8 @@ from typing import Any, Literal
 
 import jax.numpy as jnp
 
-from mxjax.errors import require
-from mxjax.ops.attributes import Array
+from mxjax._core.arrays import Array
+from mxjax._core.errors import require
 
 __all__ = ["factor_schedule", "multi_factor_schedule", "poly_schedule", "cosine_schedule"]
 

@@ -6,10 +6,10 @@ from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias, TypedDict
 import jax
 import jax.numpy as jnp
 
-from mxjax.errors import MXNetError, import_extra, listed, require, suggestion
+from mxjax._core.arrays import Array, wide_float
+from mxjax._core.errors import MXNetError, import_extra, listed, require, suggestion
+from mxjax._core.operator.attributes import Scalar
 from mxjax.loader import Model
-from mxjax.ops.attributes import Array, Scalar
-from mxjax.ops.common import wide_float
 
 if TYPE_CHECKING:
     import optax

@@ -4,8 +4,8 @@ import warnings
 from collections.abc import Sequence
 from typing import Any, ClassVar, TypeVar
 
+from mxjax._core.errors import MXNetError, suggestion
 from mxjax.base import BadValueError, _as_list
-from mxjax.errors import MXNetError, suggestion
 from mxjax.ndarray import NDArray
 
 __all__ = ["Optimizer"]

@@ -5,8 +5,8 @@ from typing import Any
 import jax
 import jax.numpy as jnp
 
-from mxjax.ops.attributes import Array, Scalar
-from mxjax.ops.common import wide_float
+from mxjax._core.arrays import Array, wide_float
+from mxjax._core.operator.attributes import Scalar
 from mxjax.ops.updates.adam import moments
 from mxjax.ops.updates.layerwise import multi_lamb_update, multi_lars
 from mxjax.ops.updates.sgd import sgd_mom_update, sgd_update

@@ -11,13 +11,13 @@ from typing import Any
 
 import numpy as np
 
+from mxjax._core.eager.serialization import from_stored, to_stored
+from mxjax._core.errors import MXNetError, require
+from mxjax._core.formats import params, pickled_states
+from mxjax._core.formats.pickled_states import Instance
 from mxjax.base import BadTypeError
-from mxjax.errors import MXNetError, require
-from mxjax.formats import params, pickled_states
-from mxjax.formats.pickled_states import Instance
 from mxjax.lr_scheduler import LRScheduler
 from mxjax.ndarray import NDArray
-from mxjax.ndarray.stored import from_stored, to_stored
 from mxjax.optimizer.base import Optimizer
 
 MAGIC = b"MXJAXOPT"

@@ -8,13 +8,16 @@ from typing import Any, NamedTuple
 import jax
 import numpy as np
 
+from mxjax._core.arrays import x64_scope
+from mxjax._core.eager import tape
+from mxjax._core.eager.cells import _WORTH_DONATING, DONATION, Storage
+from mxjax._core.eager.placement import place
+from mxjax._core.eager.seeds import next_key_data
+from mxjax._core.errors import require
+from mxjax._core.jax_compat import is_tracing
 from mxjax.context import Context
-from mxjax.errors import require
-from mxjax.ndarray import NDArray, tape
+from mxjax.ndarray import NDArray
 from mxjax.ndarray.calls import call
-from mxjax.ndarray.placement import exact, is_tracing, place
-from mxjax.ndarray.seeds import next_key_data
-from mxjax.ndarray.storage import _WORTH_DONATING, DONATION, Storage
 from mxjax.ops.updates.shared import on_master
 from mxjax.optimizer import rules
 
@@ -89,7 +92,7 @@ def _run_dense(steps: Sequence[Step], ctx: Context) -> None:
     key = next_key_data(ctx) if any(form[0] is rules.langevin for form in forms) else None
     dtypes = {storage.dtype for storage in storages}
     table = np.array(numbers, "float64" if np.dtype("float64") in dtypes else "float32")
-    with exact(*dtypes), DONATION:
+    with x64_scope(*dtypes), DONATION:
         tracing = is_tracing()
         sources = [step.grad.as_in_context(ctx)._storage for step in steps]
         grads = [x.read() if tracing or x in changing else x.borrow() for x in sources]

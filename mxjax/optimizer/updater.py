@@ -2,10 +2,10 @@
 
 from typing import Any
 
+from mxjax._core.errors import MXNetError
+from mxjax._core.formats.files import PathLike, path_text, reading, write_bytes
 from mxjax.base import BadTypeError, BadValueError
 from mxjax.context import Context
-from mxjax.errors import MXNetError
-from mxjax.formats.files import PathLike, path_text, reading, write_bytes
 from mxjax.ndarray import NDArray
 from mxjax.optimizer import states as state_format
 from mxjax.optimizer.base import Index, Optimizer

@@ -6,7 +6,7 @@ from typing import Any
 
 from mxjax import ndarray as nd
 from mxjax import symbol as sym
-from mxjax._packed_rnn import PackedRNN
+from mxjax._core.packed_rnn import PackedRNN
 from mxjax._recurrence.steps import MODES, Step, divide
 from mxjax._recurrence.unrolling import Unrolling
 from mxjax.base import check

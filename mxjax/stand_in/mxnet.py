@@ -6,7 +6,7 @@ Being a file, it is also found by worker processes, which inherit that path.
 from typing import Any
 
 import mxjax
-from mxjax.aliases import alias_submodules
+from mxjax._core.aliases import alias_submodules
 from mxjax.compatibility import restore_numpy_names
 
 __version__ = "1.9.1"

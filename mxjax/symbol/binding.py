@@ -6,16 +6,16 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from mxjax import ndarray as nd
+from mxjax._core.errors import listed, require, warn_of_unknown
+from mxjax._core.formats.dtypes import STORAGE_TYPES
+from mxjax._core.graph.inference import infer
+from mxjax._core.graph.nodes import Entry, Node
+from mxjax._core.graph.storage import declared_storage, infer_gradient_storage, infer_storage
+from mxjax._core.operator.rules import describe, is_complete
 from mxjax.base import BadValueError
 from mxjax.context import Context
-from mxjax.errors import listed, require, warn_of_unknown
 from mxjax.executor import Executor, view_of_start
-from mxjax.formats.dtypes import STORAGE_TYPES
-from mxjax.graph.inference import infer
-from mxjax.graph.nodes import Entry, Node
-from mxjax.graph.storage import declared_storage, infer_gradient_storage, infer_storage
 from mxjax.ndarray import NDArray
-from mxjax.ops.rules import describe, is_complete
 from mxjax.symbol.queries import known_dtypes, known_shapes
 
 if TYPE_CHECKING:

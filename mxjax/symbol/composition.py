@@ -4,15 +4,16 @@ import dataclasses
 from collections.abc import Mapping, Sequence
 from typing import Any
 
+from mxjax._core.errors import MXNetError, require
+from mxjax._core.frontend import hooks
+from mxjax._core.graph.nodes import Entry, Graph, Node
+from mxjax._core.graph.serialization import ONCE_BARE_KEYS
+from mxjax._core.graph.subgraphs import Subgraph
+from mxjax._core.operator.attributes import to_text
+from mxjax._core.operator.registry import Operator, require_count
 from mxjax.attribute import AttrScope
-from mxjax.errors import MXNetError, require
-from mxjax.frontend import hooks
-from mxjax.graph.nodes import Entry, Graph, Node
-from mxjax.graph.serialization import ONCE_BARE_KEYS
 from mxjax.name import NameManager
-from mxjax.ops.attributes import to_text
 from mxjax.ops.control_flow import SUBGRAPH_COUNTS
-from mxjax.ops.registry import Operator, require_count
 
 
 def stored_key(key: str) -> str:
@@ -56,9 +57,11 @@ def compose(
         require(stated.isdecimal(), f"{operator.name}: {operator.count} must be a count, not {stated!r}")
         require_count(f"{operator.name}: {operator.count}", count := int(stated))
     inner = SUBGRAPH_COUNTS.get(operator.name, 0)
-    node = Node(NameManager.current.get(name, hint), operator, (), texts, tuple(inputs[:inner]))
+    node = Node(
+        NameManager.current.get(name, hint), operator, (), texts, tuple(map(Subgraph, inputs[:inner]))
+    )
     settings, inputs = node.settings, inputs[inner:]
-    with node.blamed():
+    with node.error_context():
         names = operator.input_names(settings, count - inner)
         free = names[len(inputs) :]
         if len(inputs) > len(names) or named.keys() - free:

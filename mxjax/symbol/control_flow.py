@@ -5,10 +5,10 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any
 
+from mxjax._core.frontend.nesting import flatten, spread
+from mxjax._core.graph.nodes import Entry, Graph, Node
+from mxjax._core.operator.registry import find
 from mxjax.attribute import AttrScope
-from mxjax.frontend.nesting import flatten, spread
-from mxjax.graph.nodes import Entry, Graph, Node
-from mxjax.ops.registry import find
 from mxjax.symbol.composition import compose
 from mxjax.symbol.symbol import Symbol, var
 

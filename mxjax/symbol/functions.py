@@ -5,8 +5,8 @@ import operator
 from collections.abc import Callable
 from typing import Any
 
+from mxjax._core.frontend.fluent import BINARY
 from mxjax.base import BadValueError, numeric_types
-from mxjax.frontend.fluent import BINARY
 from mxjax.symbol.symbol import SYM, Symbol
 
 __all__ = [

@@ -6,13 +6,14 @@ from typing import Any
 
 import numpy as np
 
+from mxjax._core.arrays import Shape
+from mxjax._core.errors import listed, require
+from mxjax._core.graph import inference
+from mxjax._core.graph.nodes import Entry, Graph, Node
+from mxjax._core.operator.attributes import to_text
+from mxjax._core.operator.rules import is_complete, merge
+from mxjax._core.scopes import numpy_shapes
 from mxjax.base import check_type
-from mxjax.errors import listed, require
-from mxjax.graph import inference
-from mxjax.graph.nodes import Entry, Graph, Node
-from mxjax.ops.attributes import Shape, to_text
-from mxjax.ops.rules import is_complete, merge
-from mxjax.ops.scopes import numpy_shapes
 
 Inferred = tuple[Any, Any, Any]
 """Lists for the arguments, the outputs and the auxiliary states, or three Nones."""

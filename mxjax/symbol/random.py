@@ -2,8 +2,8 @@
 
 from typing import Any
 
+from mxjax._core.frontend.samplers import Samplers
 from mxjax.base import _Null
-from mxjax.frontend.samplers import Samplers
 from mxjax.symbol import gen_random
 from mxjax.symbol.gen_random import *  # noqa: F403
 from mxjax.symbol.symbol import SYM, Symbol

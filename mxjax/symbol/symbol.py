@@ -7,23 +7,23 @@ from typing import Any, NoReturn
 
 import numpy as np
 
-from mxjax.aliases import package_names
+from mxjax._core.aliases import package_names
+from mxjax._core.errors import MXNetError, listed, require, suggestion
+from mxjax._core.formats import files, symbol_json
+from mxjax._core.formats.dtypes import CODE_BY_DTYPE, STORAGE_TYPES
+from mxjax._core.frontend.fluent import BINARY, Binary, Fluent
+from mxjax._core.frontend.functions import FrontEnd
+from mxjax._core.graph import serialization
+from mxjax._core.graph.inference import infer_shapes
+from mxjax._core.graph.nodes import Entry, Graph, Node
+from mxjax._core.operator.attributes import is_hidden
+from mxjax._core.operator.registry import Operator
+from mxjax._core.runtime.program import Program
 from mxjax.attribute import AttrScope
 from mxjax.base import BadTypeError, NotImplementedForSymbol, numeric_types
 from mxjax.context import Context, current_context
-from mxjax.errors import MXNetError, listed, require, suggestion
 from mxjax.executor import Executor
-from mxjax.formats import files, symbol_json
-from mxjax.formats.dtypes import CODE_BY_DTYPE, STORAGE_TYPES
-from mxjax.frontend.fluent import BINARY, Binary, Fluent
-from mxjax.frontend.functions import FrontEnd
-from mxjax.graph import serialization
-from mxjax.graph.inference import infer_shapes
-from mxjax.graph.nodes import Entry, Graph, Node
-from mxjax.graph.program import Program
 from mxjax.ndarray import NDArray
-from mxjax.ops.attributes import is_hidden
-from mxjax.ops.registry import Operator
 from mxjax.symbol import binding, composition, queries
 from mxjax.symbol.binding import Arrays, Requests
 from mxjax.symbol.queries import Inferred
@@ -50,7 +50,7 @@ def _apply(operator: Operator, spelling: str, given: Sequence[Any], keywords: di
     for value in (*given, *named.values()):
         if not isinstance(value, Symbol):
             raise _NotASymbolError(f"{spelling}: an input must be a Symbol, not {type(value).__name__}")
-    operator.warn_of_idle(map(composition.stored_key, keywords), stacklevel=3)
+    operator.warn_of_ignored_attributes(map(composition.stored_key, keywords), stacklevel=3)
     graphs = {key: value.handle for key, value in named.items()}
     hint = _NAMESPACE.sub("", spelling).lower()
     return Symbol(

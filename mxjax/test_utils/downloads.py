@@ -5,8 +5,8 @@ from pathlib import Path
 
 import numpy as np
 
-from mxjax.errors import listed, require
-from mxjax.formats.datasets import load_mnist
+from mxjax._core.errors import listed, require
+from mxjax._core.formats.datasets import load_mnist
 from mxjax.gluon import utils
 
 __all__ = ["download", "get_mnist"]

@@ -9,8 +9,8 @@ import numpy as np
 
 from mxjax import ndarray as nd
 from mxjax import symbol
+from mxjax._core.errors import require
 from mxjax.context import Context
-from mxjax.errors import require
 from mxjax.executor import Executor
 from mxjax.symbol import Symbol
 from mxjax.test_utils.comparison import Tolerance, assert_almost_equal, default_numeric_eps, to_numpy

@@ -3,12 +3,12 @@
 from collections.abc import Mapping, Sequence
 from typing import Any
 
+from mxjax._core.errors import listed
+from mxjax._core.graph.inference import infer_dtypes, infer_shapes
+from mxjax._core.graph.nodes import Entry
+from mxjax._core.operator.rules import UNKNOWN
 from mxjax.base import BadTypeError, BadValueError
-from mxjax.errors import listed
-from mxjax.graph.inference import infer_dtypes, infer_shapes
-from mxjax.graph.nodes import Entry
 from mxjax.loader import Model, roles
-from mxjax.ops.rules import UNKNOWN
 from mxjax.symbol import Symbol, queries
 
 

@@ -6,9 +6,9 @@ from collections import Counter
 from collections.abc import Mapping, Sequence
 from typing import Any
 
+from mxjax._core.errors import import_extra, listed, printable
+from mxjax._core.graph.nodes import Entry, Node
 from mxjax.base import BadValueError
-from mxjax.errors import import_extra, listed, printable
-from mxjax.graph.nodes import Entry, Node
 from mxjax.loader import Model
 from mxjax.symbol import Symbol
 from mxjax.visualization.network import Network

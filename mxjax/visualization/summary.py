@@ -2,9 +2,9 @@
 
 from collections.abc import Mapping, Sequence
 
+from mxjax._core.errors import printable
+from mxjax._core.graph.nodes import Node
 from mxjax.base import BadValueError
-from mxjax.errors import printable
-from mxjax.graph.nodes import Node
 from mxjax.loader import Model, roles
 from mxjax.loader.layers import count_layers, total_parameters
 from mxjax.symbol import Symbol

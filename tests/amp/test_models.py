@@ -4,8 +4,8 @@ import pytest
 
 import mxjax
 from mxjax import MXNetError, amp, sym
-from mxjax.graph.inference import infer_dtypes
-from mxjax.graph.nodes import Entry
+from mxjax._core.graph.inference import infer_dtypes
+from mxjax._core.graph.nodes import Entry
 
 
 @pytest.fixture(scope="module")

@@ -5,8 +5,8 @@ import pytest
 
 import mxjax
 from mxjax import MXNetError, amp, ops
+from mxjax._core.operator.registry import OPERATORS
 from mxjax.amp import table
-from mxjax.ops.registry import OPERATORS
 
 X = np.ones((2, 2), "float32")
 HALF = X.astype("float16")

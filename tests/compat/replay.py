@@ -6,7 +6,7 @@ import jax
 import numpy as np
 import pytest
 
-from mxjax.ops.registry import find
+from mxjax._core.operator.registry import find
 from tests.compat.case import RECORDED, families, head_gradient
 
 TOLERANCE = {"float16": 1e-2, "float32": 1e-4, "float64": 1e-6}

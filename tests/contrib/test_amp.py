@@ -5,8 +5,8 @@ import pytest
 
 import mxjax as mx
 from mxjax import nd, sym
+from mxjax._core.frontend import hooks
 from mxjax.contrib import amp
-from mxjax.frontend import hooks
 
 
 @pytest.fixture

@@ -7,7 +7,7 @@ import pytest
 from hypothesis import given
 
 from mxjax import MXNetError
-from mxjax.formats import archives, checkpoints, params
+from mxjax._core.formats import archives, checkpoints, params
 from tests.samples import IMPOSTORS, mutations, seeded
 
 SYMBOL = b'{"nodes": [{"op": "null", "name": "w", "inputs": []}], "heads": [[0, 0]]}'

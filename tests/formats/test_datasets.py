@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from hypothesis.extra import numpy as hnp
 
 from mxjax import MXNetError
-from mxjax.formats import datasets
+from mxjax._core.formats import datasets
 from tests.samples import IMPOSTORS, mutations, seeded
 
 

@@ -8,7 +8,7 @@ import safetensors.numpy
 from hypothesis import given
 
 from mxjax import MXNetError
-from mxjax.formats import exchange
+from mxjax._core.formats import exchange
 from tests.samples import IMPOSTORS, mutations, seeded
 
 ARRAYS = {

@@ -6,7 +6,7 @@ import sys
 import pytest
 
 from mxjax import MXNetError
-from mxjax.formats import files
+from mxjax._core.formats import files
 
 posix = pytest.mark.skipif(os.name != "posix", reason="needs POSIX modes, links and pipes")
 
@@ -27,7 +27,7 @@ def test_a_killed_save_leaves_the_earlier_file(tmp_path):
     path = tmp_path / "x"
     path.write_bytes(b"earlier")
     script = (
-        "import os, sys; from mxjax.formats import files\n"
+        "import os, sys; from mxjax._core.formats import files\n"
         "with files.replacing(sys.argv[1]) as f: f.write(bytes(100000)); os._exit(9)"
     )
     assert subprocess.run([sys.executable, "-c", script, path]).returncode == 9
@@ -35,7 +35,7 @@ def test_a_killed_save_leaves_the_earlier_file(tmp_path):
 
 
 def test_formats_do_not_import_jax():
-    script = "import sys, mxjax.cli; from mxjax.formats import recordio; sys.exit('jax' in sys.modules)"
+    script = "import sys, mxjax.cli; from mxjax._core.formats import recordio; sys.exit('jax' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", script]).returncode == 0
 
 

@@ -11,8 +11,8 @@ from hypothesis import strategies as st
 from hypothesis.extra import numpy as hnp
 
 from mxjax import MXNetError
-from mxjax.formats import params
-from mxjax.formats.params import SparseRecord
+from mxjax._core.formats import params
+from mxjax._core.formats.params import SparseRecord
 from tests.samples import IMPOSTORS, MXNET_FILES, mutations, seeded
 
 EVERY_FILE = [path.read_bytes() for path in sorted(MXNET_FILES.glob("*.params"))]

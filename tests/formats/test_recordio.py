@@ -7,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from mxjax import MXNetError
-from mxjax.formats import recordio
+from mxjax._core.formats import recordio
 from tests.samples import IMPOSTORS, MXNET_FILES, mutations, seeded
 
 REC, IDX = MXNET_FILES / "records_1.9.1.rec", MXNET_FILES / "records_1.9.1.idx"

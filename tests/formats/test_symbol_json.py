@@ -5,9 +5,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from mxjax import MXNetError
-from mxjax.formats import symbol_json
-from mxjax.formats.symbol_json import GraphRecord, NodeRecord
-from mxjax.graph.serialization import from_json
+from mxjax._core.formats import symbol_json
+from mxjax._core.formats.symbol_json import GraphRecord, NodeRecord
+from mxjax._core.graph.serialization import from_json
 from tests.samples import IMPOSTORS, MXNET_FILES, mutations, seeded
 
 EVERY_FILE = [path.read_bytes() for path in sorted(MXNET_FILES.glob("*-symbol.json"))]

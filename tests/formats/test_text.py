@@ -6,7 +6,7 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from mxjax import MXNetError
-from mxjax.formats import text
+from mxjax._core.formats import text
 
 seeded = settings(
     derandomize=True,

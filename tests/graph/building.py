@@ -1,8 +1,8 @@
 """Graphs for tests, made without `mx.sym`."""
 
 import mxjax.ops  # noqa: F401
-from mxjax.graph.nodes import Entry, Node
-from mxjax.ops.registry import find
+from mxjax._core.graph.nodes import Entry, Node
+from mxjax._core.operator.registry import find
 
 
 def variable(name, **attrs):

@@ -4,11 +4,11 @@ import jax
 import numpy as np
 
 from mxjax import sym
-from mxjax.graph import tuning
-from mxjax.graph.inference import infer
-from mxjax.graph.nodes import Entry
-from mxjax.graph.program import Program
-from mxjax.graph.serialization import from_json
+from mxjax._core.graph import tuning
+from mxjax._core.graph.inference import infer
+from mxjax._core.graph.nodes import Entry
+from mxjax._core.graph.serialization import from_json
+from mxjax._core.runtime.program import Program
 
 DATA = sym.var("data")
 

@@ -1,9 +1,9 @@
 import pytest
 
-from mxjax.errors import MXNetError
-from mxjax.graph.inference import infer, infer_dtypes, infer_shapes, settle
-from mxjax.graph.nodes import Entry, Graph
-from mxjax.graph.serialization import from_json, to_json
+from mxjax._core.errors import MXNetError
+from mxjax._core.graph.inference import fill_inferred_shapes, infer, infer_dtypes, infer_shapes
+from mxjax._core.graph.nodes import Entry, Graph
+from mxjax._core.graph.serialization import from_json, to_json
 from tests.graph.building import call, variable
 
 
@@ -39,20 +39,20 @@ def test_partial_shapes_combine_axis_by_axis():
 def test_an_open_creation_node_is_settled_from_its_reader():
     x, zeros = variable("x"), call("_zeros_without_dtype", shape="(0, 4)")
     graph = Graph((call("elemwise_add", zeros, x),))
-    settled = settle(graph, infer(graph, {x.node: (2, 4)}, {x.node: "float16"})).nodes[0]
+    settled = fill_inferred_shapes(graph, infer(graph, {x.node: (2, 4)}, {x.node: "float16"})).nodes[0]
     assert (settled.settings["shape"], settled.settings["dtype"]) == ((2, 4), 2)
 
 
 def test_a_range_takes_its_length_from_its_reader():
     x = variable("x")
     graph = Graph((call("elemwise_add", call("_arange", start=1, step=2, infer_range=True), x),))
-    assert settle(graph, infer(graph, {x.node: (3,)}, {})).nodes[0].settings["stop"] == 6
+    assert fill_inferred_shapes(graph, infer(graph, {x.node: (3,)}, {})).nodes[0].settings["stop"] == 6
 
 
 def test_an_open_node_that_nothing_decides_is_named():
     graph = Graph((call("_zeros", name="start", shape="(0, 4)"),))
     with pytest.raises(MXNetError, match=r"'start'.*\(\?, 4\)"):
-        settle(graph, infer(graph, {}, {}))
+        fill_inferred_shapes(graph, infer(graph, {}, {}))
 
 
 def test_a_shape_conflict_names_the_node_and_the_shapes():

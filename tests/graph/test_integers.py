@@ -1,8 +1,8 @@
 import pytest
 
 import mxjax as mx
-from mxjax.graph.inference import infer_dtypes
-from mxjax.graph.integers import has_integer_gradients
+from mxjax._core.graph.inference import infer_dtypes
+from mxjax._core.runtime.integers import has_integer_gradients
 
 A, B = mx.sym.var("a"), mx.sym.var("b")
 

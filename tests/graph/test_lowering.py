@@ -3,9 +3,9 @@ import jax.numpy as jnp
 import numpy as np
 import pytest
 
-from mxjax.errors import MXNetError
-from mxjax.graph.lowering import evaluate
-from mxjax.graph.nodes import Graph
+from mxjax._core.errors import MXNetError
+from mxjax._core.graph.lowering import evaluate
+from mxjax._core.graph.nodes import Graph
 from tests.graph.building import call, variable
 
 

@@ -1,4 +1,4 @@
-from mxjax.graph.nodes import Graph
+from mxjax._core.graph.nodes import Graph
 from tests.graph.building import call, variable
 
 

@@ -3,9 +3,9 @@ import jax.numpy as jnp
 import numpy as np
 
 from mxjax import sym
-from mxjax.graph.plan import Prediction
-from mxjax.graph.program import Program
-from mxjax.graph.serialization import from_json
+from mxjax._core.graph.serialization import from_json
+from mxjax._core.runtime.plan import Prediction
+from mxjax._core.runtime.program import Program
 
 X, W = sym.var("x"), sym.var("w")
 

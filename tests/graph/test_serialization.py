@@ -3,8 +3,8 @@ from pathlib import Path
 
 import pytest
 
-from mxjax.errors import MXNetError
-from mxjax.graph.serialization import from_json, to_json
+from mxjax._core.errors import MXNetError
+from mxjax._core.graph.serialization import from_json, to_json
 
 SAMPLES = Path(__file__).parents[1] / "data" / "mxnet"
 

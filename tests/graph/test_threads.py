@@ -1,8 +1,8 @@
 import jax
 import numpy as np
 
-from mxjax.graph.threads import OnThreads
-from mxjax.ops.scopes import loss_scale
+from mxjax._core.runtime.threads import OnThreads
+from mxjax._core.scopes import loss_scale
 
 
 def test_jobs_run_in_the_scopes_of_the_caller_and_compile_once_for_each():

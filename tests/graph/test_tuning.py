@@ -5,10 +5,10 @@ import numpy as np
 import pytest
 
 from mxjax import sym
-from mxjax.graph import tuning
-from mxjax.graph.nodes import Entry, Graph
-from mxjax.graph.passes import chunks, layout
-from mxjax.graph.passes.building import is_step
+from mxjax._core.graph import tuning
+from mxjax._core.graph.nodes import Entry, Graph
+from mxjax._core.graph.passes import chunks, layout
+from mxjax._core.graph.passes.building import is_step
 from tests.graph.networks import (
     DATA,
     Network,

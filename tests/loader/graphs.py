@@ -1,7 +1,7 @@
 """Small graphs for the loader's tests."""
 
-from mxjax.graph.nodes import Entry, Graph, Node
-from mxjax.ops.registry import find
+from mxjax._core.graph.nodes import Entry, Graph, Node
+from mxjax._core.operator.registry import find
 
 
 def op(operator, *inputs, name=None, **attrs):

@@ -3,9 +3,9 @@ import pytest
 
 import mxjax
 from mxjax import MXNetError, demo
-from mxjax.formats import params
-from mxjax.formats.params import SparseRecord
-from mxjax.graph.serialization import to_json
+from mxjax._core.formats import params
+from mxjax._core.formats.params import SparseRecord
+from mxjax._core.graph.serialization import to_json
 from tests.loader.graphs import dense, op
 from tests.samples import MXNET_FILES
 

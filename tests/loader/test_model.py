@@ -5,7 +5,7 @@ import pytest
 
 import mxjax
 from mxjax import Model, MXNetError, demo
-from mxjax.graph.nodes import Graph
+from mxjax._core.graph.nodes import Graph
 from tests.loader.graphs import dense, op
 
 WEIGHT = np.float32([[1, 2], [3, 4]])

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from mxjax import Model, MXNetError
-from mxjax.graph.nodes import Entry, Graph, Node
+from mxjax._core.graph.nodes import Entry, Graph, Node
 from tests.loader.graphs import dense, op
 
 EYE = np.eye(2, dtype="float32")

@@ -5,7 +5,7 @@ import pytest
 
 import mxjax as mx
 from mxjax import MXNetError, autograd, nd
-from mxjax.ndarray import plans
+from mxjax._core.eager import plans
 from tests.ndarray.arrays import items, ramp
 
 LARGE = (64, 256)

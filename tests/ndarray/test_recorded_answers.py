@@ -3,7 +3,7 @@ from types import SimpleNamespace
 import pytest
 
 import mxjax
-from mxjax.ops.registry import find
+from mxjax._core.operator.registry import find
 from tests.compat.case import run_with_nd
 from tests.compat.replay import EVERY_CASE, assert_same, expected, parameters
 

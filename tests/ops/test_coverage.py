@@ -1,6 +1,6 @@
 from pathlib import Path
 
-from mxjax.ops.registry import OPERATORS, find
+from mxjax._core.operator.registry import OPERATORS, find
 from tests.compat.replay import EVERY_CASE
 from tests.ops import test_images, test_samplers
 

@@ -2,7 +2,7 @@ import pytest
 from numpy.testing import assert_array_equal
 
 from mxjax import ops
-from mxjax.errors import MXNetError
+from mxjax._core.errors import MXNetError
 
 
 def test_arange_keeps_a_fractional_step_in_float16():

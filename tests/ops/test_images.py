@@ -6,9 +6,9 @@ import pytest
 from scipy import stats
 
 from mxjax import ops
-from mxjax.errors import MXNetError
+from mxjax._core.errors import MXNetError
+from mxjax._core.operator.registry import OPERATORS
 from mxjax.ops.image_filters import resize_image
-from mxjax.ops.registry import OPERATORS
 
 FLIPS = ("flip_top_bottom", "flip_left_right")
 COLOR_CHANGES = ("hue", "saturation", "contrast", "brightness", "lighting", "color_jitter")

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from mxjax import ops
-from mxjax.errors import MXNetError
+from mxjax._core.errors import MXNetError
 
 ROWS = np.array([[1, 2], [3, 4], [5, 6]], "float32")
 

@@ -4,7 +4,7 @@ import pytest
 from numpy.testing import assert_array_equal
 
 from mxjax import ops
-from mxjax.errors import MXNetError
+from mxjax._core.errors import MXNetError
 
 
 def awkward_rows(dtype, length):

@@ -3,7 +3,7 @@ import pytest
 from numpy.lib.stride_tricks import sliding_window_view
 
 from mxjax import ops
-from mxjax.errors import MXNetError
+from mxjax._core.errors import MXNetError
 
 
 def test_im2col_lists_the_patches_of_a_volume():

@@ -4,10 +4,10 @@ import jax
 import numpy as np
 import pytest
 
-from mxjax.graph.inference import infer
-from mxjax.graph.nodes import Entry, Graph, Node
-from mxjax.ops.registry import find
-from mxjax.ops.rules import merge
+from mxjax._core.graph.inference import infer
+from mxjax._core.graph.nodes import Entry, Graph, Node
+from mxjax._core.operator.registry import find
+from mxjax._core.operator.rules import merge
 from tests.compat.case import head_gradient
 from tests.compat.replay import EVERY_CASE, as_function, assert_same, needs_64_bits, parameters
 

@@ -4,7 +4,7 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 from mxjax import ops
-from mxjax.errors import MXNetError
+from mxjax._core.errors import MXNetError
 
 
 def test_prod_has_its_true_gradient_at_zero():

@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 from mxjax import ops
-from mxjax.errors import MXNetError
+from mxjax._core.errors import MXNetError
 
 RAMP = np.arange(8, dtype="float32").reshape(1, 1, 2, 4)
 ONE_BIN = dict(pooled_size=(1, 1), spatial_scale=1)

@@ -3,7 +3,7 @@ import numpy as np
 import pytest
 
 from mxjax import ops
-from mxjax.errors import MXNetError
+from mxjax._core.errors import MXNetError
 from mxjax.ops import resizing
 
 DATA = np.random.RandomState(0).rand(1, 2, 5, 4).astype("float32")

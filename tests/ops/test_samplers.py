@@ -7,8 +7,8 @@ import pytest
 from scipy import stats
 
 from mxjax import ops
-from mxjax.errors import MXNetError
-from mxjax.ops.registry import find
+from mxjax._core.errors import MXNetError
+from mxjax._core.operator.registry import find
 
 KEY = jax.random.key(7)
 COUNT = 5000

@@ -4,9 +4,9 @@ import numpy as np
 import pytest
 
 from mxjax import ops
-from mxjax.errors import MXNetError
-from mxjax.ops.registry import find
-from mxjax.ops.rules import UNKNOWN, Slots
+from mxjax._core.errors import MXNetError
+from mxjax._core.operator.registry import find
+from mxjax._core.operator.rules import UNKNOWN, Slots
 
 CUBE = np.arange(24, dtype="float32").reshape(2, 3, 4)
 IMAGE = CUBE[None]

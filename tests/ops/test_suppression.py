@@ -3,7 +3,7 @@ import numpy as np
 import pytest
 
 from mxjax import ops
-from mxjax.errors import MXNetError
+from mxjax._core.errors import MXNetError
 
 
 def test_equal_scores_keep_their_order():

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from mxjax import ops
-from mxjax.errors import MXNetError
+from mxjax._core.errors import MXNetError
 
 ONES = np.ones(2, "float32")
 

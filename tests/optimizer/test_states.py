@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 import mxjax as mx
 from mxjax import nd
-from mxjax.formats import params
+from mxjax._core.formats import params
 from tests.compat.scenario import assert_same, plain
 from tests.optimizer.state_files import FOLDER, trained, weights
 

@@ -7,6 +7,7 @@ from contextlib import contextmanager
 from typing import Any
 
 import mxjax
+from mxjax._core.frontend import hooks
 from mxjax.amp.scope import Casts
 from mxjax.base import BadTypeError, check
 from mxjax.contrib.amp import casting
@@ -30,7 +31,6 @@ from mxjax.contrib.amp.listing import (
     target_name,
 )
 from mxjax.contrib.amp.loss_scaler import LossScaler
-from mxjax.frontend import hooks
 
 __all__ = [
     "init",

@@ -4,14 +4,15 @@ import dataclasses
 from collections.abc import Sequence
 from typing import Any
 
+from mxjax._core.frontend import hooks
+from mxjax._core.graph.nodes import Graph, Node
+from mxjax._core.graph.subgraphs import Subgraph
+from mxjax._core.operator.registry import Operator
 from mxjax.amp.graphs import amp_cast, is_sparse, with_common_dtype
 from mxjax.amp.policy import NARROW, decide, exact_positions
 from mxjax.amp.scope import Casts
-from mxjax.frontend import hooks
-from mxjax.graph.nodes import Graph, Node
 from mxjax.ndarray import NDArray
 from mxjax.ndarray.calls import ND
-from mxjax.ops.registry import Operator
 
 
 def cast_arrays(
@@ -63,5 +64,7 @@ def _carrying_float32(node: Node) -> Node:
         *(settings["func_input_locs"][i] for i in settings.get("func_var_locs", ())),
     }
     inputs = tuple(amp_cast(x, "float32") if i in carried else x for i, x in enumerate(node.inputs))
-    bodies = tuple(Graph(tuple(amp_cast(x, "float32") for x in body.outputs)) for body in node.subgraphs)
+    bodies = tuple(
+        Subgraph(Graph(tuple(amp_cast(x, "float32") for x in body.outputs))) for body in node.subgraphs
+    )
     return dataclasses.replace(node, inputs=inputs, subgraphs=bodies)

@@ -4,12 +4,12 @@ from collections.abc import Mapping
 from typing import Any
 
 import mxjax
+from mxjax._core.errors import listed
+from mxjax._core.graph.inference import declared_dtype
+from mxjax._core.graph.nodes import Graph
 from mxjax.amp.graphs import declared, insert_casts, narrow_weights, node_names
 from mxjax.base import check
 from mxjax.contrib.amp.listing import Conditions, Names, list_widest_type_cast, policy_for, target_name
-from mxjax.errors import listed
-from mxjax.graph.inference import declared_dtype
-from mxjax.graph.nodes import Graph
 from mxjax.ndarray import NDArray
 from mxjax.symbol import Symbol
 

@@ -4,11 +4,11 @@ from collections.abc import Sequence
 from types import ModuleType
 from typing import Any
 
+from mxjax._core.errors import MXNetError, listed
+from mxjax._core.operator.registry import find
 from mxjax.amp.policy import DEFAULT_KINDS, Policy, narrow_dtype
 from mxjax.base import FailedCheckError, check
 from mxjax.contrib.amp.lists import symbol_bf16, symbol_fp16
-from mxjax.errors import MXNetError, listed
-from mxjax.ops.registry import find
 
 Names = Sequence[str] | None
 Conditions = Sequence[tuple[str, str, Sequence[Any]]] | None

@@ -3,11 +3,11 @@
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
+from mxjax._core.errors import listed
+from mxjax._core.graph.nodes import Graph
 from mxjax.base import _as_list, check
 from mxjax.context import Context
-from mxjax.errors import listed
 from mxjax.gluon.parameter import Parameter
-from mxjax.graph.nodes import Graph
 from mxjax.ndarray import NDArray
 from mxjax.ndarray.cached_op import CachedOp
 from mxjax.symbol import Symbol

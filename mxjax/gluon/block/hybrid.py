@@ -9,16 +9,16 @@ import numpy as np
 
 from mxjax import ndarray as nd
 from mxjax import symbol as sym
+from mxjax._core.errors import MXNetError, listed, require
+from mxjax._core.formats.files import PathLike, replacing
+from mxjax._core.graph.inference import infer_dtypes, infer_shapes
+from mxjax._core.graph.nodes import Entry, Node
 from mxjax.base import BadValueError, check_type
-from mxjax.errors import MXNetError, listed, require
-from mxjax.formats.files import PathLike, replacing
 from mxjax.gluon.block.compiled import CompiledGraph, OperatorHook
 from mxjax.gluon.block.nesting import _flatten, _regroup, tensors
 from mxjax.gluon.block.plain import Block
 from mxjax.gluon.parameter import ParameterDict
 from mxjax.gluon.utils import shape_is_known
-from mxjax.graph.inference import infer_dtypes, infer_shapes
-from mxjax.graph.nodes import Entry, Node
 from mxjax.ndarray import NDArray
 from mxjax.symbol import Symbol
 

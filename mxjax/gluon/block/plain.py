@@ -8,8 +8,8 @@ from collections.abc import Callable
 from typing import TYPE_CHECKING, Any, Self
 
 from mxjax import ndarray as nd
+from mxjax._core.formats.files import PathLike
 from mxjax.base import BadTypeError, check, check_type
-from mxjax.formats.files import PathLike
 from mxjax.gluon.block import structure
 from mxjax.gluon.block.naming import _BlockScope
 from mxjax.gluon.block.summary import summarize

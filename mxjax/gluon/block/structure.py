@@ -5,8 +5,8 @@ import json
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any
 
-from mxjax.errors import MXNetError, require
-from mxjax.formats import files
+from mxjax._core.errors import MXNetError, require
+from mxjax._core.formats import files
 from mxjax.gluon.parameter import Parameter
 
 if TYPE_CHECKING:

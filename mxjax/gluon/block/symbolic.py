@@ -8,16 +8,16 @@ from typing import Any
 import numpy as np
 
 from mxjax import symbol as sym
+from mxjax._core.errors import listed, warn_of_unknown
+from mxjax._core.formats.dtypes import CODE_BY_DTYPE
+from mxjax._core.formats.files import PathLike
+from mxjax._core.graph.inference import infer_dtypes
+from mxjax._core.graph.nodes import Entry, Graph, Node
 from mxjax.base import _as_list, check
-from mxjax.errors import listed, warn_of_unknown
-from mxjax.formats.dtypes import CODE_BY_DTYPE
-from mxjax.formats.files import PathLike
 from mxjax.gluon.block.hybrid import HybridBlock
 from mxjax.gluon.block.nesting import _flatten, tensors
 from mxjax.gluon.parameter import ParameterDict
 from mxjax.gluon.parameter.single import Contexts
-from mxjax.graph.inference import infer_dtypes
-from mxjax.graph.nodes import Entry, Graph, Node
 from mxjax.ndarray import NDArray
 from mxjax.symbol import Symbol
 

@@ -10,9 +10,9 @@ from typing import Any, Self
 import numpy as np
 
 from mxjax import ndarray as nd
+from mxjax._core.errors import MXNetError, listed, require
 from mxjax.base import BadTypeError, BadValueError
 from mxjax.context import Context, cpu_pinned
-from mxjax.errors import MXNetError, listed, require
 from mxjax.gluon.data.sampler import BatchSampler, RandomSampler, SequentialSampler
 from mxjax.ndarray import NDArray
 from mxjax.ndarray.host import from_host, suits_host, to_host

@@ -4,9 +4,9 @@ import os
 from collections.abc import Callable, Sequence
 from typing import Any
 
+from mxjax._core.formats import files
+from mxjax._core.formats.files import PathLike
 from mxjax.base import BadTypeError, FailedValueCheckError
-from mxjax.formats import files
-from mxjax.formats.files import PathLike
 from mxjax.gluon.data.sampler import FilterSampler, Sampler
 from mxjax.ndarray import NDArray
 from mxjax.recordio import MXIndexedRecordIO

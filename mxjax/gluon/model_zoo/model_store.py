@@ -4,9 +4,9 @@ import os
 import warnings
 from pathlib import Path
 
+from mxjax._core.errors import require
+from mxjax._core.formats.files import PathLike
 from mxjax.base import BadValueError, data_dir
-from mxjax.errors import require
-from mxjax.formats.files import PathLike
 from mxjax.gluon.utils import _get_repo_file_url, check_sha1
 
 __all__ = ["get_model_file", "purge", "short_hash"]

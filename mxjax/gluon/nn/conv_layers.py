@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 from typing import Any
 
+from mxjax._core.errors import require
 from mxjax.base import check, check_type, numeric_types
-from mxjax.errors import require
 from mxjax.gluon.block import HybridBlock
 from mxjax.gluon.nn import pooling
 from mxjax.gluon.nn.activations import Activation

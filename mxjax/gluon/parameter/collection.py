@@ -8,10 +8,10 @@ import numpy as np
 
 from mxjax import initializer
 from mxjax import ndarray as nd
+from mxjax._core.errors import listed, suggestion
+from mxjax._core.formats.files import PathLike
 from mxjax.base import BadValueError, check
 from mxjax.context import Context
-from mxjax.errors import listed, suggestion
-from mxjax.formats.files import PathLike
 from mxjax.gluon.parameter.single import DEFAULT_INIT, Constant, Contexts, Parameter
 from mxjax.gluon.utils import _indent
 from mxjax.ndarray import NDArray

@@ -9,10 +9,10 @@ import numpy as np
 
 from mxjax import autograd, initializer, symbol
 from mxjax import ndarray as nd
+from mxjax._core.errors import MXNetError, require
+from mxjax._core.formats.dtypes import STORAGE_TYPES
 from mxjax.base import BadValueError, check, check_type
 from mxjax.context import Context, cpu, current_context
-from mxjax.errors import MXNetError, require
-from mxjax.formats.dtypes import STORAGE_TYPES
 from mxjax.gluon.utils import shape_is_known
 from mxjax.initializer import InitDesc, Initializer
 from mxjax.ndarray import NDArray

@@ -7,13 +7,14 @@ from typing import Any
 import jax.numpy as jnp
 import numpy as np
 
-from mxjax.errors import require
-from mxjax.ops.attributes import Array, Settings
-from mxjax.ops.sparse.arrays import CSR, RowSparse, Sparse, as_storage, dense_of, storage_of
-from mxjax.ops.sparse.dispatch import Condition, Dense, SparseGradient, define, form
-from mxjax.ops.sparse.gradients import HANDED_ON, on_stored_items
-from mxjax.ops.sparse.indices import is_concrete
-from mxjax.ops.sparse.sampling import values_at
+from mxjax._core.arrays import Array
+from mxjax._core.errors import require
+from mxjax._core.operator.attributes import Settings
+from mxjax._core.operator.sparse_forms import Condition, Dense, SparseGradient, define, form
+from mxjax._core.operator.sparse_gradients import HANDED_ON, on_stored_items
+from mxjax._core.sparse.arrays import CSR, RowSparse, Sparse, as_storage, dense_of, storage_of
+from mxjax._core.sparse.indices import is_concrete
+from mxjax._core.sparse.sampling import values_at
 
 _SAME = "c:c r:r"
 

@@ -4,16 +4,16 @@ from typing import Any
 
 import jax.numpy as jnp
 
-from mxjax.errors import require
-from mxjax.ops.attributes import Array, Settings
-from mxjax.ops.common import normalize_axis, real_dtype
+from mxjax._core.arrays import Array, normalize_axis, real_dtype
+from mxjax._core.errors import require
+from mxjax._core.operator.attributes import Settings
+from mxjax._core.operator.registry import operator
+from mxjax._core.operator.rules import Slots, like_first, usual_dtypes
+from mxjax._core.operator.sparse_forms import Dense, define, form
+from mxjax._core.operator.sparse_gradients import HANDED_ON
+from mxjax._core.sparse.arrays import KINDS, Sparse, as_storage
 from mxjax.ops.products import StorageType
-from mxjax.ops.registry import operator
-from mxjax.ops.rules import Slots, like_first, usual_dtypes
 from mxjax.ops.sparse import elementwise, products, reductions, updates  # noqa: F401
-from mxjax.ops.sparse.arrays import KINDS, Sparse, as_storage
-from mxjax.ops.sparse.dispatch import Dense, define, form
-from mxjax.ops.sparse.gradients import HANDED_ON
 from mxjax.ops.sparse.rows import row_numbers
 
 

@@ -8,13 +8,13 @@ import jax
 import jax.numpy as jnp
 from jax import lax
 
-from mxjax.ops.attributes import Array, Settings
-from mxjax.ops.common import as_index, require_float, wide_float
-from mxjax.ops.sparse.arrays import CSR, RowSparse, Sparse, dense_of
-from mxjax.ops.sparse.dispatch import Condition, Dense, SparseGradient, define, form
-from mxjax.ops.sparse.indices import is_concrete
-from mxjax.ops.sparse.pieces import has_long_rows, in_pieces, scaled, through_bcoo, times_vector_again
-from mxjax.ops.sparse.sampling import rows_of
+from mxjax._core.arrays import Array, as_index, require_float, wide_float
+from mxjax._core.operator.attributes import Settings
+from mxjax._core.operator.sparse_forms import Condition, Dense, SparseGradient, define, form
+from mxjax._core.sparse.arrays import CSR, RowSparse, Sparse, dense_of
+from mxjax._core.sparse.indices import is_concrete
+from mxjax._core.sparse.pieces import cached_matvec, has_long_rows, in_pieces, scaled, through_bcoo
+from mxjax._core.sparse.sampling import rows_of
 
 
 @jax.jit
@@ -55,7 +55,7 @@ def _by_one_column(settings: Settings, inputs: Sequence[Any]) -> bool:
 def _csr_dot_vector(dense: Dense, settings: Settings, lhs: CSR, rhs: Array) -> Array:
     require_float(rhs)
     with jax.ensure_compile_time_eval():  # the pieces outlive any trace
-        result = times_vector_again(lhs, rhs) if is_concrete(lhs, rhs) else None
+        result = cached_matvec(lhs, rhs) if is_concrete(lhs, rhs) else None
     return product(lhs, rhs) if result is None else result
 
 

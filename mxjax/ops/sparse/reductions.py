@@ -7,13 +7,13 @@ from typing import Any
 import jax.numpy as jnp
 from jax import lax
 
-from mxjax.errors import require
-from mxjax.ops.attributes import Array, Settings, Shape
-from mxjax.ops.common import convert, is_float, wide_float
+from mxjax._core.arrays import Array, Shape, convert, is_float, wide_float
+from mxjax._core.errors import require
+from mxjax._core.operator.attributes import Settings
+from mxjax._core.operator.sparse_forms import Dense, SparseGradient, define, form
+from mxjax._core.operator.sparse_gradients import on_stored_items
+from mxjax._core.sparse.arrays import CSR, RowSparse, Sparse
 from mxjax.ops.reductions import reduced_axes, reduced_shape
-from mxjax.ops.sparse.arrays import CSR, RowSparse, Sparse
-from mxjax.ops.sparse.dispatch import Dense, SparseGradient, define, form
-from mxjax.ops.sparse.gradients import on_stored_items
 from mxjax.ops.unary import magnitude
 
 

@@ -10,14 +10,14 @@ import jax.numpy as jnp
 import numpy as np
 from jax import lax
 
-from mxjax.errors import require
-from mxjax.ops.attributes import Array, Settings
-from mxjax.ops.common import as_index
+from mxjax._core.arrays import Array, as_index
+from mxjax._core.errors import require
+from mxjax._core.operator.attributes import Settings
+from mxjax._core.operator.sparse_forms import Dense, SparseGradient, form
+from mxjax._core.sparse.arrays import CSR, MAX_LENGTH, RowSparse
+from mxjax._core.sparse.indices import capacity_for, distinct, gather, is_concrete
+from mxjax._core.sparse.sampling import rows_of
 from mxjax.ops.slicing import region
-from mxjax.ops.sparse.arrays import CSR, MAX_LENGTH, RowSparse
-from mxjax.ops.sparse.dispatch import Dense, SparseGradient, form
-from mxjax.ops.sparse.indices import capacity_for, distinct, gather, is_concrete
-from mxjax.ops.sparse.sampling import rows_of
 
 
 def row_numbers(indices: Array, length: int) -> Array:

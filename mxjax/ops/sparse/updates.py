@@ -4,10 +4,11 @@ from typing import Any
 
 import jax
 
-from mxjax.ops.attributes import Array, Settings
-from mxjax.ops.sparse.arrays import RowSparse, dense_of
-from mxjax.ops.sparse.dispatch import Dense, define, form
-from mxjax.ops.sparse.indices import gather
+from mxjax._core.arrays import Array
+from mxjax._core.operator.attributes import Settings
+from mxjax._core.operator.sparse_forms import Dense, define, form
+from mxjax._core.sparse.arrays import RowSparse, dense_of
+from mxjax._core.sparse.indices import gather
 
 
 def _stored_like(olds: list[Any], news: list[Array]) -> Any:

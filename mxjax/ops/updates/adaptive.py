@@ -4,10 +4,11 @@ from collections.abc import Sequence
 
 import jax.numpy as jnp
 
-from mxjax.errors import require
-from mxjax.ops.attributes import Array, Scalar, Settings
-from mxjax.ops.registry import operator
-from mxjax.ops.rules import Slots, all_same, tie
+from mxjax._core.arrays import Array
+from mxjax._core.errors import require
+from mxjax._core.operator.attributes import Scalar, Settings
+from mxjax._core.operator.registry import operator
+from mxjax._core.operator.rules import Slots, all_same, tie
 from mxjax.ops.updates.shared import (
     clipped,
     moving_average,

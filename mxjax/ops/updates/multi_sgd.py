@@ -5,8 +5,9 @@ The `preloaded_` forms take their rates and decays as two more inputs, in place 
 
 from typing import Any
 
-from mxjax.ops.attributes import Array, Scalar
-from mxjax.ops.registry import operator
+from mxjax._core.arrays import Array
+from mxjax._core.operator.attributes import Scalar
+from mxjax._core.operator.registry import operator
 from mxjax.ops.updates.sgd import sgd_mom_update, sgd_update
 from mxjax.ops.updates.shared import (
     Layout,

@@ -2,8 +2,8 @@
 
 import jax.numpy as jnp
 
-from mxjax.ops.attributes import Array
-from mxjax.ops.registry import operator
+from mxjax._core.arrays import Array
+from mxjax._core.operator.registry import operator
 
 
 @operator(

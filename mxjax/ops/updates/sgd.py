@@ -2,9 +2,10 @@
 
 import jax.numpy as jnp
 
-from mxjax.ops.attributes import Array, Scalar
-from mxjax.ops.registry import operator
-from mxjax.ops.rules import all_same
+from mxjax._core.arrays import Array
+from mxjax._core.operator.attributes import Scalar
+from mxjax._core.operator.registry import operator
+from mxjax._core.operator.rules import all_same
 from mxjax.ops.updates.shared import (
     clipped,
     float32_for,

@@ -10,11 +10,11 @@ from typing import Any
 import jax
 import jax.numpy as jnp
 
-from mxjax.errors import require
-from mxjax.ops.attributes import Array, Scalar, Settings
-from mxjax.ops.common import require_float, wide_float
-from mxjax.ops.registry import Function
-from mxjax.ops.rules import Rule, Slots, tie
+from mxjax._core.arrays import Array, require_float, wide_float
+from mxjax._core.errors import require
+from mxjax._core.operator.attributes import Scalar, Settings
+from mxjax._core.operator.registry import Function
+from mxjax._core.operator.rules import Rule, Slots, tie
 
 
 def widened(rule: Function) -> Function:

@@ -6,10 +6,10 @@ import jax
 import numpy as np
 import pytest
 
-from mxjax.ops.kernels import bands, cpu_forms, patches, winograd
-from mxjax.ops.kernels.convolve import convolve
-from mxjax.ops.kernels.plain import Convolution, plain
-from mxjax.ops.windows import Window
+from mxjax._core.kernels import bands, cpu_forms, patches, winograd
+from mxjax._core.kernels.convolve import convolve
+from mxjax._core.kernels.plain import Convolution, plain
+from mxjax._core.kernels.windows import Window
 
 
 def setting(size, channels, filters, kernel, stride=(), dilate=(), pad=(), groups=1, adj=None):

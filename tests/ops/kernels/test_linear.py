@@ -3,7 +3,7 @@ import numpy as np
 import pytest
 
 from mxjax import ops
-from mxjax.ops.kernels.linear import linear
+from mxjax._core.kernels.linear import linear
 
 
 @pytest.mark.parametrize("count", [1, 3, 70])

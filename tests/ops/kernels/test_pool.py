@@ -6,8 +6,8 @@ import pytest
 from jax import lax
 
 from mxjax import ops
-from mxjax.ops.kernels import pool
-from mxjax.ops.windows import Window
+from mxjax._core.kernels import pool
+from mxjax._core.kernels.windows import Window
 
 
 @pytest.mark.parametrize(

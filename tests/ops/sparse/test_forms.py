@@ -8,12 +8,12 @@ import numpy as np
 import pytest
 
 from mxjax import MXNetError, ops
+from mxjax._core.operator.registry import OPERATORS, find
+from mxjax._core.operator.sparse_forms import FORMS, STORAGE, choose, requested
+from mxjax._core.operator.sparse_gradients import gradient_storage, pull_back
+from mxjax._core.sparse import pieces
+from mxjax._core.sparse.arrays import as_storage, dense_of, storage_of
 from mxjax.ops import CSR, RowSparse, StorageFallbackWarning
-from mxjax.ops.registry import OPERATORS, find
-from mxjax.ops.sparse import pieces
-from mxjax.ops.sparse.arrays import as_storage, dense_of, storage_of
-from mxjax.ops.sparse.dispatch import FORMS, STORAGE, choose, requested
-from mxjax.ops.sparse.gradients import gradient_storage, pull_back
 
 pytestmark = pytest.mark.filterwarnings("error::mxjax.ops.StorageFallbackWarning")
 

@@ -1,7 +1,7 @@
 """What the lists of both dtypes start from."""
 
+from mxjax._core.operator.registry import OPERATORS
 from mxjax.amp import table
-from mxjax.ops.registry import OPERATORS
 
 
 def _joins_arrays(name: str) -> bool:

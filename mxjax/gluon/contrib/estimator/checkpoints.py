@@ -6,8 +6,8 @@ import warnings
 from pathlib import Path
 from typing import Any
 
+from mxjax._core.formats.files import PathLike
 from mxjax.base import BadValueError
-from mxjax.formats.files import PathLike
 from mxjax.gluon.contrib.estimator.events import BatchEnd, EpochEnd, TrainBegin, direction
 from mxjax.metric import EvalMetric
 

@@ -8,11 +8,11 @@ from typing import Any
 import numpy as np
 
 from mxjax import image, recordio
+from mxjax._core.errors import MXNetError, listed, require
+from mxjax._core.formats import datasets, files
+from mxjax._core.formats.files import PathLike
 from mxjax.base import data_dir
 from mxjax.context import cpu
-from mxjax.errors import MXNetError, listed, require
-from mxjax.formats import datasets, files
-from mxjax.formats.files import PathLike
 from mxjax.gluon.data.dataset import Dataset, RecordFileDataset, _DownloadedDataset
 from mxjax.ndarray.host import from_host
 

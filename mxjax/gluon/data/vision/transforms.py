@@ -13,15 +13,15 @@ import jax
 import numpy as np
 
 from mxjax import image
+from mxjax._core.eager.placement import as_dtype, host_copy
+from mxjax._core.eager.seeds import next_key_data
+from mxjax._core.errors import require
 from mxjax.base import BadValueError
 from mxjax.context import cpu
-from mxjax.errors import require
 from mxjax.gluon.block import Block, HybridBlock
 from mxjax.gluon.nn import HybridSequential, Sequential
 from mxjax.ndarray import NDArray
 from mxjax.ndarray.host import from_host, suits_host, to_host
-from mxjax.ndarray.placement import as_dtype, host_copy
-from mxjax.ndarray.seeds import next_key_data
 from mxjax.ops import color_filters
 from mxjax.ops.image_filters import resize_image, resized_shape
 

@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 from typing import Any
 
+from mxjax._core.formats.files import PathLike
 from mxjax.base import check
-from mxjax.formats.files import PathLike
 from mxjax.gluon import nn
 from mxjax.gluon.contrib.nn import Identity
 from mxjax.gluon.model_zoo.vision.parts import CPU, ROOT, Classifier, branches, chain, conv, norm_relu, preset

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from functools import partial
 from typing import Any
 
-from mxjax.formats.files import PathLike
+from mxjax._core.formats.files import PathLike
 from mxjax.gluon import nn
 from mxjax.gluon.block import Block
 from mxjax.gluon.model_zoo.vision.parts import CPU, ROOT, Classifier, branches, chain, conv, norm_relu, scoped

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from mxjax.formats.files import PathLike
+from mxjax._core.formats.files import PathLike
 from mxjax.gluon import nn
 from mxjax.gluon.block import HybridBlock
 from mxjax.gluon.model_zoo.vision.parts import CPU, ROOT, Classifier, chain, conv, norm_relu, preset, scoped

@@ -7,8 +7,8 @@ are nested. So both must stay as they are.
 from collections.abc import Callable
 from typing import Any
 
+from mxjax._core.formats.files import PathLike
 from mxjax.context import cpu
-from mxjax.formats.files import PathLike
 from mxjax.gluon import nn
 from mxjax.gluon.block import Block, HybridBlock
 from mxjax.gluon.contrib.nn import HybridConcurrent

@@ -2,8 +2,8 @@
 
 from typing import Any
 
+from mxjax._core.formats.files import PathLike
 from mxjax.base import check
-from mxjax.formats.files import PathLike
 from mxjax.gluon import nn
 from mxjax.gluon.model_zoo.vision.parts import CPU, ROOT, Classifier, branches, chain, preset
 from mxjax.gluon.nn.pooling import AvgPool2D, MaxPool2D

@@ -1,0 +1,1 @@
+"""The machinery under the API. Nothing here is public; docs/architecture.md shows the layers."""

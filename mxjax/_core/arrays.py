@@ -1,0 +1,83 @@
+"""Dtypes, axes and casts: what operators and the runtime both need to know of arrays."""
+
+import contextlib
+from typing import Any
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jax import lax
+
+from mxjax._core import jax_compat
+from mxjax._core.errors import require
+from mxjax._core.scopes import numpy_shapes
+
+Array = jax.Array
+Shape = tuple[int, ...]
+
+MAX_LENGTH = 2**22
+"""The most positions that an operator lists in a NumPy table, which even shape inference builds."""
+
+
+def is_64_bit(dtype: Any) -> bool:
+    return np.dtype(dtype).itemsize == 8
+
+
+def x64_scope(*dtypes: Any) -> contextlib.AbstractContextManager[Any]:
+    """JAX's 64-bit scope if one of `dtypes` needs it. Under a user's trace their own flag rules."""
+    needed = any(map(is_64_bit, dtypes)) and not jax_compat.is_tracing()
+    return jax.enable_x64(True) if needed else contextlib.nullcontext()
+
+
+def real_dtype(dtype: Any) -> np.dtype:
+    """The dtype that JAX gives for `dtype`: 32 bits in place of 64, unless `jax_enable_x64` is on."""
+    return jax.dtypes.canonicalize_dtype(jnp.dtype(dtype))
+
+
+def is_float(array: Array) -> bool:
+    return jnp.issubdtype(array.dtype, jnp.floating)
+
+
+def require_float(*arrays: Array) -> None:
+    for array in arrays:
+        require(is_float(array), f"needs floating-point input, not {array.dtype}")
+
+
+def require_length(length: int, what: str) -> None:
+    require(length <= MAX_LENGTH, f"{what} is {length:,}, which is over the limit of {MAX_LENGTH:,}")
+
+
+def wide_float(dtype: Any) -> np.dtype:
+    """The dtype to compute and accumulate in: float32, or float64 for 64-bit data."""
+    return real_dtype("float64" if jnp.dtype(dtype).itemsize == 8 else "float32")
+
+
+def precision() -> lax.Precision | None:
+    """Full float32 products, where a GPU would use TF32, unless the user has chosen a precision."""
+    return None if jax_compat.matmul_precision() else lax.Precision.HIGHEST
+
+
+def normalize_axis(axis: int, rank: int) -> int:
+    require(-rank <= axis < rank, f"axis {axis} is out of range for {rank} dimensions")
+    return axis % rank
+
+
+def at_least_vector(shape: Shape) -> Shape:
+    """`shape`, but with classic shapes (1,) in place of ()."""
+    return shape or (() if numpy_shapes.value else (1,))
+
+
+def convert(array: Any, dtype: Any) -> Array:
+    """Cast as C does: a float truncates towards zero, and wraps around in a narrow integer."""
+    array, dtype = jnp.asarray(array), real_dtype(dtype)
+    if not (is_float(array) and jnp.issubdtype(dtype, jnp.integer)):
+        return array.astype(dtype)
+    whole = np.dtype("int64" if dtype.itemsize == 8 else "int32")
+    array = array.astype(jnp.promote_types(array.dtype, jnp.float32))
+    fits = jnp.abs(array) < 2.0 ** (8 * whole.itemsize - 1)
+    return jnp.where(fits, array.astype(whole), jnp.asarray(np.iinfo(whole).min, whole)).astype(dtype)
+
+
+def as_index(array: Array) -> Array:
+    """Indices or lengths of any dtype, as integers. Floats truncate, and get a zero gradient."""
+    return lax.stop_gradient(array).astype(array.dtype if array.dtype == jnp.int64 else jnp.int32)

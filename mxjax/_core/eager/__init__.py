@@ -1,0 +1,1 @@
+"""Mutable arrays: cells, views, the tape and the global seed."""

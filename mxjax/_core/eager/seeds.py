@@ -1,0 +1,96 @@
+"""Where samplers get their keys: the global seed, or a key that the user has put in scope."""
+
+import contextlib
+import itertools
+import threading
+from collections.abc import Iterator
+from typing import Any
+
+import jax
+import numpy as np
+
+from mxjax._core.errors import MXNetError
+from mxjax._core.jax_compat import is_tracing
+from mxjax.base import BadValueError
+from mxjax.context import Context, as_context
+
+
+class _Streams:
+    """A stream of keys for each GPU, and one that all CPU contexts share. Drawing compiles nothing."""
+
+    def __init__(self, seed_state: int) -> None:
+        self.seed_state = seed_state
+        self.by_device: dict[int, np.random.Generator] = {}
+
+    @staticmethod
+    def device(ctx: Context) -> int:
+        return 1 + ctx.device_id if ctx.device_type == "gpu" else 0
+
+    def draw(self, ctx: Context) -> np.ndarray:
+        device = self.device(ctx)
+        if device not in self.by_device:
+            self.by_device.setdefault(device, np.random.default_rng([self.seed_state, device]))
+        return np.array([self.by_device[device].bit_generator.random_raw()], np.uint64).view(np.uint32)
+
+
+class _Scope(threading.local):
+    source: tuple[jax.Array, Iterator[int]] | None = None
+    """The user's key, and the count of draws from it."""
+
+
+_streams = _Streams(0)
+_scope = _Scope()
+
+
+def seed(seed_state: int, ctx: Context | str = "all") -> None:
+    """Restart the random numbers of all threads. They differ from MXNet's for the same seed.
+
+    Seeded together, devices get different numbers. Devices that are seeded one by one with `ctx`
+    get the same numbers from the same seed.
+    """
+    global _streams
+    if not isinstance(seed_state, int | np.integer):
+        raise BadValueError(f"seed_state must be an integer, not {seed_state!r}")
+    state = int(seed_state) % 2**64
+    if ctx == "all":
+        _streams = _Streams(state)
+    else:
+        _streams.by_device[_Streams.device(as_context(ctx))] = np.random.default_rng([state, 0])
+
+
+@contextlib.contextmanager
+def using_key(key: jax.Array) -> Iterator[None]:
+    """Draw from a JAX key, in place of the global seed, inside a `with` block.
+
+    Samplers and dropout need this under `jax.jit`, `vmap` or `grad`.
+    """
+    outer, _scope.source = _scope.source, (key, itertools.count())
+    try:
+        yield
+    finally:
+        _scope.source = outer
+
+
+def next_key_data(ctx: Context) -> Any:
+    """The next key in the cheapest form to pass into a compiled function, which calls `as_key` on it."""
+    if _scope.source:
+        key, draws = _scope.source
+        return jax.random.fold_in(key, next(draws))
+    if is_tracing():
+        raise MXNetError(
+            "cannot draw from the global seed under a JAX transformation, as every call would get the same "
+            "numbers; pass a key in, and draw inside `with mx.random.using_key(key):`"
+        )
+    return _streams.draw(ctx)
+
+
+def as_key(data: Any) -> jax.Array:
+    """A typed key, from one or from its raw words."""
+    if jax.dtypes.issubdtype(data.dtype, jax.dtypes.prng_key):
+        return data
+    return jax.random.wrap_key_data(data, impl="threefry2x32")
+
+
+def next_key(ctx: Context | None = None) -> jax.Array:
+    """The next JAX key for a context."""
+    return as_key(next_key_data(as_context(ctx)))

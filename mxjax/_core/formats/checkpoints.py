@@ -1,0 +1,164 @@
+"""Finding, reading and writing the two files of a checkpoint: `P-symbol.json` and `P-0001.params`."""
+
+import operator
+import os
+import re
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass
+from typing import Any
+
+from mxjax._core.errors import MXNetError, listed, require
+from mxjax._core.formats import archives, files, params, symbol_json
+from mxjax._core.formats.archives import Listing
+from mxjax._core.formats.files import PathLike
+
+__all__ = ["Checkpoint", "read", "read_symbol", "save"]
+
+_SYMBOL = "-symbol.json"
+_PARAMS = re.compile(r"(?P<prefix>.*?)(-(?P<epoch>[0-9]+))?\.params", re.DOTALL)
+
+
+@dataclass(frozen=True)
+class Checkpoint:
+    """What the two files hold, and their names for messages."""
+
+    graph: symbol_json.GraphRecord
+    graph_source: str
+    arrays: params.Contents | None = None
+    """None if the symbol has no .params file beside it."""
+    arrays_source: str = ""
+
+
+def read(path: PathLike, params_path: PathLike | None = None, epoch: int | None = None) -> Checkpoint:
+    """Read the checkpoint at a prefix, a folder, a tar archive, or either of its two files.
+
+    The weights come from `params_path`, or else from `epoch`, or else from the newest epoch.
+    """
+    name = files.path_text(path)
+    if params_path is not None:
+        require(epoch is None, "give either a .params file or an epoch, not both")
+        other = files.path_text(params_path)
+        swapped = _kind(name) == files.PARAMS and _kind(other) == files.SYMBOL_JSON
+        require(not swapped, f"the files are swapped: give the symbol file {other} first, and then {name}")
+        found = read_symbol(name)
+        return Checkpoint(found.graph, found.graph_source, params.load(other), other)
+    with _locate(name) as (listing, symbol, searched):
+        graph = _graph(listing, symbol)
+        if _kind(name) == files.PARAMS:
+            require(epoch is None, "give either a .params file or an epoch, not both")
+            return Checkpoint(graph, listing.label(symbol), params.load(name), name)
+        chosen = _choose_params(listing, symbol, epoch, searched)
+        if chosen is None:
+            return Checkpoint(graph, listing.label(symbol))
+        with listing.open(chosen) as stream:
+            arrays = params.read(stream, listing.label(chosen))
+        return Checkpoint(graph, listing.label(symbol), arrays, listing.label(chosen))
+
+
+def read_symbol(path: PathLike) -> Checkpoint:
+    """As `read`, without the weights."""
+    with _locate(files.path_text(path)) as (listing, symbol, _):
+        return Checkpoint(_graph(listing, symbol), listing.label(symbol))
+
+
+def save(prefix: PathLike, epoch: int, symbol: str, arrays: Mapping[str, Any]) -> None:
+    """Write both files. Neither replaces an earlier one until both are written."""
+    name = files.path_text(prefix)
+    params_name = f"{name}-{_epoch_number(epoch):04d}.params"
+    with files.replacing(name + _SYMBOL) as stream:
+        stream.write(symbol.encode())
+        stream.flush()
+        params.save(params_name, arrays)
+
+
+def _epoch_number(epoch: Any) -> int:
+    require(hasattr(epoch, "__index__") and epoch >= 0, f"epoch must be a whole number from 0, not {epoch!r}")
+    return operator.index(epoch)
+
+
+def _start(name: str) -> bytes:
+    if not os.path.isfile(name):
+        return b""
+    with files.reading(name) as stream:
+        return stream.read(512)
+
+
+def _kind(name: str) -> str | None:
+    return files.describe_contents(_start(name))
+
+
+def _graph(listing: Listing, symbol: str) -> symbol_json.GraphRecord:
+    with listing.open(symbol) as stream:
+        return symbol_json.read(stream, listing.label(symbol))
+
+
+@contextmanager
+def _locate(name: str) -> Iterator[tuple[Listing, str, bool]]:
+    """The files around the symbol, its name among them, and whether a whole folder or archive was meant."""
+    parent, base = os.path.split(name)
+    if os.path.isfile(name) and archives.is_archive(name, _start(name)):
+        with archives.archive(name) as listing:
+            yield listing, _only_symbol(listing), True
+    elif _kind(name) == files.PARAMS:
+        match = _PARAMS.fullmatch(base)
+        symbol = (match["prefix"] if match else base) + _SYMBOL
+        listing = archives.folder(parent)
+        require(
+            symbol in listing.names,
+            f"{name} is a .params file, which holds no graph, and there is no {symbol} beside it; "
+            "give the symbol file first",
+        )
+        yield listing, symbol, False
+    elif os.path.isfile(name + _SYMBOL):
+        yield archives.folder(parent), base + _SYMBOL, False
+    elif os.path.isdir(name):
+        listing = archives.folder(name)
+        yield listing, _only_symbol(listing), True
+    elif os.path.exists(name) or "://" in name or name.endswith((".json", ".params", ".gz")):
+        with files.reading(name):  # says why, if it cannot be opened
+            yield archives.folder(parent), base, False
+    else:
+        names = archives.folder(parent).names if os.path.isdir(parent or ".") else []
+        prefixes = [other.removesuffix(_SYMBOL) for other in names if other.endswith(_SYMBOL)]
+        hint = f"; the prefixes there are {listed(prefixes)}" if prefixes else ""
+        raise MXNetError(f"cannot read {name}: there is no such file or folder, nor {name}{_SYMBOL}{hint}")
+
+
+def _only_symbol(listing: Listing) -> str:
+    symbols = [name for name in listing.names if name.endswith(_SYMBOL)]
+    symbols = symbols or [
+        name for name in listing.names if name.endswith(".json") and _has_nodes(listing, name)
+    ]
+    contents = listed(listing.names) or "no files"
+    require(symbols, f"{listing.source} has no symbol file (*{_SYMBOL}); it holds {contents}")
+    advice = "name one" if os.path.isdir(listing.source) else "unpack it and name one"
+    require(len(symbols) == 1, f"{listing.source} holds several models, so {advice}: {listed(symbols)}")
+    return symbols[0]
+
+
+def _has_nodes(listing: Listing, name: str) -> bool:
+    with listing.open(name) as stream:
+        start = stream.read(4096)
+    return b'nodes"' in start
+
+
+def _choose_params(listing: Listing, symbol: str, epoch: int | None, searched: bool) -> str | None:
+    matches = [match for name in listing.names if (match := _PARAMS.fullmatch(name))]
+    prefix = symbol.removesuffix(_SYMBOL).removesuffix(".json")
+    own = [match for match in matches if match["prefix"] == prefix]
+    unnumbered = [f"{prefix}.params"] if f"{prefix}.params" in listing.names else []
+    if searched and not own and not unnumbered:  # the one symbol there goes with weights of any name
+        require(
+            len({match["prefix"] for match in matches}) <= 1,
+            f"{listing.source} holds several .params files, and none is named after {symbol}, "
+            f"so name one: {listed(match.string for match in matches)}",
+        )
+        own, unnumbered = matches, [match.string for match in matches]
+    by_epoch = {int(match["epoch"]): match.string for match in own if match["epoch"]}
+    if epoch is None:
+        return by_epoch[max(by_epoch)] if by_epoch else next(iter(unnumbered), None)
+    there = f"the epochs there are {listed(map(str, sorted(by_epoch)))}" if by_epoch else "no epoch is there"
+    number = _epoch_number(epoch)
+    require(number in by_epoch, f"there is no {listing.label(prefix)}-{number:04d}.params; {there}")
+    return by_epoch[number]

@@ -1,0 +1,103 @@
+"""Opening and replacing files, with failures stated in plain words."""
+
+import os
+import secrets
+import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from typing import BinaryIO
+
+from mxjax._core.errors import MXNetError
+
+__all__ = ["PathLike", "describe_contents", "path_text", "reading", "replacing", "write_bytes"]
+
+PathLike = str | os.PathLike[str]
+
+SYMBOL_JSON = "JSON text, such as a symbol file"
+PARAMS = "a .params file"
+NPZ = "a zip archive, such as a .npz file"
+NPY = "a NumPy .npy file"
+GZIP = "a gzip archive"
+_SIGNATURES = {
+    b"version https://git-lfs": "a Git LFS pointer; fetch the real file with `git lfs pull`",
+    b"<": "an HTML or XML page; the download probably failed, or needs the link to the raw file",
+    b"{": SYMBOL_JSON,
+    b"\x12\x01\0\0\0\0\0\0": PARAMS,
+    b"PK\x03\x04": NPZ,
+    b"\x1f\x8b": GZIP,
+    b"PK\x05\x06": NPZ,
+    b"\x93NUMPY": NPY,
+    b"\x0a\x23\xd7\xce": "a RecordIO file",
+}
+
+
+def describe_contents(start: bytes) -> str | None:
+    """What a file that begins with these bytes is, to follow "it is". None if it is nothing familiar."""
+    text = start.removeprefix(b"\xef\xbb\xbf").lstrip()
+    if not text:
+        return "empty"
+    return next(
+        (kind for mark, kind in _SIGNATURES.items() if start.startswith(mark) or text.startswith(mark)), None
+    )
+
+
+def path_text(path: PathLike) -> str:
+    """`path` as a string, with a leading `~` expanded."""
+    if not isinstance(path, str | os.PathLike):
+        raise MXNetError(f"a file name must be a string or a path, not {type(path).__name__}")
+    text = os.path.expanduser(os.fsdecode(path))
+    if not text or "\0" in text:
+        raise MXNetError(f"{text!r} is not a file name")
+    return text
+
+
+@contextmanager
+def reading(path: PathLike) -> Iterator[BinaryIO]:
+    """Open a file to read bytes. Any failure to open or read it becomes an `MXNetError`."""
+    name = path_text(path)
+    try:
+        with open(name, "rb") as stream:
+            yield stream
+    except OSError as error:
+        raise MXNetError(f"cannot read {name}: {_cause(error, name, 'there is no such file')}") from error
+
+
+@contextmanager
+def replacing(path: PathLike) -> Iterator[BinaryIO]:
+    """Open a file to write bytes. The earlier file stays whole until the new one is wholly on disk."""
+    name = path_text(path)
+    target = os.path.realpath(name)  # a link keeps pointing at the file
+    temporary = os.path.join(os.path.dirname(target), f".{secrets.token_hex(8)}.tmp")
+    try:
+        if os.path.exists(name) and not os.path.isfile(name):  # a pipe or a device must not be replaced
+            with open(name, "wb") as stream:
+                yield stream
+            return
+        with open(temporary, "xb") as stream:
+            with suppress(OSError):  # no earlier file, or a file system without modes
+                shutil.copymode(target, temporary)
+            yield stream
+            stream.flush()
+            os.fsync(stream.fileno())
+        os.replace(temporary, target)
+    except OSError as error:
+        raise MXNetError(
+            f"cannot write {name}: {_cause(error, name, 'its folder does not exist')}"
+        ) from error
+    finally:
+        with suppress(OSError):
+            os.remove(temporary)
+
+
+def write_bytes(path: PathLike, data: bytes) -> None:
+    """Replace a file's contents, as `replacing` does."""
+    with replacing(path) as stream:
+        stream.write(data)
+
+
+def _cause(error: OSError, name: str, if_missing: str) -> str:
+    if "://" in name:
+        return "only local files are supported, not URLs"
+    if os.path.isdir(name):
+        return "it is a folder"
+    return if_missing if isinstance(error, FileNotFoundError) else error.strerror or str(error)

@@ -1,0 +1,126 @@
+"""Graphs to and from symbol JSON, with the upgrades that MXNet applies to older files."""
+
+import dataclasses
+import re
+from collections import Counter
+from typing import Any
+
+import mxjax.ops  # noqa: F401  (fills the registry)
+from mxjax._core.errors import MXNetError, require
+from mxjax._core.formats import symbol_json
+from mxjax._core.formats.symbol_json import GraphRecord, NodeRecord
+from mxjax._core.graph.nodes import Entry, Graph, Node
+from mxjax._core.graph.subgraphs import Subgraph
+from mxjax._core.operator.attributes import to_text
+from mxjax._core.operator.registry import OPERATORS
+from mxjax._core.scopes import numpy_shapes
+
+ONCE_BARE_KEYS = ("ctx_group", "lr_mult", "wd_mult", "force_mirroring", "mirror_stage")
+"""Hidden keys that are also spelled without their underscores."""
+
+
+def from_json(text: str | bytes, source: str = "the symbol JSON") -> Graph:
+    """Read a graph. `source` names the text in messages."""
+    return from_record(symbol_json.parse(text, source), source)
+
+
+def to_json(graph: Graph) -> str:
+    return symbol_json.dump(to_record(graph))
+
+
+def unsupported_operators(record: GraphRecord) -> Counter[str]:
+    """How often the graph uses each operator that mxjax lacks."""
+    counts = Counter(node.op for node in record.nodes if node.op != "null" and node.op not in OPERATORS)
+    return sum((unsupported_operators(inner) for node in record.nodes for inner in node.subgraphs), counts)
+
+
+def from_record(record: GraphRecord, source: str = "the symbol JSON") -> Graph:
+    if unsupported := unsupported_operators(record):
+        first = {node.op: node.name for node in reversed(record.nodes)}
+        listed = ", ".join(f"{op} (node {first[op]!r})" if op in first else op for op in sorted(unsupported))
+        raise MXNetError(f"{source} uses operators that mxjax does not have: {listed}")
+    try:
+        return _build(record)
+    except MXNetError as error:
+        raise MXNetError(f"{source}: {error}") from error
+
+
+def _build(record: GraphRecord) -> Graph:
+    # Upgrading an operator adds hidden keys to the variables before it, so these stay open until the end.
+    attrs_of: dict[Node, dict[str, Any]] = {}
+    nodes: list[Node] = []
+
+    def entry(index: int, output: int) -> Entry:
+        count = len(nodes[index].output_names)
+        require(output < count, f"output {output} of node {nodes[index].name!r} is used, but it has {count}")
+        return Entry(nodes[index], output)
+
+    for stored in record.nodes:
+        attrs = dict(stored.attrs)
+        inputs = tuple(entry(*pair) for pair in stored.inputs)
+        subgraphs = tuple(Subgraph(_build(inner)) for inner in stored.subgraphs)
+        node = Node(stored.name, OPERATORS.get(stored.op), inputs, attrs, subgraphs)
+        attrs_of[node] = attrs
+        if record.numpy_shapes != numpy_shapes.value and "__shape__" in attrs:
+            attrs["__shape__"] = _respelled(attrs["__shape__"])
+        if record.version < symbol_json.VERSION:
+            node = _upgrade(node, attrs_of, record.version)
+        node.input_names  # noqa: B018  (checks the attributes and the number of inputs now)
+        nodes.append(node)
+    return Graph(tuple(entry(*pair) for pair in record.heads))
+
+
+def _respelled(shape: str) -> str:
+    """A shape's text from a file of the other shape mode, with its unknown lengths as this mode has them."""
+    if not numpy_shapes.value:
+        return shape.replace("-1", "0")
+    return re.sub(r"\b0\b", "-1", shape) if re.search(r"\d", shape) else "None"
+
+
+def _upgrade(node: Node, attrs_of: dict[Node, dict[str, Any]], version: int) -> Node:
+    attrs = attrs_of[node]
+    hidden = {key: attrs.pop(key) for key in list(attrs) if key.endswith(ONCE_BARE_KEYS)}
+    if version < 905 and node.op in ("argmax", "argmin") and attrs.get("axis") == "-1":
+        del attrs["axis"]  # it meant the flattened array then
+    names = node.operator.input_names(node.settings, len(node.inputs)) if node.operator else ()
+    if version < 900 and len(node.inputs) < len(names):  # auxiliary states were not stored
+        copies = {name: dict(attrs) for name in names[len(node.inputs) :]}
+        added = {Node(f"{node.name}_{name}", attrs=copy): copy for name, copy in copies.items()}
+        attrs_of.update(added)
+        node = dataclasses.replace(node, inputs=(*node.inputs, *map(Entry, added)))
+    variables = {
+        name: attrs_of[source] for name, (source, _) in zip(names, node.inputs) if not source.operator
+    }
+    for key, value in hidden.items():
+        bare = next(bare for bare in ONCE_BARE_KEYS if key.endswith(bare))
+        owner = key.removesuffix(bare).removesuffix("_")
+        if not owner or owner in variables:
+            (variables[owner] if owner else attrs)[f"__{bare}__"] = value
+        elif not node.operator:  # a copy of its operator's attributes
+            attrs[key] = value
+    if version < 904 and node.operator:
+        for name in node.operator.initial.keys() & variables.keys():
+            variables[name].setdefault("__init__", node.operator.initial[name])
+    return node
+
+
+def to_record(graph: Graph) -> GraphRecord:
+    position = {node: i for i, node in enumerate(graph.nodes)}
+    nodes = []
+    for node in graph.nodes:
+        attrs = {key: to_text(value) for key, value in node.attrs.items()}
+        if node.operator and node.operator.count:
+            attrs.setdefault(node.operator.count, str(len(node.inputs) + len(node.subgraphs)))
+        inputs = tuple((position[source], output) for source, output in node.inputs)
+        subgraphs = tuple(map(to_record, node.subgraphs))
+        counts = len(node.output_names), () if subgraphs else node.state_positions
+        nodes.append(NodeRecord(node.op, node.name, attrs, inputs, subgraphs, *counts))
+    heads = tuple((position[source], output) for source, output in graph.outputs)
+    return GraphRecord(tuple(nodes), heads, numpy_shapes=numpy_shapes.value)
+
+
+def without_amp_casts(graph: Graph) -> Graph:
+    """The graph less its `amp_cast` and `amp_multicast` nodes, as MXNet saves it by default."""
+    casts = ("amp_cast", "amp_multicast")
+    heads = {entry.node for entry in graph.outputs}  # these stay, so that the outputs keep their names
+    return graph.rewrite(lambda node, inputs: inputs if node.op in casts and node not in heads else None)

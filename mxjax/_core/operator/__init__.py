@@ -1,0 +1,1 @@
+"""What an operator is: the registry, attributes, shape and dtype rules, and sparse forms."""

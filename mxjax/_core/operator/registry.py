@@ -1,0 +1,339 @@
+"""The operator registry. `@operator` turns one plain function into everything mxjax knows of it."""
+
+import difflib
+import functools
+import inspect
+import typing
+import warnings
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any, TypeVar
+
+import jax
+import jax.numpy as jnp
+from jax.errors import InconclusiveDimensionOperation
+
+from mxjax._core import jax_compat, scopes
+from mxjax._core.arrays import Array
+from mxjax._core.errors import MXNetError, listed, require
+from mxjax._core.operator import rules
+from mxjax._core.operator.attributes import REQUIRED, Attribute, Key, Settings, is_hidden, mentions
+from mxjax._core.operator.rules import Rule, Slots
+from mxjax._core.operator.sparse_forms import Form, choose, warn_of_fallback
+from mxjax._core.sparse.arrays import Sparse, as_sparse, dense_of
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+OPERATORS: dict[str, "Operator"] = {}
+"""Every operator, under its name and under each alias."""
+
+MAX_COUNT = 100_000
+"""The most inputs or outputs that an attribute may ask for, as each gets a name before any is checked."""
+_COUNTS = frozenset(("num_args", "num_arrays", "num_outputs", "num_tensors", "num_weights", "sections"))
+
+
+def require_count(name: str, count: int) -> None:
+    require(count <= MAX_COUNT, f"{name} is {count:,}, which is over the limit of {MAX_COUNT:,}")
+
+
+class OperatorError(MXNetError):
+    """A bad call of an operator. `cause` is the message without the description of the call."""
+
+    def __init__(self, message: str, cause: str = "") -> None:
+        super().__init__(message)
+        self.cause = cause or message
+
+
+class OperatorIndexError(OperatorError, IndexError):
+    """An index is out of range, which MXNet also reports as Python's own error."""
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Operator:
+    """An operator's function, and the facts that its signature cannot state.
+
+    The function's positional parameters are the inputs, and its keyword-only ones the attributes,
+    except for `training` and a `key` annotated `Key`. It returns the outputs and then, if it
+    changes state, the new value of each input in `state`.
+    """
+
+    name: str
+    function: Callable[..., Any]
+    aliases: tuple[str, ...] = ()
+    when: Mapping[str, Callable[[Settings], bool]] = field(default_factory=dict)
+    """Optional inputs that the attributes call for or rule out (`bias` and `no_bias`)."""
+    count: str | None = None
+    """The attribute in which MXNet repeats the number of inputs. The function does not receive it."""
+    inputs: Callable[[Settings, int], Sequence[str]] | None = None
+    """The names of a variable number of inputs, from the settings and the number given."""
+    outputs: Sequence[str] | Callable[[Settings], int | Sequence[str]] = ("output",)
+    """The outputs' names, or a function that gives their names or their number."""
+    state: Sequence[str] | Callable[[Settings], Sequence[int]] = ()
+    """The inputs that the operator replaces: their names, or a function that gives their positions."""
+    state_in_backward: bool = False
+    """MXNet writes the new state during `backward` (moving statistics), not at once."""
+    initial: Mapping[str, str] = field(default_factory=dict)
+    """The `__init__` text that MXNet puts on the variable that feeds an input."""
+    shapes: Rule | None = None
+    dtypes: Rule = field(default_factory=rules.usual_dtypes)
+    elementwise: bool = False
+    """Each output item depends only on the input items at its position, after broadcasting."""
+    loss_head: bool = False
+    """The gradient ignores the cotangent. Without its `label`, it is the plain forward function."""
+    context: bool = False
+    """MXNet gives it a `ctx` attribute. Callers place the result; the function does not receive it."""
+    host: Callable[[Settings], bool] | None = None
+    """Whether a call needs concrete inputs, and so cannot be compiled."""
+    check_values: Callable[[Sequence[Array], Settings], None] | None = None
+    """Raises for values that MXNet rejects. It runs on concrete inputs only, so never under `jit`."""
+
+    def __repr__(self) -> str:
+        return f"<operator {self.name}>"
+
+    @functools.cached_property
+    def parameters(self) -> Mapping[str, inspect.Parameter]:
+        return inspect.signature(self.function, eval_str=True).parameters
+
+    def _of_kind(self, kind: object) -> tuple[str, ...]:
+        return tuple(name for name, parameter in self.parameters.items() if parameter.kind == kind)
+
+    @functools.cached_property
+    def declared_inputs(self) -> tuple[str, ...]:
+        """Every named input, optional ones included."""
+        return self._of_kind(inspect.Parameter.POSITIONAL_OR_KEYWORD)
+
+    @functools.cached_property
+    def variadic(self) -> bool:
+        return bool(self._of_kind(inspect.Parameter.VAR_POSITIONAL))
+
+    @functools.cached_property
+    def takes_any_attribute(self) -> bool:
+        return bool(self._of_kind(inspect.Parameter.VAR_KEYWORD))
+
+    @functools.cached_property
+    def takes_key(self) -> bool:
+        return "key" in self.parameters and mentions(self.parameters["key"].annotation, Key)
+
+    @functools.cached_property
+    def takes_training(self) -> bool:
+        return "training" in self.parameters
+
+    @functools.cached_property
+    def attributes(self) -> Mapping[str, Attribute]:
+        return {
+            name: Attribute.from_annotation(
+                name, self.parameters[name].annotation, self.parameters[name].default
+            )
+            for name in self._of_kind(inspect.Parameter.KEYWORD_ONLY)
+            if name != "training" and not (name == "key" and self.takes_key)
+        }
+
+    def parse(self, given: Mapping[str, Any]) -> dict[str, Any]:
+        """Turn attributes, as MXNet's strings or as Python values, into settings."""
+        settings = {name: attribute.default for name, attribute in self.attributes.items()}
+        try:
+            for name, value in given.items():
+                if name in self.attributes:
+                    settings[name] = self.attributes[name].parse(value)
+                    if name in _COUNTS:
+                        require_count(name, settings[name])
+                elif is_hidden(name) or name == self.count or (name == "ctx" and self.context):
+                    continue
+                elif self.takes_any_attribute:
+                    settings[name] = str(value)
+                else:
+                    known = ", ".join(self.attributes) or "none"
+                    raise MXNetError(f"unknown attribute {name!r} (its attributes: {known})")
+            missing = [name for name, value in settings.items() if value is REQUIRED]
+            require(not missing, f"attribute {', '.join(missing)} is required")
+        except MXNetError as error:
+            raise OperatorError(f"{self.name}: {error}", str(error)) from None
+        return settings
+
+    def warn_of_ignored_attributes(self, given: Iterable[str], stacklevel: int) -> None:
+        """Warn of attributes that are given to an operator that has none.
+
+        MXNet lets these pass, and libraries rely on it: gluoncv2 calls `zeros_like(x, dtype=...)`.
+        """
+        if self.attributes or self.takes_any_attribute:
+            return
+        if idle := [name for name in given if name != self.count and not is_hidden(name)]:
+            message = f"{self.name} has no attributes, and ignores {listed(idle)}"
+            warnings.warn(message, stacklevel=stacklevel + 1)
+
+    def input_names(self, settings: Settings, count: int = 0) -> tuple[str, ...]:
+        """The inputs that these settings call for. `count` is the number given, if that is free."""
+        if self.inputs:
+            return tuple(self.inputs(settings, count))
+        if self.variadic:
+            return (*self.declared_inputs, *(f"arg{i}" for i in range(count - len(self.declared_inputs))))
+        return tuple(
+            name for name in self.declared_inputs if name not in self.when or self.when[name](settings)
+        )
+
+    def given_inputs(self, settings: Settings, count: int) -> tuple[str, ...]:
+        """The names of `count` inputs, after checking that so many are right."""
+        names = self.input_names(settings, count)
+        if count == len(names) - 1 and self.loss_head and names[-1] == "label":
+            return names[:-1]
+        require(count == len(names), f"takes {len(names)} inputs here ({', '.join(names)}), but got {count}")
+        return names
+
+    def output_names(self, settings: Settings) -> tuple[str, ...]:
+        names = self.outputs(settings) if callable(self.outputs) else self.outputs
+        if isinstance(names, int):
+            return ("output",) if names == 1 else tuple(f"output{i}" for i in range(names))
+        return tuple(names)
+
+    def state_positions(self, settings: Settings) -> tuple[int, ...]:
+        """The positions of the inputs that the operator replaces: a graph's auxiliary states."""
+        if callable(self.state):
+            return tuple(self.state(settings))
+        return tuple(map(self.input_names(settings).index, self.state)) if self.state else ()
+
+    def is_host_step(self, settings: Settings) -> bool:
+        return self.host is not None and self.host(settings)
+
+    def output_dtypes(self, dtypes: Sequence[str], settings: Settings) -> list[str | None]:
+        """The outputs' dtype names. Raises if the inputs' dtypes do not go together."""
+        names = self.output_names(settings)
+        outputs = Slots(names, [None] * len(names))
+        self.dtypes(Slots(self.given_inputs(settings, len(dtypes)), dtypes), outputs, settings)
+        return outputs.values
+
+    def call(
+        self,
+        inputs: Sequence[Any],
+        settings: Settings,
+        *,
+        key: Array | None = None,
+        training: bool = False,
+        form: Form | None = None,
+    ) -> tuple[Any, ...]:
+        """Check the inputs and run the function. Returns the outputs, then any new state.
+
+        Sparse inputs choose a sparse form, unless the caller has chosen its `form` already.
+        """
+        result = self._run(inputs, settings, key, training, form)
+        return tuple(result) if isinstance(result, tuple | list) else (result,)
+
+    def _run(
+        self,
+        inputs: Sequence[Any],
+        settings: Settings,
+        key: Array | None,
+        training: bool,
+        form: Form | None = None,
+    ) -> Any:
+        if scopes.input_casts.value:  # only the user's own call is cast, not the operators that it calls
+            with scopes.input_casts(None):
+                return self._run(inputs, settings, key, training, form)
+        extra: dict[str, Any] = {"key": key} if self.takes_key else {}
+        if self.takes_training:
+            extra["training"] = training
+        try:
+            names = self.given_inputs(settings, len(inputs))
+            self._check_types(names, inputs, settings)
+            if not form and any(isinstance(x, Sparse) for x in inputs):
+                inputs, form = self._for_storage(inputs, settings)
+            if self.check_values and not any(
+                isinstance(x, jax_compat.Tracer) for x in jax.tree.leaves([inputs, settings])
+            ):
+                with jax.ensure_compile_time_eval():
+                    self.check_values(inputs, settings)
+            if form:
+                return form.apply(self.function, inputs, settings)
+            if self.variadic:
+                return self.function(*inputs, **settings, **extra)
+            return self.function(**dict(zip(names, inputs)), **settings, **extra)
+        except (
+            MXNetError,
+            TypeError,
+            ValueError,
+            IndexError,
+            ZeroDivisionError,
+            OverflowError,
+            InconclusiveDimensionOperation,
+        ) as error:
+            raise self.error(error, inputs, settings) from error
+
+    def _for_storage(self, inputs: Sequence[Any], settings: Settings) -> tuple[Sequence[Any], Form | None]:
+        """The inputs with their sparse form, or else dense inputs."""
+        form = choose(self.name, inputs, settings)
+        if form and form.run:
+            return inputs, form
+        dense = [dense_of(x) for x in inputs]
+        if not form:
+            warn_of_fallback(self.name, inputs)
+        return dense, None
+
+    def _check_types(self, names: Sequence[str], inputs: Sequence[Any], settings: Settings) -> None:
+        outputs = self.output_names(settings)
+        dtypes = Slots(names, [x.dtype.name for x in inputs])
+        self.dtypes(dtypes, Slots(outputs, [None] * len(outputs)), settings)
+        if self.shapes:
+            self.shapes(
+                Slots(names, [x.shape for x in inputs]), Slots(outputs, [None] * len(outputs)), settings
+            )
+
+    def error(self, error: Exception, inputs: Sequence[Any], settings: Settings) -> OperatorError:
+        """`error`, restated with the operator, its inputs' types and its attributes."""
+        cause = error.cause if isinstance(error, OperatorError) else str(error)
+        arguments = [f"{x.dtype.name}{list(x.shape)}" for x in inputs[:8]] + ["..."] * (len(inputs) > 8)
+        for name, attribute in self.attributes.items():
+            value = settings[name]
+            if not attribute.traced and value != attribute.default and name != "subgraphs":
+                arguments.append(f"{name}={value}")
+        kind = type(error) if isinstance(error, OperatorError) else OperatorError
+        return kind(f"{self.name}({', '.join(arguments)}): {cause}", cause)
+
+    def __call__(self, *args: Any, **kwargs: Any) -> Any:
+        """Call the operator as a user of `mxjax.ops` does."""
+        key = kwargs.pop("key", None) if self.takes_key else None
+        training = kwargs.pop("training", False) if self.takes_training else False
+        named = {name: kwargs.pop(name) for name in self.declared_inputs[len(args) :] if name in kwargs}
+        settings = self.parse(kwargs)
+        if self.takes_key and key is None and self.parameters["key"].default is REQUIRED:
+            raise OperatorError(f"{self.name}: needs a random key, such as key=jax.random.key(0)")
+        given = [*args, *(named.get(name) for name in self.declared_inputs[len(args) :])]
+        for name, value in zip(self.declared_inputs, given):
+            if name in self.when and self.when[name](settings) == (value is None):
+                problem = "is missing" if value is None else "was given, but the attributes rule it out"
+                raise OperatorError(f"{self.name}: input {name} {problem}")
+        inputs = [as_sparse(x) or jnp.asarray(x) for x in given if x is not None]
+        if cast := scopes.input_casts.value:
+            inputs = cast(self, settings, inputs)
+        return self._run(inputs, settings, key, training)
+
+
+def operator(name: str, *aliases: str, **facts: Any) -> Callable[[Function], Function]:
+    """Register a function as the MXNet operator `name`. `facts` are the fields of `Operator`.
+
+    The result has the function's signature. It also accepts NumPy inputs and MXNet's attribute
+    strings, applies the shape and dtype rules as checks, and reports bad calls as `MXNetError`.
+    """
+    if facts.get("elementwise"):
+        facts.setdefault("shapes", rules.all_same)
+
+    def register(function: Function) -> Function:
+        definition = Operator(name, function, aliases, **facts)
+        for spelling in (name, *aliases):
+            if OPERATORS.setdefault(spelling, definition) is not definition:
+                raise ValueError(f"operator {spelling} is defined twice")
+
+        @functools.wraps(function)
+        def checked(*args: Any, **kwargs: Any) -> Any:
+            return definition(*args, **kwargs)
+
+        checked.operator = definition  # type: ignore[attr-defined]
+        return typing.cast(Function, checked)
+
+    return register
+
+
+def find(name: str) -> Operator:
+    """The operator with this name or alias."""
+    if name not in OPERATORS:
+        close = difflib.get_close_matches(name, OPERATORS, n=1)
+        raise MXNetError(f"unknown operator {name!r}" + (f"; did you mean {close[0]}?" if close else ""))
+    return OPERATORS[name]

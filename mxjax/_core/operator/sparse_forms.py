@@ -1,0 +1,105 @@
+"""The table of sparse forms: which operator runs on which storage types, how, and with what result."""
+
+import functools
+import re
+import warnings
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any, TypeVar
+
+from mxjax._core.operator.attributes import Settings
+from mxjax._core.sparse.arrays import as_storage, storage_of
+
+Run = TypeVar("Run", bound=Callable[..., Any])
+Dense = Callable[..., Any]
+"""An operator's own function, with its settings bound. It takes the inputs by position."""
+Condition = Callable[[Settings, Sequence[Any]], Any]
+"""From the settings and the inputs, of which it reads only `shape` and `dtype`."""
+
+STORAGE = {"d": "default", "c": "csr", "r": "row_sparse"}
+
+
+class StorageFallbackWarning(UserWarning):
+    """An operator has no sparse form for its inputs, and so makes them dense."""
+
+
+@dataclass(frozen=True)
+class SparseGradient:
+    """One input's gradient as a sparse array, which `jax.vjp` cannot give."""
+
+    rule: Callable[..., Any]
+    """`rule(dense, settings, cotangent, *inputs)`."""
+    stype: str | None
+    """None stands for the cotangent's."""
+
+
+@dataclass(frozen=True, eq=False)
+class Form:
+    """One way to run an operator."""
+
+    inputs: re.Pattern[str]
+    """Matches one letter for each input: d for dense, c for csr and r for row_sparse."""
+    result: str
+    """The output's storage type, unless an attribute asks for another."""
+    run: Callable[..., Any] | None
+    """`run(dense, settings, *inputs)`. None makes the inputs dense, which costs no more than the result."""
+    when: Condition | None = None
+    gradients: Mapping[int, SparseGradient] = field(default_factory=dict)
+    eager: bool = False
+    """It does better on concrete inputs, as it can count items, so callers do not put it under `jit`."""
+    in_place: bool = False
+    """Each result replaces an input, in that input's storage type."""
+
+    def apply(self, function: Callable[..., Any], inputs: Sequence[Any], settings: Settings) -> Any:
+        assert self.run
+        return as_storage(
+            self.run(functools.partial(function, **settings), settings, *inputs), requested(settings)
+        )
+
+
+FORMS: dict[str, list[Form]] = {}
+"""By the operator's name. The first form that fits is used."""
+
+
+def define(names: str, signatures: str, run: Callable[..., Any] | None, **facts: Any) -> None:
+    """Give each of the operators a form for each of the signatures, which look like `cd:c`."""
+    for name in names.split():
+        for signature in signatures.split():
+            inputs, result = signature.split(":")
+            FORMS.setdefault(name, []).append(Form(re.compile(inputs), STORAGE[result], run, **facts))
+
+
+def form(names: str, signatures: str, **facts: Any) -> Callable[[Run], Run]:
+    """`define`, as a decorator."""
+
+    def register(run: Run) -> Run:
+        define(names, signatures, run, **facts)
+        return run
+
+    return register
+
+
+def requested(settings: Settings) -> str | None:
+    """The storage type that an attribute asks for."""
+    return settings.get("stype") or settings.get("forward_stype")
+
+
+def sparse_on_dense_inputs(name: str, settings: Settings) -> bool:
+    """Whether a call has a sparse result or gradient even if its inputs are dense."""
+    asks = requested(settings) not in (None, "default") or settings.get("sparse_grad")
+    return name in FORMS and bool(asks or name == "_contrib_SparseEmbedding")
+
+
+def choose(name: str, inputs: Sequence[Any], settings: Settings) -> Form | None:
+    """The form for these inputs, of which it reads only `stype`, `shape` and `dtype`."""
+    letters = "".join([storage_of(x)[0] for x in inputs])
+    for candidate in FORMS.get(name, ()):
+        if candidate.inputs.fullmatch(letters) and (not candidate.when or candidate.when(settings, inputs)):
+            return candidate
+    return None
+
+
+def warn_of_fallback(name: str, inputs: Sequence[Any]) -> None:
+    stypes = ", ".join(map(storage_of, inputs[:8]))
+    message = f"{name} has no sparse form for inputs ({stypes}) with these attributes, so it makes them dense"
+    warnings.warn(message, StorageFallbackWarning, stacklevel=1)  # one place, so each text shows once

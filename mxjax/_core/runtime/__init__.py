@@ -1,0 +1,1 @@
+"""Running operators, graphs and their gradients on plain values."""

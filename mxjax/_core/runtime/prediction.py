@@ -1,0 +1,59 @@
+"""The programs that a graph tuned for prediction compiles to."""
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import jax
+
+from mxjax._core.arrays import Array
+from mxjax._core.graph.lowering import Result, evaluate
+from mxjax._core.graph.nodes import Graph, Node
+from mxjax._core.graph.passes.chunks import Chunks
+from mxjax._core.graph.passes.weights import Split, structure
+from mxjax._core.runtime.meshes import on_any_mesh
+from mxjax._core.runtime.threads import OnThreads
+
+
+class Prediction:
+    """`prepare` works on the weights alone, and `run` takes its results."""
+
+    def __init__(
+        self, split: Split, chunks: Chunks, variables: Sequence[Node], jit: Callable[[Any], Any]
+    ) -> None:
+        position = {node: i for i, node in enumerate(variables)}
+        cut = len(chunks.results)
+        early, late = Graph(split.main.outputs[:cut]), Graph(split.main.outputs[cut:])
+        shared = [node for node in early.variables if node not in chunks.batched]
+
+        def prepare(weights: Sequence[Array]) -> list[Any]:
+            return evaluate(split.prepare, dict(zip(split.prepare.variables, weights)))[0]
+
+        def run_chunk(samples: Sequence[Array], weights: Sequence[Any]) -> Result:
+            given = dict(zip((*chunks.batched, *shared), (*samples, *weights)))
+            return Result(evaluate(early, given)[0], {})
+
+        def run(values: Sequence[Any], key: Array | None) -> Result:
+            outputs, updates = evaluate(late, dict(zip(late.variables, values)), key=key)
+            return Result(outputs, {position[node]: x for node, x in updates.items()})
+
+        self.recipe = frozenset([structure(split.prepare)])
+        """Equal for predictions that can share prepared weights. A frozenset remembers its hash."""
+        self._prepare, self._run = jax.jit(prepare), jit(on_any_mesh(run))
+        self._run_chunks, self._samples = OnThreads(jit(on_any_mesh(run_chunk))), chunks.samples
+        known = {node: i for i, node in enumerate((*variables, *split.prepared, *chunks.results))}
+        self._weights, self._batched, self._shared, self._used = (
+            [known[node] for node in nodes]
+            for nodes in (split.prepare.variables, chunks.batched, shared, late.variables)
+        )
+
+    def prepare(self, values: Sequence[Any]) -> list[Any]:
+        return self._prepare([values[i] for i in self._weights]) if self._weights else []
+
+    def run(self, values: Sequence[Any], prepared: Sequence[Any], key: Array | None) -> Result:
+        known = [*values, *prepared]
+        if self._batched:
+            starts = range(0, len(known[self._batched[0]]), self._samples)
+            chunks = [[known[i][start : start + self._samples] for i in self._batched] for start in starts]
+            results = self._run_chunks(chunks, [known[i] for i in self._shared])
+            known += zip(*(result.outputs for result in results))
+        return self._run([known[i] for i in self._used], key)

@@ -1,0 +1,34 @@
+"""The scopes that reach operators: two that `mxjax.amp` enters, and that of `mx.np_shape`.
+
+Each is per thread and part of `jit`'s cache key, so a function is traced again for another value.
+"""
+
+from dataclasses import dataclass
+
+import jax
+
+from mxjax._core import jax_compat
+
+input_casts = jax_compat.traced_scope(None)
+"""None, or a function from an operator, its settings and its inputs to the inputs that it gets."""
+
+loss_scale = jax_compat.traced_scope(None)
+"""None, a number or a `Traced`: what the loss is multiplied by."""
+
+numpy_shapes = jax_compat.traced_scope(False)
+"""Whether a length of 0 and the shape () mean what they say. In MXNet's classic shapes they mean unknown."""
+
+
+@dataclass(frozen=True, eq=False)
+class Traced:
+    """A tracer as a cache key. It equals only itself, so no later trace reuses code that captured it."""
+
+    value: jax.Array
+
+
+def loss_scaled(gradient: jax.Array) -> jax.Array:
+    """Scale a gradient that an operator starts by itself, and that a scaled cotangent cannot reach."""
+    scale = loss_scale.value
+    if scale is None:
+        return gradient
+    return (gradient * (scale.value if isinstance(scale, Traced) else scale)).astype(gradient.dtype)

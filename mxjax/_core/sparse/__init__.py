@@ -1,0 +1,1 @@
+"""Sparse storage: the two kinds of array, and work on their indices."""
