@@ -83,6 +83,7 @@ _selu.defjvps(
     outputs=lambda settings: ("output", "mask") if settings["act_type"] == "rrelu" else ("output",),
     initial={"gamma": '["Constant", {"value": 0.25}]'},
     shapes=_leaky_relu_shapes,
+    draws=lambda settings, training: training and settings["act_type"] == "rrelu",
 )
 def leaky_relu(
     data: Array,
@@ -122,7 +123,11 @@ def leaky_relu(
     return data * mask, mask
 
 
-@operator("Dropout", shapes=like_first)
+def _drops(settings: Settings, training: bool) -> bool:
+    return 0 < settings["p"] < 1 and (training or settings["mode"] == "always")
+
+
+@operator("Dropout", shapes=like_first, draws=_drops)
 def dropout(
     data: Array,
     *,

@@ -125,7 +125,15 @@ def _of_two_arrays(names: str, formula: Formula, doc: str, **facts: Any) -> Bina
         return _apply(formula, lhs, rhs)
 
     checks = _check_rhs if formula is _divide else None
-    return register(function, names, doc, elementwise=True, check_values=checks, **facts)
+    return register(
+        function,
+        names,
+        doc,
+        elementwise=True,
+        check_values=checks,
+        integer_gradients=formula is not _modulo,
+        **facts,
+    )
 
 
 def same_shape(names: str, formula: Formula, meaning: str) -> Binary:
@@ -151,7 +159,15 @@ def with_scalar(names: str, formula: Formula, meaning: str, *, reverse: bool = F
         "With integer `data`, `scalar` is truncated first, unless `is_int=False` asks for a float64 result."
     )
     checks = (_check_data if reverse else _check_scalar) if formula is _divide else None
-    return register(function, names, doc, elementwise=True, dtypes=_scalar_dtypes, check_values=checks)
+    return register(
+        function,
+        names,
+        doc,
+        elementwise=True,
+        dtypes=_scalar_dtypes,
+        check_values=checks,
+        integer_gradients=formula is not _modulo,
+    )
 
 
 elemwise_add = same_shape("elemwise_add _Plus _add _plus _sparse_elemwise_add", jnp.add, "`lhs + rhs`")

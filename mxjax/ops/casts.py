@@ -12,7 +12,7 @@ AMP_DTYPES = ("float16", "bfloat16", "float32")
 """The only dtypes that `amp_cast` and `amp_multicast` change."""
 
 
-@operator("Cast", "cast", elementwise=True)
+@operator("Cast", "cast", elementwise=True, casts=True)
 def cast(data: Array, *, dtype: DType) -> Array:
     """Convert `data` to `dtype`. A float truncates towards zero, and wraps around in a narrow integer."""
     return convert(data, dtype)

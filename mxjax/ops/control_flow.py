@@ -35,6 +35,9 @@ class Subgraph(Protocol):
     ) -> tuple[list[Array], Mapping[int, Array]]:
         """The outputs, and the new value of each input whose state changed."""
 
+    def needs_key(self, training: bool) -> bool:
+        """Whether it draws random numbers in this mode."""
+
     def infer(self, kind: Kind, inputs: Sequence[Any], outputs: Sequence[Any]) -> tuple[list[Any], list[Any]]:
         """All that follows from what is known of the inputs' and outputs' shapes or dtypes."""
 
@@ -144,6 +147,7 @@ def _facts(wire: Callable[[Settings], list[Sequence[int]]], rule: Callable[[Kind
         "outputs": lambda settings: settings["num_outputs"],
         "state": lambda settings: _written(settings["subgraphs"], wire(settings)),
         "state_in_backward": True,
+        "draws": lambda settings, training: any(part.needs_key(training) for part in settings["subgraphs"]),
         "host": lambda settings: any(part.has_host_step for part in settings["subgraphs"]),
         "shapes": rule("shapes"),
         "dtypes": rule("dtypes"),

@@ -229,6 +229,7 @@ def _rnn_outputs(settings: Settings) -> tuple[str, ...]:
         "sequence_length": lambda settings: settings["use_sequence_length"],
     },
     outputs=_rnn_outputs,
+    draws=lambda settings, training: training and 0 < settings["p"] < 1 and settings["num_layers"] > 1,
     shapes=_rnn_shapes,
     dtypes=usual_dtypes(free=("sequence_length",)),
 )

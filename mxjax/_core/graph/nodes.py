@@ -144,6 +144,10 @@ class Graph:
             if node.operator
         )
 
+    def needs_key(self, training: bool) -> bool:
+        """Whether any node draws random numbers in this mode."""
+        return any(node.operator and node.operator.needs_key(node.settings, training) for node in self.nodes)
+
     @cached_property
     def readers(self) -> Mapping[Entry, Sequence[Node | None]]:
         """The nodes that read each entry, once for each use. None stands for an output of the graph."""

@@ -10,7 +10,7 @@ from mxjax._core.errors import require
 from mxjax._core.formats.dtypes import STORAGE_TYPES
 from mxjax._core.graph.inference import Types
 from mxjax._core.graph.nodes import Entry, Graph, Node
-from mxjax._core.operator.sparse_forms import Form, choose, requested, sparse_on_dense_inputs
+from mxjax._core.operator.sparse_forms import SparseForm, choose, requested, sparse_on_dense_inputs
 from mxjax._core.operator.sparse_gradients import gradient_storage
 
 
@@ -23,7 +23,7 @@ class _Type(NamedTuple):
 @dataclass(frozen=True)
 class Storage:
     stypes: Mapping[Entry, str]
-    forms: Mapping[Node, Form]
+    forms: Mapping[Node, SparseForm]
     """The nodes that run in a sparse form."""
     inputs: Mapping[Node, list[_Type]]
     """What each of those takes, which is dense if it had no form for the sparse inputs."""

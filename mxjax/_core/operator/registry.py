@@ -19,7 +19,12 @@ from mxjax._core.errors import MXNetError, listed, require
 from mxjax._core.operator import rules
 from mxjax._core.operator.attributes import REQUIRED, Attribute, Key, Settings, is_hidden, mentions
 from mxjax._core.operator.rules import Rule, Slots
-from mxjax._core.operator.sparse_forms import Form, choose, warn_of_fallback
+from mxjax._core.operator.sparse_forms import (
+    SparseForm,
+    StorageChoice,
+    choose_storage,
+    sparse_on_dense_inputs,
+)
 from mxjax._core.sparse.arrays import Sparse, as_sparse, dense_of
 
 Function = TypeVar("Function", bound=Callable[..., Any])
@@ -30,6 +35,17 @@ OPERATORS: dict[str, "Operator"] = {}
 MAX_COUNT = 100_000
 """The most inputs or outputs that an attribute may ask for, as each gets a name before any is checked."""
 _COUNTS = frozenset(("num_args", "num_arrays", "num_outputs", "num_tensors", "num_weights", "sections"))
+
+
+_CALL_ERRORS = (
+    MXNetError,
+    TypeError,
+    ValueError,
+    IndexError,
+    ZeroDivisionError,
+    OverflowError,
+    InconclusiveDimensionOperation,
+)
 
 
 def require_count(name: str, count: int) -> None:
@@ -86,6 +102,19 @@ class Operator:
     """Whether a call needs concrete inputs, and so cannot be compiled."""
     check_values: Callable[[Sequence[Array], Settings], None] | None = None
     """Raises for values that MXNet rejects. It runs on concrete inputs only, so never under `jit`."""
+    draws: Callable[[Settings, bool], bool] | None = None
+    """For an operator whose key is optional: whether it needs one, with these settings and in this mode."""
+    casts: bool = False
+    """It changes only the dtype, so gradients pass through it even to and from integers."""
+    integer_gradients: bool = True
+    """Whether integer data gets a gradient."""
+    gradient_from_output: Callable[[Settings], bool] | bool = False
+    """MXNet's gradient reads the output and not the inputs, so it does not see a later write to those."""
+    ignores_cotangent: Callable[[Settings], bool] | None = None
+    """For an operator that only some settings make a loss: whether these do."""
+    vjp: Callable[[Sequence[Any], Settings, bool], tuple[Sequence[Any], Callable[..., Any]]] | None = None
+    """For a function with effects, which must run only once: from concrete inputs, the settings and the mode
+    to its results and a function from the outputs' cotangents to the inputs' gradients."""
 
     def __repr__(self) -> str:
         return f"<operator {self.name}>"
@@ -194,6 +223,25 @@ class Operator:
     def is_host_step(self, settings: Settings) -> bool:
         return self.host is not None and self.host(settings)
 
+    def needs_key(self, settings: Settings, training: bool) -> bool:
+        return self.takes_key and (self.draws is None or self.draws(settings, training))
+
+    def starts_gradient(self, settings: Settings) -> bool:
+        """Whether its inputs get a gradient even if none arrives at its outputs."""
+        return self.loss_head or bool(self.ignores_cotangent and self.ignores_cotangent(settings))
+
+    def reads_only_output(self, settings: Settings) -> bool:
+        fact = self.gradient_from_output
+        return fact(settings) if callable(fact) else fact
+
+    def choose_storage(self, inputs: Sequence[Any], settings: Settings) -> StorageChoice:
+        """How a call runs, from its inputs' storage types, shapes and dtypes."""
+        return choose_storage(self.name, inputs, settings)
+
+    def is_sparse_by_itself(self, settings: Settings) -> bool:
+        """Whether a call has a sparse result or gradient even if its inputs are dense."""
+        return sparse_on_dense_inputs(self.name, settings)
+
     def output_dtypes(self, dtypes: Sequence[str], settings: Settings) -> list[str | None]:
         """The outputs' dtype names. Raises if the inputs' dtypes do not go together."""
         names = self.output_names(settings)
@@ -208,7 +256,7 @@ class Operator:
         *,
         key: Array | None = None,
         training: bool = False,
-        form: Form | None = None,
+        form: SparseForm | None = None,
     ) -> tuple[Any, ...]:
         """Check the inputs and run the function. Returns the outputs, then any new state.
 
@@ -223,7 +271,7 @@ class Operator:
         settings: Settings,
         key: Array | None,
         training: bool,
-        form: Form | None = None,
+        form: SparseForm | None = None,
     ) -> Any:
         if scopes.input_casts.value:  # only the user's own call is cast, not the operators that it calls
             with scopes.input_casts(None):
@@ -233,9 +281,13 @@ class Operator:
             extra["training"] = training
         try:
             names = self.given_inputs(settings, len(inputs))
-            self._check_types(names, inputs, settings)
+            self._apply_rules(names, inputs, settings)
             if not form and any(isinstance(x, Sparse) for x in inputs):
-                inputs, form = self._for_storage(inputs, settings)
+                choice = self.choose_storage(inputs, settings)
+                choice.warn(self.name, inputs)
+                inputs, form = (
+                    (list(map(dense_of, inputs)), None) if choice.densify else (inputs, choice.form)
+                )
             if self.check_values and not any(
                 isinstance(x, jax_compat.Tracer) for x in jax.tree.leaves([inputs, settings])
             ):
@@ -246,28 +298,17 @@ class Operator:
             if self.variadic:
                 return self.function(*inputs, **settings, **extra)
             return self.function(**dict(zip(names, inputs)), **settings, **extra)
-        except (
-            MXNetError,
-            TypeError,
-            ValueError,
-            IndexError,
-            ZeroDivisionError,
-            OverflowError,
-            InconclusiveDimensionOperation,
-        ) as error:
+        except _CALL_ERRORS as error:
             raise self.error(error, inputs, settings) from error
 
-    def _for_storage(self, inputs: Sequence[Any], settings: Settings) -> tuple[Sequence[Any], Form | None]:
-        """The inputs with their sparse form, or else dense inputs."""
-        form = choose(self.name, inputs, settings)
-        if form and form.run:
-            return inputs, form
-        dense = [dense_of(x) for x in inputs]
-        if not form:
-            warn_of_fallback(self.name, inputs)
-        return dense, None
+    def check_types(self, inputs: Sequence[Any], settings: Settings) -> None:
+        """Raise what `call` would if the inputs break the shape or dtype rules."""
+        try:
+            self._apply_rules(self.given_inputs(settings, len(inputs)), inputs, settings)
+        except _CALL_ERRORS as error:
+            raise self.error(error, inputs, settings) from error
 
-    def _check_types(self, names: Sequence[str], inputs: Sequence[Any], settings: Settings) -> None:
+    def _apply_rules(self, names: Sequence[str], inputs: Sequence[Any], settings: Settings) -> None:
         outputs = self.output_names(settings)
         dtypes = Slots(names, [x.dtype.name for x in inputs])
         self.dtypes(dtypes, Slots(outputs, [None] * len(outputs)), settings)

@@ -5,7 +5,7 @@ import re
 import warnings
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 from mxjax._core.operator.attributes import Settings
 from mxjax._core.sparse.arrays import as_storage, storage_of
@@ -34,7 +34,7 @@ class SparseGradient:
 
 
 @dataclass(frozen=True, eq=False)
-class Form:
+class SparseForm:
     """One way to run an operator."""
 
     inputs: re.Pattern[str]
@@ -57,7 +57,7 @@ class Form:
         )
 
 
-FORMS: dict[str, list[Form]] = {}
+FORMS: dict[str, list[SparseForm]] = {}
 """By the operator's name. The first form that fits is used."""
 
 
@@ -66,7 +66,7 @@ def define(names: str, signatures: str, run: Callable[..., Any] | None, **facts:
     for name in names.split():
         for signature in signatures.split():
             inputs, result = signature.split(":")
-            FORMS.setdefault(name, []).append(Form(re.compile(inputs), STORAGE[result], run, **facts))
+            FORMS.setdefault(name, []).append(SparseForm(re.compile(inputs), STORAGE[result], run, **facts))
 
 
 def form(names: str, signatures: str, **facts: Any) -> Callable[[Run], Run]:
@@ -90,13 +90,43 @@ def sparse_on_dense_inputs(name: str, settings: Settings) -> bool:
     return name in FORMS and bool(asks or name == "_contrib_SparseEmbedding")
 
 
-def choose(name: str, inputs: Sequence[Any], settings: Settings) -> Form | None:
+def choose(name: str, inputs: Sequence[Any], settings: Settings) -> SparseForm | None:
     """The form for these inputs, of which it reads only `stype`, `shape` and `dtype`."""
     letters = "".join([storage_of(x)[0] for x in inputs])
     for candidate in FORMS.get(name, ()):
         if candidate.inputs.fullmatch(letters) and (not candidate.when or candidate.when(settings, inputs)):
             return candidate
     return None
+
+
+class ArrayType(NamedTuple):
+    """All that the choice of a form reads of an array."""
+
+    stype: str
+    shape: Any
+    dtype: Any
+
+
+class StorageChoice(NamedTuple):
+    form: SparseForm | None
+    """None stands for the operator's own function."""
+    densify: bool = False
+    """The sparse inputs are made dense first."""
+    is_fallback: bool = False
+    """They are so for want of a form."""
+
+    def warn(self, name: str, inputs: Sequence[Any]) -> None:
+        if self.is_fallback:
+            warn_of_fallback(name, inputs)
+
+
+def choose_storage(name: str, inputs: Sequence[Any], settings: Settings) -> StorageChoice:
+    is_sparse, form = any(storage_of(x) != "default" for x in inputs), None
+    if is_sparse and all(x.shape for x in inputs) and (form := choose(name, inputs, settings)) and form.run:
+        return StorageChoice(form)
+    dense = [ArrayType("default", x.shape, x.dtype) for x in inputs]
+    own = choose(name, dense, settings) if sparse_on_dense_inputs(name, settings) else None
+    return StorageChoice(own, is_sparse, is_sparse and form is None)
 
 
 def warn_of_fallback(name: str, inputs: Sequence[Any]) -> None:

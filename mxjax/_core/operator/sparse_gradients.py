@@ -13,7 +13,7 @@ import jax
 from mxjax._core.arrays import is_float
 from mxjax._core.operator.attributes import Settings
 from mxjax._core.operator.registry import Operator
-from mxjax._core.operator.sparse_forms import Dense, Form, SparseGradient, choose
+from mxjax._core.operator.sparse_forms import Dense, SparseForm, SparseGradient, choose
 from mxjax._core.sparse.arrays import Sparse, dense_of
 from mxjax._core.sparse.sampling import values_at
 
@@ -47,7 +47,9 @@ def _follows_cotangent(operator: Operator, inputs: Sequence[Any]) -> bool:
     return operator.elementwise and not operator.loss_head and len({x.shape for x in inputs}) == 1
 
 
-def gradient_storage(operator: Operator, form: Form, inputs: Sequence[Any], cotangent: str) -> list[str]:
+def gradient_storage(
+    operator: Operator, form: SparseForm, inputs: Sequence[Any], cotangent: str
+) -> list[str]:
     """The storage type of each gradient from `pull_back`, given that of the cotangent."""
     usual = cotangent if _follows_cotangent(operator, inputs) else "default"
     return [
@@ -56,7 +58,12 @@ def gradient_storage(operator: Operator, form: Form, inputs: Sequence[Any], cota
 
 
 def pull_back(
-    operator: Operator, form: Form, settings: Settings, wanted: Collection[int], cotangent: Any, *inputs: Any
+    operator: Operator,
+    form: SparseForm,
+    settings: Settings,
+    wanted: Collection[int],
+    cotangent: Any,
+    *inputs: Any,
 ) -> dict[int, Any]:
     """The gradients of the floating-point inputs at the positions `wanted`."""
     if settings.get("forward_stype"):

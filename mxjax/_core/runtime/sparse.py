@@ -12,7 +12,7 @@ from mxjax._core.arrays import Array, x64_scope
 from mxjax._core.errors import MXNetError
 from mxjax._core.operator.attributes import Settings
 from mxjax._core.operator.registry import Operator
-from mxjax._core.operator.sparse_forms import Form
+from mxjax._core.operator.sparse_forms import SparseForm
 from mxjax._core.operator.sparse_gradients import pull_back
 from mxjax._core.sparse.arrays import Sparse
 
@@ -29,7 +29,7 @@ class _NewValues:
 class Step:
     """An operator in one form, with its settings. Calls that differ only in scalars share compiled code."""
 
-    def __init__(self, operator: Operator, form: Form, settings: Settings) -> None:
+    def __init__(self, operator: Operator, form: SparseForm, settings: Settings) -> None:
         self.operator, self.form, self.settings = operator, form, settings
         self._scalars = {name: x for name, x in settings.items() if operator.attributes[name].traced}
         self._code = _code(operator, form, tuple(x for x in settings.items() if x[0] not in self._scalars))
@@ -56,7 +56,7 @@ class Step:
 
 
 class _Code:
-    def __init__(self, operator: Operator, form: Form, static: tuple[tuple[str, Any], ...]) -> None:
+    def __init__(self, operator: Operator, form: SparseForm, static: tuple[tuple[str, Any], ...]) -> None:
         def forward(scalars: Settings, *inputs: Any) -> list[Any]:
             results = operator.call(inputs, {**dict(static), **scalars}, form=form)
             return [_without_shared_positions(x, inputs) for x in results]

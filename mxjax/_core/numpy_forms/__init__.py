@@ -1,0 +1,9 @@
+"""Operators written directly in NumPy, for calls that must not wait for JAX to trace or compile.
+
+A NumPy form is a faster form of an operator's definition, and is tested against that. It serves only the
+calls that it accepts. Every other call, and so every bad one, goes to the definition.
+"""
+
+from mxjax._core.numpy_forms.registry import find_form
+
+__all__ = ["find_form"]

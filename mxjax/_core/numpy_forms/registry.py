@@ -1,0 +1,75 @@
+"""The table of NumPy forms, and the choice of one for a call."""
+
+import re
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple, TypeVar
+
+from mxjax._core.operator.attributes import Settings
+from mxjax._core.operator.registry import Operator
+from mxjax._core.sparse.arrays import storage_of
+
+Pullback = Callable[..., Sequence[Any]]
+"""`pullback(needed, *cotangents)`, from a flag for each input and an array for each output, gives a gradient
+for each input. That may be None if it is not needed, and is None where the definition passes no gradient."""
+
+NumpyForm = Callable[..., tuple[Sequence[Any], Pullback | None]]
+"""`form(*inputs, **settings)` gives the outputs and then any new state, and a pullback.
+
+It also gets `training`, and `key` as two uint32 words or None, if the definition takes them. It never writes
+to its arguments, and may return views of them. It runs with NumPy's floating-point warnings off.
+"""
+
+Condition = Callable[[Settings, Sequence[Any]], Any]
+"""From the settings and the inputs. The answer is cached, so it reads no `Scalar` and no input's elements."""
+
+Function = TypeVar("Function", bound=NumpyForm)
+
+
+class _Row(NamedTuple):
+    form: NumpyForm
+    storage: re.Pattern[str] | None
+    when: Condition | None
+    differentiable: bool
+
+
+_FORMS: dict[Operator, list[_Row]] = {}
+
+
+def numpy_form(
+    *definitions: Any, when: Condition | None = None, storage: str | None = None, differentiable: bool = True
+) -> Callable[[Function], Function]:
+    """Register a form for some functions of `mxjax.ops`.
+
+    It is asked only about calls that pass the operator's shape and dtype rules. `when` must refuse each
+    call that the definition's body would. A form that is not `differentiable` returns no pullback, and
+    serves only calls that need none.
+
+    A form with `storage` stands for a sparse form, and gives results and gradients of the same storage types
+    as that. It is a pattern with a letter for each input: d (dense), c (csr) or r (row_sparse).
+    """
+
+    def register(form: Function) -> Function:
+        for definition in definitions:
+            row = _Row(form, re.compile(storage) if storage else None, when, differentiable)
+            _FORMS.setdefault(definition.operator, []).append(row)
+        return form
+
+    return register
+
+
+def find_form(
+    operator: Operator, settings: Settings, inputs: Sequence[Any], differentiable: bool = False
+) -> NumpyForm | None:
+    """The first form that accepts a call. Raises if the inputs break the operator's shape or dtype rules."""
+    rows = _FORMS.get(operator)
+    if not rows:
+        return None
+    operator.check_types(inputs, settings)
+    letters = "".join([storage_of(x)[0] for x in inputs])
+    is_sparse = letters.strip("d") or operator.is_sparse_by_itself(settings)
+    for row in rows:
+        fits = is_sparse and row.storage.fullmatch(letters) if row.storage else not is_sparse
+        serves = row.differentiable or not differentiable
+        if fits and serves and (row.when is None or row.when(settings, inputs)):
+            return row.form
+    return None
