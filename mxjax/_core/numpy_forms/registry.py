@@ -6,7 +6,7 @@ from typing import Any, NamedTuple, TypeVar
 
 from mxjax._core.operator.attributes import Settings
 from mxjax._core.operator.registry import Operator
-from mxjax._core.sparse.arrays import storage_of
+from mxjax._core.sparse.arrays import RowSparse, dense_of, storage_of
 
 Pullback = Callable[..., Sequence[Any]]
 """`pullback(needed, *cotangents)`, from a flag for each input and an array for each output, gives a gradient
@@ -23,6 +23,28 @@ Condition = Callable[[Settings, Sequence[Any]], Any]
 """From the settings and the inputs. The answer is cached, so it reads no `Scalar` and no input's elements."""
 
 Function = TypeVar("Function", bound=NumpyForm)
+
+
+class RowUpdate(NamedTuple):
+    """A result that differs from an input in a few rows, so that the caller may write just those."""
+
+    base: Any
+    """That very input: a dense array, or a `RowSparse` that stores every row."""
+    rows: Any
+    """Sorted, unique and in range."""
+    values: Any
+
+    def applied(self, in_place: bool = False) -> Any:
+        """`base` with `values` in `rows`: a copy, or else `base` itself."""
+        whole = dense_of(self.base) if in_place else dense_of(self.base).copy()
+        whole[self.rows] = self.values
+        return (
+            self.base
+            if in_place
+            else whole
+            if storage_of(self.base) == "default"
+            else RowSparse._every_row(whole)
+        )
 
 
 class _Row(NamedTuple):
