@@ -1,5 +1,6 @@
 """What all the optimizers share: the step count, the rate and decay of each weight, and the pytrees."""
 
+import functools
 from collections.abc import Callable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias, TypedDict
 
@@ -9,6 +10,7 @@ import jax.numpy as jnp
 from mxjax._core.arrays import Array, wide_float
 from mxjax._core.errors import MXNetError, import_extra, listed, require, suggestion
 from mxjax._core.operator.attributes import Scalar
+from mxjax._core.optimizers.recipes import Common, Update
 from mxjax.loader import Model
 
 if TYPE_CHECKING:
@@ -31,7 +33,7 @@ class Options(TypedDict, total=False):
     rescale_grad: Scalar
     """A factor on the gradient, such as 1 / batch size."""
     clip_gradient: Scalar | None
-    """A bound on each item of the rescaled gradient."""
+    """A bound on each element of the rescaled gradient. None and 0 mean no bound."""
     lr_mult: Mapping[str, float]
     """Factors on the learning rate, by parameter name."""
     wd_mult: Mapping[str, float]
@@ -47,48 +49,24 @@ class State(NamedTuple):
     slots: tuple[Any, ...]
 
 
-class Step(NamedTuple):
-    """What one weight's update knows."""
-
-    name: str
-    t: Array
-    """The number of this step, from 1."""
-    lr: Any
-    wd: Any
-    rescale_grad: Any
-    clip_gradient: Any
-
-    @property
-    def settings(self) -> dict[str, Any]:
-        return {
-            "lr": self.lr,
-            "wd": self.wd,
-            "rescale_grad": self.rescale_grad,
-            "clip_gradient": self.clip_gradient,
-        }
-
-
 def rate_at(rate: Rate, steps: Array) -> Any:
     return rate(steps) if callable(rate) else rate
 
 
 def transformation(
-    rule: Callable[..., Any],
+    recipe: Callable[[Common], Update],
     slots: int,
     rate: Rate,
     options: Options,
     slot_shape: Callable[[Array], Sequence[int]] = jnp.shape,
 ) -> Transformation:
-    """Wrap `rule(step, weight, grad, *states)`, which returns the new weight and `slots` new states."""
+    """Apply a recipe to each weight of a pytree. Its rules keep `slots` states."""
     if unknown := options.keys() - Options.__annotations__.keys():
         raise MXNetError(
             f"unknown option {listed(sorted(unknown))}; all take {listed(Options.__annotations__)}"
         )
-    lr_mult, wd_mult, clip = (
-        options.get("lr_mult", {}),
-        options.get("wd_mult", {}),
-        options.get("clip_gradient"),
-    )
+    lr_mult, wd_mult = options.get("lr_mult", {}), options.get("wd_mult", {})
+    rescale_grad, clip = options.get("rescale_grad", 1.0), options.get("clip_gradient")
 
     def init(params: Any) -> State:
         names = _names(params)
@@ -115,25 +93,21 @@ def transformation(
             wide = wide_float(weight.dtype)
             weight, grad = weight.astype(wide), grad.astype(wide)
             own_lr, wd = lr * lr_mult.get(name, 1), options.get("wd", 0.0) * wd_mult.get(name, 1)
-            step = Step(
-                name,
-                t.astype(wide),
-                own_lr,
-                wd,
-                options.get("rescale_grad", 1.0),
-                -1.0 if clip is None else clip,
-            )
-            # FTRL and FTML divide by the rate, so a weight without one is left out.
-            new, *states = (
-                jax.tree.leaves(rule(step, weight, grad, *states))
-                if lr_mult.get(name, 1)
-                else [weight, *states]
-            )
+            new = weight
+            if lr_mult.get(name, 1):  # FTRL and FTML divide by the rate, so a weight without one is left out
+                rule, numbers = recipe(
+                    Common(name, t.astype(wide), own_lr, wd, rescale_grad, clip, slots > 0)
+                )
+                new, *states = jax.tree.leaves(_compiled(rule)(weight, grad, *states, **numbers))
             rows.append((new - weight, *states))
         updates, *new_slots = (tree.unflatten([row[i] for row in rows]) for i in range(1 + slots))
         return updates, State(t, tuple(new_slots))
 
     return optax.GradientTransformation(init, update)
+
+
+_compiled = functools.cache(jax.jit)
+"""Weights of one shape are traced once. AdaGrad's operator also takes a decay only under `jit`."""
 
 
 def _names(params: Any) -> list[str]:

@@ -1,15 +1,13 @@
-"""Optimizers that scale each item's step by its past gradients."""
+"""Optimizers that scale each element's step by its past gradients."""
 
 import math
 from typing import Any
 
+from mxjax._core.optimizers import recipes, rules
+from mxjax._core.optimizers.recipes import Common, Update
 from mxjax.ndarray import NDArray
-from mxjax.ops.updates import adaptive
-from mxjax.ops.updates.adam import adam_update
-from mxjax.optimizer import rules
-from mxjax.optimizer.base import Index, Optimizer
-from mxjax.optimizer.compiled import CompiledOptimizer, Numbers, bound, zeros_for
-from mxjax.optimizer.steps import Rule
+from mxjax.optimizer.base import Optimizer
+from mxjax.optimizer.compiled import CompiledOptimizer, zeros_for
 
 
 @Optimizer.register
@@ -31,11 +29,8 @@ class Adam(CompiledOptimizer):
     def create_state(self, index: Any, weight: NDArray) -> Any:
         return zeros_for(weight, 2, self.lazy_update)
 
-    def _rule(self, index: Index, numbers: Numbers) -> Rule:
-        t = self._index_update_count[index]
-        numbers["lr"] *= math.sqrt(1 - self.beta2**t) / (1 - self.beta1**t)
-        numbers.update(beta1=self.beta1, beta2=self.beta2, epsilon=self.epsilon)
-        return adam_update
+    def _recipe(self, common: Common) -> Update:
+        return recipes.adam(common, self.beta1, self.beta2, self.epsilon)
 
 
 @Optimizer.register
@@ -51,10 +46,9 @@ class Adamax(CompiledOptimizer):
     def create_state(self, index: Any, weight: NDArray) -> Any:
         return zeros_for(weight, 2)
 
-    def _rule(self, index: Index, numbers: Numbers) -> Rule:
-        numbers["lr"] /= 1 - self.beta1 ** self._index_update_count[index]
-        numbers.update(beta1=self.beta1, beta2=self.beta2)
-        return rules.adamax
+    def _recipe(self, common: Common) -> Update:
+        lr = common.lr / (1 - self.beta1**common.t)
+        return common.update(rules.adamax, lr=lr, beta1=self.beta1, beta2=self.beta2)
 
 
 @Optimizer.register
@@ -77,16 +71,14 @@ class Nadam(CompiledOptimizer):
     def create_state(self, index: Any, weight: NDArray) -> Any:
         return zeros_for(weight, 2)
 
-    def _rule(self, index: Index, numbers: Numbers) -> Rule:
-        t = self._index_update_count[index]
+    def _recipe(self, common: Common) -> Update:
+        t, betas = int(common.t), {"beta1": self.beta1, "beta2": self.beta2}
         now, then = (self.beta1 * (1 - 0.96 ** (step * self.schedule_decay) / 2) for step in (t, t + 1))
         self.m_schedule *= now  # as in MXNet, once for each weight and not once for each step
         of_grad, of_mean = (1 - now) / (1 - self.m_schedule), then / (1 - self.m_schedule * then)
         correction = math.sqrt(1 - self.beta2**t)
-        numbers["lr"] *= (of_grad + of_mean) * correction
-        numbers["share"] = of_grad / (of_grad + of_mean)
-        numbers.update(beta1=self.beta1, beta2=self.beta2, epsilon=self.epsilon * correction)
-        return rules.nadam
+        lr, share = common.lr * ((of_grad + of_mean) * correction), of_grad / (of_grad + of_mean)
+        return common.update(rules.nadam, lr=lr, share=share, epsilon=self.epsilon * correction, **betas)
 
 
 @Optimizer.register
@@ -100,9 +92,8 @@ class AdaGrad(CompiledOptimizer):
     def create_state(self, index: Any, weight: NDArray) -> Any:
         return zeros_for(weight, 1, True)[0]
 
-    def _rule(self, index: Index, numbers: Numbers) -> Rule:
-        numbers["epsilon"] = self.float_stable_eps
-        return adaptive.sparse_adagrad_update
+    def _recipe(self, common: Common) -> Update:
+        return recipes.adagrad(common, self.float_stable_eps)
 
 
 @Optimizer.register
@@ -116,10 +107,8 @@ class AdaDelta(CompiledOptimizer):
     def create_state(self, index: Any, weight: NDArray) -> Any:
         return zeros_for(weight, 2)
 
-    def _rule(self, index: Index, numbers: Numbers) -> Rule:
-        del numbers["lr"]
-        numbers.update(rho=self.rho, epsilon=self.epsilon)
-        return rules.adadelta
+    def _recipe(self, common: Common) -> Update:
+        return common.update(rules.adadelta, "lr", rho=self.rho, epsilon=self.epsilon)
 
 
 @Optimizer.register
@@ -143,12 +132,10 @@ class RMSProp(CompiledOptimizer):
     def create_state(self, index: Any, weight: NDArray) -> Any:
         return zeros_for(weight, 3 if self.centered else 1, True)
 
-    def _rule(self, index: Index, numbers: Numbers) -> Rule:
-        numbers.update(gamma1=self.gamma1, epsilon=self.epsilon, clip_weights=bound(self.clip_weights))
-        if not self.centered:
-            return adaptive.rmsprop_update
-        numbers["gamma2"] = self.gamma2
-        return adaptive.rmspropalex_update
+    def _recipe(self, common: Common) -> Update:
+        return recipes.rmsprop(
+            common, self.gamma1, self.gamma2, self.epsilon, self.centered, self.clip_weights
+        )
 
 
 @Optimizer.register
@@ -164,9 +151,8 @@ class Ftrl(CompiledOptimizer):
     def create_state(self, index: Any, weight: NDArray) -> Any:
         return zeros_for(weight, 2, True)
 
-    def _rule(self, index: Index, numbers: Numbers) -> Rule:
-        numbers.update(lamda1=self.lamda1, beta=self.beta)
-        return adaptive.ftrl_update
+    def _recipe(self, common: Common) -> Update:
+        return recipes.ftrl(common, self.lamda1, self.beta)
 
 
 @Optimizer.register
@@ -182,7 +168,5 @@ class FTML(CompiledOptimizer):
     def create_state(self, index: Any, weight: NDArray) -> Any:
         return zeros_for(weight, 3)
 
-    def _rule(self, index: Index, numbers: Numbers) -> Rule:
-        numbers.update(beta1=self.beta1, beta2=self.beta2, epsilon=self.epsilon)
-        numbers.update(t=self._index_update_count[index], clip_grad=numbers.pop("clip_gradient"))
-        return adaptive.ftml_update
+    def _recipe(self, common: Common) -> Update:
+        return recipes.ftml(common, self.beta1, self.beta2, self.epsilon)

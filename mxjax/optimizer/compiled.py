@@ -1,13 +1,12 @@
-"""The base of the built-in optimizers, which only name a rule and its numbers."""
+"""The base of the built-in optimizers, which keep hyperparameters and states for a recipe."""
 
 from typing import Any
 
+from mxjax._core.optimizers.recipes import Common, Update
 from mxjax.ndarray import NDArray, zeros
 from mxjax.optimizer import steps
 from mxjax.optimizer.base import Index, Optimizer
-from mxjax.optimizer.steps import Rule, Step
-
-Numbers = dict[str, float]
+from mxjax.optimizer.steps import Step
 
 
 def zeros_for(weight: NDArray, count: int, sparse: bool = False) -> tuple[NDArray, ...]:
@@ -16,31 +15,20 @@ def zeros_for(weight: NDArray, count: int, sparse: bool = False) -> tuple[NDArra
     return tuple(zeros(weight.shape, weight.context, weight.dtype, stype=stype) for _ in range(count))
 
 
-def bound(value: float | None) -> float:
-    """A limit as the operators take it: negative for none."""
-    return value or -1.0
-
-
 class CompiledOptimizer(Optimizer):
     """Its two update methods also take lists, and then update all the dense weights in one program."""
 
-    def _rule(self, index: Index, numbers: Numbers) -> Rule:
-        """Choose the rule for a weight, and add to `numbers` whatever else it needs.
-
-        They arrive with `lr`, `wd`, `rescale_grad` and `clip_gradient`, and the update is already counted.
-        """
+    def _recipe(self, common: Common) -> Update:
+        """The rule for a weight, and its numbers. The update is already counted."""
         raise NotImplementedError
 
     def _step(self, index: Index, weight: NDArray, grad: NDArray, state: Any, master: Any) -> Step | None:
         self._update_count(index)
-        numbers = {
-            "lr": self._get_lr(index),
-            "wd": self._get_wd(index),
-            "rescale_grad": self.rescale_grad,
-            "clip_gradient": bound(self.clip_gradient),
-        }
         arrays = [x for x in (state if isinstance(state, tuple | list) else (state,)) if x is not None]
-        return Step(self._rule(index, numbers), numbers, weight, grad, arrays, master)
+        name, t = self.idx2name.get(index, index), self._index_update_count[index]
+        lr, wd = self._get_lr(index), self._get_wd(index)
+        common = Common(name, t, lr, wd, self.rescale_grad, self.clip_gradient, bool(arrays))
+        return Step(*self._recipe(common), weight, grad, arrays, master)
 
     def _run(self, members: Any, multi_precision: bool) -> None:
         planned = []

@@ -2,12 +2,12 @@
 
 from typing import Any
 
+from mxjax._core.optimizers import recipes
+from mxjax._core.optimizers.recipes import Common, Update
 from mxjax.base import check
 from mxjax.ndarray import NDArray, zeros
-from mxjax.ops.updates.adaptive import group_adagrad_update
-from mxjax.optimizer.base import Index, Optimizer
-from mxjax.optimizer.compiled import CompiledOptimizer, Numbers
-from mxjax.optimizer.steps import Rule
+from mxjax.optimizer.base import Optimizer
+from mxjax.optimizer.compiled import CompiledOptimizer
 
 __all__ = ["GroupAdaGrad"]
 
@@ -24,7 +24,5 @@ class GroupAdaGrad(CompiledOptimizer):
         check(weight.ndim == 2, f"GroupAdaGrad updates matrices, not an array of shape {weight.shape}")
         return zeros((len(weight), 1), weight.context, weight.dtype, stype=weight.stype)
 
-    def _rule(self, index: Index, numbers: Numbers) -> Rule:
-        check(numbers.pop("wd") == 0, f"GroupAdaGrad takes no weight decay, but wd is {self.wd}")
-        numbers["epsilon"] = self.float_stable_eps
-        return group_adagrad_update
+    def _recipe(self, common: Common) -> Update:
+        return recipes.group_adagrad(common, self.float_stable_eps)

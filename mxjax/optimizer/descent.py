@@ -2,12 +2,11 @@
 
 from typing import Any
 
+from mxjax._core.optimizers import recipes, rules
+from mxjax._core.optimizers.recipes import Common, Update
 from mxjax.ndarray import NDArray
-from mxjax.ops.updates import sgd
-from mxjax.optimizer import rules
-from mxjax.optimizer.base import Index, Optimizer
-from mxjax.optimizer.compiled import CompiledOptimizer, Numbers, zeros_for
-from mxjax.optimizer.steps import Rule, Step
+from mxjax.optimizer.base import Optimizer
+from mxjax.optimizer.compiled import CompiledOptimizer, zeros_for
 
 
 class WithMomentum(CompiledOptimizer):
@@ -18,25 +17,8 @@ class WithMomentum(CompiledOptimizer):
     def create_state(self, index: Any, weight: NDArray) -> Any:
         return zeros_for(weight, 1, getattr(self, "lazy_update", True))[0] if self.momentum else None
 
-    def _rule(self, index: Index, numbers: Numbers) -> Rule:
-        numbers["momentum"] = self.momentum
-        return sgd.sgd_mom_update
-
-    def _step(self, index: Index, weight: NDArray, grad: NDArray, state: Any, master: Any) -> Step | None:
-        step = super()._step(index, weight, grad, state, master)
-        # The state decides, not `momentum`, which a program may change after the state is made.
-        return step if step is None or step.state else without_momentum(step)
-
-
-def without_momentum(step: Step) -> Step:
-    """The step for a weight that has no state. Rules that are no operator need no change."""
-    if not hasattr(step.rule, "operator"):
-        return step
-    del step.numbers["momentum"]
-    if step.rule is not sgd.signum_update:
-        return step._replace(rule=sgd.sgd_update)
-    step.numbers["wd"] += step.numbers.pop("wd_lh")
-    return step._replace(rule=sgd.signsgd_update)
+    def _recipe(self, common: Common) -> Update:
+        return recipes.sgd(common, self.momentum)
 
 
 @Optimizer.register
@@ -68,9 +50,8 @@ class NAG(WithMomentum):
     def create_state(self, index: Any, weight: NDArray) -> Any:
         return zeros_for(weight, 1)[0] if self.momentum else None
 
-    def _rule(self, index: Index, numbers: Numbers) -> Rule:
-        numbers["momentum"] = self.momentum
-        return sgd.nag_mom_update
+    def _recipe(self, common: Common) -> Update:
+        return recipes.nag(common, self.momentum)
 
 
 @Optimizer.register
@@ -83,9 +64,8 @@ class Signum(WithMomentum):
         super().__init__(learning_rate=learning_rate, **kwargs)
         self.momentum, self.wd_lh = momentum, wd_lh
 
-    def _rule(self, index: Index, numbers: Numbers) -> Rule:
-        numbers.update(momentum=self.momentum, wd_lh=self.wd_lh)
-        return sgd.signum_update
+    def _recipe(self, common: Common) -> Update:
+        return recipes.signum(common, self.momentum, self.wd_lh)
 
 
 @Optimizer.register
@@ -99,9 +79,8 @@ class DCASGD(CompiledOptimizer):
     def create_state(self, index: Any, weight: NDArray) -> Any:
         return zeros_for(weight, 1)[0] if self.momentum else None, weight.copy()
 
-    def _rule(self, index: Index, numbers: Numbers) -> Rule:
-        numbers.update(momentum=self.momentum, lamda=self.lamda)
-        return rules.delay_compensated
+    def _recipe(self, common: Common) -> Update:
+        return common.update(rules.delay_compensated, momentum=self.momentum, lamda=self.lamda)
 
 
 @Optimizer.register
@@ -111,8 +90,8 @@ class SGLD(CompiledOptimizer):
     def __init__(self, **kwargs: Any) -> None:
         super().__init__(**kwargs)
 
-    def _rule(self, index: Index, numbers: Numbers) -> Rule:
-        return rules.langevin
+    def _recipe(self, common: Common) -> Update:
+        return common.update(rules.langevin)
 
 
 @Optimizer.register

@@ -2,15 +2,16 @@
 
 from typing import Any
 
+from mxjax._core.optimizers import recipes, rules
+from mxjax._core.optimizers.recipes import Common, Update
 from mxjax.base import BadValueError
 from mxjax.ndarray import NDArray
 from mxjax.ndarray.op import multi_lars
-from mxjax.ops.updates.sgd import sgd_mom_update
-from mxjax.optimizer import rules
+from mxjax.ops.updates.sgd import sgd_mom_update, sgd_update
 from mxjax.optimizer.base import Index, Optimizer
-from mxjax.optimizer.compiled import CompiledOptimizer, Numbers, bound, zeros_for
-from mxjax.optimizer.descent import WithMomentum, without_momentum
-from mxjax.optimizer.steps import Rule, Step
+from mxjax.optimizer.compiled import CompiledOptimizer, zeros_for
+from mxjax.optimizer.descent import WithMomentum
+from mxjax.optimizer.steps import Step
 
 
 @Optimizer.register
@@ -35,11 +36,9 @@ class LAMB(CompiledOptimizer):
     def create_state(self, index: Any, weight: NDArray) -> Any:
         return zeros_for(weight, 2, True)
 
-    def _rule(self, index: Index, numbers: Numbers) -> Rule:
-        numbers.update(beta1=self.beta1, beta2=self.beta2, epsilon=self.epsilon)
-        numbers.update(lower_bound=bound(self.lower_bound), upper_bound=bound(self.upper_bound))
-        numbers["t"] = self._index_update_count[index]
-        return rules.lamb if self.bias_correction else rules.uncorrected_lamb
+    def _recipe(self, common: Common) -> Update:
+        bounds = self.lower_bound, self.upper_bound
+        return recipes.lamb(common, self.beta1, self.beta2, self.epsilon, bounds, self.bias_correction)
 
 
 @Optimizer.register
@@ -68,15 +67,11 @@ class LARS(WithMomentum):
         self.last_lr: Any = None
         self.cur_lr: Any = None
 
-    def _rule(self, index: Index, numbers: Numbers) -> Rule:
+    def _recipe(self, common: Common) -> Update:
         if self._rate_read_at != self.num_update:
             self._rate_read_at, self.last_lr, self.cur_lr = self.num_update, self.cur_lr, self.learning_rate
-        change = self.cur_lr / self.last_lr if self.momentum_correction and self.last_lr else 1
-        numbers["momentum"] = self.momentum * change
-        if self.idx2name.get(index, str(index)).endswith(("gamma", "beta", "bias")):
-            return sgd_mom_update
-        numbers.update(eta=self.eta, eps=self.eps)
-        return rules.lars
+        rates = (self.last_lr or 0, self.cur_lr) if self.momentum_correction else None
+        return recipes.lars(common, self.momentum, self.eta, self.eps, rates)
 
     def _step(self, index: Index, weight: NDArray, grad: NDArray, state: Any, master: Any) -> Step | None:
         step = super()._step(index, weight, grad, state, master)
@@ -88,8 +83,9 @@ class LARS(WithMomentum):
         rate, decay = (weights.ones_like() * numbers[name] for name in ("lr", "wd"))
         settings = {"eta": numbers.pop("eta"), "eps": numbers.pop("eps"), "rescale_grad": self.rescale_grad}
         numbers["lr"] = float(multi_lars(rate, weights, grads, decay, **settings))
-        step = step._replace(rule=sgd_mom_update)
-        return step if step.state else without_momentum(step)
+        if not step.state:
+            del numbers["momentum"]
+        return step._replace(rule=sgd_mom_update if step.state else sgd_update)
 
 
 _WARMUP_POWERS = {"linear": 1, "power2": 2, "sqrt": 0.5}
@@ -130,9 +126,10 @@ class LBSGD(WithMomentum):
         progress = 1 if nup >= length else nup / length
         return 1 + (self.batch_scale - 1) * progress ** _WARMUP_POWERS[self.warmup_strategy]
 
-    def _rule(self, index: Index, numbers: Numbers) -> Rule:
-        numbers["momentum"] = self.momentum
-        return rules.bounded_lars if self.warmup_strategy == "lars" else sgd_mom_update
+    def _recipe(self, common: Common) -> Update:
+        if self.warmup_strategy == "lars":
+            return common.update(rules.bounded_lars, momentum=self.momentum)
+        return recipes.sgd(common, self.momentum)
 
     def _step(self, index: Index, weight: NDArray, grad: NDArray, state: Any, master: Any) -> Step | None:
         # As in MXNet, this optimizer reads its schedule before it counts the update.

@@ -15,14 +15,13 @@ from mxjax._core.eager.placement import place
 from mxjax._core.eager.seeds import next_key_data
 from mxjax._core.errors import require
 from mxjax._core.jax_compat import is_tracing
+from mxjax._core.optimizers import rules
+from mxjax._core.optimizers.recipes import Rule
 from mxjax.context import Context
 from mxjax.ndarray import NDArray
 from mxjax.ndarray.calls import call
 from mxjax.ops.updates.shared import on_master
-from mxjax.optimizer import rules
 
-Rule = Callable[..., Any]
-"""A pure function from a weight, its gradient, its state and named numbers to the new weight and state."""
 Form = tuple[Rule, tuple[str, ...], int, bool]
 """What compilation sees of a step: the rule, its numbers' names, how many arrays change, any master copy."""
 

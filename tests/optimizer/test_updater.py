@@ -83,6 +83,17 @@ def test_an_optimizer_that_aggregates_gets_short_lists_of_one_dtype():
     assert seen == [[0, 2], [3], [1]]
 
 
+@pytest.mark.parametrize("name", sorted(mx.optimizer.Optimizer.opt_registry))
+def test_a_clip_gradient_of_zero_clips_nothing(name):
+    weights = [nd.array([[1, 2]]), nd.array([[1, 2]])]
+    for weight, clip in zip(weights, (0, None)):
+        mx.random.seed(0)
+        mx.optimizer.get_updater(mx.optimizer.create(name, clip_gradient=clip))(
+            0, nd.array([[3, -4]]), weight
+        )
+    assert weights[0].asnumpy().tolist() == weights[1].asnumpy().tolist() != [[1, 2]]
+
+
 def test_each_context_counts_its_own_updates():
     optimizer = mx.optimizer.SGD()
     for ctx in (mx.cpu(0), mx.cpu(1)):

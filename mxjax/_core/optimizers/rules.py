@@ -7,7 +7,7 @@ import jax.numpy as jnp
 
 from mxjax._core.arrays import Array, wide_float
 from mxjax._core.operator.attributes import Scalar
-from mxjax.ops.updates.adam import moments
+from mxjax.ops.updates.adam import adamw_update, moments
 from mxjax.ops.updates.layerwise import multi_lamb_update, multi_lars
 from mxjax.ops.updates.sgd import sgd_mom_update, sgd_update
 from mxjax.ops.updates.shared import clipped, moving_average, widened
@@ -73,6 +73,13 @@ def nadam(
     grad = clipped(rescale_grad * grad + wd * weight, clip_gradient)
     mean, var = moments(grad, mean, var, beta1, beta2)
     return weight - lr * (share * grad + (1 - share) * mean) / (jnp.sqrt(var) + epsilon), mean, var
+
+
+def adamw(
+    weight: Array, grad: Array, mean: Array, var: Array, *, rescale_grad: Scalar, **numbers: Any
+) -> tuple[Array, ...]:
+    """`adamw_update`, with `rescale_grad` as a number."""
+    return adamw_update(weight, grad, mean, var, jnp.full(1, rescale_grad, "float32"), **numbers)
 
 
 def _descend(weight: Array, grad: Array, *mom: Array, momentum: Scalar, **numbers: Any) -> Any:

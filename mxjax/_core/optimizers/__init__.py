@@ -1,0 +1,1 @@
+"""The mathematics of the optimizers, which `mxjax.optimizer` and `mxjax.optax` share."""
