@@ -34,7 +34,9 @@ def needed_key(key: Array | None, purpose: str) -> Array:
     return key
 
 
-@operator("Activation", elementwise=True)
+@operator(
+    "Activation", elementwise=True, gradient_from_output=lambda settings: settings["act_type"] != "softsign"
+)
 def activation(data: Array, *, act_type: Literal["relu", "sigmoid", "softrelu", "softsign", "tanh"]) -> Array:
     """Apply the function that `act_type` names to each item. `softrelu` is `log(1 + exp(x))`."""
     require_float(data)
@@ -84,6 +86,7 @@ _selu.defjvps(
     initial={"gamma": '["Constant", {"value": 0.25}]'},
     shapes=_leaky_relu_shapes,
     draws=lambda settings, training: training and settings["act_type"] == "rrelu",
+    gradient_from_output=lambda settings: settings["act_type"] not in ("gelu", "prelu"),
 )
 def leaky_relu(
     data: Array,

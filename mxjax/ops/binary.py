@@ -146,7 +146,9 @@ def broadcasting(names: str, formula: Formula, meaning: str) -> Binary:
     return _of_two_arrays(names, formula, f"Compute {meaning}, with broadcasting.", shapes=_broadcast_shapes)
 
 
-def with_scalar(names: str, formula: Formula, meaning: str, *, reverse: bool = False) -> WithScalar:
+def with_scalar(
+    names: str, formula: Formula, meaning: str, *, reverse: bool = False, **facts: Any
+) -> WithScalar:
     """An operator on an array and a number, which is the left operand if `reverse`."""
 
     def function(data: Array, *, scalar: Scalar = 1.0, is_int: bool = True) -> Array:
@@ -167,6 +169,7 @@ def with_scalar(names: str, formula: Formula, meaning: str, *, reverse: bool = F
         dtypes=_scalar_dtypes,
         check_values=checks,
         integer_gradients=formula is not _modulo,
+        **facts,
     )
 
 
@@ -202,7 +205,9 @@ rmod_scalar = with_scalar(
 power = same_shape("_power _Power", _power, "`lhs ** rhs`")
 broadcast_power = broadcasting("broadcast_power", _power, "`lhs ** rhs`")
 power_scalar = with_scalar("_power_scalar _PowerScalar", _power, "`data ** scalar`")
-rpower_scalar = with_scalar("_rpower_scalar _RPowerScalar", _power, "`scalar ** data`", reverse=True)
+rpower_scalar = with_scalar(
+    "_rpower_scalar _RPowerScalar", _power, "`scalar ** data`", reverse=True, gradient_from_output=True
+)
 
 maximum = same_shape("_maximum _Maximum", _maximum, "`max(lhs, rhs)`")
 broadcast_maximum = broadcasting("broadcast_maximum", _maximum, "`max(lhs, rhs)`")

@@ -53,7 +53,13 @@ def _check_positive_definite(inputs: Sequence[Array], settings: Settings) -> Non
     require(not failed, "a matrix is not positive definite")
 
 
-@operator("_linalg_potrf", "linalg_potrf", shapes=like_first, check_values=_check_positive_definite)
+@operator(
+    "_linalg_potrf",
+    "linalg_potrf",
+    shapes=like_first,
+    check_values=_check_positive_definite,
+    gradient_from_output=True,
+)
 def linalg_potrf(A: Array, *, lower: bool = True) -> Array:
     """Compute the Cholesky factor `L` of a positive definite `A = L @ L.T`, from its lower triangle.
 
@@ -76,7 +82,7 @@ def linalg_potri(A: Array, *, lower: bool = True) -> Array:
     return matrix_product(inverse, inverse, transpose_a=True)
 
 
-@operator("_linalg_gelqf", "linalg_gelqf", outputs=_TWO_OUTPUTS, shapes=like_first)
+@operator("_linalg_gelqf", "linalg_gelqf", outputs=_TWO_OUTPUTS, shapes=like_first, gradient_from_output=True)
 def linalg_gelqf(A: Array) -> tuple[Array, Array]:
     """Factorise a wide or square `A` as `L @ Q`. Returns `Q`, with orthonormal rows, and triangular `L`."""
     require_full_precision(A)
@@ -106,7 +112,7 @@ def _eigen_jvp(
     return (rows, values), (matrix_product(mixing, rows), _diagonal(change))
 
 
-@operator("_linalg_syevd", outputs=_TWO_OUTPUTS, shapes=like_first)
+@operator("_linalg_syevd", outputs=_TWO_OUTPUTS, shapes=like_first, gradient_from_output=True)
 def linalg_syevd(A: Array) -> tuple[Array, Array]:
     """Decompose a symmetric `A` as `U.T @ diag(L) @ U`, from its lower triangle. Returns `U` and `L`.
 
@@ -132,7 +138,13 @@ def _check_invertible(inputs: Sequence[Array], settings: Settings) -> None:
     require(not _is_singular(inputs[0]).any(), "a matrix is singular")
 
 
-@operator("_linalg_inverse", "linalg_inverse", shapes=like_first, check_values=_check_invertible)
+@operator(
+    "_linalg_inverse",
+    "linalg_inverse",
+    shapes=like_first,
+    check_values=_check_invertible,
+    gradient_from_output=True,
+)
 def linalg_inverse(A: Array) -> Array:
     """Invert each square matrix."""
     _check(A)
@@ -160,14 +172,14 @@ _determinant.defjvps(lambda tangent, value, matrix: value * _log_determinant_tan
 _log_determinant.defjvps(lambda tangent, _, matrix: _log_determinant_tangent(matrix, tangent))
 
 
-@operator("_linalg_det", "linalg_det", outputs=("output0",))
+@operator("_linalg_det", "linalg_det", outputs=("output0",), gradient_from_output=True)
 def linalg_det(A: Array) -> Array:
     """Compute each matrix's determinant. One matrix gives shape (1,), and a singular one a zero gradient."""
     _check(A)
     return _determinant(A).reshape(at_least_vector(A.shape[:-2]))
 
 
-@operator("_linalg_slogdet", "linalg_slogdet", outputs=_TWO_OUTPUTS)
+@operator("_linalg_slogdet", "linalg_slogdet", outputs=_TWO_OUTPUTS, gradient_from_output=True)
 def linalg_slogdet(A: Array) -> tuple[Array, Array]:
     """Compute the sign of each determinant and the logarithm of its magnitude.
 

@@ -115,6 +115,7 @@ def _ctc_log_likelihood(logs: Array, label: Array, steps: Array, length: Array, 
     shapes=_ctc_shapes,
     dtypes=usual_dtypes(free=("label", "data_lengths", "label_lengths")),
     check_values=_check_ctc_labels,
+    gradient_from_output=True,
 )
 def ctc_loss(
     data: Array,

@@ -108,7 +108,7 @@ def instance_norm(data: Array, gamma: Array, beta: Array, *, eps: float = 1e-3) 
     return standardize(x, gamma, beta, over=2, channels=1, eps=eps)[0].reshape(data.shape)
 
 
-@operator("L2Normalization", shapes=like_first)
+@operator("L2Normalization", shapes=like_first, gradient_from_output=True)
 def l2_normalization(
     data: Array, *, eps: float = 1e-10, mode: Literal["channel", "instance", "spatial"] = "instance"
 ) -> Array:

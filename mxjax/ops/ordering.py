@@ -114,7 +114,7 @@ def _sort_shapes(inputs: Slots, outputs: Slots, settings: Settings) -> None:
         like_first(inputs, outputs, settings)
 
 
-@operator("sort", outputs=("output0",), shapes=_sort_shapes)
+@operator("sort", outputs=("output0",), shapes=_sort_shapes, gradient_from_output=True)
 def sort(data: Array, *, axis: int | None = -1, is_ascend: bool = True) -> Array:
     """Sort along `axis`, or the flattened array if it is None."""
     return _from_rows(_sorted(_as_rows(data, axis), is_ascend), axis)
@@ -138,7 +138,10 @@ _TOPK_OUTPUTS = {"both": ("output0", "output1"), "mask": ("output",)}
 
 
 @operator(
-    "topk", outputs=lambda settings: _TOPK_OUTPUTS.get(settings["ret_typ"], ("output0",)), dtypes=_topk_dtypes
+    "topk",
+    outputs=lambda settings: _TOPK_OUTPUTS.get(settings["ret_typ"], ("output0",)),
+    dtypes=_topk_dtypes,
+    gradient_from_output=True,
 )
 def topk(
     data: Array,

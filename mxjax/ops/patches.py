@@ -66,7 +66,7 @@ def _correlation_shapes(inputs: Slots, outputs: Slots, settings: Settings) -> No
     require_images(inputs["data1"], "data1")
 
 
-@operator("Correlation", shapes=_correlation_shapes)
+@operator("Correlation", shapes=_correlation_shapes, gradient_from_output=True)
 def correlation(
     data1: Array,
     data2: Array,

@@ -98,7 +98,7 @@ def _weighted_sums(maps: Array, image: Array, rows: Array, columns: Array) -> Ar
     return jnp.einsum("jw,ijwc->ijc", columns, strips, precision=precision())
 
 
-@operator("ROIPooling", shapes=_region_shapes(5))
+@operator("ROIPooling", shapes=_region_shapes(5), gradient_from_output=True)
 def roi_pooling(data: Array, rois: Array, *, pooled_size: Shape, spatial_scale: float) -> Array:
     """Take the maximum of each bin of each region, whose corners are rounded to whole pixels.
 

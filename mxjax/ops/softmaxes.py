@@ -50,6 +50,7 @@ def _softmax_dtypes(inputs: Slots, outputs: Slots, settings: Settings) -> None:
     when={"length": lambda settings: bool(settings["use_length"])},
     shapes=_softmax_shapes,
     dtypes=_softmax_dtypes,
+    gradient_from_output=True,
 )
 def softmax(
     data: Array,
@@ -80,7 +81,7 @@ def softmax(
     )
 
 
-@operator("softmin", shapes=like_first)
+@operator("softmin", shapes=like_first, gradient_from_output=True)
 def softmin(
     data: Array,
     *,
@@ -95,7 +96,7 @@ def softmin(
     return output.reshape(data.shape).astype(real_dtype(dtype or data.dtype))
 
 
-@operator("log_softmax", shapes=like_first)
+@operator("log_softmax", shapes=like_first, gradient_from_output=True)
 def log_softmax(
     data: Array,
     *,
@@ -118,7 +119,7 @@ def _instance_softmax(data: Array) -> Array:
 _instance_softmax.defjvps(lambda dx, y, data: y * (dx - (y * dx).sum(min(1, y.ndim - 1), keepdims=True)))
 
 
-@operator("SoftmaxActivation", shapes=like_first)
+@operator("SoftmaxActivation", shapes=like_first, gradient_from_output=True)
 def softmax_activation(data: Array, *, mode: Literal["channel", "instance"] = "instance") -> Array:
     """Compute a softmax over the last axis, or over axis 1 with `mode="channel"`.
 

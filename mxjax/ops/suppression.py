@@ -87,7 +87,13 @@ def _check_columns(shape: tuple[int, ...], coord_start: int, score_index: int, i
     )
 
 
-@operator("_contrib_box_nms", "_contrib_box_non_maximum_suppression", outputs=("output0",), shapes=like_first)
+@operator(
+    "_contrib_box_nms",
+    "_contrib_box_non_maximum_suppression",
+    outputs=("output0",),
+    shapes=like_first,
+    gradient_from_output=True,
+)
 def box_nms(
     data: Array,
     *,

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable
-from typing import Protocol
+from typing import Any, Protocol
 
 import jax
 import jax.numpy as jnp
@@ -21,13 +21,13 @@ class Unary(Protocol):
     def __call__(self, data: Array) -> Array: ...
 
 
-def exact(names: str, formula: Formula, doc: str) -> Unary:
+def exact(names: str, formula: Formula, doc: str, **facts: Any) -> Unary:
     """An operator whose formula holds in the input's own dtype, integers included."""
 
     def function(data: Array) -> Array:
         return formula(data).astype(data.dtype)
 
-    return register(function, names, doc, elementwise=True)
+    return register(function, names, doc, elementwise=True, **facts)
 
 
 def in_floats(formula: Formula, data: Array) -> Array:
@@ -35,10 +35,10 @@ def in_floats(formula: Formula, data: Array) -> Array:
     return convert(formula(data.astype(wide_float(data.dtype))), data.dtype)
 
 
-def real(name: str, formula: Formula, doc: str, *, sparse_alias: bool = True) -> Unary:
+def real(name: str, formula: Formula, doc: str, *, sparse_alias: bool = True, **facts: Any) -> Unary:
     """An operator of real analysis."""
     names = f"{name} _sparse_{name}" if sparse_alias else name
-    return exact(names, lambda data: in_floats(formula, data), doc)
+    return exact(names, lambda data: in_floats(formula, data), doc, **facts)
 
 
 def rounding(name: str, formula: Formula, doc: str) -> Unary:
@@ -101,6 +101,7 @@ relu = exact(
     "relu _sparse_relu",
     with_slope(lambda x: jnp.maximum(x, jnp.zeros((), x.dtype)), lambda x: jnp.where(x != x, x, x > 0)),
     "Compute `max(data, 0)`. The gradient at 0 is 0.",
+    gradient_from_output=True,
 )
 
 round = rounding("round", _round, "Round to the nearest whole number, with ties away from zero.")
@@ -121,11 +122,11 @@ sign_ste = exact(
 )
 
 reciprocal = real("reciprocal", jnp.reciprocal, "Compute `1 / data`.", sparse_alias=False)
-sqrt = real("sqrt", jnp.sqrt, "Compute the square root.")
+sqrt = real("sqrt", jnp.sqrt, "Compute the square root.", gradient_from_output=True)
 rsqrt = real("rsqrt", lax.rsqrt, "Compute `1 / sqrt(data)`.")
-cbrt = real("cbrt", jnp.cbrt, "Compute the real cube root.")
+cbrt = real("cbrt", jnp.cbrt, "Compute the real cube root.", gradient_from_output=True)
 rcbrt = real("rcbrt", lambda x: 1 / jnp.cbrt(x), "Compute `1 / cbrt(data)`.", sparse_alias=False)
-exp = real("exp", jnp.exp, "Compute the exponential.")
+exp = real("exp", jnp.exp, "Compute the exponential.", gradient_from_output=True)
 expm1 = real("expm1", jnp.expm1, "Compute `exp(data) - 1`, accurately near 0.")
 log = real("log", jnp.log, "Compute the natural logarithm.")
 log2 = real("log2", _logarithm(jnp.log2, 2.0), "Compute the logarithm to base 2.")
@@ -134,7 +135,7 @@ log1p = real("log1p", jnp.log1p, "Compute `log(1 + data)`, accurately near 0.")
 
 sin = real("sin", jnp.sin, "Compute the sine of angles in radians.")
 cos = real("cos", jnp.cos, "Compute the cosine of angles in radians.")
-tan = real("tan", jnp.tan, "Compute the tangent of angles in radians.")
+tan = real("tan", jnp.tan, "Compute the tangent of angles in radians.", gradient_from_output=True)
 arcsin = real("arcsin", jnp.arcsin, "Compute the inverse sine, in radians.")
 arccos = real("arccos", jnp.arccos, "Compute the inverse cosine, in radians.")
 arctan = real("arctan", jnp.arctan, "Compute the inverse tangent, in radians.")
@@ -142,16 +143,22 @@ degrees = real("degrees", jnp.degrees, "Convert angles from radians to degrees."
 radians = real("radians", jnp.radians, "Convert angles from degrees to radians.")
 sinh = real("sinh", jnp.sinh, "Compute the hyperbolic sine.")
 cosh = real("cosh", jnp.cosh, "Compute the hyperbolic cosine.")
-tanh = real("tanh", jnp.tanh, "Compute the hyperbolic tangent.")
+tanh = real("tanh", jnp.tanh, "Compute the hyperbolic tangent.", gradient_from_output=True)
 arcsinh = real("arcsinh", jnp.arcsinh, "Compute the inverse hyperbolic sine.")
 arccosh = real("arccosh", jnp.arccosh, "Compute the inverse hyperbolic cosine.")
 arctanh = real("arctanh", jnp.arctanh, "Compute the inverse hyperbolic tangent.")
 
 erf = real("erf", lax.erf, "Compute the Gauss error function.", sparse_alias=False)
-erfinv = real("erfinv", lax.erf_inv, "Compute the inverse of the error function.", sparse_alias=False)
+erfinv = real(
+    "erfinv",
+    lax.erf_inv,
+    "Compute the inverse of the error function.",
+    sparse_alias=False,
+    gradient_from_output=True,
+)
 gamma = real("gamma", _gamma, "Compute the gamma function, which is `(n - 1)!` at a whole number `n`.")
 gammaln = real("gammaln", with_slope(lax.lgamma, _digamma), "Compute `log(abs(gamma(data)))`.")
-sigmoid = real("sigmoid", lax.logistic, "Compute `1 / (1 + exp(-data))`.")
+sigmoid = real("sigmoid", lax.logistic, "Compute `1 / (1 + exp(-data))`.", gradient_from_output=True)
 softsign = real(
     "softsign",
     with_slope(lambda x: x / (1 + jnp.abs(x)), lambda x: 1 / (1 + magnitude(x)) ** 2),
