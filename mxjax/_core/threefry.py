@@ -98,7 +98,8 @@ _TAILS = (
 )
 
 
-def _polynomial(coefficients: Sequence[float], x: np.ndarray) -> np.ndarray:
+def polynomial(coefficients: Sequence[float], x: np.ndarray) -> np.ndarray:
+    """Evaluate by Horner's rule, in the dtype of `x`. The highest power comes first."""
     total = x * coefficients[0]
     for coefficient in coefficients[1:-1]:
         total += coefficient
@@ -115,9 +116,9 @@ def erf_inv(x: np.ndarray) -> np.ndarray:
         for start in range(0, flat.size, CHUNK):
             part = flat[start : start + CHUNK]
             w = -np.log1p(part * -part)
-            factor = _polynomial(_CENTRE, w - 2.5)
+            factor = polynomial(_CENTRE, w - 2.5)
             (far,) = (w >= 5).nonzero()
             if far.size:
-                factor[far] = np.where(w[far] == np.inf, np.inf, _polynomial(_TAILS, np.sqrt(w[far]) - 3))
+                factor[far] = np.where(w[far] == np.inf, np.inf, polynomial(_TAILS, np.sqrt(w[far]) - 3))
             np.multiply(factor, part, result[start : start + CHUNK])
     return result.reshape(x.shape)

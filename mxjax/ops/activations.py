@@ -16,7 +16,7 @@ from mxjax._core.operator.rules import Slots, like_first, tie
 
 __all__ = ["activation", "dropout", "leaky_relu"]
 
-_SELU_SCALE, _SELU_ALPHA = 1.0507009873554805, 1.6732632423543772
+SELU_SCALE, SELU_ALPHA = 1.0507009873554805, 1.6732632423543772
 
 _ACTIVATIONS: dict[str, Callable[[Array], Array]] = {
     "relu": jax.nn.relu,
@@ -49,7 +49,7 @@ def _leaky_relu_shapes(inputs: Slots, outputs: Slots, settings: Settings) -> Non
         inputs.suggest("gamma", data[1:2] or data)
 
 
-def _align_slopes(gamma: Array, shape: Shape) -> Array:
+def align_slopes(gamma: Array, shape: Shape) -> Array:
     """Lay `gamma` along the channel axis, the batch axis or both, preferring the channels."""
     lengths, aligned = list(gamma.shape), [1] * len(shape)
     for axis in reversed(range(min(len(shape), 2))):
@@ -70,12 +70,12 @@ def _elu(data: Array, alpha: Scalar) -> Array:
 
 @jax.custom_jvp
 def _selu(data: Array) -> Array:
-    return _SELU_SCALE * _elu(data, _SELU_ALPHA)
+    return SELU_SCALE * _elu(data, SELU_ALPHA)
 
 
 # Below zero the derivative is scale * alpha + output, but MXNet scales the output once more.
 _selu.defjvps(
-    lambda tangent, output, data: tangent * _SELU_SCALE * jnp.where(data > 0, 1, _SELU_ALPHA + output)
+    lambda tangent, output, data: tangent * SELU_SCALE * jnp.where(data > 0, 1, SELU_ALPHA + output)
 )
 
 
@@ -110,7 +110,7 @@ def leaky_relu(
     require_float(data)
     wide = wide_float(data.dtype)
     if gamma is not None:
-        return _leak(data, _align_slopes(gamma, data.shape))
+        return _leak(data, align_slopes(gamma, data.shape))
     if act_type == "leaky":
         return _leak(data, slope)
     if act_type == "elu":

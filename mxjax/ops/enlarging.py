@@ -15,34 +15,51 @@ from mxjax._core.operator.rules import UNKNOWN, Slots, describe, usual_dtypes, w
 from mxjax._core.scopes import numpy_shapes
 
 
-def _stretch(data: Array, lengths: Mapping[int, int]) -> Array:
-    """Broadcast some axes of `data` to the given lengths."""
+def _stretched(data: Shape, lengths: Mapping[int, int]) -> Shape:
+    """The shape `data`, with some axes broadcast to the given lengths."""
     for axis, length in lengths.items():
-        old = data.shape[axis]
+        old = data[axis]
         require(length >= 0 and old in (1, length), f"cannot broadcast axis {axis} from {old} to {length}")
-    return jnp.broadcast_to(data, [lengths.get(axis, length) for axis, length in enumerate(data.shape)])
+    return tuple(lengths.get(axis, length) for axis, length in enumerate(data))
 
 
-def _broadcast_to_shapes(inputs: Slots, outputs: Slots, settings: Settings) -> None:
+def broadcast_to_shape(data: Shape, shape: Shape) -> Shape:
+    return _stretched(data, {axis: length for axis, length in enumerate(shape) if length})
+
+
+def broadcast_axis_shape(data: Shape, axis: Shape, size: Shape) -> Shape:
+    require(len(axis) == len(size), "axis and size must be equally long")
+    lengths = {normalize_axis(i, len(data)): length for i, length in zip(axis, size)}
+    require(all(data[i] == 1 for i in lengths), "only an axis of length 1 can be broadcast")
+    return _stretched(data, lengths)
+
+
+def broadcast_like_shape(lhs: Shape, rhs: Shape, lhs_axes: Shape | None, rhs_axes: Shape | None) -> Shape:
+    if lhs_axes is None or rhs_axes is None:
+        require(len(lhs) == len(rhs), "the inputs must have the same rank")
+        return _stretched(lhs, dict(enumerate(rhs)))
+    require(len(lhs_axes) == len(rhs_axes) > 0, "lhs_axes and rhs_axes must be equally long, and not empty")
+    lengths = [rhs[normalize_axis(axis, len(rhs))] for axis in rhs_axes]
+    return _stretched(lhs, {normalize_axis(i, len(lhs)): length for i, length in zip(lhs_axes, lengths)})
+
+
+def _broadcast_to_rule(inputs: Slots, outputs: Slots, settings: Settings) -> None:
     if (data := inputs[0]) is not None:
         shape = settings["shape"]
         require(len(shape) == len(data), f"cannot broadcast {describe(data)} to {shape}: the ranks differ")
         outputs[0] = tuple(new or old for old, new in zip(data, shape))
 
 
-@operator("broadcast_to", shapes=_broadcast_to_shapes)
+@operator("broadcast_to", shapes=_broadcast_to_rule)
 def broadcast_to(data: Array, *, shape: Shape = ()) -> Array:
     """Broadcast `data` to a shape of the same rank, in which 0 keeps an axis as it is."""
-    return _stretch(data, {axis: length for axis, length in enumerate(shape) if length})
+    return jnp.broadcast_to(data, broadcast_to_shape(data.shape, shape))
 
 
 @operator("broadcast_axis", "broadcast_axes")
 def broadcast_axis(data: Array, *, axis: Shape = (), size: Shape = ()) -> Array:
     """Broadcast each axis in `axis`, which must have length 1, to the matching length in `size`."""
-    require(len(axis) == len(size), "axis and size must be equally long")
-    lengths = {normalize_axis(i, data.ndim): length for i, length in zip(axis, size)}
-    require(all(data.shape[i] == 1 for i in lengths), "only an axis of length 1 can be broadcast")
-    return _stretch(data, lengths)
+    return jnp.broadcast_to(data, broadcast_axis_shape(data.shape, axis, size))
 
 
 broadcast_axes = broadcast_axis
@@ -53,12 +70,7 @@ def broadcast_like(
     lhs: Array, rhs: Array, *, lhs_axes: Shape | None = None, rhs_axes: Shape | None = None
 ) -> Array:
     """Broadcast `lhs` to the shape of `rhs`, or, given both, its `lhs_axes` to those `rhs_axes`."""
-    if lhs_axes is None or rhs_axes is None:
-        require(lhs.ndim == rhs.ndim, "the inputs must have the same rank")
-        return _stretch(lhs, dict(enumerate(rhs.shape)))
-    require(len(lhs_axes) == len(rhs_axes) > 0, "lhs_axes and rhs_axes must be equally long, and not empty")
-    lengths = [rhs.shape[normalize_axis(axis, rhs.ndim)] for axis in rhs_axes]
-    return _stretch(lhs, {normalize_axis(axis, lhs.ndim): length for axis, length in zip(lhs_axes, lengths)})
+    return jnp.broadcast_to(lhs, broadcast_like_shape(lhs.shape, rhs.shape, lhs_axes, rhs_axes))
 
 
 @operator("tile")

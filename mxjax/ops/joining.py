@@ -127,6 +127,17 @@ def slice_channel(
 split = slice_channel
 
 
+def split_bounds(length: int, indices: Shape, sections: int) -> list[int]:
+    """Where each piece of `split_v2` starts, and then where the last one ends."""
+    require(sections > 0 or (sections == 0 and bool(indices)), "needs indices, or a positive sections")
+    if sections:
+        size, longer = divmod(length, sections)
+        indices = tuple(i * size + min(i, longer) for i in range(sections))
+    bounds = [*indices, length]
+    require(bounds[0] == 0 and bounds == sorted(bounds), f"indices must rise from 0 to at most {length}")
+    return bounds
+
+
 @operator("_split_v2", outputs=lambda settings: settings["sections"] or len(settings["indices"]))
 def split_v2(
     data: Array, *, indices: Shape, axis: int = 1, squeeze_axis: bool = False, sections: int = 0
@@ -136,11 +147,4 @@ def split_v2(
     Unlike NumPy's, `indices` begin with 0, the start of the first piece.
     """
     axis = normalize_axis(axis, data.ndim)
-    length = data.shape[axis]
-    require(sections > 0 or (sections == 0 and bool(indices)), "needs indices, or a positive sections")
-    if sections:
-        size, longer = divmod(length, sections)
-        indices = tuple(i * size + min(i, longer) for i in range(sections))
-    bounds = [*indices, length]
-    require(bounds[0] == 0 and bounds == sorted(bounds), f"indices must rise from 0 to at most {length}")
-    return _cut(data, bounds, axis, squeeze_axis)
+    return _cut(data, split_bounds(data.shape[axis], indices, sections), axis, squeeze_axis)

@@ -9,7 +9,7 @@ from mxjax._core.operator.registry import operator
 from mxjax._core.operator.rules import Slots, like_first
 
 
-def _permutation(axes: Shape, rank: int) -> list[int]:
+def permutation(axes: Shape, rank: int) -> list[int]:
     order = [normalize_axis(axis, rank) for axis in axes or reversed(range(rank))]
     require(sorted(order) == list(range(rank)), f"axes must name each of the {rank} axes once")
     return order
@@ -17,16 +17,16 @@ def _permutation(axes: Shape, rank: int) -> list[int]:
 
 def _transpose_shapes(inputs: Slots, outputs: Slots, settings: Settings) -> None:
     if data := inputs[0]:
-        outputs[0] = tuple(data[axis] for axis in _permutation(settings["axes"], len(data)))
+        outputs[0] = tuple(data[axis] for axis in permutation(settings["axes"], len(data)))
     if result := outputs[0]:
-        order = _permutation(settings["axes"], len(result))
+        order = permutation(settings["axes"], len(result))
         inputs[0] = tuple(result[order.index(axis)] for axis in range(len(result)))
 
 
 @operator("transpose", shapes=_transpose_shapes)
 def transpose(data: Array, *, axes: Shape = ()) -> Array:
     """Put the axes in the order `axes`, or reverse their order."""
-    return data.transpose(_permutation(axes, data.ndim))
+    return data.transpose(permutation(axes, data.ndim))
 
 
 def _swap_axis_shapes(inputs: Slots, outputs: Slots, settings: Settings) -> None:

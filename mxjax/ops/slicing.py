@@ -69,7 +69,7 @@ def slice_assign_scalar(
     return data.at[region(data.ndim, begin, end, step)].set(convert(scalar, data.dtype))
 
 
-def _axis_bounds(length: int, begin: int, end: int | None) -> tuple[int, int]:
+def axis_bounds(length: int, begin: int, end: int | None) -> tuple[int, int]:
     start, stop = (x + length if x < 0 else x for x in (begin, length if end is None else end))
     require(0 <= start < stop <= length, f"{begin} to {end} is no range within a length of {length}")
     return start, stop
@@ -80,7 +80,7 @@ def _slice_axis_shapes(inputs: Slots, outputs: Slots, settings: Settings) -> Non
         axis = normalize_axis(settings["axis"], len(data))
         outputs[0] = with_axis(data, axis, UNKNOWN)
         if data[axis] != UNKNOWN:
-            start, stop = _axis_bounds(data[axis], settings["begin"], settings["end"])
+            start, stop = axis_bounds(data[axis], settings["begin"], settings["end"])
             outputs[0] = with_axis(data, axis, stop - start)
 
 
@@ -88,18 +88,22 @@ def _slice_axis_shapes(inputs: Slots, outputs: Slots, settings: Settings) -> Non
 def slice_axis(data: Array, *, axis: int, begin: int, end: int | None) -> Array:
     """Take `begin:end` along one axis. The range must lie within the axis, and not be empty."""
     axis = normalize_axis(axis, data.ndim)
-    return lax.slice_in_dim(data, *_axis_bounds(data.shape[axis], begin, end), axis=axis)
+    return lax.slice_in_dim(data, *axis_bounds(data.shape[axis], begin, end), axis=axis)
+
+
+def slice_like_shape(data: Shape, like: Shape, axes: Shape) -> Shape:
+    require(bool(axes) or len(data) == len(like), "without axes, the inputs must have the same rank")
+    lengths = list(data)
+    for axis in (normalize_axis(axis, len(data)) for axis in axes or range(len(data))):
+        lengths[axis] = like[normalize_axis(axis, len(like))]
+        require(lengths[axis] <= data[axis], f"shape_like is longer than data along axis {axis}")
+    return tuple(lengths)
 
 
 @operator("slice_like", dtypes=usual_dtypes(free=("shape_like",)))
 def slice_like(data: Array, shape_like: Array, *, axes: Shape = ()) -> Array:
     """Cut off the end of each axis in `axes`, or of every axis, to the length it has in `shape_like`."""
-    require(bool(axes) or data.ndim == shape_like.ndim, "without axes, the inputs must have the same rank")
-    lengths = list(data.shape)
-    for axis in (normalize_axis(axis, data.ndim) for axis in axes or range(data.ndim)):
-        lengths[axis] = shape_like.shape[normalize_axis(axis, shape_like.ndim)]
-        require(lengths[axis] <= data.shape[axis], f"shape_like is longer than data along axis {axis}")
-    return lax.slice(data, [0] * data.ndim, lengths)
+    return lax.slice(data, [0] * data.ndim, slice_like_shape(data.shape, shape_like.shape, axes))
 
 
 @operator("Crop", count="num_args")

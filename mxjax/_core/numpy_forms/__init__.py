@@ -4,6 +4,17 @@ A NumPy form is a faster form of an operator's definition, and is tested against
 calls that it accepts. Every other call, and so every bad one, goes to the definition.
 """
 
+from mxjax._core.numpy_forms import (  # noqa: F401 (importing registers the forms)
+    binary,
+    creation,
+    gathering,
+    products,
+    reductions,
+    samplers,
+    shapes,
+    softmaxes,
+    unary,
+)
 from mxjax._core.numpy_forms.registry import find_form
 
 __all__ = ["find_form"]
