@@ -15,7 +15,7 @@ import numpy as np
 
 from mxjax import ndarray as nd
 from mxjax import registry
-from mxjax._core import initial_values as formulas
+from mxjax._core import initializers as recipes
 from mxjax._core.eager.seeds import next_key_data
 from mxjax._core.formats.files import PathLike
 from mxjax._core.packed_rnn import PackedRNN
@@ -67,13 +67,22 @@ def _generator(arr: NDArray) -> np.random.Generator:
     return np.random.default_rng(np.asarray(key if isinstance(key, np.ndarray) else jax.random.key_data(key)))
 
 
-def _draw(kind: str, scale: float, arr: NDArray) -> np.ndarray:
-    """Numbers for `arr`: "uniform" within `scale` of zero, or else normal with that deviation."""
-    generator = _generator(arr)
-    dtype: Any = np.float64 if arr.dtype == np.float64 else np.float32
-    if kind == "uniform":
-        return (generator.random(arr.shape, dtype) * 2 - 1) * scale
-    return generator.standard_normal(arr.shape, dtype) * scale
+class _HostWeight:
+    """An NDArray as the recipes see it."""
+
+    def __init__(self, name: str, arr: NDArray) -> None:
+        self.name, self.shape, self._arr = name, arr.shape, arr
+        self._dtype: Any = np.float64 if arr.dtype == np.float64 else np.float32
+
+    def uniform(self, scale: float) -> np.ndarray:
+        return (_generator(self._arr).random(self.shape, self._dtype) * 2 - 1) * scale
+
+    def normal(self, sigma: float) -> np.ndarray:
+        return _generator(self._arr).standard_normal(self.shape, self._dtype) * sigma
+
+    def orthonormal(self, matrix: np.ndarray) -> np.ndarray:
+        left, _, right = np.linalg.svd(matrix, full_matrices=False)
+        return left @ right
 
 
 def _refuse_class(init: Any) -> None:
@@ -179,7 +188,7 @@ class Initializer:
         arr[:] = np.eye(2, 3).ravel()
 
     def _init_bilinear(self, name: Any, arr: NDArray) -> None:
-        arr[:] = formulas.bilinear_kernel(name, arr.shape)
+        arr[:] = recipes.bilinear(_HostWeight(name, arr))
 
 
 register = registry.get_register_func(Initializer, "initializer")
@@ -273,7 +282,7 @@ class Uniform(Initializer):
         self.scale = scale
 
     def _init_weight(self, name: Any, arr: NDArray) -> None:
-        arr[:] = _draw("uniform", self.scale, arr)
+        arr[:] = recipes.uniform(_HostWeight(name, arr), self.scale)
 
 
 @register
@@ -285,7 +294,7 @@ class Normal(Initializer):
         self.sigma = sigma
 
     def _init_weight(self, name: Any, arr: NDArray) -> None:
-        arr[:] = _draw("normal", self.sigma, arr)
+        arr[:] = recipes.normal(_HostWeight(name, arr), self.sigma)
 
 
 @register
@@ -297,10 +306,8 @@ class Orthogonal(Initializer):
         self.scale, self.rand_type = scale, rand_type
 
     def _init_weight(self, name: Any, arr: NDArray) -> None:
-        formulas.require_choice("rand_type", self.rand_type, "uniform", "normal")
-        matrix = _draw(self.rand_type, 1, arr).reshape(len(arr), -1)
-        left, _, right = np.linalg.svd(matrix, full_matrices=False)
-        arr[:] = self.scale * (left @ right).reshape(arr.shape)
+        recipes.require_choice("rand_type", self.rand_type, "uniform", "normal")
+        arr[:] = recipes.orthogonal(_HostWeight(name, arr), self.scale, self.rand_type)
 
 
 @register
@@ -315,17 +322,16 @@ class Xavier(Initializer):
         self.rnd_type, self.factor_type, self.magnitude = rnd_type, factor_type, float(magnitude)
 
     def _init_weight(self, name: Any, arr: NDArray) -> None:
-        scale = formulas.xavier_scale(name, arr.shape, self.factor_type, self.magnitude)
-        formulas.require_choice("rnd_type", self.rnd_type, "uniform", "gaussian")
-        arr[:] = _draw(self.rnd_type, scale, arr)
+        recipes.require_choice("rnd_type", self.rnd_type, "uniform", "gaussian")
+        arr[:] = recipes.xavier(_HostWeight(name, arr), self.rnd_type, self.factor_type, self.magnitude)
 
 
 @register
 class MSRAPrelu(Xavier):
-    """He's initializer: a Gaussian `Xavier` for rectifiers with the negative slope `slope`."""
+    """He's initializer: a Gaussian `Xavier` for ReLUs with the negative slope `slope`."""
 
     def __init__(self, factor_type: str = "avg", slope: float = 0.25) -> None:
-        super().__init__("gaussian", factor_type, formulas.rectifier_magnitude(slope))
+        super().__init__("gaussian", factor_type, recipes.prelu_magnitude(slope))
         self._kwargs = {"factor_type": factor_type, "slope": slope}
 
 
@@ -348,7 +354,7 @@ class LSTMBias(Initializer):
         self.forget_bias = forget_bias
 
     def _init_weight(self, name: Any, arr: NDArray) -> None:
-        arr[:] = formulas.lstm_bias(arr.shape, self.forget_bias)
+        arr[:] = recipes.lstm_bias(_HostWeight(name, arr), self.forget_bias)
 
 
 @register

@@ -1,6 +1,5 @@
 """`initialize`: from a symbol to a `Model` with new weights."""
 
-import functools
 import os
 import zlib
 from collections.abc import Iterable, Mapping, Sequence
@@ -87,22 +86,17 @@ def _graph_of(symbol: Any) -> Graph:
 
 def _choose(graph: Graph, variable: Node, default: Initializer) -> Initializer:
     if text := variable.attrs.get("__init__"):
-        chosen = initializers.resolve(text)
-        # A fused RNN that names no initializer for its matrices takes the default one.
-        if isinstance(chosen, functools.partial) and chosen.keywords.get("init", "") is None:
-            return functools.partial(chosen, init=default)
-        return chosen
+        return initializers.resolve(text, default)
     reader = graph.readers[Entry(variable)][0]
     if reader and reader.op == "RNN" and reader.inputs[1].node is variable:
         settings = reader.settings
         require(not settings["projection_size"], "an RNN with a projection needs an __init__ attribute")
         layers = {name: settings[name] for name in ("num_layers", "mode", "bidirectional")}
-        return functools.partial(
-            initializers.fused_rnn, init=default, num_hidden=settings["state_size"], **layers
-        )
-    for endings, function in (("weight", default), (_ZERO, initializers.zeros), (_ONE, initializers.ones)):
-        if variable.name.endswith(endings):
-            return function
+        return initializers.named("fusedrnn", init=default, num_hidden=settings["state_size"], **layers)
+    if variable.name.endswith("weight"):
+        return default
+    if variable.name.endswith(_ZERO + _ONE):
+        return initializers.named("one" if variable.name.endswith(_ONE) else "zero")
     raise MXNetError(
         "neither its name nor an __init__ attribute says how to initialize it; "
         "if it is an input, add it to input_shapes, and otherwise give it in weights"

@@ -43,8 +43,8 @@ def test_a_symbol_file_can_be_initialized():
 
 def test_the_fixed_patterns_are_mxnets():
     recorded = scenario.recorded(initializer_scenarios)
-    np.testing.assert_allclose(initializers.bilinear(KEY, (1, 1, 3, 4)), recorded["bilinear"])
-    flat = initializers.fused_rnn(KEY, (240,), "one", 2, 2, "lstm", True, 5.0)
+    np.testing.assert_allclose(initializers.resolve("bilinear")(KEY, (1, 1, 3, 4)), recorded["bilinear"])
+    flat = initializers.resolve(mxjax.init.FusedRNN("one", 2, 2, "lstm", True, 5.0))(KEY, (240,))
     np.testing.assert_array_equal(flat, recorded["fused_rnn"])
 
 
@@ -57,7 +57,7 @@ def test_a_fused_rnn_is_initialized_matrix_by_matrix():
 
 
 def test_orthogonal_rows_have_the_scale_as_their_length():
-    matrix = initializers.orthogonal(KEY, (2, 2, 2), scale=2).reshape(2, 4)
+    matrix = initializers.resolve(mxjax.init.Orthogonal(2))(KEY, (2, 2, 2)).reshape(2, 4)
     np.testing.assert_allclose(matrix @ matrix.T, 4 * np.eye(2), atol=1e-5)
 
 
