@@ -1,8 +1,8 @@
 """Storage-type inference: which entries of a graph are sparse, and which gradients."""
 
-from collections.abc import Collection, Mapping
+import collections
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -10,14 +10,8 @@ from mxjax._core.errors import require
 from mxjax._core.formats.dtypes import STORAGE_TYPES
 from mxjax._core.graph.inference import Types
 from mxjax._core.graph.nodes import Entry, Graph, Node
-from mxjax._core.operator.sparse_forms import SparseForm, choose, requested, sparse_on_dense_inputs
-from mxjax._core.operator.sparse_gradients import gradient_storage
-
-
-class _Type(NamedTuple):
-    stype: str
-    shape: Any
-    dtype: np.dtype
+from mxjax._core.operator.sparse_forms import ArrayType, SparseForm, requested
+from mxjax._core.operator.sparse_gradients import gradient_storage, storing
 
 
 @dataclass(frozen=True)
@@ -25,9 +19,9 @@ class Storage:
     stypes: Mapping[Entry, str]
     forms: Mapping[Node, SparseForm]
     """The nodes that run in a sparse form."""
-    inputs: Mapping[Node, list[_Type]]
+    inputs: Mapping[Node, list[ArrayType]]
     """What each of those takes, which is dense if it had no form for the sparse inputs."""
-    fallbacks: Mapping[Node, list[_Type]]
+    fallbacks: Mapping[Node, list[ArrayType]]
     """The nodes that have no form for their sparse inputs, with those inputs."""
 
 
@@ -47,38 +41,38 @@ def infer_storage(graph: Graph, types: Types, variables: Mapping[Node, str]) -> 
         if not node.operator:
             continue
         stypes.update(dict.fromkeys(node.outputs, "default"))
-        inputs = [_Type(stypes[e], types.shapes[e], np.dtype(types.dtypes[e])) for e in node.inputs]
-        form = None
-        if any(x.stype != "default" for x in inputs):
-            with node.error_context():
-                form = choose(node.op, inputs, node.settings) if all(x.shape for x in inputs) else None
-            if not form:
-                fallbacks[node] = inputs
-        if not (form and form.run):
-            inputs = [x._replace(stype="default") for x in inputs]
-            form = (
-                choose(node.op, inputs, node.settings)
-                if sparse_on_dense_inputs(node.op, node.settings)
-                else None
-            )
+        inputs = [ArrayType(stypes[e], types.shapes[e], np.dtype(types.dtypes[e])) for e in node.inputs]
+        with node.error_context():
+            form, densify, is_fallback = node.operator.choose_storage(inputs, node.settings)
+        if is_fallback:
+            fallbacks[node] = inputs
         if form:
-            forms[node], taken[node] = form, inputs
+            forms[node] = form
+            taken[node] = [x._replace(stype="default") for x in inputs] if densify else inputs
             stypes[Entry(node)] = requested(node.settings) or form.result
     return Storage(stypes, forms, taken, fallbacks)
 
 
 def infer_gradient_storage(graph: Graph, storage: Storage) -> dict[Node, str]:
     """The storage type of each variable's gradient, when each head gradient is stored like its output."""
-    arriving: dict[Entry, set[str]] = {entry: {storage.stypes[entry]} for entry in graph.outputs}
+    arriving: dict[Entry, list[str]] = collections.defaultdict(list)
+    for entry in graph.outputs:
+        arriving[entry].append(storage.stypes[entry])
     for node in reversed(graph.nodes):
-        sent = ["default"] * len(node.inputs)
-        if node.operator and node in storage.forms:
-            cotangent = _of_sum(arriving.get(Entry(node), ()))
-            sent = gradient_storage(node.operator, storage.forms[node], storage.inputs[node], cotangent)
-        for entry, stype in zip(node.inputs, sent):
-            arriving.setdefault(entry, set()).add(stype)
-    return {node: _of_sum(arriving[Entry(node)]) for node in graph.variables}
+        if not node.operator:
+            continue
+        # As in MXNet, a gradient that is known to be zero is left out of the sum.
+        if any(arriving[entry] for entry in node.outputs) or node.operator.starts_gradient(node.settings):
+            stypes, cotangent = (
+                [storage.stypes[entry] for entry in node.inputs],
+                _of_sum(arriving[Entry(node)]),
+            )
+            sent = gradient_storage(node.operator, storage.forms.get(node), stypes, cotangent)
+            for i, (entry, stype) in enumerate(zip(node.inputs, sent)):
+                if storing(node.operator, i) != "zero":
+                    arriving[entry].append(stype)
+    return {node: _of_sum(arriving[Entry(node)] or [storage.stypes[Entry(node)]]) for node in graph.variables}
 
 
-def _of_sum(terms: Collection[str]) -> str:
-    return next(iter(terms)) if len(terms) == 1 else "default"
+def _of_sum(terms: Sequence[str]) -> str:
+    return terms[0] if len(terms) == 1 or set(terms) == {"row_sparse"} else "default"

@@ -4,9 +4,12 @@ import re
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple, TypeVar
 
+import jax
+import numpy as np
+
 from mxjax._core.operator.attributes import Settings
 from mxjax._core.operator.registry import Operator
-from mxjax._core.sparse.arrays import RowSparse, dense_of, storage_of
+from mxjax._core.sparse.arrays import dense_of, storage_of
 
 Pullback = Callable[..., Sequence[Any]]
 """`pullback(needed, *cotangents)`, from a flag for each input and an array for each output, gives a gradient
@@ -36,15 +39,10 @@ class RowUpdate(NamedTuple):
 
     def applied(self, in_place: bool = False) -> Any:
         """`base` with `values` in `rows`: a copy, or else `base` itself."""
-        whole = dense_of(self.base) if in_place else dense_of(self.base).copy()
+        result = self.base if in_place else jax.tree.map(np.copy, self.base)
+        whole: Any = dense_of(result)
         whole[self.rows] = self.values
-        return (
-            self.base
-            if in_place
-            else whole
-            if storage_of(self.base) == "default"
-            else RowSparse._every_row(whole)
-        )
+        return result
 
 
 class _Row(NamedTuple):

@@ -29,8 +29,7 @@ class SparseGradient:
 
     rule: Callable[..., Any]
     """`rule(dense, settings, cotangent, *inputs)`."""
-    stype: str | None
-    """None stands for the cotangent's."""
+    stype: str
 
 
 @dataclass(frozen=True, eq=False)
@@ -49,6 +48,8 @@ class SparseForm:
     """It does better on concrete inputs, as it can count items, so callers do not put it under `jit`."""
     in_place: bool = False
     """Each result replaces an input, in that input's storage type."""
+    on_dense: bool = False
+    """It serves a call whose inputs are all dense, and its `when` reads no input."""
 
     def apply(self, function: Callable[..., Any], inputs: Sequence[Any], settings: Settings) -> Any:
         assert self.run
@@ -84,10 +85,13 @@ def requested(settings: Settings) -> str | None:
     return settings.get("stype") or settings.get("forward_stype")
 
 
+def asks_for_sparse(settings: Settings, inputs: Sequence[Any]) -> bool:
+    return requested(settings) not in (None, "default")
+
+
 def sparse_on_dense_inputs(name: str, settings: Settings) -> bool:
     """Whether a call has a sparse result or gradient even if its inputs are dense."""
-    asks = requested(settings) not in (None, "default") or settings.get("sparse_grad")
-    return name in FORMS and bool(asks or name == "_contrib_SparseEmbedding")
+    return any(x.on_dense and (not x.when or x.when(settings, ())) for x in FORMS.get(name, ()))
 
 
 def choose(name: str, inputs: Sequence[Any], settings: Settings) -> SparseForm | None:

@@ -6,19 +6,49 @@ The tape and executors use `pull_back` instead.
 
 import functools
 from collections.abc import Callable, Collection, Sequence
-from typing import Any
+from typing import Any, Literal
 
 import jax
+import jax.numpy as jnp
 
 from mxjax._core.arrays import is_float
 from mxjax._core.operator.attributes import Settings
 from mxjax._core.operator.registry import Operator
-from mxjax._core.operator.sparse_forms import Dense, SparseForm, SparseGradient, choose
-from mxjax._core.sparse.arrays import Sparse, dense_of
-from mxjax._core.sparse.sampling import values_at
+from mxjax._core.operator.sparse_forms import SparseForm, choose
+from mxjax._core.sparse.arrays import Sparse, dense_of, storage_of
+from mxjax._core.sparse.sampling import union_of, values_at
 
-HANDED_ON = {0: SparseGradient(lambda dense, settings, cotangent, *inputs: cotangent, None)}
-"""The gradient of a change of storage."""
+Storing = Literal["unchanged", "cotangent", "alike", "zero", "dense"]
+"""How MXNet stores the gradient of an input: it is the cotangent itself; like the cotangent; like the input
+if the cotangent is too, and else densely; like the input, but empty; or densely."""
+
+_STORING: dict[str, Sequence[Storing]] = {}
+
+
+def store_gradients(names: str, *ways: Storing) -> None:
+    """Say how these operators store each input's gradient. The last way holds for all further inputs."""
+    _STORING.update(dict.fromkeys(names.split(), ways))
+
+
+def storing(operator: Operator, position: int) -> Storing:
+    ways = _STORING.get(operator.name, ("dense",))
+    return ways[min(position, len(ways) - 1)]
+
+
+def gradient_storage(
+    operator: Operator, form: SparseForm | None, stypes: Sequence[str], cotangent: str
+) -> list[str]:
+    """The storage type of each input's gradient, from those of the inputs and the cotangent."""
+    found = []
+    for i, stype in enumerate(stypes):
+        way = storing(operator, i)
+        if form and i in form.gradients:
+            found.append(form.gradients[i].stype)
+        elif way in ("unchanged", "cotangent") or (way == "alike" and stype == cotangent):
+            found.append(cotangent)
+        else:
+            found.append(stype if way == "zero" else "default")
+    return found
 
 
 def _vjp(function: Callable[..., Any], primals: Sequence[Any], cotangent: Any) -> Sequence[Any]:
@@ -32,29 +62,8 @@ def _vjp(function: Callable[..., Any], primals: Sequence[Any], cotangent: Any) -
     return pullback(dense_of(cotangent) if pattern is None else values_at(cotangent, pattern))
 
 
-def on_stored_items(run: Callable[..., Any]) -> Callable[..., Sparse]:
-    """The gradient rule of a form of one input, whose slope is 0 wherever that input is."""
-
-    def rule(dense: Dense, settings: Settings, cotangent: Any, data: Sparse) -> Sparse:
-        (found,) = _vjp(lambda x: run(dense, settings, data._holding(x)), [data.values], cotangent)
-        return data._holding(found)
-
-    return rule
-
-
-def _follows_cotangent(operator: Operator, inputs: Sequence[Any]) -> bool:
-    """Whether each gradient is zero wherever the cotangent is."""
-    return operator.elementwise and not operator.loss_head and len({x.shape for x in inputs}) == 1
-
-
-def gradient_storage(
-    operator: Operator, form: SparseForm, inputs: Sequence[Any], cotangent: str
-) -> list[str]:
-    """The storage type of each gradient from `pull_back`, given that of the cotangent."""
-    usual = cotangent if _follows_cotangent(operator, inputs) else "default"
-    return [
-        (form.gradients[i].stype or cotangent) if i in form.gradients else usual for i in range(len(inputs))
-    ]
+def _zeros_like(array: Any) -> Any:
+    return (array.zeros if isinstance(array, Sparse) else jnp.zeros)(array.shape, array.dtype)
 
 
 def pull_back(
@@ -73,14 +82,20 @@ def pull_back(
     found = {
         i: form.gradients[i].rule(dense, settings, cotangent, *inputs) for i in wanted if i in form.gradients
     }
+    for i in wanted:
+        if storing(operator, i) == "zero":
+            found[i] = _zeros_like(inputs[i])
+        elif storing(operator, i) == "unchanged":
+            found[i] = cotangent
     rest = [i for i in wanted if i not in found]
     if not rest:
         return found
-    pattern = cotangent if isinstance(cotangent, Sparse) and _follows_cotangent(operator, inputs) else None
-    if pattern:
-        given, cotangent = [values_at(x, pattern) for x in inputs], pattern.values
-    else:  # an item that is not stored has a gradient too
-        given = [dense_of(x) if i in rest else x for i, x in enumerate(inputs)]
+    stypes = gradient_storage(operator, form, list(map(storage_of, inputs)), storage_of(cotangent))
+    if stypes[rest[0]] == "default":  # an element that is not stored has a gradient too
+        pattern, given = None, [dense_of(x) if i in rest else x for i, x in enumerate(inputs)]
+    else:
+        pattern = union_of(cotangent, *inputs) if storing(operator, rest[0]) == "alike" else cotangent
+        given, cotangent = [values_at(x, pattern) for x in inputs], values_at(cotangent, pattern)
 
     def forward(*chosen: Any) -> Any:
         arrays = [chosen[rest.index(i)] if i in rest else x for i, x in enumerate(given)]

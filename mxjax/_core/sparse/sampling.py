@@ -53,3 +53,13 @@ def values_at(array: Array | Sparse, pattern: Sparse) -> Array:
     return jnp.broadcast_to(
         items.get(mode="promise_in_bounds", wrap_negative_indices=False), (pattern.capacity,)
     )
+
+
+def union_of(*arrays: Sparse) -> Sparse:
+    """An array that stores each position that one of these does. Only its positions matter."""
+    first = arrays[0]
+    if whole := next((x for x in arrays if not x._pattern), None):
+        return whole
+    positions = [jnp.concatenate(axis) for axis in zip(*(x.positions for x in arrays))]
+    blank = jnp.zeros((len(positions[0]), *(0,) * (first.values.ndim - 1)), first.dtype)
+    return first._summed(blank, positions, first.shape)

@@ -10,30 +10,23 @@ import numpy as np
 from mxjax._core.arrays import Array
 from mxjax._core.errors import require
 from mxjax._core.operator.attributes import Settings
-from mxjax._core.operator.sparse_forms import Condition, Dense, SparseGradient, define, form
-from mxjax._core.operator.sparse_gradients import HANDED_ON, on_stored_items
-from mxjax._core.sparse.arrays import CSR, RowSparse, Sparse, as_storage, dense_of, storage_of
+from mxjax._core.operator.sparse_forms import Condition, Dense, define, form
+from mxjax._core.sparse.arrays import CSR, Sparse, as_storage, storage_of
 from mxjax._core.sparse.indices import is_concrete
-from mxjax._core.sparse.sampling import values_at
+from mxjax._core.sparse.sampling import union_of, values_at
 
 _SAME = "c:c r:r"
 
 
 @form(
     "abs arcsin arcsinh arctan arctanh cbrt ceil degrees expm1 fix floor log1p negative radians relu rint "
-    "round sign sin sinh sqrt tan tanh trunc BlockGrad make_loss _copy _copyto _contrib_round_ste "
+    "round sign sin sinh sqrt square tan tanh trunc BlockGrad make_loss _copy _copyto _contrib_round_ste "
     "_contrib_sign_ste _contrib_gradientmultiplier _mul_scalar _div_scalar _scatter_plus_scalar "
     "_scatter_minus_scalar",
     _SAME,
 )
 def _on_values(dense: Dense, settings: Settings, data: Sparse) -> Sparse:
     return data._holding(dense(data.values))
-
-
-for _signature, _stype in (("c:c", "csr"), ("r:r", "row_sparse")):
-    define(
-        "square", _signature, _on_values, gradients={0: SparseGradient(on_stored_items(_on_values), _stype)}
-    )
 
 
 def _keeps_zeros(at_zero: Callable[..., Any], *names: str) -> Condition:
@@ -73,13 +66,7 @@ def _no_items(dense: Dense, settings: Settings, data: Sparse) -> Sparse:
 @form("elemwise_add elemwise_sub elemwise_mul _grad_add _maximum _minimum _hypot", "cc:c rr:r")
 @form("add_n", "r+:r")
 def _on_union(dense: Dense, settings: Settings, *arrays: Sparse) -> Sparse:
-    first = arrays[0]
-    if not all(x._pattern for x in arrays):
-        return RowSparse._every_row(dense(*map(dense_of, arrays)))
-    positions = [jnp.concatenate(axis) for axis in zip(*(x.positions for x in arrays))]
-    # Only the positions of this array matter, so its rows have no items.
-    blank = jnp.zeros((len(positions[0]), *(0,) * (first.values.ndim - 1)), first.dtype)
-    union = first._summed(blank, positions, first.shape)
+    union = union_of(*arrays)
     return union._holding(dense(*(values_at(x, union) for x in arrays)))
 
 
@@ -112,7 +99,7 @@ def _at_right_items(dense: Dense, settings: Settings, lhs: Array, rhs: Sparse) -
     return _at_left_items(dense, settings, rhs, lhs)
 
 
-@form("_identity_with_attr_like_rhs", ".c:c .r:r .d:d", gradients=HANDED_ON)
+@form("_identity_with_attr_like_rhs", ".c:c .r:r .d:d")
 def _stored_like(dense: Dense, settings: Settings, lhs: Any, rhs: Any) -> Any:
     return as_storage(lhs, storage_of(rhs))
 

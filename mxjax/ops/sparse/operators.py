@@ -9,11 +9,10 @@ from mxjax._core.errors import require
 from mxjax._core.operator.attributes import Settings
 from mxjax._core.operator.registry import operator
 from mxjax._core.operator.rules import Slots, like_first, usual_dtypes
-from mxjax._core.operator.sparse_forms import Dense, define, form
-from mxjax._core.operator.sparse_gradients import HANDED_ON
+from mxjax._core.operator.sparse_forms import Dense, asks_for_sparse, define, form
 from mxjax._core.sparse.arrays import KINDS, Sparse, as_storage
 from mxjax.ops.products import StorageType
-from mxjax.ops.sparse import elementwise, products, reductions, updates  # noqa: F401
+from mxjax.ops.sparse import elementwise, gradients, products, reductions, updates  # noqa: F401
 from mxjax.ops.sparse.rows import row_numbers
 
 
@@ -27,7 +26,7 @@ def cast_storage(data: Array, *, stype: StorageType, size: int | None = None) ->
     return data if stype == "default" else KINDS[stype].fromdense(data, size)
 
 
-@form("cast_storage", "[cr]:d", gradients=HANDED_ON)
+@form("cast_storage", "[cr]:d")
 def _cast_sparse(dense: Dense, settings: Settings, data: Sparse) -> Any:
     stype = settings["stype"]
     require(
@@ -36,7 +35,14 @@ def _cast_sparse(dense: Dense, settings: Settings, data: Sparse) -> Any:
     return as_storage(data, stype)
 
 
-define("cast_storage", "d:d", lambda dense, settings, data: dense(data), gradients=HANDED_ON, eager=True)
+define(
+    "cast_storage",
+    "d:d",
+    lambda dense, settings, data: dense(data),
+    eager=True,
+    on_dense=True,
+    when=asks_for_sparse,
+)
 
 
 @operator("_sparse_retain", shapes=like_first, dtypes=usual_dtypes(free=("indices",)))

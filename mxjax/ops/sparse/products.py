@@ -10,7 +10,7 @@ from jax import lax
 
 from mxjax._core.arrays import Array, as_index, require_float, wide_float
 from mxjax._core.operator.attributes import Settings
-from mxjax._core.operator.sparse_forms import Condition, Dense, SparseGradient, define, form
+from mxjax._core.operator.sparse_forms import Condition, Dense, SparseGradient, asks_for_sparse, define, form
 from mxjax._core.sparse.arrays import CSR, RowSparse, Sparse, dense_of
 from mxjax._core.sparse.indices import is_concrete
 from mxjax._core.sparse.pieces import cached_matvec, has_long_rows, in_pieces, scaled, through_bcoo
@@ -93,13 +93,7 @@ def _as_it_is(dense: Dense, settings: Settings, *inputs: Array) -> Any:
     return dense(*inputs)
 
 
-define(
-    "dot",
-    "dd:d",
-    _as_it_is,
-    eager=True,
-    when=lambda settings, _: settings["forward_stype"] not in (None, "default"),
-)
+define("dot", "dd:d", _as_it_is, eager=True, on_dense=True, when=asks_for_sparse)
 
 
 @form("FullyConnected", "c[dr][dr]?:d")
@@ -124,7 +118,13 @@ _SPARSE_TABLE = {1: SparseGradient(_table_gradient, "row_sparse")}
 
 
 @form("Embedding", "dr:d")
-@form("Embedding", "d[dr]:d", when=lambda settings, _: settings["sparse_grad"], gradients=_SPARSE_TABLE)
-@form("_contrib_SparseEmbedding", "d[dr]:d", gradients=_SPARSE_TABLE)
+@form(
+    "Embedding",
+    "d[dr]:d",
+    when=lambda settings, _: settings["sparse_grad"],
+    gradients=_SPARSE_TABLE,
+    on_dense=True,
+)
+@form("_contrib_SparseEmbedding", "d[dr]:d", gradients=_SPARSE_TABLE, on_dense=True)
 def _embedding(dense: Dense, settings: Settings, data: Array, weight: Any) -> Array:
     return rows_of(weight, _table_rows(settings, data)).reshape(*data.shape, weight.shape[1])

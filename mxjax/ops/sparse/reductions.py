@@ -10,9 +10,9 @@ from jax import lax
 from mxjax._core.arrays import Array, Shape, convert, is_float, wide_float
 from mxjax._core.errors import require
 from mxjax._core.operator.attributes import Settings
-from mxjax._core.operator.sparse_forms import Dense, SparseGradient, define, form
-from mxjax._core.operator.sparse_gradients import on_stored_items
-from mxjax._core.sparse.arrays import CSR, RowSparse, Sparse
+from mxjax._core.operator.sparse_forms import Dense, SparseGradient, form
+from mxjax._core.sparse.arrays import CSR, RowSparse, Sparse, dense_of
+from mxjax._core.sparse.sampling import values_at
 from mxjax.ops.reductions import reduced_axes, reduced_shape
 from mxjax.ops.unary import magnitude
 
@@ -66,17 +66,27 @@ def _keeps_rows(settings: Settings, inputs: Sequence[Any]) -> bool:
     return settings["keepdims"] and 0 not in _axes(settings, inputs[0])
 
 
+def _square_sum_gradient(dense: Dense, settings: Settings, cotangent: Any, data: RowSparse) -> RowSparse:
+    """It stores the rows of a row-sparse cotangent, so that a full table's gradient stays small."""
+    axes = _axes(settings, data)
+    pattern = cotangent if isinstance(cotangent, RowSparse) and 0 not in axes else data
+    factors = dense_of(cotangent) if 0 in axes else values_at(cotangent, pattern)
+    rows = values_at(data, pattern)
+    kept = [1 if axis in axes else length for axis, length in enumerate(rows.shape)]
+    return pattern._holding(2 * rows * factors.reshape(kept))
+
+
+_SPARSE_DATA = {0: SparseGradient(_square_sum_gradient, "row_sparse")}
+
+
+@form("_square_sum", "r:r", when=_keeps_rows, gradients=_SPARSE_DATA)
 def _square_sum_of_rows(dense: Dense, settings: Settings, data: RowSparse) -> RowSparse:
     return data._holding(dense(data.values))
 
 
+@form("_square_sum", "r:d", gradients=_SPARSE_DATA)
 def _square_sum(dense: Dense, settings: Settings, data: RowSparse) -> Array:
     return _total(settings, data, jnp.square).astype(data.dtype)
-
-
-for _signature, _run, _when in (("r:r", _square_sum_of_rows, _keeps_rows), ("r:d", _square_sum, None)):
-    _gradient = SparseGradient(on_stored_items(_run), "row_sparse")
-    define("_square_sum", _signature, _run, when=_when, gradients={0: _gradient})
 
 
 @form("_contrib_getnnz", "c:d")

@@ -10,7 +10,7 @@ import pytest
 from mxjax import MXNetError, ops
 from mxjax._core.operator.registry import OPERATORS, find
 from mxjax._core.operator.sparse_forms import FORMS, STORAGE, choose, requested
-from mxjax._core.operator.sparse_gradients import gradient_storage, pull_back
+from mxjax._core.operator.sparse_gradients import _STORING, gradient_storage, pull_back
 from mxjax._core.sparse import pieces
 from mxjax._core.sparse.arrays import as_storage, dense_of, storage_of
 from mxjax.ops import CSR, RowSparse, StorageFallbackWarning
@@ -97,7 +97,7 @@ def test_values_gradients_and_storage_types(name, signature, arrays, attrs):
     result, expected, gradients, expected_gradients = both(inputs, arrays)
     assert storage_of(result) == STORAGE[signature[-1]] == (requested(settings) or form.result)
     np.testing.assert_allclose(on_host(result), expected, rtol=1e-6)
-    stypes = gradient_storage(operator, form, inputs, storage_of(result))
+    stypes = gradient_storage(operator, form, list(map(storage_of, inputs)), storage_of(result))
     for i in wanted:
         assert storage_of(gradients[i]) == stypes[i]
         np.testing.assert_allclose(on_host(gradients[i]), expected_gradients[i], rtol=1e-6)
@@ -114,7 +114,7 @@ def on_host(array):
 
 
 def test_every_form_belongs_to_an_operator_under_its_own_name():
-    assert [name for name in FORMS if OPERATORS[name].name != name] == []
+    assert [name for name in (*FORMS, *_STORING) if OPERATORS[name].name != name] == []
 
 
 def test_every_form_on_stored_values_alone_maps_zero_to_zero():
