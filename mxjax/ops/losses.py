@@ -6,6 +6,7 @@ from typing import Any, Literal
 
 import jax
 import jax.numpy as jnp
+import numpy as np
 from jax import lax
 
 from mxjax._core.arrays import Array, as_index, require_float, wide_float
@@ -16,10 +17,16 @@ from mxjax._core.operator.rules import UNKNOWN, Slots, describe, tie, usual_dtyp
 
 __all__ = ["ctc_loss", "hawkesll", "softmax_cross_entropy"]
 
-_LOG_ZERO = -1e30  # finite, so that adding two impossible paths has a gradient
+LOG_ZERO = -1e30  # finite, so that adding two impossible paths has a gradient
 
 
-def _require_classes(classes: Array, count: int, name: str) -> None:
+def _whole(values: Any) -> np.ndarray:
+    """Concrete indices as integers in NumPy, so that checking them compiles nothing."""
+    array = np.asarray(values)
+    return np.nan_to_num(array.astype(np.float64)).clip(-(2**62), 2**62).astype(np.int64)
+
+
+def _require_classes(classes: Any, count: int, name: str) -> None:
     wrong = classes[(classes < 0) | (classes >= count)]
     require(not wrong.size, f"{name} {wrong[:1].sum()} is out of range for {count} classes")
 
@@ -49,7 +56,7 @@ def _cross_entropy_shapes(inputs: Slots, outputs: Slots, settings: Settings) -> 
     "softmax_cross_entropy",
     shapes=_cross_entropy_shapes,
     dtypes=usual_dtypes(free=("label",)),
-    check_values=lambda inputs, settings: _require_classes(as_index(inputs[1]), inputs[0].shape[1], "label"),
+    check_values=lambda inputs, settings: _require_classes(_whole(inputs[1]), inputs[0].shape[1], "label"),
 )
 def softmax_cross_entropy(data: Array, label: Array) -> Array:
     """Sum `-log(softmax(data)[label])` over the rows of `data`, into an array of shape (1,).
@@ -70,18 +77,17 @@ def _ctc_shapes(inputs: Slots, outputs: Slots, settings: Settings) -> None:
     inputs["data_lengths"] = inputs["label_lengths"] = outputs[0] = (batch,)
 
 
-def _label_lengths(label: Array, given: Array | None, blank_label: str) -> Array:
+def label_lengths_of(label: Any, given: Any, blank_label: str) -> Any:
+    """The `given` lengths, or else those that padding marks, for NumPy's or JAX's arrays."""
     if given is not None:
-        return jnp.clip(as_index(given), 0, label.shape[1])
-    return jnp.cumprod(label != (0 if blank_label == "first" else -1), 1, jnp.int32).sum(1)
+        return given.astype(label.dtype).clip(0, label.shape[1])
+    return (label != (0 if blank_label == "first" else -1)).cumprod(1, np.int32).sum(1)
 
 
 def _check_ctc_labels(inputs: Sequence[Array], settings: Settings) -> None:
-    label = as_index(inputs[1])
-    lengths = _label_lengths(
-        label, inputs[-1] if settings["use_label_lengths"] else None, settings["blank_label"]
-    )
-    _require_classes(label[jnp.arange(label.shape[1])[None] < lengths[:, None]], inputs[0].shape[2], "label")
+    label, given = _whole(inputs[1]), _whole(inputs[-1]) if settings["use_label_lengths"] else None
+    lengths = label_lengths_of(label, given, settings["blank_label"])
+    _require_classes(label[np.arange(label.shape[1])[None] < lengths[:, None]], inputs[0].shape[2], "label")
 
 
 @jax.jit  # or each uncompiled call would compile its loop again
@@ -92,14 +98,14 @@ def _ctc_log_likelihood(logs: Array, label: Array, steps: Array, length: Array, 
 
     def step(reached: Array, inputs: tuple[Array, Array]) -> tuple[Array, None]:
         emitted, is_valid = inputs
-        earlier = jnp.pad(reached, (2, 0), constant_values=_LOG_ZERO)
-        ways = jnp.stack([reached, earlier[1:-1], jnp.where(may_skip, earlier[:-2], _LOG_ZERO)])
+        earlier = jnp.pad(reached, (2, 0), constant_values=LOG_ZERO)
+        ways = jnp.stack([reached, earlier[1:-1], jnp.where(may_skip, earlier[:-2], LOG_ZERO)])
         return jnp.where(is_valid, jax.nn.logsumexp(ways, 0) + emitted, reached), None
 
-    start = jnp.full(len(path), _LOG_ZERO, logs.dtype).at[0].set(0)
-    emissions = jnp.maximum(jnp.take(logs, path, 1, mode="clip"), _LOG_ZERO)
+    start = jnp.full(len(path), LOG_ZERO, logs.dtype).at[0].set(0)
+    emissions = jnp.maximum(jnp.take(logs, path, 1, mode="clip"), LOG_ZERO)
     reached, _ = lax.scan(step, start, (emissions, jnp.arange(len(logs), dtype=steps.dtype) < steps))
-    return jnp.logaddexp(reached[2 * length], jnp.where(length > 0, reached[2 * length - 1], _LOG_ZERO))
+    return jnp.logaddexp(reached[2 * length], jnp.where(length > 0, reached[2 * length - 1], LOG_ZERO))
 
 
 @operator(
@@ -140,10 +146,10 @@ def ctc_loss(
     steps = jnp.full(batch, count, jnp.int32) if data_lengths is None else as_index(data_lengths)
     valid = lax.broadcasted_iota(steps.dtype, (count, batch, 1), 0) < steps[None, :, None]
     logs = jax.nn.log_softmax(jnp.where(valid, data, 0).astype(wide_float(data.dtype)))
-    lengths = _label_lengths(label, label_lengths, blank_label)
+    lengths = label_lengths_of(label, label_lengths, blank_label)
     blank = 0 if blank_label == "first" else classes - 1
     likelihood = jax.vmap(_ctc_log_likelihood, (1, 0, 0, 0, None))(logs, label, steps, lengths, blank)
-    return jnp.where(likelihood < _LOG_ZERO / 2, 0, -likelihood).astype(data.dtype)
+    return jnp.where(likelihood < LOG_ZERO / 2, 0, -likelihood).astype(data.dtype)
 
 
 def _hawkes_shapes(inputs: Slots, outputs: Slots, settings: Settings) -> None:

@@ -18,7 +18,9 @@ from mxjax._core.operator.registry import operator
 from mxjax._core.operator.rules import UNKNOWN, Slots
 
 
-def _geometry(size: Shape, kernel: Shape, stride: Shape, pad: Shape, convention: str) -> tuple[Window, Shape]:
+def pooling_geometry(
+    size: Shape, kernel: Shape, stride: Shape, pad: Shape, convention: str
+) -> tuple[Window, Shape]:
     """The window, and how many of them there are along each axis."""
     require(len(kernel) == len(size), f"kernel {kernel} does not go with {len(size)} spatial axes")
     if convention == "same":
@@ -41,11 +43,11 @@ def _pooling_shapes(inputs: Slots, outputs: Slots, settings: Settings) -> None:
     last = is_channels_last(settings.get("layout"), rank)
     batch, channels, size = split_shape(inputs[0], rank, last)
     geometry = (settings[name] for name in ("kernel", "stride", "pad", "pooling_convention"))
-    positions = (1,) * rank if settings["global_pool"] else _geometry(size, *geometry)[1]
+    positions = (1,) * rank if settings["global_pool"] else pooling_geometry(size, *geometry)[1]
     outputs[0] = join_shape(batch, channels, positions, last)
 
 
-def _divisor(size: Shape, window: Window, positions: Shape, with_pad: bool) -> Array | np.ndarray:
+def window_sizes(size: Shape, window: Window, positions: Shape, with_pad: bool) -> Array | np.ndarray:
     """The number of items in each window. What hangs over the padding's end never counts."""
     arrays = np if math.prod(positions) <= MAX_LENGTH else jnp  # shape inference must not allocate much
     counts = []
@@ -81,7 +83,7 @@ def pooling(
     data = data if last else jnp.moveaxis(data, 1, -1)
     size = data.shape[1:-1]
     geometry = (size, (), (), "valid") if global_pool else (kernel, stride, pad, pooling_convention)
-    window, positions = _geometry(size, *geometry)
+    window, positions = pooling_geometry(size, *geometry)
     if pool_type == "max":
         output = window_max(data, window, positions)
     elif pool_type == "lp":
@@ -92,7 +94,9 @@ def pooling(
     else:
         output = window_sum(data.astype(wide_float(data.dtype)), window, positions)
         if pool_type == "avg":
-            output /= _divisor(size, window, positions, count_include_pad is not False).astype(output.dtype)
+            output /= window_sizes(size, window, positions, count_include_pad is not False).astype(
+                output.dtype
+            )
     output = output.astype(data.dtype)
     return output if last else jnp.moveaxis(output, -1, 1)
 
@@ -117,7 +121,7 @@ def pooling_v1(
     data = jnp.moveaxis(data, 1, -1)
     size = data.shape[1:-1]
     geometry = (size, (), (), "valid") if global_pool else (kernel, stride, pad, pooling_convention)
-    window, positions = _geometry(size, *geometry)
+    window, positions = pooling_geometry(size, *geometry)
     if pool_type == "max":
         output = _max_of_every_tie(
             pad_size(data, [(p, p) for p in window.pad]), Window.of(window.kernel, window.stride), positions

@@ -64,14 +64,19 @@ def parameter_count(input_size: int, settings: Settings) -> int:
     return directions * (first + later * (settings["num_layers"] - 1))
 
 
+def layer_shapes(input_size: int, settings: Settings) -> list[list[Shape]]:
+    """The shapes of the matrices of each layer and direction, in the order of the states."""
+    directions = _directions(settings)
+    sizes = [input_size] + [directions * _output_size(settings)] * (settings["num_layers"] - 1)
+    return [_matrix_shapes(size, settings) for size in sizes for _ in range(directions)]
+
+
 def unpack_weights(parameters: Array, input_size: int, settings: Settings) -> list[Weights]:
     """Cut the flat vector into the weights of each layer and direction, in the order of the states.
 
     The vector holds every matrix first, and then every bias. `settings` are those of `rnn`.
     """
-    directions = _directions(settings)
-    sizes = [input_size] + [directions * _output_size(settings)] * (settings["num_layers"] - 1)
-    layers = [_matrix_shapes(size, settings) for size in sizes for _ in range(directions)]
+    layers = layer_shapes(input_size, settings)
     lengths = [math.prod(shape) for shapes in layers for shape in shapes]
     *flat, rest = lax.split(parameters, [*lengths, parameters.size - sum(lengths)])
     pieces, biases = iter(flat), rest.reshape(len(layers), 2, -1)

@@ -4,11 +4,16 @@ A NumPy form is a faster form of an operator's definition, and is tested against
 calls that it accepts. Every other call, and so every bad one, goes to the definition.
 """
 
-from mxjax._core.numpy_forms import (  # noqa: F401 (importing registers the forms)
+from mxjax._core.numpy_forms import (  # noqa: F401 (importing registers the forms)  # noqa: F401
     binary,
+    convolutions,
     creation,
     gathering,
+    losses,
+    normalization,
+    pools,
     products,
+    recurrent,
     reductions,
     samplers,
     shapes,
