@@ -29,7 +29,7 @@ def amp_cast(data: Array, *, dtype: DType) -> Array:
     return convert(data, dtype) if data.dtype.name in AMP_DTYPES else data
 
 
-def _multicast_targets(dtypes: Sequence[str], cast_narrow: bool) -> list[str]:
+def multicast_targets(dtypes: Sequence[str], cast_narrow: bool) -> list[str]:
     low = [dtype for dtype in dtypes if dtype in ("float16", "bfloat16")]
     if cast_narrow and low:
         common = low[-1]
@@ -45,7 +45,7 @@ def _multicast_targets(dtypes: Sequence[str], cast_narrow: bool) -> list[str]:
 def _multicast_dtypes(inputs: Slots, outputs: Slots, settings: Settings) -> None:
     require(len(inputs) > 0, f"num_outputs must be positive, not {settings['num_outputs']}")
     if all(inputs):
-        for i, dtype in enumerate(_multicast_targets(inputs.values, settings["cast_narrow"])):
+        for i, dtype in enumerate(multicast_targets(inputs.values, settings["cast_narrow"])):
             outputs[i] = dtype
 
 
@@ -67,4 +67,4 @@ def amp_multicast(*data: Array, num_outputs: int, cast_narrow: bool = False) -> 
 
     That dtype is the widest among them, or with `cast_narrow` the narrowest.
     """
-    return tuple(map(convert, data, _multicast_targets([x.dtype.name for x in data], cast_narrow)))
+    return tuple(map(convert, data, multicast_targets([x.dtype.name for x in data], cast_narrow)))

@@ -55,7 +55,7 @@ def _multinomial_dtypes(inputs: Slots, outputs: Slots, settings: Settings) -> No
         tie((inputs, 0), (outputs, 1))
 
 
-def _exact_integers(dtype: np.dtype) -> int:
+def exact_integers(dtype: np.dtype) -> int:
     """How many integers, counting from 0, a dtype holds without a gap."""
     if jnp.issubdtype(dtype, jnp.floating):
         return 2 ** (jnp.finfo(dtype).nmant + 1) + 1
@@ -79,7 +79,7 @@ def sample_multinomial(
     require_float(data)
     *batch, classes = data.shape
     dtype = real_dtype(dtype)
-    require(0 < classes <= _exact_integers(dtype), f"{dtype} cannot number {classes} classes")
+    require(0 < classes <= exact_integers(dtype), f"{dtype} cannot number {classes} classes")
     rows = data.reshape(-1, classes)
 
     def draw(key: Key, chances: Array) -> Array:

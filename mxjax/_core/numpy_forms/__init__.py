@@ -5,6 +5,7 @@ calls that it accepts. Every other call, and so every bad one, goes to the defin
 """
 
 from mxjax._core.numpy_forms import (  # noqa: F401 (importing registers the forms)  # noqa: F401
+    attention,
     binary,
     convolutions,
     creation,

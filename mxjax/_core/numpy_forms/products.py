@@ -50,7 +50,8 @@ def _for_blas(x: Array) -> Array:
     return x if min(x.strides[-2:]) == x.itemsize else np.ascontiguousarray(x)
 
 
-def _product(a: Array, b: Array, transpose_a: bool, transpose_b: bool) -> tuple[Array, Any]:
+def product(a: Array, b: Array, transpose_a: bool, transpose_b: bool) -> tuple[Array, Any]:
+    """The product of two matrices, or of two equally long stacks of them, and its pullback."""
     left, right = a.mT if transpose_a else a, b.mT if transpose_b else b
     return _matmul(left, right), lambda needed, g: (
         (_matmul(right, g.mT) if transpose_a else _matmul(g, right.mT)) if needed[0] else None,
@@ -64,7 +65,7 @@ def _is_dense(settings: Any, inputs: Any) -> bool:
 
 @float_form(ops.dot, when=_is_dense)
 def _dot(a: Array, b: Array, *, transpose_a: bool, transpose_b: bool, forward_stype: Any) -> Result:
-    y, pullback = _product(
+    y, pullback = product(
         _as_matrix(a, transpose_a), _as_matrix(b, not transpose_b), transpose_a, transpose_b
     )
     if a.ndim == b.ndim == 2:
@@ -78,7 +79,7 @@ def _dot(a: Array, b: Array, *, transpose_a: bool, transpose_b: bool, forward_st
 
 @float_form(ops.batch_dot, when=_is_dense)
 def _batch_dot(a: Array, b: Array, *, transpose_a: bool, transpose_b: bool, forward_stype: Any) -> Result:
-    y, pullback = _product(a, b, transpose_a, transpose_b)
+    y, pullback = product(a, b, transpose_a, transpose_b)
     return (y,), pullback
 
 
@@ -86,5 +87,5 @@ def _batch_dot(a: Array, b: Array, *, transpose_a: bool, transpose_b: bool, forw
     ops.linalg_gemm2, when=lambda settings, inputs: settings["axis"] in (-2, len(inputs[0].shape) - 2)
 )
 def _gemm2(a: Array, b: Array, *, transpose_a: bool, transpose_b: bool, alpha: float, axis: int) -> Result:
-    y, pullback = _product(a, b, transpose_a, transpose_b)
+    y, pullback = product(a, b, transpose_a, transpose_b)
     return ((y,), pullback) if alpha == 1 else ((alpha * y,), lambda needed, g: pullback(needed, alpha * g))

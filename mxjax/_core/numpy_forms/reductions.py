@@ -14,6 +14,7 @@ from mxjax._core.numpy_forms.common import (
     cached,
     filled,
     float_form,
+    floats,
     masked,
     no_gradient,
     numbers,
@@ -98,6 +99,10 @@ def _has_elements(settings: Settings, inputs: Sequence[Any]) -> bool:
     return 0 not in inputs[0].shape and numbers(settings, inputs)
 
 
+def _has_axis(settings: Settings, inputs: Sequence[Any]) -> bool:
+    return -len(inputs[0].shape) <= (settings["axis"] or 0) < len(inputs[0].shape)
+
+
 def _is_norm(order: int) -> Callable[[Settings, Sequence[Any]], bool]:
     return lambda settings, inputs: (
         settings["ord"] == order
@@ -132,6 +137,29 @@ def _argmax_channel(x: Array) -> Result:
     return _argmax(x, axis=1, keepdims=False)
 
 
+@float_form(
+    ops.cumsum, when=lambda settings, inputs: settings["dtype"] is None and _has_axis(settings, inputs)
+)
+def _cumsum(x: Array, *, axis: int | None, dtype: None) -> Result:
+    shape = x.shape
+    return (x.cumsum(axis, np.float64).astype(x.dtype),), lambda needed, g: (
+        np.flip(np.flip(g, axis).cumsum(axis, np.float64), axis).astype(g.dtype).reshape(shape),
+    )
+
+
+@numpy_form(
+    ops.all_finite, ops.multi_all_finite, when=lambda settings, inputs: inputs and floats(settings, inputs)
+)
+def _all_finite(*arrays: Array, **_: Any) -> Result:
+    return (np.array([all(np.isfinite(x).all() for x in arrays)], np.float32),), no_gradient
+
+
+@numpy_form(ops.multi_sum_sq, when=lambda settings, inputs: inputs and floats(settings, inputs))
+def _multi_sum_sq(*arrays: Array, num_arrays: int) -> Result:
+    sums = [np.square(x, dtype=np.promote_types(x.dtype, np.float32)).sum() for x in arrays]
+    return (np.array(sums, np.float32),), no_gradient
+
+
 _SHORT_SORT = 256
 """Up to so many elements, packing positions into keys costs more than it saves."""
 
@@ -160,7 +188,7 @@ def _first(rows: Array, count: int, is_ascend: bool) -> Array:
 
 def _can_order(settings: Settings, inputs: Sequence[Any]) -> bool:
     shape, axis, dtype = inputs[0].shape, settings["axis"], settings.get("dtype", "int32")
-    if not _has_elements(settings, inputs) or not -len(shape) <= (axis or 0) < len(shape):
+    if not _has_elements(settings, inputs) or not _has_axis(settings, inputs):
         return False
     length = math.prod(shape) if axis is None else shape[axis]
     return dtype != "bfloat16" and settings.get("k", 0) <= length <= _largest_position(dtype) + 1

@@ -12,19 +12,23 @@ from mxjax._core.arrays import Shape, at_least_vector
 from mxjax._core.numpy_forms.common import Array, Result, floats, no_gradient, same_gradient
 from mxjax._core.numpy_forms.registry import numpy_form
 from mxjax._core.operator.attributes import Settings
+from mxjax.ops.random_indices import exact_integers
 
 _ABOVE_MINUS_ONE = np.nextafter(np.float32(-1), np.float32(0))
 
 
-def _unit(key: Array, shape: Shape, dtype: Any = np.float32) -> Array:
-    """What `jax.random.uniform` gives, as a vector: random bits as the mantissa of a number from 1 to 2."""
-    one = np.ones((), dtype)
-    bits = threefry.random_bits(key, 8 * one.itemsize, (math.prod(shape),))
+def _to_unit(bits: Array) -> Array:
+    """Turn bits in place into `jax.random.uniform`'s numbers: the mantissa of 1.x, less 1."""
+    one = np.ones((), f"f{bits.itemsize}")
     bits >>= 12 if one.itemsize == 8 else 9
     bits |= one.view(bits.dtype)
-    samples = bits.view(dtype)
+    samples = bits.view(one.dtype)
     samples -= 1
     return samples
+
+
+def _unit(key: Array, shape: Shape, dtype: Any) -> Array:
+    return _to_unit(threefry.random_bits(key, 8 * np.dtype(dtype).itemsize, (math.prod(shape),)))
 
 
 def _scale_and_shift(samples: Array, scale: Any, shift: Any) -> Array:
@@ -44,7 +48,7 @@ def _uniform(key: Array, shape: Shape, wide: Any, low: float, high: float) -> Ar
 
 
 def _normal(key: Array, shape: Shape, wide: Any, loc: float, scale: float) -> Array:
-    samples = _unit(key, shape)
+    samples = _unit(key, shape, wide)
     samples *= 2
     samples += _ABOVE_MINUS_ONE
     samples = threefry.erf_inv(samples)
@@ -93,6 +97,52 @@ def _shuffle(x: Array, *, key: Array) -> Result:
         key, subkey = threefry.split(key)
         order = order[threefry.random_bits(subkey, 32, order.shape).argsort(kind="stable")]
     return (x[order],), lambda needed, g: (g[order.argsort()],)
+
+
+_BLOCK = 16
+
+
+def _running_sums(rows: Array) -> Array:
+    """`rows.cumsum(1)`, rounded as by XLA's CPU code, which adds within blocks and then across them."""
+    count, length = rows.shape
+    if length <= _BLOCK:
+        return rows.cumsum(1)
+    padded = np.concatenate([rows, np.zeros((count, -length % _BLOCK), rows.dtype)], 1)
+    blocks = padded.reshape(count, -1, _BLOCK).cumsum(2)
+    blocks[:, 1:] += _running_sums(blocks[:, :, -1])[:, :-1, None]
+    return blocks.reshape(count, -1)[:, :length]
+
+
+def _can_choose(settings: Settings, inputs: Sequence[Any]) -> bool:
+    shape, dtype = inputs[0].shape, settings["dtype"]
+    is_usual = dtype not in ("bool", "bfloat16") and inputs[0].dtype == np.float32 and shape
+    return is_usual and min(shape + settings["shape"]) > 0 and shape[-1] <= exact_integers(np.dtype(dtype))
+
+
+@numpy_form(ops.sample_multinomial, when=_can_choose)
+def _multinomial(x: Array, *, shape: Shape, get_prob: bool, dtype: str, key: Array) -> Result:
+    rows, result = x.reshape(-1, x.shape[-1]), (*x.shape[:-1], *shape) or (1,)
+    keys, counters = (
+        threefry.split(key, len(rows)).T[:, :, None],
+        np.arange(math.prod(shape), dtype=np.uint32),
+    )
+    sums = _running_sums(rows)
+    levels = sums[:, -1:] * (
+        1 - _to_unit(np.bitwise_xor(*threefry.threefry2x32(keys, np.uint32(0), counters)))
+    )
+    drawn = np.array([row.searchsorted(level) for row, level in zip(sums, levels)])
+    samples = drawn.astype(dtype).reshape(result)
+    if not get_prob:
+        return (samples,), no_gradient
+    index = np.arange(len(rows))[:, None], np.minimum(drawn, rows.shape[1] - 1)
+    chances = rows[index]
+
+    def pullback(needed: Any, _: Array, g: Array) -> Any:
+        gradient = np.zeros(rows.shape, g.dtype)
+        np.add.at(gradient, index, g.reshape(chances.shape) / chances)
+        return (gradient.reshape(x.shape),)
+
+    return (samples, np.log(chances).reshape(result)), pullback
 
 
 def _can_drop(settings: Settings, inputs: Sequence[Any]) -> bool:

@@ -27,7 +27,7 @@ from mxjax._core.numpy_forms.registry import NumpyForm, numpy_form
 from mxjax._core.operator.attributes import Settings
 from mxjax._core.threefry import CHUNK, polynomial
 from mxjax.ops.activations import SELU_ALPHA, SELU_SCALE, align_slopes
-from mxjax.ops.casts import AMP_DTYPES
+from mxjax.ops.casts import AMP_DTYPES, multicast_targets
 
 Formula = Callable[[Array], Array]
 Gradient = Callable[[Array, Array], Array]
@@ -119,7 +119,7 @@ _ROUNDINGS: dict[Any, Formula] = {
 _FOR_FLOATS: dict[Any, NumpyForm] = {
     ops.reciprocal: _from_output(np.reciprocal, lambda g, y: -g * y * y),
     ops.sqrt: _from_output(np.sqrt, lambda g, y: g * (0.5 / y)),
-    ops.rsqrt: _from_output(lambda x: 1 / np.sqrt(x), lambda g, y: -0.5 * g * y * y * y),
+    ops.rsqrt: _from_input(lambda x: 1 / np.sqrt(x), lambda g, x: -0.5 * g / (x * np.sqrt(x))),
     ops.exp: _from_output(np.exp, np.multiply),
     ops.expm1: _from_output(np.expm1, lambda g, y: g * (y + 1)),
     ops.log: _from_input(np.log, np.divide),
@@ -260,10 +260,17 @@ def _can_cast(settings: Settings, inputs: Sequence[Any]) -> bool:
 
 @numpy_form(ops.cast, when=_can_cast)
 def _cast(x: Array, *, dtype: str) -> Result:
-    source = x.dtype
-    return (convert(x, dtype),), lambda needed, g: (convert(g, source),)
+    source, y = x.dtype, convert(x, dtype)
+    return (y,), (lambda needed, g: (convert(g, source),)) if y.dtype.kind == "f" else no_gradient
 
 
 @numpy_form(ops.amp_cast, when=_can_cast)
 def _amp_cast(x: Array, *, dtype: str) -> Result:
     return _cast(x, dtype=dtype) if x.dtype.name in AMP_DTYPES else _identity(x)
+
+
+@numpy_form(ops.amp_multicast, when=numbers_or_bools)
+def _amp_multicast(*arrays: Array, num_outputs: int, cast_narrow: bool) -> Result:
+    sources = [x.dtype.name for x in arrays]
+    outputs = list(map(convert, arrays, multicast_targets(sources, cast_narrow)))
+    return outputs, lambda needed, *cotangents: list(map(convert, cotangents, sources))
