@@ -91,12 +91,12 @@ class LossScaler:
         return *keep_if_finite(grads, (new_params, new_state), (params, optimizer_state)), self.adjust(grads)
 
 
-def advanced(scaler: LossScaler, finite: Array) -> LossScaler:
-    """The scaler after a step whose gradients were `finite`, or not."""
+def advanced(scaler: LossScaler, finite: Any, xp: Any = jnp) -> LossScaler:
+    """The scaler after a step whose gradients were `finite`, or not. `xp` may be NumPy."""
     grows = scaler.good_steps + 1 >= scaler.growth_interval
-    scale = jnp.where(finite, jnp.where(grows, scaler.scale * 2, scaler.scale), scaler.scale / 2)
+    scale = xp.where(finite, xp.where(grows, scaler.scale * 2, scaler.scale), scaler.scale / 2)
     return dataclasses.replace(
         scaler,
-        scale=jnp.clip(scale, SMALLEST_SCALE, scaler.max_scale),
-        good_steps=jnp.where(finite & ~grows, scaler.good_steps + 1, 0),
+        scale=xp.clip(scale, SMALLEST_SCALE, scaler.max_scale),
+        good_steps=xp.where(finite & ~grows, scaler.good_steps + 1, 0),
     )

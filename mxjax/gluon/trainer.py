@@ -1,8 +1,6 @@
 """`Trainer`, which applies an optimizer to parameters."""
 
 import math
-import os
-import warnings
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -13,12 +11,11 @@ from mxjax._core.formats import files
 from mxjax.base import BadValueError, check, check_type
 from mxjax.context import Context
 from mxjax.gluon.parameter import Parameter, ParameterDict
+from mxjax.kvstore.choosing import choose_store, configure_store, is_distributed
 from mxjax.ndarray import NDArray
 from mxjax.optimizer.updater import load_states, save_states
 
 __all__ = ["Trainer"]
-
-_LARGEST_ON_LOCAL_STORE = 16 * 1024 * 1024  # items in one parameter
 
 
 class _TrainerWarning(MXNetError, UserWarning):
@@ -109,7 +106,7 @@ class Trainer:
         """Someone else has written to a parameter, so the store's copy is out of date."""
         if not self._update_on_kvstore or param in self._params_to_init:
             return
-        own = isinstance(self._kvstore_params["kvstore"], str) and "dist" not in self._kvstore.type
+        own = isinstance(self._kvstore_params["kvstore"], str) and not is_distributed(self._kvstore)
         if own and not self._contains_sparse_weight:  # of a sparse weight, only the store has every row
             self._reset_kvstore()  # as in MXNet, the optimizer's states start again
         else:
@@ -117,34 +114,19 @@ class Trainer:
             self._params_to_init.append(param)
 
     def _init_kvstore(self) -> None:
-        store, on_store = self._kvstore_params["kvstore"], self._kvstore_params["update_on_kvstore"]
-        distributed = "dist" in (store if isinstance(store, str) else getattr(store, "type", ""))
-        if self._contains_sparse_weight or (self._contains_sparse_grad and distributed):
-            if store is None or on_store is False:
+        store, asked = self._kvstore_params["kvstore"], self._kvstore_params["update_on_kvstore"]
+        on_store = False if asked is None and self._contains_sparse_grad else asked
+        if self._contains_sparse_weight or (self._contains_sparse_grad and is_distributed(store)):
+            if store is None or asked is False:
                 raise BadValueError("sparse weights and distributed sparse gradients need update_on_kvstore")
-            on_store = True
-        elif isinstance(store, str) and len(self._contexts) <= 1 and not distributed:
-            store = None
-        elif on_store is None:
-            largest = max((math.prod(param.shape or ()) for param in self._params), default=0)
-            on_store = (
-                os.environ.get("MXNET_UPDATE_ON_KVSTORE", "1") != "0"
-                and not self._contains_sparse_grad
-                and not (store == "local" and largest > _LARGEST_ON_LOCAL_STORE)
-            )
+            store, on_store = kv.create(store) if isinstance(store, str) else store, True
+        sizes = (math.prod(param.shape or ()) for param in self._params)
+        store, on_store = choose_store(store, len(self._contexts) > 1, sizes, on_store)
+        if store is not None and not on_store and (asked or self._contains_sparse_weight):
+            raise BadValueError(f"a {store.type} kvstore cannot run the optimizer")
+        configure_store(store, self._compression_params, self._optimizer if on_store else None, stacklevel=4)
         if store is not None:
-            store = kv.create(store) if isinstance(store, str) else store
-            if not store.is_capable("optimizer"):
-                if self._kvstore_params["update_on_kvstore"] or self._contains_sparse_weight:
-                    raise BadValueError(f"a {store.type} kvstore cannot run the optimizer")
-                on_store = False
-            if self._compression_params:
-                store.set_gradient_compression(self._compression_params)
-            if on_store:
-                store.set_optimizer(self._optimizer)
             self._kvstore, self._update_on_kvstore = store, on_store
-        elif self._compression_params:
-            warnings.warn("compression_params is unused, as no gradient goes through a store", stacklevel=4)
         self._kv_initialized = True
 
     def _init_params(self) -> None:

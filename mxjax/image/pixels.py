@@ -53,6 +53,8 @@ def pixels_of(src: Any) -> np.ndarray:
 
 def like(src: Any, pixels: np.ndarray, out: NDArray | None = None) -> NDArray:
     """`pixels` in the context of `src`, or written into `out`."""
+    if not isinstance(src, NDArray | None) and np.may_share_memory(pixels, src):
+        pixels = pixels.copy()  # the caller may write to its NumPy image later
     image = from_host(pixels, getattr(src, "context", None) or cpu())
     return image if out is None else image.copyto(out)
 

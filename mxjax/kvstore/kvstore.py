@@ -14,8 +14,8 @@ from mxjax._core.formats.files import PathLike
 from mxjax.base import BadTypeError, _as_list
 from mxjax.context import cpu
 from mxjax.kvstore import distributed
-from mxjax.kvstore.base import KVStoreBase
 from mxjax.kvstore.compression import TwoBit
+from mxjax.kvstore.interface import KVStoreBase
 from mxjax.ndarray import NDArray
 from mxjax.optimizer.base import Index, Optimizer
 from mxjax.optimizer.updater import Updater, load_states, save_states

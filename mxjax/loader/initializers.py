@@ -90,7 +90,7 @@ def resolve(given: Any, default: Initializer | None = None) -> Initializer:
     if callable(text):
         return text
     try:
-        name, options = json.loads(text) if text.startswith("[") else (text, {})
+        name, options = json.loads(text) if text.startswith("[") else (text, dict[str, Any]())
         if options.get("init", "") is None:
             options["init"] = default
         return named(name.lower(), **options)

@@ -14,6 +14,7 @@ from mxjax.context import cpu
 from mxjax.initializer import InitDesc, _refuse_class
 from mxjax.io import DataDesc
 from mxjax.kvstore import KVStore
+from mxjax.kvstore.choosing import configure_store
 from mxjax.module import checkpoints, updating
 from mxjax.module.base_module import SGD_PARAMS, UNIFORM, BaseModule, _check_input_names, _parse_data_desc
 from mxjax.module.checkpoints import Params
@@ -302,14 +303,9 @@ class Module(BaseModule):
                     stacklevel=2,
                 )
             optimizer.idx2name = optimizer.idx2name or names
+        configure_store(store, self._compression_params, optimizer if on_store else None, stacklevel=2)
         if store:
-            if self._compression_params:
-                store.set_gradient_compression(self._compression_params)
-            if on_store:
-                store.set_optimizer(optimizer)
             updating.fill_store(store, self._exec_group, arg_params)
-        elif self._compression_params:
-            warnings.warn("compression_params is unused, as no gradient goes through a store", stacklevel=2)
         self._optimizer, self._kvstore, self._update_on_kvstore = optimizer, store, on_store
         self._updater = None if on_store else opt.get_updater(optimizer)
         self._positions = {name: i for i, name in enumerate(self._param_names)}

@@ -1,32 +1,21 @@
 """Choosing a module's store, and updating the replicas of its parameters with or without one."""
 
-import os
 import warnings
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from mxjax.base import BadTypeError
-from mxjax.kvstore import KVStore, KVStoreBase, create
+from mxjax.kvstore import KVStore
+from mxjax.kvstore.choosing import choose_store
 from mxjax.module.executor_group import DataParallelExecutorGroup
 from mxjax.ndarray import NDArray
 from mxjax.optimizer import Optimizer
 
-_LARGEST_ON_LOCAL_STORE = 16 * 2**20
-"""MXNet updates larger weights on the devices. That choice shows in the keys of saved optimizer states."""
-
 
 def _create_kvstore(kvstore: Any, num_device: int, arg_params: Mapping[str, NDArray]) -> tuple[Any, bool]:
     """The store, or None if none is needed, and whether it is to run the optimizer."""
-    if not isinstance(kvstore, str | KVStoreBase | None):
-        raise BadTypeError(f"kvstore must be a KVStore, its name or None, not {type(kvstore).__name__}")
     if isinstance(kvstore, str) and kvstore.lower() in Optimizer.opt_registry:  # MXNet lets it pass
         warnings.warn(f"{kvstore!r} was given as the kvstore; write optimizer={kvstore!r}", stacklevel=3)
-    if kvstore is None or (isinstance(kvstore, str) and num_device == 1 and "dist" not in kvstore):
-        return None, False
-    store = create(kvstore) if isinstance(kvstore, str) else kvstore
-    too_large = kvstore == "local" and any(x.size > _LARGEST_ON_LOCAL_STORE for x in arg_params.values())
-    wanted = os.environ.get("MXNET_UPDATE_ON_KVSTORE", "1") != "0"
-    return store, wanted and not too_large and store.is_capable(KVStoreBase.OPTIMIZER)
+    return choose_store(kvstore, num_device > 1, (x.size for x in arg_params.values()))
 
 
 def fill_store(store: Any, group: DataParallelExecutorGroup, arg_params: Mapping[str, NDArray]) -> None:

@@ -5,8 +5,8 @@ from typing import Any
 
 from mxjax import ndarray as nd
 from mxjax import symbol as sym
-from mxjax._recurrence.steps import Step, activate
-from mxjax._recurrence.unrolling import Unrolling
+from mxjax._core.recurrence.steps import Step, activate
+from mxjax._core.recurrence.unrolling import Unrolling
 from mxjax.base import check
 from mxjax.ndarray import NDArray
 from mxjax.symbol import Symbol
@@ -120,7 +120,7 @@ class BaseRNNCell:
         The outputs are one symbol if `merge_outputs`, a list if it is False, and either if it is None.
         """
         self.reset()
-        run = Unrolling(length, layout, merge_outputs)
+        run = Unrolling(sym, length, layout, merge_outputs)
         return self._unroll(run, inputs, self.begin_state() if begin_state is None else begin_state)
 
     def _unroll(self, run: Unrolling, inputs: Any, states: Any) -> Step:

@@ -5,8 +5,8 @@ from functools import reduce
 from typing import Any
 
 from mxjax import symbol as sym
-from mxjax._recurrence.steps import Step, divide, step_stack, zone_out
-from mxjax._recurrence.unrolling import Unrolling, plus_residual, unwrapped
+from mxjax._core.recurrence.steps import Step, divide, step_stack, zone_out
+from mxjax._core.recurrence.unrolling import Unrolling, plus_residual, unwrapped
 from mxjax.base import check, numeric_types
 from mxjax.ndarray import NDArray
 from mxjax.rnn.base import BaseRNNCell, RNNParams, StateInfo, Weights
@@ -155,7 +155,7 @@ class ResidualCell(ModifierCell):
 
     def __call__(self, inputs: Symbol, states: Any) -> Step:
         output, states = self.base_cell(inputs, states)
-        return plus_residual(output, inputs), states
+        return plus_residual(sym, output, inputs), states
 
     def _unroll(self, run: Unrolling, inputs: Any, states: Any) -> Step:
         return run.residual(self.base_cell, inputs, states)

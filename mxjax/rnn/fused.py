@@ -7,8 +7,8 @@ from typing import Any
 from mxjax import ndarray as nd
 from mxjax import symbol as sym
 from mxjax._core.packed_rnn import PackedRNN
-from mxjax._recurrence.steps import MODES, Step, divide
-from mxjax._recurrence.unrolling import Unrolling
+from mxjax._core.recurrence.steps import MODES, Step, divide
+from mxjax._core.recurrence.unrolling import Unrolling
 from mxjax.base import check
 from mxjax.initializer import FusedRNN
 from mxjax.ndarray import NDArray

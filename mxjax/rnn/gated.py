@@ -5,7 +5,7 @@ from functools import partial
 from typing import Any
 
 from mxjax import symbol as sym
-from mxjax._recurrence import steps
+from mxjax._core.recurrence import steps
 from mxjax.initializer import LSTMBias
 from mxjax.rnn.base import BaseRNNCell, RNNParams, StateInfo
 from mxjax.symbol import Symbol

@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 from mxjax import symbol as sym
-from mxjax._recurrence.steps import Step
+from mxjax._core.recurrence.steps import Step
 from mxjax.base import _as_list
 from mxjax.model import load_checkpoint, save_checkpoint
 from mxjax.ndarray import NDArray

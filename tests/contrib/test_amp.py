@@ -175,3 +175,18 @@ def test_convert_bucketing_module_converts_old_and_new_buckets(cast):
         for each in (module, half):
             each.forward(batch)
         assert [each.get_outputs()[0].asscalar() for each in (module, half)] == [2049 + key, 2048 + key]
+
+
+@pytest.mark.parametrize("value", [1.0, np.inf, np.nan])
+def test_an_overflow_is_found_among_gradients_of_any_dtype_and_storage(value):
+    params = [
+        mx.gluon.Parameter("a", shape=(2, 1), grad_stype="row_sparse"),
+        mx.gluon.Parameter("b", shape=(2,), dtype="float16"),
+    ]
+    for param in params:
+        param.initialize(mx.init.One())
+    params[1].grad()[0] = value
+    scaler = amp.loss_scaler.LossScaler()
+    assert (scaler.has_overflow(params), scaler.loss_scale) == (
+        (False, 2**16) if value == 1 else (True, 2**15)
+    )

@@ -57,3 +57,14 @@ def test_one_image_and_a_batch_turn_as_in_mxnet(zoom, recorded):
     for shape in ((1, 3, 4), (1, 1, 3, 4)):
         turned = mx.image.imrotate(mx.nd.array(np.arange(12).reshape(shape)), 30, **zoom)
         np.testing.assert_allclose(turned.asnumpy().ravel()[:4], recorded, atol=1e-5)
+
+
+@pytest.mark.parametrize(
+    "call",
+    [lambda x: mx.img.imresize(x, 1, 2), lambda x: mx.img.resize_short(x, 1), mx.img.HorizontalFlipAug(1)],
+)
+def test_a_result_does_not_follow_later_writes_to_a_numpy_image(call):
+    pixels = np.ones((2, 1, 3), "uint8")
+    result = call(pixels)
+    pixels[:] = 0
+    np.testing.assert_array_equal(result.asnumpy(), 1)

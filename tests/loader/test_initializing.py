@@ -87,3 +87,23 @@ def test_mistakes_are_named(shapes, initializer, message):
 def test_an_argument_of_the_wrong_kind_is_named(call, message):
     with pytest.raises(MXNetError, match=message):
         call()
+
+
+@pytest.mark.parametrize(
+    ("initializer", "from_seed", "from_key"),
+    [
+        (mxjax.init.Uniform(), 0.0476924, 0.0510406),
+        (mxjax.init.Normal(2), 2.4794142, 2.2022204),
+        (mxjax.init.Xavier(), 0.3731741, 0.3993726),
+        (mxjax.init.MSRAPrelu(), 0.5378605, 0.4777287),
+        (mxjax.init.Orthogonal(), 0.7726725, 0.5872616),
+    ],
+)
+def test_a_seed_or_a_key_gives_the_numbers_of_the_first_release(initializer, from_seed, from_key):
+    shape = (3, 2, 2, 2)
+    mxjax.random.seed(3)
+    initializer._init_weight("x", array := mxjax.nd.zeros(shape))
+    net = sym.var("data") + sym.var("x", init=initializer)
+    keyed = mxjax.initialize(net, jax.random.key(1), {"data": shape}).params["x"]
+    found = array.asnumpy().flat[0], abs(keyed.ravel()[0])  # the sign of a singular vector is LAPACK's choice
+    np.testing.assert_allclose(found, [from_seed, from_key], rtol=1e-5)

@@ -4,14 +4,12 @@ import logging
 from collections.abc import Sequence
 from typing import Any
 
-import jax
 import numpy as np
 
+from mxjax import ndarray as nd
 from mxjax.amp import scaling
 
 __all__ = ["LossScaler"]
-
-_all_finite, _advanced = jax.jit(scaling.all_finite), jax.jit(scaling.advanced)
 
 
 class LossScaler:
@@ -28,15 +26,14 @@ class LossScaler:
 
     def has_overflow(self, params: Sequence[Any]) -> bool:
         """Whether a gradient of these parameters is not finite. The scale moves on by one step."""
-        by_context: dict[Any, list[Any]] = {}
+        groups: dict[Any, list[Any]] = {}
         for grad in (grad for param in params for grad in param._grad or ()):
-            by_context.setdefault(grad.context, []).append(
-                (grad if grad.stype == "default" else grad.data).asjax()
-            )
-        overflow = not all(map(_all_finite, by_context.values()))
+            values = grad if grad.stype == "default" else grad.data
+            groups.setdefault((grad.context, grad.dtype), []).append(values)
+        overflow = not all(nd.multi_all_finite(*group, num_arrays=len(group)) for group in groups.values())
         now: Any = np.float32(self._loss_scale), np.int32(self._unskipped)
         state = scaling.LossScaler(now[0], now[1], self._scale_seq_len, self._max_loss_scale)
-        state = jax.device_get(_advanced(state, not overflow))
+        state = scaling.advanced(state, np.bool_(not overflow), np)
         if state.scale != self._loss_scale:
             logging.info("AMP: the loss scale is now %g", state.scale)
         self._loss_scale, self._unskipped = float(state.scale), int(state.good_steps)

@@ -17,8 +17,6 @@ _ROW = "{:>20}  {:>42} {:>15}"
 
 def summarize(block: "Block", inputs: Sequence[Any]) -> str:
     """Run a block, and describe each call of a layer."""
-    from mxjax.gluon.nn import HybridSequential, Sequential  # which import the blocks
-
     layers: dict[Any, None] = {}
     block.apply(layers.setdefault)
     calls: list[tuple[str, str, list[Parameter]]] = [("Input", _shapes(inputs), [])]
@@ -30,7 +28,7 @@ def summarize(block: "Block", inputs: Sequence[Any]) -> str:
     with contextlib.ExitStack() as hooks:
         for layer in layers:
             check(not getattr(layer, "_active", False), f"{layer.name} must not be hybridized for a summary")
-            if not isinstance(layer, Sequential | HybridSequential):
+            if not getattr(layer, "_only_a_list", False):
                 hooks.enter_context(layer.register_forward_hook(note))
         block(*inputs)
     used = [param for _, _, params in calls for param in params]

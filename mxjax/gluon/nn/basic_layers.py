@@ -38,6 +38,8 @@ __all__ = [
 class _Stack(Block):
     """A block that is a list of its children."""
 
+    _only_a_list = True  # so `summary` gives it no row
+
     def add(self, *blocks: Block) -> None:
         """Append blocks."""
         for block in blocks:

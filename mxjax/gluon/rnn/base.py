@@ -5,8 +5,8 @@ from typing import Any
 
 from mxjax import ndarray as nd
 from mxjax import symbol as sym
-from mxjax._recurrence.steps import Step, activate
-from mxjax._recurrence.unrolling import Unrolling, is_tensor, namespace
+from mxjax._core.recurrence.steps import Step, activate
+from mxjax._core.recurrence.unrolling import Unrolling
 from mxjax.base import check
 from mxjax.gluon.block import Block, HybridBlock
 from mxjax.gluon.parameter import ParameterDict
@@ -14,6 +14,17 @@ from mxjax.gluon.parameter import ParameterDict
 __all__ = ["RecurrentCell", "HybridRecurrentCell"]
 
 StateInfo = list[dict[str, Any]]
+
+
+def is_tensor(sequence: Any) -> bool:
+    """Whether it is one array or symbol."""
+    return isinstance(sequence, nd.NDArray | sym.Symbol)
+
+
+def namespace(sequence: Any) -> Any:
+    """`nd` or `sym`, whichever works on the sequence."""
+    check(sequence is not None, "unroll needs inputs")
+    return sym if isinstance(sequence if is_tensor(sequence) else sequence[0], sym.Symbol) else nd
 
 
 def zero_states(block: Any, inputs: Any, layout: str) -> list[Any]:
@@ -76,7 +87,7 @@ class RecurrentCell(Block):
         `valid_length` holds each sequence's length: later outputs are zero, and the states are from its end.
         """
         self.reset()
-        run = Unrolling(length, layout, merge_outputs, valid_length)
+        run = Unrolling(namespace(inputs), length, layout, merge_outputs, valid_length)
         inputs = run.formed(inputs, None)
         return self._unroll(
             run, inputs, zero_states(self, inputs, layout) if begin_state is None else begin_state

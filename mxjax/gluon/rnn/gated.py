@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 from typing import Any
 
-from mxjax._recurrence import steps
-from mxjax._recurrence.steps import Step
+from mxjax._core.recurrence import steps
+from mxjax._core.recurrence.steps import Step
 from mxjax.gluon.parameter import Parameter, ParameterDict
 from mxjax.gluon.rnn.base import HybridRecurrentCell, StateInfo
 

@@ -4,8 +4,8 @@ from collections.abc import Callable
 from typing import Any
 
 from mxjax import symbol as sym
-from mxjax._recurrence.steps import Step, divide, step_stack, zone_out
-from mxjax._recurrence.unrolling import Unrolling, unwrapped
+from mxjax._core.recurrence.steps import Step, divide, step_stack, zone_out
+from mxjax._core.recurrence.unrolling import Unrolling, unwrapped
 from mxjax.base import check, numeric_types
 from mxjax.gluon.parameter import ParameterDict
 from mxjax.gluon.rnn.base import HybridRecurrentCell, RecurrentCell, StateInfo

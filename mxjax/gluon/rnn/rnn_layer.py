@@ -5,13 +5,12 @@ from functools import partial
 from typing import Any
 
 from mxjax import ndarray as nd
-from mxjax._recurrence.steps import MODES
-from mxjax._recurrence.unrolling import is_tensor
+from mxjax._core.recurrence.steps import MODES
 from mxjax.base import BadValueError, check
 from mxjax.gluon.block import HybridBlock
 from mxjax.gluon.parameter import Parameter
 from mxjax.gluon.rnn import rnn_cell
-from mxjax.gluon.rnn.base import StateInfo, zero_states
+from mxjax.gluon.rnn.base import StateInfo, is_tensor, zero_states
 
 __all__ = ["RNN", "LSTM", "GRU"]
 

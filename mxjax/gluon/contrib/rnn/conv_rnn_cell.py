@@ -7,7 +7,7 @@ the size that the input's convolution gives; `h2h_kernel` is odd, so that theirs
 from collections.abc import Sequence
 from typing import Any
 
-from mxjax._recurrence import steps
+from mxjax._core.recurrence import steps
 from mxjax.gluon.nn.pooling import Sizes, per_axis, require_layout
 from mxjax.gluon.parameter import ParameterDict
 from mxjax.gluon.rnn.base import StateInfo

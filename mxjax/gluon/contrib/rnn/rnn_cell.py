@@ -2,12 +2,12 @@
 
 from typing import Any
 
-from mxjax._recurrence import steps
-from mxjax._recurrence.steps import Step
-from mxjax._recurrence.unrolling import Unrolling, namespace, unwrapped
+from mxjax._core.recurrence import steps
+from mxjax._core.recurrence.steps import Step
+from mxjax._core.recurrence.unrolling import Unrolling, unwrapped
 from mxjax.base import check
 from mxjax.gluon.parameter import ParameterDict
-from mxjax.gluon.rnn.base import RecurrentCell, StateInfo
+from mxjax.gluon.rnn.base import RecurrentCell, StateInfo, namespace
 from mxjax.gluon.rnn.gated import _GatedCell
 from mxjax.gluon.rnn.rnn_cell import BidirectionalCell, ModifierCell
 
@@ -137,8 +137,8 @@ def dynamic_unroll(
     valid_length: Any = None,
 ) -> Step:
     """Unroll as one `foreach` loop, whose graph suits any length. Dropout uses one mask for all steps."""
-    run = Unrolling(None, layout, True, valid_length)
-    F, inputs = namespace(inputs), run.formed(inputs, True)
+    run = Unrolling(namespace(inputs), None, layout, True, valid_length)
+    F, inputs = run.F, run.formed(inputs, True)
     sequences = [_drop_along(F.swapaxes(inputs, 0, run.axis), drop_inputs, 0)]
     if valid_length is not None:
         ones = F.ones_like(F.slice_axis(sequences[0].reshape((0, 0, -1)), axis=2, begin=0, end=1))

@@ -93,7 +93,7 @@ def convolved_shape(shape: Sequence[int], layout: str, channels: int, options: A
 
 
 def zone_out(F: Any, new: Step, output: Any, states: Any, output_rate: float, state_rate: float) -> Step:
-    """The step `new`, in which training keeps items of the previous `output` and `states` at these rates."""
+    """The step `new`, in which training keeps elements of the last `output` and `states` at these rates."""
 
     def mixed(after: Any, before: Any, rate: float) -> Any:
         if not rate:

@@ -5,20 +5,8 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any
 
-from mxjax import ndarray as nd
-from mxjax import symbol as sym
-from mxjax._recurrence.steps import Step, divide
+from mxjax._core.recurrence.steps import Step, divide
 from mxjax.base import check
-
-
-def is_tensor(sequence: Any) -> bool:
-    """Whether it is one array or symbol."""
-    return isinstance(sequence, nd.NDArray | sym.Symbol)
-
-
-def namespace(sequence: Any) -> Any:
-    """`nd` or `sym`, whichever works on the sequence."""
-    return sym if isinstance(sequence if is_tensor(sequence) else sequence[0], sym.Symbol) else nd
 
 
 @contextmanager
@@ -35,6 +23,8 @@ def unwrapped(cell: Any) -> Iterator[Any]:
 class Unrolling:
     """The arguments of one call of `unroll`. If `merge` is None, the result is in the handier form."""
 
+    F: Any
+    """`nd` or `sym`, whichever works on the inputs."""
     length: int | None
     layout: str
     merge: bool | None
@@ -46,21 +36,27 @@ class Unrolling:
         check("T" in self.layout, f"layout must have a T for time, but is {self.layout!r}")
         return self.layout.index("T")
 
+    @property
+    def symbolic(self) -> bool:
+        return hasattr(self.F, "Symbol")
+
+    def is_tensor(self, sequence: Any) -> bool:
+        return isinstance(sequence, self.F.Symbol if self.symbolic else self.F.NDArray)
+
     def formed(self, sequence: Any, merge: bool | None) -> Any:
         """The sequence as one tensor, as a list, or for None as it is."""
         check(sequence is not None, "unroll needs inputs")
-        F = namespace(sequence)
-        if not is_tensor(sequence):
+        if not self.is_tensor(sequence):
             self._check_length(len(sequence))
-            return F.stack(*sequence, axis=self.axis) if merge else list(sequence)
+            return self.F.stack(*sequence, axis=self.axis) if merge else list(sequence)
         if merge is not False:
             return sequence
-        if F is sym:
+        if self.symbolic:
             check(len(sequence) == 1, "unroll takes a list of symbols or one symbol, not a group")
         else:
             self._check_length(sequence.shape[self.axis])
         length = self.length or sequence.shape[self.axis]
-        steps = F.split(sequence, axis=self.axis, num_outputs=length, squeeze_axis=True)
+        steps = self.F.split(sequence, axis=self.axis, num_outputs=length, squeeze_axis=True)
         return [steps] if length == 1 else list(steps)
 
     def _check_length(self, steps: int) -> None:
@@ -70,13 +66,13 @@ class Unrolling:
         """`formed`, with zeros past the valid lengths."""
         if self.valid_length is not None:
             whole = self.formed(sequence, True)
-            sequence = namespace(whole).SequenceMask(whole, self.valid_length, True, axis=self.axis)
+            sequence = self.F.SequenceMask(whole, self.valid_length, True, axis=self.axis)
         return self.formed(sequence, merge)
 
     def _reversed(self, sequence: Any) -> Any:
-        F = namespace(sequence)
+        F = self.F
         if self.valid_length is None:
-            return F.reverse(sequence, axis=self.axis) if is_tensor(sequence) else sequence[::-1]
+            return F.reverse(sequence, axis=self.axis) if self.is_tensor(sequence) else sequence[::-1]
         whole = F.swapaxes(self.formed(sequence, True), 0, self.axis)
         return F.swapaxes(F.SequenceReverse(whole, self.valid_length, True), 0, self.axis)
 
@@ -95,7 +91,7 @@ class Unrolling:
             outputs.append(output)
             history.append(states)
         if self.valid_length is not None:
-            F = namespace(outputs)
+            F = self.F
             states = [F.SequenceLast(F.stack(*each), self.valid_length, True) for each in zip(*history)]
         return self.masked(outputs, self.merge), states
 
@@ -111,18 +107,18 @@ class Unrolling:
         """Unroll a modifier's base cell, and add the inputs to its outputs."""
         with unwrapped(cell):
             outputs, states = self.delegate(cell, inputs, states, self.merge)
-        shortcuts = self.masked(inputs, is_tensor(outputs))
-        if is_tensor(outputs):
-            return plus_residual(outputs, shortcuts), states
-        return list(map(plus_residual, outputs, shortcuts)), states
+        shortcuts = self.masked(inputs, self.is_tensor(outputs))
+        if self.is_tensor(outputs):
+            return plus_residual(self.F, outputs, shortcuts), states
+        return [plus_residual(self.F, *pair) for pair in zip(outputs, shortcuts)], states
 
     def both_ways(self, cells: Sequence[Any], inputs: Any, states: Sequence[Any], prefix: str) -> Step:
         """Unroll one cell forwards and one backwards, and join their outputs. States are a list for each."""
         steps = self.formed(inputs, False)
         ahead, ahead_states = self.delegate(cells[0], steps, states[0], self.merge)
         back, back_states = self.delegate(cells[1], self._reversed(steps), states[1], self.merge)
-        merge = is_tensor(ahead) and is_tensor(back) if self.merge is None else self.merge
-        F, pair = namespace(steps), (self.formed(ahead, merge), self.formed(self._reversed(back), merge))
+        merge = self.is_tensor(ahead) and self.is_tensor(back) if self.merge is None else self.merge
+        F, pair = self.F, (self.formed(ahead, merge), self.formed(self._reversed(back), merge))
         if merge:
             outputs = F.concat(*pair, dim=2, name=f"{prefix}out")
         else:
@@ -132,10 +128,10 @@ class Unrolling:
     def at_once(self, cell: Any, inputs: Any) -> Step:
         """Apply a cell that has no state to the whole tensor, or else to each step."""
         inputs = self.formed(inputs, self.merge)
-        return cell(inputs, []) if is_tensor(inputs) else ([cell(step, [])[0] for step in inputs], [])
+        return cell(inputs, []) if self.is_tensor(inputs) else ([cell(step, [])[0] for step in inputs], [])
 
 
-def plus_residual(output: Any, inputs: Any) -> Any:
+def plus_residual(F: Any, output: Any, inputs: Any) -> Any:
     """The sum, named after the output if that is a symbol."""
-    name = f"{output.name}_plus_residual" if isinstance(output, sym.Symbol) else None
-    return namespace(output).elemwise_add(output, inputs, name=name)
+    name = f"{output.name}_plus_residual" if hasattr(output, "name") else None
+    return F.elemwise_add(output, inputs, name=name)
