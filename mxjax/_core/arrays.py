@@ -69,7 +69,10 @@ def at_least_vector(shape: Shape) -> Shape:
 
 def convert(array: Any, dtype: Any) -> Array:
     """Cast as C does: a float truncates towards zero, and wraps around in a narrow integer."""
-    array, dtype = jnp.asarray(array), real_dtype(dtype)
+    dtype = real_dtype(dtype)
+    if isinstance(array, float) and jnp.issubdtype(dtype, jnp.integer) and abs(array) < 2**31:
+        array = int(array)  # before JAX rounds it to float32
+    array = jnp.asarray(array)
     if not (is_float(array) and jnp.issubdtype(dtype, jnp.integer)):
         return array.astype(dtype)
     whole = np.dtype("int64" if dtype.itemsize == 8 else "int32")

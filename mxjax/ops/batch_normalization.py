@@ -9,6 +9,7 @@ from jax import lax
 
 from mxjax._core.arrays import Array, convert, normalize_axis, require_float, wide_float
 from mxjax._core.errors import require
+from mxjax._core.kernels.division import average
 from mxjax._core.operator.attributes import Scalar, Settings
 from mxjax._core.operator.registry import operator
 from mxjax._core.operator.rules import Slots, like_first, tie
@@ -30,8 +31,8 @@ def _other_axes(axis: int, rank: int) -> tuple[int, ...]:
 @functools.partial(jax.custom_jvp, nondiff_argnums=(1,))
 def _moments(x: Array, axis: int) -> tuple[Array, Array]:
     others = _other_axes(axis, x.ndim)
-    mean = x.mean(others)
-    return mean, jnp.square(x - along(mean, axis, x.ndim)).mean(others)
+    mean = average(x, others)
+    return mean, average(jnp.square(x - along(mean, axis, x.ndim)), others)
 
 
 @_moments.defjvp

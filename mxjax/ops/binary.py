@@ -14,6 +14,7 @@ from jax import lax
 
 from mxjax._core.arrays import Array, convert, is_float, wide_float
 from mxjax._core.errors import MXNetError, require
+from mxjax._core.kernels.division import divide
 from mxjax._core.operator.attributes import Scalar, Settings
 from mxjax._core.operator.families import register
 from mxjax._core.operator.registry import operator
@@ -31,7 +32,7 @@ class WithScalar(Protocol):
 
 
 def _divide(a: Array, b: Array) -> Array:
-    return a / b if is_float(a) else jnp.where(b == 0, jnp.zeros_like(a), lax.div(a, b))
+    return divide(a, b) if is_float(a) else jnp.where(b == 0, jnp.zeros_like(a), lax.div(a, b))
 
 
 def _modulo(a: Array, b: Array) -> Array:
@@ -59,11 +60,12 @@ def _power(a: Array, b: Array) -> Array:
 
 
 def _maximum(a: Array, b: Array) -> Array:
-    return jnp.where((a >= b) | (a != a), a, b)
+    """A tie gives `a` the gradient. Beside a NaN the result is NaN, and neither operand gets one."""
+    return jnp.where(a >= b, a, jnp.where(a < b, b, lax.stop_gradient(a + b)))
 
 
 def _minimum(a: Array, b: Array) -> Array:
-    return jnp.where((a <= b) | (a != a), a, b)
+    return jnp.where(a <= b, a, jnp.where(a > b, b, lax.stop_gradient(a + b)))
 
 
 def _hypot(a: Array, b: Array) -> Array:

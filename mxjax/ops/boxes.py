@@ -8,6 +8,7 @@ from jax import lax
 
 from mxjax._core.arrays import Array, as_index, convert, require_float, wide_float
 from mxjax._core.errors import require
+from mxjax._core.kernels.division import divide
 from mxjax._core.operator.attributes import Scalar, Settings
 from mxjax._core.operator.registry import operator
 from mxjax._core.operator.rules import UNKNOWN, Slots, like_first
@@ -55,7 +56,9 @@ def pairwise_overlap(first: Array, second: Array) -> Array:
 def to_offsets(boxes: Array, anchors: Array) -> Array:
     """Each center box's shift in units of its center anchor's size, and the log of their sizes' ratio."""
     size = anchors[..., 2:]
-    return jnp.concatenate([(boxes[..., :2] - anchors[..., :2]) / size, jnp.log(boxes[..., 2:] / size)], -1)
+    return jnp.concatenate(
+        [divide(boxes[..., :2] - anchors[..., :2], size), jnp.log(divide(boxes[..., 2:], size))], -1
+    )
 
 
 def from_offsets(offsets: Array, anchors: Array) -> Array:
@@ -98,7 +101,7 @@ def box_encode(
     """
     boxes = jnp.take_along_axis(fixed(refs), as_index(matches)[..., None], axis=1, mode="clip")
     offsets = to_offsets(to_center(boxes), to_center(fixed(anchors)))
-    targets = (offsets - fixed(means)[None, None]) / fixed(stds)[None, None]
+    targets = divide(offsets - fixed(means)[None, None], fixed(stds)[None, None])
     mask = jnp.broadcast_to(samples[..., None] > 0.5, anchors.shape)
     return jnp.where(mask, targets, 0).astype(anchors.dtype), mask.astype(anchors.dtype)
 

@@ -6,6 +6,7 @@ import numpy as np
 
 from mxjax._core.arrays import Array, Shape, convert, wide_float
 from mxjax._core.errors import require
+from mxjax._core.kernels.division import divide
 from mxjax._core.operator.attributes import Key, Settings
 from mxjax._core.operator.registry import operator
 from mxjax._core.operator.rules import UNKNOWN, Slots, like_first, usual_dtypes
@@ -32,7 +33,7 @@ def _require_image_or_batch(data: Array) -> None:
 def image_to_tensor(data: Array) -> Array:
     """Turn an image or a batch with values up to 255 into float32 up to 1, with channels before height."""
     _require_image_or_batch(data)
-    return jnp.moveaxis(data, -1, -3).astype(jnp.float32) / 255
+    return divide(jnp.moveaxis(data, -1, -3).astype(jnp.float32), 255)
 
 
 @operator("_image_normalize", shapes=like_first)
@@ -55,7 +56,7 @@ def image_normalize(
         return np.array(values, wide).reshape((1,) * (data.ndim - 3) + (-1, 1, 1))
 
     centered = data.astype(wide) - per_channel("mean", mean, _NO_MEAN)
-    return convert(centered / per_channel("std", std, _NO_STD), data.dtype)
+    return convert(divide(centered, per_channel("std", std, _NO_STD)), data.dtype)
 
 
 @operator("_image_crop")

@@ -32,9 +32,11 @@ __all__ = [
 ]
 
 Normalization = Literal["batch", "null", "valid"]
-_LABELLED: dict[str, Any] = dict(
-    loss_head=True, gradient_from_output=True, dtypes=usual_dtypes(free=("label",))
-)
+_LABELLED: dict[str, Any] = {
+    "loss_head": True,
+    "gradient_from_output": True,
+    "dtypes": usual_dtypes(free=("label",)),
+}
 
 
 @functools.partial(jax.custom_vjp, nondiff_argnums=(3,))

@@ -6,6 +6,7 @@ import numpy as np
 
 from mxjax._core.arrays import Array, convert, require_float, wide_float
 from mxjax._core.errors import require
+from mxjax._core.kernels.division import divide
 from mxjax._core.operator.attributes import Scalar, Settings
 from mxjax._core.operator.registry import operator
 from mxjax._core.operator.rules import UNKNOWN, Slots
@@ -108,7 +109,8 @@ def multi_box_target(
             positive |= best_overlap > overlap_threshold
         negative = hard_negatives(logits, positive, best_overlap) if negative_mining_ratio > 0 else ~positive
         matched = objects[jnp.where(own >= 0, own, overlaps.argmax(axis=1))]
-        offsets = to_offsets(to_center(matched[:, 1:5]), to_center(anchors)) / _variances(variances, anchors)
+        offsets = to_offsets(to_center(matched[:, 1:5]), to_center(anchors))
+        offsets = divide(offsets, _variances(variances, anchors))
         mask = jnp.broadcast_to(positive[:, None], offsets.shape)
         other = jnp.where(negative & present[0], 0, convert(ignore_label, anchors.dtype))
         return jnp.where(mask, offsets, 0), mask, jnp.where(positive, matched[:, 0] + 1, other)

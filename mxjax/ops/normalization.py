@@ -8,6 +8,7 @@ from jax import lax
 
 from mxjax._core.arrays import Array, normalize_axis, require_float, wide_float
 from mxjax._core.errors import require
+from mxjax._core.kernels.division import average, divide
 from mxjax._core.operator.attributes import Settings
 from mxjax._core.operator.registry import operator
 from mxjax._core.operator.rules import Slots, like_first, tie, with_axis
@@ -26,9 +27,9 @@ def standardize(
     x: Array, gamma: Array, beta: Array, *, over: int, channels: int, eps: float
 ) -> tuple[Array, Array, Array]:
     """Standardise `x` over one axis and scale it along another. Also gives the mean and deviation."""
-    mean = x.mean(over, keepdims=True)
+    mean = average(x, (over,), keepdims=True)
     centred = x - mean
-    variance = (centred * centred).mean(over, keepdims=True) + eps
+    variance = average(centred * centred, (over,), keepdims=True) + eps
     output = centred * lax.rsqrt(variance) * along(gamma, channels, x.ndim) + along(beta, channels, x.ndim)
     mean, deviation = lax.stop_gradient((mean, jnp.sqrt(variance)))
     return output.astype(gamma.dtype), mean.astype(gamma.dtype), deviation.astype(gamma.dtype)
@@ -119,7 +120,7 @@ def l2_normalization(
     """
     x = _widened(data, least_rank=1 if mode == "instance" else 3)
     axes = {"instance": range(1, x.ndim), "channel": [1], "spatial": range(2, x.ndim)}[mode]
-    return (x / jnp.sqrt((x * x).sum(tuple(axes), keepdims=True) + eps)).astype(data.dtype)
+    return divide(x, jnp.sqrt((x * x).sum(tuple(axes), keepdims=True) + eps)).astype(data.dtype)
 
 
 @operator("LRN", shapes=like_first)

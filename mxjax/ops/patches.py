@@ -9,6 +9,7 @@ from jax import lax
 
 from mxjax._core.arrays import Array, Shape, require_float, require_length, wide_float
 from mxjax._core.errors import require
+from mxjax._core.kernels.division import divide
 from mxjax._core.kernels.windows import Window
 from mxjax._core.operator.attributes import Settings
 from mxjax._core.operator.registry import operator
@@ -109,4 +110,4 @@ def correlation(
     require_length((2 * radius + 1) ** 2, "the number of displacements")
     steps = np.indices((2 * radius + 1,) * 2, "int32").reshape(2, -1).T - radius
     sums = lax.map(compare, steps * stride2 + max_displacement)
-    return (sums.swapaxes(0, 1) / (kernel_size**2 * channels)).astype(data1.dtype)
+    return divide(sums.swapaxes(0, 1), kernel_size**2 * channels).astype(data1.dtype)

@@ -10,6 +10,7 @@ import numpy as np
 
 from mxjax._core.arrays import MAX_LENGTH, Array, Shape, require_float, wide_float
 from mxjax._core.errors import require
+from mxjax._core.kernels.division import divide
 from mxjax._core.kernels.pool import window_max, window_sum
 from mxjax._core.kernels.shifts import pad_size, shifted, total
 from mxjax._core.kernels.windows import Window, is_channels_last, join_shape, split_shape
@@ -94,9 +95,7 @@ def pooling(
     else:
         output = window_sum(data.astype(wide_float(data.dtype)), window, positions)
         if pool_type == "avg":
-            output /= window_sizes(size, window, positions, count_include_pad is not False).astype(
-                output.dtype
-            )
+            output = divide(output, window_sizes(size, window, positions, count_include_pad is not False))
     output = output.astype(data.dtype)
     return output if last else jnp.moveaxis(output, -1, 1)
 
@@ -127,7 +126,8 @@ def pooling_v1(
             pad_size(data, [(p, p) for p in window.pad]), Window.of(window.kernel, window.stride), positions
         )
     else:
-        output = window_sum(data, window, positions) / (math.prod(window.kernel) if pool_type == "avg" else 1)
+        output = window_sum(data, window, positions)
+        output = divide(output, math.prod(window.kernel)) if pool_type == "avg" else output
     return jnp.moveaxis(output, -1, 1)
 
 

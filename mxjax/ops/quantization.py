@@ -13,6 +13,7 @@ from jax import lax
 
 from mxjax._core.arrays import Array
 from mxjax._core.errors import require
+from mxjax._core.kernels.division import divide
 from mxjax._core.operator.attributes import Settings
 from mxjax._core.operator.registry import operator
 from mxjax._core.operator.rules import Slots, like_first
@@ -127,7 +128,7 @@ def dequantize(
     data: Array, min_range: Array, max_range: Array, *, out_type: Literal["float32"] = "float32"
 ) -> Array:
     """Turn 8-bit `data` into floats: 127.5 (int8) or 255.5 (uint8) is the range's larger magnitude."""
-    return data.astype(jnp.float32) * (_magnitude(min_range, max_range) / _HALF_LEVELS[data.dtype.name])
+    return data.astype(jnp.float32) * divide(_magnitude(min_range, max_range), _HALF_LEVELS[data.dtype.name])
 
 
 def _requantize_dtypes(inputs: Slots, outputs: Slots, settings: Settings) -> None:

@@ -25,6 +25,7 @@ from mxjax._core.arrays import (
     wide_float,
 )
 from mxjax._core.errors import require
+from mxjax._core.kernels.division import divide
 from mxjax._core.operator.attributes import DType, Settings
 from mxjax._core.operator.families import register
 from mxjax._core.operator.registry import operator
@@ -98,7 +99,7 @@ def _product(x: Array, axes: Shape) -> Array:
 def _mean(x: Array, axes: Shape) -> Array:
     total, count = _sum(x, axes), math.prod(x.shape[i] for i in axes)
     if is_float(x):
-        return total / count
+        return divide(total, count)
     if x.dtype == jnp.bool_:
         return total
     total = total.astype(jnp.promote_types(x.dtype, jnp.int32))

@@ -13,6 +13,7 @@ from jax import lax
 
 from mxjax._core.arrays import Array, Shape, precision, require_length, wide_float
 from mxjax._core.errors import require
+from mxjax._core.kernels.division import divide
 from mxjax._core.operator.attributes import Settings
 from mxjax._core.operator.registry import operator
 from mxjax._core.operator.rules import UNKNOWN, Rule, Slots
@@ -64,11 +65,6 @@ def _channels_last(data: Array) -> Array:
     return data.astype(wide_float(data.dtype)).transpose(0, 2, 3, 1)
 
 
-def _bin_size(length: Array, bins: int) -> Array:
-    """Divide exactly. XLA would multiply by a constant's reciprocal, whose error can move an edge a pixel."""
-    return length / jnp.where(jnp.isnan(length), length, bins)
-
-
 def _score_maps(data: Array, output_dim: int, group_size: int, pooled_size: int) -> Array:
     """The channels that each bin reads, of shape (batch, bins, bins, height, width, output_dim)."""
     batch, channels, *size = data.shape
@@ -109,7 +105,7 @@ def roi_pooling(data: Array, rois: Array, *, pooled_size: Shape, spatial_scale: 
     pixels = _channels_last(fixed(data)).reshape(-1, channels)
 
     def edges(first: Array, last: Array, bins: int, size: int) -> tuple[Array, Array]:
-        steps = jnp.arange(bins + 1, dtype=first.dtype) * _bin_size(jnp.maximum(last - first + 1, 1), bins)
+        steps = jnp.arange(bins + 1, dtype=first.dtype) * divide(jnp.maximum(last - first + 1, 1), bins)
         start = jnp.clip(jnp.floor(steps[:-1]) + first, 0, size).astype(jnp.int32)
         return start, jnp.clip(jnp.ceil(steps[1:]) + first, 0, size).astype(jnp.int32)
 
@@ -149,7 +145,7 @@ def _aligned_weights(starts: Array, length: Array, size: int, sample_ratio: int)
     """Each pixel's share in the mean of the samples of the bins at `starts`, of shape (bins, size)."""
     pixels, starts = jnp.arange(size, dtype=starts.dtype)[None, :, None], starts[:, None, None]
     count = sample_ratio if sample_ratio > 0 else jnp.maximum(jnp.ceil(length), 1)
-    spacing = length / count
+    spacing = divide(length, count)
     samples = jnp.arange(sample_ratio if sample_ratio > 0 else _MOST_SAMPLES_NEAR_A_PIXEL, dtype=starts.dtype)
     samples = samples[None, None]
     if sample_ratio <= 0:
@@ -184,15 +180,16 @@ def roi_align(
 
     def bins_along(axis: int, box: Array) -> tuple[Array, Array]:
         first, last = box[1 - axis :: 2] * spatial_scale - 0.5 * aligned
-        length = _bin_size(last - first if aligned else jnp.maximum(last - first, 1), pooled_size[axis])
+        length = divide(last - first if aligned else jnp.maximum(last - first, 1), pooled_size[axis])
         return first + jnp.arange(pooled_size[axis], dtype=box.dtype) * length, length
 
     def taps_along(axis: int, box: Array) -> Taps:
         starts, length = bins_along(axis, box)
+        spacing = divide(length, sample_ratio)
         return [
             (jnp.expand_dims(index, 1 - axis), jnp.expand_dims(weight / sample_ratio, 1 - axis))
             for sample in range(sample_ratio)
-            for index, weight in _aligned_taps(starts + (sample + 0.5) * length / sample_ratio, size[axis])
+            for index, weight in _aligned_taps(starts + (sample + 0.5) * spacing, size[axis])
         ]
 
     def pool(image: Array, box: Array) -> Array:
@@ -232,22 +229,20 @@ def rroi_align(
     def pool(image: Array, box: Array) -> Array:
         center, angle = box[:2] * spatial_scale, jnp.deg2rad(box[4])
         width, height = jnp.maximum(box[2:4] * spatial_scale, 1)
-        sides = jnp.stack([_bin_size(height, pooled_size[0]), _bin_size(width, pooled_size[1])])
+        sides = jnp.stack([divide(height, pooled_size[0]), divide(width, pooled_size[1])])
         counts = jnp.full_like(sides, sampling_ratio) if sampling_ratio > 0 else jnp.ceil(sides)
         down, across = jnp.minimum(counts, _MOST_ROTATED_SAMPLES)
 
         def add_sample(step: Array, total: Array) -> Array:
             i, j = jnp.divmod(step.astype(box.dtype), across)
-            v = (row + (i + 0.5) / down) * sides[0] - height / 2
-            u = (column + (j + 0.5) / across) * sides[1] - width / 2
+            v = (row + divide(i + 0.5, down)) * sides[0] - height / 2
+            u = (column + divide(j + 0.5, across)) * sides[1] - width / 2
             rows = _aligned_taps(center[1] + v * jnp.cos(angle) - u * jnp.sin(angle), maps.shape[1])
             columns = _aligned_taps(center[0] + u * jnp.cos(angle) + v * jnp.sin(angle), maps.shape[2])
             return total + interpolate(maps, image, rows, columns)
 
-        zeros = jnp.zeros((*pooled_size, maps.shape[3]), maps.dtype)
-        return lax.fori_loop(jnp.int32(0), (down * across).astype(jnp.int32), add_sample, zeros) / (
-            down * across
-        )
+        count, zeros = down * across, jnp.zeros((*pooled_size, maps.shape[3]), maps.dtype)
+        return divide(lax.fori_loop(jnp.int32(0), count.astype(jnp.int32), add_sample, zeros), count)
 
     return _each_region(pool, data, rois, together=False)
 
@@ -271,7 +266,7 @@ def psroi_pooling(
 
     def weights(axis: int, box: Array) -> Array:
         start, length = _rounded_side(box, axis, spatial_scale)
-        edges = jnp.arange(pooled_size + 1, dtype=box.dtype)[:, None] * _bin_size(length, pooled_size) + start
+        edges = jnp.arange(pooled_size + 1, dtype=box.dtype)[:, None] * divide(length, pooled_size) + start
         pixels = jnp.arange(data.shape[2 + axis], dtype=box.dtype)[None]
         inside = ((pixels >= jnp.floor(edges[:-1])) & (pixels < jnp.ceil(edges[1:]))).astype(box.dtype)
         return inside / jnp.maximum(inside.sum(axis=1, keepdims=True), 1)
@@ -332,14 +327,14 @@ def deformable_psroi_pooling(
         start, length = _rounded_side(box, axis, spatial_scale)
         move = moves[1 - axis :: 2, part[:, None], part].transpose(1, 2, 0)[..., None, None]
         steps = (grid[axis] + grid[3 + axis] / sample_per_part).astype(box.dtype)
-        position = steps * _bin_size(length, pooled_size) + (start - 0.5) + move * trans_std * length
+        position = steps * divide(length, pooled_size) + (start - 0.5) + move * trans_std * length
         inside = (position >= -0.5) & (position <= size[axis] - 0.5)
         return clamped_taps(position, size[axis], inside), inside.sum(axis=(3, 4), dtype=box.dtype)
 
     def pool(image: Array, box: Array, moves: Array) -> Array:
         (rows, down), (columns, across) = along(0, box, moves), along(1, box, moves)
         total = interpolate(maps, image * own_map.size + own_map, rows, columns).sum(axis=(3, 4))
-        return (total / jnp.maximum(down * across, 1)[..., None]).reshape(
+        return divide(total, jnp.maximum(down * across, 1)[..., None]).reshape(
             pooled_size, pooled_size, output_dim
         )
 

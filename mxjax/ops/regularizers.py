@@ -5,6 +5,7 @@ from jax import lax
 
 from mxjax._core.arrays import Array, convert, require_float, wide_float
 from mxjax._core.errors import require
+from mxjax._core.kernels.division import divide
 from mxjax._core.operator.attributes import Scalar, Settings
 from mxjax._core.operator.registry import operator
 from mxjax._core.operator.rules import Slots, describe, like_first
@@ -52,7 +53,8 @@ def identity_attach_kl_sparse_reg(
     require_float(data)
     wide, others = wide_float(data.dtype), (0, *range(2, data.ndim))
     target, weight, keep = (convert(x, wide) for x in (sparseness_target, penalty, momentum))
-    average = lax.stop_gradient(keep * moving_avg + (1 - keep) * data.mean(others, wide))
+    batch = divide(data.sum(others, wide), data.size // len(moving_avg))
+    average = lax.stop_gradient(keep * moving_avg + (1 - keep) * batch)
     pull = weight * ((1 - target) / (1 - average) - target / average)
     output = _add_to_gradient(data, lax.expand_dims(loss_scaled(pull), others).astype(data.dtype))
     return (output, average.astype(data.dtype)) if training else output

@@ -12,9 +12,11 @@ import numpy as np
 
 from mxjax._core.arrays import Array, Shape, require_float, require_length, wide_float
 from mxjax._core.errors import require
+from mxjax._core.kernels.division import average, divide
 from mxjax._core.operator.attributes import Settings
 from mxjax._core.operator.registry import operator
 from mxjax._core.operator.rules import UNKNOWN, Slots
+from mxjax.ops.batch_normalization import along
 from mxjax.ops.convolutions import deconvolution
 from mxjax.ops.interpolation import require_images, resample
 
@@ -120,13 +122,14 @@ def pool_adaptively(data: Array, output_size: Shape, axes: Axes) -> Array:
         old = data.shape[axis]
         if old % new == 0:
             split = (*output.shape[:axis], new, old // new, *output.shape[axis + 1 :])
-            output = output.reshape(split).mean(axis + 1)
+            output = average(output.reshape(split), (axis + 1,))
             continue
         require_length(old, "the side to pool")
         steps = np.arange(new)[:, None]
         start, end = steps * old // new, -(-(steps + 1) * old // new)
         indices = start + np.arange((end - start).max())
-        output = resample(output, axis, np.minimum(indices, end - 1), (indices < end) / (end - start))
+        sums = resample(output, axis, np.minimum(indices, end - 1), (indices < end).astype(float))
+        output = divide(sums, along(jnp.asarray((end - start)[:, 0]), axis, sums.ndim))
     return output.astype(data.dtype)
 
 

@@ -8,6 +8,7 @@ from jax import lax
 
 from mxjax._core.arrays import Array, convert, normalize_axis, real_dtype, require_float, wide_float
 from mxjax._core.errors import require
+from mxjax._core.kernels.division import divide
 from mxjax._core.operator.attributes import Scalar, Settings
 from mxjax._core.operator.registry import operator
 from mxjax._core.operator.rules import Slots, like_first, usual_dtypes
@@ -29,7 +30,7 @@ def _logits(data: Array, axis: int, temperature: Scalar | None, dtype: str | Non
     data = jnp.atleast_1d(data)
     normalize_axis(axis, data.ndim)
     logits = data.astype(jnp.promote_types(wide_float(data.dtype), wide_float(dtype or data.dtype)))
-    return logits if temperature is None else logits / convert(temperature, logits.dtype)
+    return logits if temperature is None else divide(logits, convert(temperature, logits.dtype))
 
 
 def _softmax_shapes(inputs: Slots, outputs: Slots, settings: Settings) -> None:

@@ -9,6 +9,7 @@ import jax.numpy as jnp
 from jax import lax
 
 from mxjax._core.arrays import Array, convert, is_float, require_float, wide_float
+from mxjax._core.kernels.division import divide
 from mxjax._core.operator.attributes import Scalar
 from mxjax._core.operator.families import register
 from mxjax._core.operator.registry import operator
@@ -174,7 +175,7 @@ def hard_sigmoid(data: Array, *, alpha: Scalar = 0.2, beta: Scalar = 0.5) -> Arr
 
     def formula(x: Array) -> Array:
         line = convert(alpha, x.dtype) * x + convert(beta, x.dtype)
-        return jnp.where(line <= 0, 0, jnp.where(line >= 1, 1, line))
+        return jnp.where((line > 0) & (line < 1), line, lax.stop_gradient(jnp.clip(line, 0, 1)))
 
     return in_floats(formula, data)
 
@@ -185,11 +186,18 @@ def clip(data: Array, *, a_min: Scalar, a_max: Scalar) -> Array:
 
     The gradient at either bound is 1, where `jnp.clip` gives 0.5.
     """
-    # Compared as floats, because a bound may lie outside an integer dtype's range.
-    wide = data.astype(wide_float(data.dtype))
-    raised = jnp.where(wide < convert(a_min, wide.dtype), convert(a_min, data.dtype), data)
+    wide = wide_float(data.dtype)
+
+    def limit(beyond: Callable[[Array, Array], Array], bound: Scalar, otherwise: Array) -> Array:
+        # Compared as floats, because a bound may lie outside an integer dtype's range.
+        own, as_float = convert(bound, data.dtype), convert(bound, wide)
+        outside = beyond(data.astype(wide), as_float)
+        if not is_float(data):  # and as integers, which floats cannot all tell apart
+            outside |= beyond(data, own) & (own.astype(wide) == as_float)
+        return jnp.where(outside, own, otherwise)
+
     # MXNet tests the upper bound first, which shows when a_min > a_max.
-    return jnp.where(wide > convert(a_max, wide.dtype), convert(a_max, data.dtype), raised)
+    return limit(jnp.greater, a_max, limit(jnp.less, a_min, data))
 
 
 @operator("smooth_l1", elementwise=True)
@@ -216,4 +224,4 @@ def quadratic(data: Array, *, a: Scalar = 0.0, b: Scalar = 0.0, c: Scalar = 0.0)
 def div_sqrt_dim(data: Array) -> Array:
     """Divide `data` by the square root of the length of its last axis."""
     root = math.sqrt(data.shape[-1])
-    return data / root if is_float(data) else lax.div(data, convert(root, data.dtype))
+    return divide(data, root) if is_float(data) else lax.div(data, convert(root, data.dtype))

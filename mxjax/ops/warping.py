@@ -11,6 +11,7 @@ import numpy as np
 
 from mxjax._core.arrays import Array, Shape, require_float, require_length, wide_float
 from mxjax._core.errors import require
+from mxjax._core.kernels.division import divide
 from mxjax._core.operator.attributes import Settings
 from mxjax._core.operator.registry import operator
 from mxjax._core.operator.rules import UNKNOWN, Slots, like_first
@@ -60,7 +61,7 @@ def grid_generator(
     wide = wide_float(data.dtype)
     pixels = jnp.indices(data.shape[2:], wide)[None, ::-1]
     half = (np.array(data.shape[:1:-1], wide).reshape(1, 2, 1, 1) - 1) / 2
-    return ((data.astype(wide) + pixels) / half - 1).astype(data.dtype)
+    return (divide(data.astype(wide) + pixels, half) - 1).astype(data.dtype)
 
 
 def _sampler_shapes(inputs: Slots, outputs: Slots, settings: Settings) -> None:

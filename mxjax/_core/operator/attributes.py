@@ -103,11 +103,10 @@ def _real(value: Any) -> float:
 def _scalar(value: Any) -> Any:
     if isinstance(value, Array):
         return value.reshape(())
-    if isinstance(value, int | np.integer) or (isinstance(value, str) and _INTEGER.fullmatch(value)):
-        whole = int(value)
-        if 2**24 < abs(whole) < 2**31:  # float32, which a traced float becomes, would round it
-            return whole
-    return _real(value)
+    number = _real(value)
+    # A traced float becomes float32, which would round a number that int32 data can hold.
+    rounds = 2**24 < abs(number) < 2**31 and number.is_integer() and float(np.float32(number)) != number
+    return int(number) if rounds else number
 
 
 def _dtype(value: Any) -> str:

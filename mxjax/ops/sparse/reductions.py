@@ -9,6 +9,7 @@ from jax import lax
 
 from mxjax._core.arrays import Array, Shape, convert, is_float, wide_float
 from mxjax._core.errors import require
+from mxjax._core.kernels.division import divide
 from mxjax._core.operator.attributes import Settings
 from mxjax._core.operator.sparse_forms import Dense, SparseGradient, form
 from mxjax._core.sparse.arrays import CSR, RowSparse, Sparse, dense_of
@@ -45,7 +46,7 @@ def _sum(dense: Dense, settings: Settings, data: Sparse) -> Array:
 def _mean(dense: Dense, settings: Settings, data: Sparse) -> Array:
     total, count = _total(settings, data), math.prod(data.shape[axis] for axis in _axes(settings, data))
     if is_float(total):
-        return (total / float(count)).astype(data.dtype)
+        return divide(total, float(count)).astype(data.dtype)
     total = total.astype(jnp.promote_types(total.dtype, jnp.int32))
     return lax.div(total, jnp.asarray(min(count, jnp.iinfo(total.dtype).max), total.dtype)).astype(data.dtype)
 

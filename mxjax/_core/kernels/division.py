@@ -1,0 +1,45 @@
+"""Correctly rounded division, and the mean that rests on it.
+
+XLA turns `x / y` into `x * (1 / y)` if `y` is a constant, and in JAX 0.10 whenever `y` is broadcast. That
+rounds twice: 61 / 61 falls short of 1, and its floor is 0.
+"""
+
+import math
+from typing import Any
+
+import jax
+import jax.numpy as jnp
+from jax import lax
+from jax.custom_derivatives import SymbolicZero
+
+from mxjax._core.arrays import Array, Shape
+
+
+def divide(dividend: Array, divisor: Any) -> Array:
+    """Compute `dividend / divisor` for floats, with broadcasting, in the dtype of `dividend`."""
+    return _quotient(dividend, jnp.asarray(divisor, dividend.dtype))
+
+
+def average(data: Array, axes: Shape, *, keepdims: bool = False) -> Array:
+    """Compute the mean of float32 or float64 `data` over `axes`."""
+    return divide(data.sum(axes, keepdims=keepdims), math.prod(data.shape[axis] for axis in axes))
+
+
+@jax.custom_jvp
+@jax.jit
+def _quotient(a: Array, b: Array) -> Array:
+    # A swap that never happens hides both operands from XLA's rewrites. Unlike a barrier on the
+    # operands themselves, it fuses with its neighbours, and a broadcast cannot be moved past it.
+    swap = lax.optimization_barrier(jnp.bool_(False))
+    return jnp.where(swap, b, a) / jnp.where(swap, a, b)
+
+
+def _quotient_jvp(primals: tuple[Array, Array], tangents: tuple[Any, Any]) -> tuple[Array, Array]:
+    """The plain derivative, for which a backward pass keeps no broadcast copy of the divisor."""
+    (a, b), (da, db), quotient = primals, tangents, _quotient(*primals)
+    terms = [] if isinstance(da, SymbolicZero) else [da / b]
+    terms += [] if isinstance(db, SymbolicZero) else [-db * a * b**-2]
+    return quotient, jnp.broadcast_to(sum(terms[1:], terms[0]), quotient.shape)
+
+
+_quotient.defjvp(_quotient_jvp, symbolic_zeros=True)
