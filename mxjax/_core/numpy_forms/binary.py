@@ -108,11 +108,13 @@ def _modulo(a: Any, b: Any) -> Array:
     return np.where(b == 0, a - a, np.mod(a, b))
 
 
-def _choice(formula: Formula, prefers_left: Formula) -> tuple[Formula, Gradient, Gradient]:
+def _choice(
+    formula: Formula, prefers_left: Formula, prefers_right: Formula
+) -> tuple[Formula, Gradient, Gradient]:
     return (
         formula,
-        lambda g, a, b: masked(prefers_left(a, b) | (a != a), g),
-        lambda g, a, b: masked(~prefers_left(a, b) & (a == a), g),
+        lambda g, a, b: masked(prefers_left(a, b), g),
+        lambda g, a, b: masked(prefers_right(a, b), g),
     )
 
 
@@ -120,8 +122,8 @@ _RULES: dict[str, tuple[Formula, Gradient, Gradient]] = {
     "mul": (np.multiply, lambda g, a, b: g * b, lambda g, a, b: g * a),
     "div": (_divide, lambda g, a, b: g / b, lambda g, a, b: -g * (a / b) / b),
     "mod": (_modulo, lambda g, a, b: g, lambda g, a, b: masked(b != 0, -g * (a // b))),
-    "maximum": _choice(np.maximum, np.greater_equal),
-    "minimum": _choice(np.minimum, np.less_equal),
+    "maximum": _choice(np.maximum, np.greater_equal, np.less),
+    "minimum": _choice(np.minimum, np.less_equal, np.greater),
     "power": (
         np.power,
         lambda g, a, b: masked((a != 0) | (b != 0), g * (b * np.power(a, b - 1))),

@@ -219,7 +219,7 @@ def _clip(x: Array, *, a_min: float, a_max: float) -> Result:
 
 @numpy_form(ops.clip, when=of_kinds("iu"), differentiable=False)
 def _clip_integers(x: Array, *, a_min: float, a_max: float) -> Result:
-    wide: Array = x.astype(np.float64 if x.itemsize == 8 else np.float32)
+    wide: Array = x.astype(np.float64)
     raised = np.where(wide < a_min, number(a_min, x.dtype), x)
     return (np.where(wide > a_max, number(a_max, x.dtype), raised),), None
 
@@ -227,7 +227,7 @@ def _clip_integers(x: Array, *, a_min: float, a_max: float) -> Result:
 @float_form(ops.hard_sigmoid)
 def _hard_sigmoid(x: Array, *, alpha: float, beta: float) -> Result:
     y = np.minimum(np.maximum(alpha * x + beta, 0), 1)
-    return (y,), lambda needed, g: (masked((y != 0) & (y != 1), g) * alpha,)
+    return (y,), lambda needed, g: (masked((y > 0) & (y < 1), g) * alpha,)
 
 
 @float_form(ops.smooth_l1)
