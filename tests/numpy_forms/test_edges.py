@@ -43,6 +43,8 @@ UNARY = (
     *[(x, np.meshgrid(SPECIAL[2:-1] / 8, SPECIAL[2:-1] / 8), {}) for x in ("_div", "_mod", "_power")],
     *[(x, [SPECIAL], dict(scalar=0)) for x in ("_power_scalar", "_maximum_scalar", "_rdiv_scalar")],
     *[(x, [tied(9, 3)], dict(axis=1)) for x in ("max", "argmin", "norm", "softmax", "log_softmax")],
+    ("softmax", [real(200, 2, 3)], {}),
+    ("_power_scalar", [SPECIAL], dict(scalar=3)),
     ("prod", [np.array([[0, 2, 3], [0, 0, 1], [1, 2, 3]], np.float32)], dict(axis=1)),
     ("norm", [np.array([[3e30, 4e30], [0, 0]], np.float32)], dict(axis=1)),
 )

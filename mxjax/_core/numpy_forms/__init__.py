@@ -4,7 +4,7 @@ A NumPy form is a faster form of an operator's definition, and is tested against
 calls that it accepts. Every other call, and so every bad one, goes to the definition.
 """
 
-from mxjax._core.numpy_forms import (  # noqa: F401 (importing registers the forms)  # noqa: F401
+from mxjax._core.numpy_forms import (  # noqa: F401 (importing registers the forms)
     attention,
     binary,
     convolutions,

@@ -108,6 +108,11 @@ def _modulo(a: Any, b: Any) -> Array:
     return np.where(b == 0, a - a, np.mod(a, b))
 
 
+def _power(a: Any, b: Any) -> Array:
+    """GELU's usual approximation takes cubes, for which `np.power` is 20 times slower."""
+    return a * a * a if not b.ndim and b == 3 else np.power(a, b)
+
+
 def _choice(
     formula: Formula, prefers_left: Formula, prefers_right: Formula
 ) -> tuple[Formula, Gradient, Gradient]:
@@ -125,7 +130,7 @@ _RULES: dict[str, tuple[Formula, Gradient, Gradient]] = {
     "maximum": _choice(np.maximum, np.greater_equal, np.less),
     "minimum": _choice(np.minimum, np.less_equal, np.greater),
     "power": (
-        np.power,
+        _power,
         lambda g, a, b: masked((a != 0) | (b != 0), g * (b * np.power(a, b - 1))),
         lambda g, a, b: g * (np.log(a + (a == 0)) * np.power(a, b)),
     ),

@@ -19,6 +19,7 @@ cached = functools.lru_cache(maxsize=1024)
 
 _BITS: dict[int, np.dtype] = {2: np.dtype("int16"), 4: np.dtype("int32"), 8: np.dtype("int64")}
 _LONG_SUM = 4096
+_MANY, _SHORT_ROW = 1024, 16
 
 
 def of_kinds(kinds: str) -> Condition:
@@ -121,6 +122,14 @@ def filled(shape: Shape, values: Any, dtype: Any) -> Array:
     return result
 
 
+def reduced(ufunc: np.ufunc, x: Array, axes: Shape) -> Array:
+    """Reduce in the dtype of `x` over `axes`, which stay with length 1."""
+    if x.size > _MANY and axes == (x.ndim - 1,) and x.shape[-1] <= _SHORT_ROW:
+        # NumPy starts a loop for each row, which costs more than transposing short ones.
+        return ufunc.reduce(x.reshape(-1, x.shape[-1]).T.copy(), 0, x.dtype).reshape(*x.shape[:-1], 1)
+    return ufunc.reduce(x, axes, x.dtype, keepdims=True)
+
+
 def total(x: Array, axes: Shape) -> Array:
     """The sum over `axes`, which stay with length 1."""
     if x.size > _LONG_SUM and x.dtype.char in "ef" and axes:
@@ -131,7 +140,7 @@ def total(x: Array, axes: Shape) -> Array:
             steps *= x.shape[axis] if axis in axes and not run else 1
         if steps > _LONG_SUM:
             return np.add.reduce(x, axes, np.float64, keepdims=True).astype(x.dtype)
-    return np.add.reduce(x, axes, x.dtype, keepdims=True)
+    return reduced(np.add, x, axes)
 
 
 def unbroadcast(gradient: Array, shape: Shape) -> Array:

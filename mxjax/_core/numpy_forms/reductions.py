@@ -19,6 +19,7 @@ from mxjax._core.numpy_forms.common import (
     no_gradient,
     numbers,
     of_kinds,
+    reduced,
     total,
 )
 from mxjax._core.numpy_forms.registry import numpy_form
@@ -71,12 +72,12 @@ def _prod(x: Array, axes: Shape) -> Reduced:
         others[:, -2::-1] *= rows[:, :0:-1].cumprod(1)
         return g * np.moveaxis(others.reshape(moved.shape), last, axes)
 
-    return np.multiply.reduce(x, axes, x.dtype, keepdims=True), gradient
+    return reduced(np.multiply, x, axes), gradient
 
 
 def _extreme(choose: np.ufunc) -> Callable[[Array, Shape], Reduced]:
     def formula(x: Array, axes: Shape) -> Reduced:
-        y = choose.reduce(x, axes, keepdims=True)
+        y = reduced(choose, x, axes)
         return y, lambda g: masked(x == y, g)
 
     return formula

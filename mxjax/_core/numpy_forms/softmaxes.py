@@ -6,12 +6,12 @@ from typing import Any
 import numpy as np
 
 from mxjax import ops
-from mxjax._core.numpy_forms.common import Array, Result, float_form, masked, total
+from mxjax._core.numpy_forms.common import Array, Result, float_form, masked, reduced, total
 from mxjax._core.operator.attributes import Settings
 
 
 def _shifted(logits: Array, axis: int) -> Array:
-    return logits - np.maximum.reduce(logits, axis, keepdims=True)
+    return logits - reduced(np.maximum, logits, (axis % logits.ndim,))
 
 
 def probabilities(logits: Array, axis: int) -> Array:
