@@ -149,8 +149,8 @@ def unbroadcast(gradient: Array, shape: Shape) -> Array:
         return gradient
     padded = (1,) * (gradient.ndim - len(shape)) + shape
     axes = tuple([axis for axis, length in enumerate(gradient.shape) if length != padded[axis]])
-    if gradient.dtype == np.float16:
-        return total(gradient.astype(np.float32), axes).astype(np.float16).reshape(shape)
+    if gradient.itemsize == 2:
+        return total(gradient.astype(np.float32), axes).astype(gradient.dtype).reshape(shape)
     return total(gradient, axes).reshape(shape)
 
 
