@@ -4,7 +4,7 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
-from mxjax._core.arrays import Array, convert, require_float, wide_float
+from mxjax._core.arrays import Array, Shape, convert, require_float, wide_float
 from mxjax._core.errors import require
 from mxjax._core.kernels.division import divide
 from mxjax._core.operator.attributes import Scalar, Settings
@@ -14,8 +14,29 @@ from mxjax.ops.boxes import fixed, from_offsets, pairwise_overlap, to_center, to
 from mxjax.ops.matching import match_greedily
 from mxjax.ops.suppression import best_first, marked_first, suppress
 
-_LEAST_OVERLAP = 1e-6
+Floats = tuple[float, ...]
+
+LEAST_OVERLAP = 1e-6
 """An object gets no anchor of its own unless one overlaps it by more than this."""
+
+
+def prior_geometry(
+    shape: Shape, sizes: Floats, ratios: Floats, steps: Floats, offsets: Floats
+) -> tuple[np.ndarray, Floats]:
+    """The corner boxes around a pixel at the origin, and the steps between the pixels of a map of `shape`."""
+    require(len(shape) >= 4, f"data must have shape (batch, channels, height, width), not {shape}")
+    require(len(sizes) > 0 and len(ratios) > 0, "needs at least one size and one ratio")
+    require(len(steps) == 2 and steps[0] * steps[1] >= 0, f"steps must be two of one sign, not {steps}")
+    require(
+        len(offsets) == 2 and 0 <= min(offsets) <= max(offsets) <= 1,
+        f"offsets must be two numbers from 0 to 1, not {offsets}",
+    )
+    height, width = shape[2:4]
+    if min(steps) <= 0:
+        steps = (1 / height, 1 / width)
+    size, ratio = np.array([(s, ratios[0]) for s in sizes] + [(sizes[0], r) for r in ratios[1:]]).T
+    half = np.stack([size * np.sqrt(ratio) * height / width, size / np.sqrt(ratio)], axis=1) / 2
+    return np.hstack([-half, half]), steps
 
 
 @operator("_contrib_MultiBoxPrior")
@@ -34,21 +55,10 @@ def multi_box_prior(
     shape (1, boxes, 4). `steps` and `offsets` are (y, x), and steps that are not positive mean one pixel.
     """
     require_float(data)
-    require(data.ndim >= 4, f"data must have shape (batch, channels, height, width), not {data.shape}")
-    require(len(sizes) > 0 and len(ratios) > 0, "needs at least one size and one ratio")
-    require(len(steps) == 2 and steps[0] * steps[1] >= 0, f"steps must be two of one sign, not {steps}")
-    require(
-        len(offsets) == 2 and 0 <= min(offsets) <= max(offsets) <= 1,
-        f"offsets must be two numbers from 0 to 1, not {offsets}",
-    )
-    height, width = data.shape[2:4]
-    if min(steps) <= 0:
-        steps = (1 / height, 1 / width)
-    size, ratio = np.array([(s, ratios[0]) for s in sizes] + [(sizes[0], r) for r in ratios[1:]]).T
-    half = np.stack([size * np.sqrt(ratio) * height / width, size / np.sqrt(ratio)], axis=1) / 2
+    corners, steps = prior_geometry(data.shape, sizes, ratios, steps, offsets)
     dtype = wide_float(data.dtype)
-    y, x = ((grid + offsets[i]) * steps[i] for i, grid in enumerate(jnp.indices((height, width), dtype)))
-    boxes = jnp.stack([x, y, x, y], axis=-1).reshape(-1, 1, 4) + np.hstack([-half, half]).astype(dtype)[None]
+    y, x = ((grid + offsets[i]) * steps[i] for i, grid in enumerate(jnp.indices(data.shape[2:4], dtype)))
+    boxes = jnp.stack([x, y, x, y], axis=-1).reshape(-1, 1, 4) + corners.astype(dtype)[None]
     return (jnp.clip(boxes, 0, 1) if clip else boxes).reshape(1, -1, 4).astype(data.dtype)
 
 
@@ -103,7 +113,7 @@ def multi_box_target(
     def one_image(objects: Array, logits: Array) -> tuple[Array, Array, Array]:
         present = jnp.cumsum(objects[:, 0] == -1) == 0
         overlaps = jnp.where(present[None], pairwise_overlap(anchors, objects[:, 1:5]), -1)
-        own, _ = match_greedily(overlaps, _LEAST_OVERLAP, len(objects))
+        own, _ = match_greedily(overlaps, LEAST_OVERLAP, len(objects))
         best_overlap, positive = overlaps.max(axis=1), own >= 0
         if overlap_threshold > 0:
             positive |= best_overlap > overlap_threshold

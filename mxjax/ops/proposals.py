@@ -31,7 +31,7 @@ def _proposal_shapes(inputs: Slots, outputs: Slots, settings: Settings) -> None:
     inputs["im_info"] = (batch, 3)
 
 
-def _anchor_sizes(scales: Sequence[float], ratios: Sequence[float], stride: int) -> np.ndarray:
+def anchor_sizes(scales: Sequence[float], ratios: Sequence[float], stride: int) -> np.ndarray:
     """Each anchor's (width, height): a cell's area at each ratio, in whole pixels, times each scale."""
     ratio = np.array(ratios, "float32")
     width = np.floor(np.sqrt(np.floor(np.float32(stride**2) / ratio)) + 0.5)
@@ -63,7 +63,7 @@ def multi_proposal(
     If suppression leaves too few regions, they repeat. The gradient is zero.
     """
     batch, _, height, width = cls_prob.shape
-    sizes = _anchor_sizes(scales, ratios, feature_stride)
+    sizes = anchor_sizes(scales, ratios, feature_stride)
 
     def one_image(probabilities: Array, offsets: Array, info: Array) -> tuple[Array, Array]:
         y, x, kind = jnp.indices((height, width, len(sizes)), jnp.int32).reshape(3, -1)

@@ -52,6 +52,19 @@ def bilinear_size(size: Shape, like: Shape | None, settings: Settings) -> Shape:
     return length(size[0], "height"), length(size[1], "width")
 
 
+def bilinear_filter(old: int, new: int, align_corners: bool) -> tuple[np.ndarray, np.ndarray]:
+    """For each new pixel of an axis, the two old ones that it reads, and their weights."""
+    steps = np.arange(new)
+    # MXNet fills a length of 1 from the first pixel, in either alignment.
+    if align_corners or new == 1:
+        position = steps * (old - 1) / max(new - 1, 1)
+    else:
+        position = np.maximum((steps + 0.5) * old / new - 0.5, 0)
+    fraction, low = np.modf(position)
+    indices = np.stack([low, np.minimum(low + 1, old - 1)], axis=1)
+    return indices.astype("int32"), np.stack([1 - fraction, fraction], axis=1)
+
+
 def resize_bilinear(data: Array, size: Shape, align_corners: bool, axes: Axes) -> Array:
     """Interpolate `axes` linearly to the lengths in `size`."""
     require_float(data)
@@ -59,17 +72,8 @@ def resize_bilinear(data: Array, size: Shape, align_corners: bool, axes: Axes) -
     require_length(max(size), "the output's height or width")
     output = data.astype(wide_float(data.dtype))
     for axis, new in zip(axes[::-1], size[::-1]):
-        old, steps = data.shape[axis], np.arange(new)
-        if new == old:
-            continue
-        # MXNet fills a length of 1 from the first pixel, in either alignment.
-        if align_corners or new == 1:
-            position = steps * (old - 1) / max(new - 1, 1)
-        else:
-            position = np.maximum((steps + 0.5) * old / new - 0.5, 0)
-        fraction, low = np.modf(position)
-        indices = np.stack([low, np.minimum(low + 1, old - 1)], axis=1)
-        output = resample(output, axis, indices, np.stack([1 - fraction, fraction], axis=1))
+        if new != data.shape[axis]:
+            output = resample(output, axis, *bilinear_filter(data.shape[axis], new, align_corners))
     return output.astype(data.dtype)
 
 

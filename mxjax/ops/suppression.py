@@ -77,7 +77,7 @@ def _reformat_jvp(
     return _reformat(primals[0], out_format), tangents[0]
 
 
-def _check_columns(shape: tuple[int, ...], coord_start: int, score_index: int, id_index: int) -> None:
+def check_columns(shape: tuple[int, ...], coord_start: int, score_index: int, id_index: int) -> None:
     require(len(shape) >= 2, f"data must have shape (..., boxes, fields), not {shape}")
     columns = [*range(coord_start, coord_start + 4), score_index, *([id_index] if id_index >= 0 else [])]
     require(
@@ -116,7 +116,7 @@ def box_nms(
     Each survivor's gradient goes back to its row unchanged, even when the format changes.
     """
     require_float(data)
-    _check_columns(data.shape, coord_start, score_index, id_index)
+    check_columns(data.shape, coord_start, score_index, id_index)
     if topk == 0 or data.size == 0:
         return data
     total, coordinates = data.shape[-2], slice(coord_start, coord_start + 4)

@@ -5,7 +5,6 @@ NumPy's innermost loops are long even in a small image; a small batch is the out
 blocks. Elementwise operators keep that order in memory, so a network is transposed only at its input.
 """
 
-import functools
 import math
 from collections.abc import Iterator, Sequence
 from typing import Any
@@ -14,7 +13,8 @@ import numpy as np
 
 from mxjax._core.arrays import Shape
 from mxjax._core.kernels.windows import Window
-from mxjax._core.numpy_forms.layers import Result, layer_form, taps
+from mxjax._core.numpy_forms.common import Result, cached
+from mxjax._core.numpy_forms.layers import layer_form, taps
 from mxjax._core.operator.attributes import Settings
 from mxjax.ops import convolutions
 
@@ -24,7 +24,7 @@ _CHUNK_ELEMENTS = 2**16
 _LEAST_COLUMNS = 512
 """BLAS packs the weight again for each product, which this many columns repay."""
 
-_window = functools.lru_cache(256)(Window.of)
+_window = cached(Window.of)
 
 
 def _to_blocks(x: np.ndarray, channels_last: bool) -> np.ndarray:
@@ -161,7 +161,7 @@ def _layer(inputs: Sequence[np.ndarray], window: Window, settings: Settings, tra
     return [_from_blocks(output, last)], pullback
 
 
-_positions = functools.lru_cache(256)(Window.positions)
+_positions = cached(Window.positions)
 
 
 @layer_form(convolutions.convolution, convolutions.convolution_v1)

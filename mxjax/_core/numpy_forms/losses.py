@@ -6,7 +6,9 @@ from typing import Any
 
 import numpy as np
 
-from mxjax._core.numpy_forms.layers import Result, layer_form
+from mxjax._core.numpy_forms.common import Result, as_index
+from mxjax._core.numpy_forms.layers import layer_form
+from mxjax._core.numpy_forms.softmaxes import probabilities
 from mxjax._core.scopes import loss_scale
 from mxjax.ops import loss_heads, losses
 from mxjax.ops.losses import LOG_ZERO
@@ -29,13 +31,6 @@ def _is_labelled(settings: Any, inputs: Sequence[Any]) -> bool:
     return len(inputs) == 2
 
 
-def _softmax(x: np.ndarray, axis: int) -> np.ndarray:
-    output = x - x.max(axis, keepdims=True)
-    np.exp(output, out=output)
-    output /= output.sum(axis, keepdims=True)
-    return output
-
-
 def _log_softmax(x: np.ndarray) -> np.ndarray:
     logs = x - x.max(-1, keepdims=True)
     logs -= np.log(np.exp(logs).sum(-1, keepdims=True))
@@ -55,7 +50,7 @@ def softmax_output(
         grouped = data.reshape(*data.shape[:2], -1)
     else:
         grouped = data.reshape((-1, data.shape[-1], 1) if settings["preserve_shape"] else (len(data), -1, 1))
-    chances = _softmax(grouped, 1)
+    chances = probabilities(grouped, 1)
     output, (rows, count, positions) = chances.reshape(data.shape), chances.shape
     if label is None:
 
@@ -107,7 +102,11 @@ def mae_regression_output(data: np.ndarray, label: np.ndarray, *, grad_scale: fl
     return _regression(data, label, grad_scale, lambda error: np.where(error > 0, 1, -1).astype(data.dtype))
 
 
-@layer_form(loss_heads.make_loss, loss_heads.plain_make_loss, half=False)
+@layer_form(
+    loss_heads.make_loss,
+    loss_heads.plain_make_loss,
+    when=lambda settings, inputs: inputs[0].dtype != "float16",
+)
 def make_loss(
     data: np.ndarray, *, grad_scale: float = 1, valid_thresh: float = 0, normalization: str = "null"
 ) -> Result:
@@ -122,7 +121,7 @@ def make_loss(
 @layer_form(losses.softmax_cross_entropy)
 def softmax_cross_entropy(data: np.ndarray, label: np.ndarray) -> Result:
     logs = _log_softmax(data)
-    chosen = np.arange(len(data)), label.astype(np.intp).clip(0, data.shape[1] - 1)
+    chosen = np.arange(len(data)), as_index(label).clip(0, data.shape[1] - 1)
 
     def pullback(needed: Sequence[bool], cotangent: np.ndarray) -> list[Any]:
         error = np.exp(logs)
@@ -138,12 +137,10 @@ def ctc_loss(
 ) -> Result:
     """The forward algorithm on the whole batch at once, in arrays of shape (steps, states, batch)."""
     total, batch, classes = data.shape
-    steps = (
-        lengths[0].astype(np.intp).clip(0, total) if settings["use_data_lengths"] else np.full(batch, total)
-    )
-    label, sequences = label.astype(np.intp), np.arange(batch)
+    steps = as_index(lengths[0]).clip(0, total) if settings["use_data_lengths"] else np.full(batch, total)
+    label, sequences = as_index(label), np.arange(batch)
     length = losses.label_lengths_of(
-        label, lengths[-1] if settings["use_label_lengths"] else None, blank_label
+        label, as_index(lengths[-1]) if settings["use_label_lengths"] else None, blank_label
     )
     blank = 0 if blank_label == "first" else classes - 1
     path = np.full((2 * length.max() + 1, batch), blank)

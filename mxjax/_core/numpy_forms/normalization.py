@@ -6,7 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from mxjax._core.numpy_forms.layers import Result, layer_form
+from mxjax._core.numpy_forms.common import Result
+from mxjax._core.numpy_forms.layers import layer_form
 from mxjax._core.numpy_forms.registry import numpy_form
 from mxjax._core.operator.attributes import Settings
 from mxjax.ops import batch_normalization, normalization

@@ -1,18 +1,21 @@
 """Pooling, one axis at a time. Results keep the data's order in memory, and padding is never stored."""
 
-import functools
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
 
 from mxjax._core.arrays import Shape
 from mxjax._core.kernels.windows import Window
-from mxjax._core.numpy_forms.layers import Result, axis_taps, layer_form, taps
+from mxjax._core.numpy_forms.common import Result, cached
+from mxjax._core.numpy_forms.layers import axis_taps, layer_form, taps
 from mxjax.ops import pools
 
-_geometry = functools.lru_cache(256)(pools.pooling_geometry)
+Pooled = tuple[np.ndarray, Callable[[np.ndarray], np.ndarray]]
+"""An output, and the function from its cotangent to the data's gradient."""
+
+_geometry = cached(pools.pooling_geometry)
 
 
 def _fold(
@@ -59,7 +62,7 @@ def _to_first_maxima(x: np.ndarray, output: np.ndarray, cotangent: np.ndarray, w
     return gradient
 
 
-def _pool_globally(x: np.ndarray, pool_type: str) -> Result:
+def pool_globally(x: np.ndarray, pool_type: str) -> Pooled:
     flat, shape = x.reshape(*x.shape[:2], -1), (*x.shape[:2], *(1,) * (x.ndim - 2))
     divisor = flat.shape[2] if pool_type == "avg" else 1
     output = flat.max(2, initial=np.finfo(x.dtype).min) if pool_type == "max" else flat.sum(2) / divisor
@@ -74,13 +77,13 @@ def _pool_globally(x: np.ndarray, pool_type: str) -> Result:
         np.put_along_axis(gradient, first, np.where(is_empty, 0, cotangent.reshape(first.shape)), 2)
         return gradient.reshape(x.shape)
 
-    return [output.reshape(shape)], pull
+    return output.reshape(shape), pull
 
 
-def _pool_windows(x: np.ndarray, window: Window, positions: Shape, pool_type: str, with_pad: bool) -> Result:
+def _pool_windows(x: np.ndarray, window: Window, positions: Shape, pool_type: str, with_pad: bool) -> Pooled:
     if pool_type == "max":
         largest = _fold(x, window, positions, np.maximum, np.finfo(x.dtype).min)
-        return [largest], lambda cotangent: _to_first_maxima(x, largest, cotangent, window)
+        return largest, lambda cotangent: _to_first_maxima(x, largest, cotangent, window)
     output, size = _fold(x, window, positions, np.add, 0), x.shape[2:]
     divisor: Any = 1
     if pool_type == "avg":
@@ -89,7 +92,7 @@ def _pool_windows(x: np.ndarray, window: Window, positions: Shape, pool_type: st
             math.prod(window.kernel) if counts.min() == math.prod(window.kernel) else counts.astype(x.dtype)
         )
         output /= divisor
-    return [output], lambda cotangent: _fold(cotangent / divisor, window, size, np.add, 0, adjoint=True)
+    return output, lambda cotangent: _fold(cotangent / divisor, window, size, np.add, 0, adjoint=True)
 
 
 @layer_form(pools.pooling, when=lambda settings, inputs: settings["pool_type"] != "lp")
@@ -99,10 +102,10 @@ def pooling(data: np.ndarray, *, pool_type: str, kernel: Shape, pad: Shape, **se
     if settings["global_pool"] or (
         kernel == x.shape[2:] and not any(pad) and settings["pooling_convention"] != "same"
     ):
-        (output,), pull = _pool_globally(x, pool_type)
+        output, pull = pool_globally(x, pool_type)
     else:
         geometry = _geometry(x.shape[2:], kernel, settings["stride"], pad, settings["pooling_convention"])
-        (output,), pull = _pool_windows(x, *geometry, pool_type, settings["count_include_pad"] is not False)
+        output, pull = _pool_windows(x, *geometry, pool_type, settings["count_include_pad"] is not False)
 
     def pullback(needed: Sequence[bool], cotangent: np.ndarray) -> list[np.ndarray]:
         return [np.moveaxis(pull(np.moveaxis(cotangent, -1, 1)), 1, -1) if last else pull(cotangent)]

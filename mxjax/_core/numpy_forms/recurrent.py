@@ -14,7 +14,8 @@ from typing import Any
 import numpy as np
 
 from mxjax._core import threefry
-from mxjax._core.numpy_forms.layers import Result, layer_form
+from mxjax._core.numpy_forms.common import Result
+from mxjax._core.numpy_forms.layers import layer_form
 from mxjax._core.operator.attributes import Settings
 from mxjax.ops import recurrent
 
