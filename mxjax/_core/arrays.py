@@ -81,6 +81,16 @@ def convert(array: Any, dtype: Any) -> Array:
     return jnp.where(fits, array.astype(whole), jnp.asarray(np.iinfo(whole).min, whole)).astype(dtype)
 
 
+def convert_on_host(array: np.ndarray, dtype: Any) -> np.ndarray:
+    """`convert`, in NumPy."""
+    dtype = np.dtype(dtype)
+    if array.dtype.kind not in "fV" or dtype.kind not in "iu":
+        return array.astype(dtype, copy=False)
+    size = max(dtype.itemsize, 4)
+    limit = np.float32(2 ** (8 * size - 1))
+    return np.where(np.abs(array) < limit, array, -limit).astype(f"i{size}").astype(dtype, copy=False)
+
+
 def as_index(array: Array) -> Array:
     """Indices or lengths of any dtype, as integers. Floats truncate, and get a zero gradient."""
     return lax.stop_gradient(array).astype(array.dtype if array.dtype == jnp.int64 else jnp.int32)

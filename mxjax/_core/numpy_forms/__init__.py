@@ -23,6 +23,8 @@ from mxjax._core.numpy_forms import (  # noqa: F401 (importing registers the for
     samplers,
     shapes,
     softmaxes,
+    sparse,
+    sparse_products,
     unary,
 )
 from mxjax._core.numpy_forms.registry import find_form

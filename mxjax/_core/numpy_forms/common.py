@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from mxjax._core.arrays import Shape
+from mxjax._core.arrays import convert_on_host as convert
 from mxjax._core.errors import MXNetError
 from mxjax._core.numpy_forms.registry import Condition, Function, NumpyForm, Pullback, numpy_form
 from mxjax._core.operator.attributes import Settings
@@ -82,16 +83,6 @@ def _through_float32(form: NumpyForm) -> NumpyForm:
         )
 
     return narrow
-
-
-def convert(array: Array, dtype: Any) -> Array:
-    """Cast as `arrays.convert` does."""
-    dtype = np.dtype(dtype)
-    if array.dtype.kind != "f" or dtype.kind not in "iu":
-        return array.astype(dtype, copy=False)
-    whole = _BITS[max(dtype.itemsize, 4)]
-    limit = np.float32(2 ** (8 * whole.itemsize - 1))
-    return np.where(np.abs(array) < limit, array, -limit).astype(whole).astype(dtype, copy=False)
 
 
 def number(scalar: float, dtype: Any) -> Any:

@@ -1,5 +1,6 @@
 """The table of NumPy forms, and the choice of one for a call."""
 
+import functools
 import re
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple, TypeVar
@@ -9,6 +10,7 @@ import numpy as np
 
 from mxjax._core.operator.attributes import Settings
 from mxjax._core.operator.registry import Operator
+from mxjax._core.operator.sparse_forms import ArrayType
 from mxjax._core.sparse.arrays import dense_of, storage_of
 
 Pullback = Callable[..., Sequence[Any]]
@@ -50,15 +52,20 @@ class _Row(NamedTuple):
     storage: re.Pattern[str] | None
     when: Condition | None
     differentiable: bool
+    lifts: bool
 
 
 _FORMS: dict[Operator, list[_Row]] = {}
 
 
 def numpy_form(
-    *definitions: Any, when: Condition | None = None, storage: str | None = None, differentiable: bool = True
+    *definitions: Any,
+    when: Condition | None = None,
+    storage: str | None = None,
+    differentiable: bool = True,
+    lifts: bool = False,
 ) -> Callable[[Function], Function]:
-    """Register a form for some functions of `mxjax.ops`.
+    """Register a form for some functions of `mxjax.ops`, or their operators.
 
     It is asked only about calls that pass the operator's shape and dtype rules. `when` must refuse each
     call that the definition's body would. A form that is not `differentiable` returns no pullback, and
@@ -66,12 +73,13 @@ def numpy_form(
 
     A form with `storage` stands for a sparse form, and gives results and gradients of the same storage types
     as that. It is a pattern with a letter for each input: d (dense), c (csr) or r (row_sparse).
+    One that `lifts` the operator's dense form gets that before the inputs, and serves only if there is one.
     """
 
     def register(form: Function) -> Function:
         for definition in definitions:
-            row = _Row(form, re.compile(storage) if storage else None, when, differentiable)
-            _FORMS.setdefault(definition.operator, []).append(row)
+            row = _Row(form, re.compile(storage) if storage else None, when, differentiable, lifts)
+            _FORMS.setdefault(getattr(definition, "operator", definition), []).append(row)
         return form
 
     return register
@@ -91,5 +99,9 @@ def find_form(
         fits = is_sparse and row.storage.fullmatch(letters) if row.storage else not is_sparse
         serves = row.differentiable or not differentiable
         if fits and serves and (row.when is None or row.when(settings, inputs)):
-            return row.form
+            if not row.lifts:
+                return row.form
+            types = [ArrayType("default", x.shape, x.dtype) for x in inputs]
+            if dense := find_form(operator, settings, types, differentiable):
+                return functools.partial(row.form, dense)
     return None

@@ -1,7 +1,8 @@
 """CSR and row-sparse arrays: immutable pytrees of values and their sorted, unique positions.
 
 Storage is padded, with zeros at positions just outside the shape, so that arrays with about as many
-items share their compiled code.
+items share their compiled code. The public constructors give JAX arrays as leaves. The eager API also holds
+arrays "on the host", in the same layout with NumPy leaves, on which no method here calls JAX.
 """
 
 import math
@@ -15,7 +16,7 @@ import numpy as np
 from jax import lax
 
 from mxjax._core import jax_compat
-from mxjax._core.arrays import Array, Shape, convert
+from mxjax._core.arrays import Array, Shape, convert, convert_on_host
 from mxjax._core.errors import MXNetError, require
 from mxjax._core.formats.sparse import SparseRecord, require_dense_fits
 from mxjax._core.sparse.indices import capacity_for, distinct, gather, is_concrete, kept_slots, starts_a_run
@@ -88,15 +89,23 @@ class Sparse:
     @classmethod
     def _from_record(cls, record: SparseRecord) -> Self:
         """From a record whose indices are known to be sorted, unique and in range."""
-        shape, positions = cls._checked_shape(record.shape), record.positions()
-        spare = capacity_for(len(record.data), math.prod(shape[: cls._axes])) - len(record.data)
-        values = np.concatenate([record.data, np.zeros((spare, *shape[cls._axes :]), record.dtype)])
-        pattern = [np.append(x, np.full(spare, n)).astype("int32") for x, n in zip(positions, shape)]
-        if record.indptr is not None:
-            pattern.append(record.indptr.astype("int32"))
-        elif len(record.data) == shape[0] > 0:
+        return jax.device_put(cls._record_on_host(record))
+
+    @classmethod
+    def _record_on_host(cls, record: SparseRecord) -> Self:
+        return cls._packed(record.data, record.positions(), cls._checked_shape(record.shape), record.indptr)
+
+    @classmethod
+    def _packed(cls, data: np.ndarray, positions: Sequence[Any], shape: Shape, indptr: Any = None) -> Self:
+        """On the host, from a copy of values without padding, whose positions are sorted and unique."""
+        capacity = capacity_for(len(data), math.prod(shape[: cls._axes]))
+        pattern = [_padded(x, capacity, n, "int32") for x, n in zip(positions, shape)]
+        if cls._axes == 2:
+            indptr = positions[0].searchsorted(np.arange(shape[0] + 1)) if indptr is None else indptr
+            pattern.append(indptr.astype("int32"))
+        elif len(data) == shape[0] > 0:
             pattern = []
-        return jax.device_put(cls._new(values, pattern, shape))
+        return cls._new(_padded(data, capacity, 0, data.dtype), pattern, shape)
 
     @classmethod
     def _at(cls, values: Array, positions: Sequence[Array], shape: Shape) -> Self:
@@ -106,10 +115,20 @@ class Sparse:
     @classmethod
     def zeros(cls, shape: Sequence[int], dtype: Any = "float32") -> Self:
         """An array without stored items."""
+        return jax.device_put(cls._zeros_on_host(shape, dtype))
+
+    @classmethod
+    def _zeros_on_host(cls, shape: Sequence[int], dtype: Any) -> Self:
         shape = cls._checked_shape(shape)
-        indptr = np.zeros(shape[0] + 1, "int32") if cls._axes == 2 else None
-        data = np.zeros((0, *shape[cls._axes :]), dtype)
-        return cls._from_record(SparseRecord(cls.stype, shape, data, np.zeros(0, "int32"), indptr))
+        return cls._packed(np.zeros((0, *shape[cls._axes :]), dtype), [np.zeros(0, int)] * cls._axes, shape)
+
+    @classmethod
+    def _nonzeros_on_host(cls, dense: np.ndarray) -> Self:
+        shape, nonzero = cls._checked_shape(dense.shape), dense != 0
+        if dense.ndim > cls._axes:
+            nonzero = nonzero.any(tuple(range(cls._axes, dense.ndim)))
+        where = np.unravel_index(np.flatnonzero(nonzero), nonzero.shape)  # much quicker than `nonzero`
+        return cls._packed(dense[where], where, shape)
 
     @classmethod
     def fromdense(cls, dense: Any, size: int | None = None) -> Self:
@@ -121,12 +140,10 @@ class Sparse:
         shape = cls._checked_shape(dense.shape)
         grid, rest = shape[: cls._axes], tuple(range(cls._axes, len(shape)))
         if is_concrete(dense):
-            host = np.asarray(dense)
-            where = np.nonzero(np.any(host != 0, rest))
-            require(size is None or size >= len(where[0]), f"size is {size}, but {len(where[0])} is needed")
+            made = cls._nonzeros_on_host(np.asarray(dense))
             if size is None:
-                indptr = np.searchsorted(where[0], np.arange(shape[0] + 1)) if cls._axes == 2 else None
-                return cls._from_record(SparseRecord(cls.stype, shape, host[where], where[-1], indptr))
+                return jax.device_put(made)
+            require(size >= made._length, f"size is {size}, but {made._length} is needed")
         total = math.prod(grid)
         slots = kept_slots(jnp.any(dense != 0, rest).reshape(-1), max(total if size is None else size, 1))
         positions = [
@@ -175,12 +192,36 @@ class Sparse:
     @property
     def positions(self) -> tuple[Array, ...]:
         """The row, and for CSR the column, of each of `values`. The padding's is the axis's length."""
-        return self._pattern[: self._axes] or (lax.iota(jnp.int32, self.shape[0]),)
+        if self._pattern:
+            return self._pattern[: self._axes]
+        return ((np if self._on_host else jnp).arange(self.shape[0], dtype="int32"),)
+
+    @property
+    def _on_host(self) -> bool:
+        return isinstance(self.values, np.ndarray)
+
+    @property
+    def _length(self) -> int:
+        """`count`, of a concrete array."""
+        if not self._pattern:
+            return self.shape[0]
+        last = np.asarray(self._pattern[-1])
+        return int(last[-1] if self._axes == 2 else last.searchsorted(np.int32(self.shape[0])))
+
+    def _unpadded(self) -> list[np.ndarray]:
+        """Views of the stored values and their positions, of an array on the host."""
+        length = self._length
+        return [x[:length] for x in (self.values, *self.positions)]  # type: ignore[misc]
+
+    def _with_data(self, data: np.ndarray) -> Self:
+        """`_holding` on the host, from values without padding."""
+        values = data if len(data) == self.capacity else _padded(data, self.capacity, 0, data.dtype)
+        return self._new(values, self._pattern, (*self.shape[: self._axes], *data.shape[1:]))
 
     @property
     def count(self) -> Array:
         """The number of stored items or rows."""
-        return jnp.sum(self._stored, dtype=jnp.int32)
+        return self._stored.sum(dtype="int32")
 
     @property
     def _stored(self) -> Array:
@@ -215,11 +256,19 @@ class Sparse:
         return self._new(values, self._pattern, (*self.shape[: self._axes], *values.shape[1:]))
 
     def astype(self, dtype: Any) -> Self:
-        return self._new(convert(self.values, dtype), self._pattern, self.shape)
+        cast: Any = convert_on_host if self._on_host else convert
+        return self._new(cast(self.values, dtype), self._pattern, self.shape)
 
     def todense(self) -> Array:
+        if not self._pattern:
+            return self.values
         require_dense_fits(self.stype, self.shape, self.dtype)
-        return _todense(self) if self._pattern else self.values
+        if not self._on_host:
+            return _todense(self)
+        dense: Any = np.zeros(self.shape, self.dtype)
+        data, *positions = self._unpadded()
+        dense[tuple(positions)] = data
+        return dense
 
     def to_bcoo(self) -> Any:
         """A `jax.experimental.sparse.BCOO` with the same values. The rows of a `RowSparse` stay dense."""
@@ -229,9 +278,9 @@ class Sparse:
         """This array in the least capacity that holds it. Under `jit` it is unchanged."""
         if not is_concrete(self):
             return self
-        record = self._record()
-        fits = capacity_for(len(record.data), math.prod(self.shape[: self._axes])) >= self.capacity
-        return self if fits else self._from_record(record)
+        if capacity_for(self._length, math.prod(self.shape[: self._axes])) >= self.capacity:
+            return self
+        return (self._record_on_host if self._on_host else self._from_record)(self._record())
 
     def _record(self) -> SparseRecord:
         require(is_concrete(self), "a traced sparse array has no known number of items; use its values")
@@ -239,9 +288,15 @@ class Sparse:
             return SparseRecord(self.stype, self.shape, np.asarray(self.values), np.arange(self.shape[0]))
         indices = np.asarray(self._pattern[self._axes - 1])
         indptr = np.asarray(self._pattern[2], "int64") if self._axes == 2 else None
-        count = np.searchsorted(indices, self.shape[0]) if indptr is None else indptr[-1]
+        count = self._length
         data = np.asarray(self.values)[:count]
         return SparseRecord(self.stype, self.shape, data, indices[:count].astype("int64"), indptr)
+
+
+def _padded(array: np.ndarray, capacity: int, filler: int, dtype: Any) -> np.ndarray:
+    padded = np.empty((capacity, *array.shape[1:]), dtype)
+    padded[: len(array)], padded[len(array) :] = array, filler
+    return padded
 
 
 @jax.jit
@@ -284,13 +339,7 @@ class CSR(Sparse):
     @classmethod
     def from_scipy(cls, matrix: Any) -> Self:
         """From a SciPy sparse matrix or array of any format, whose repeated positions add up."""
-        matrix = matrix.tocsr(copy=True)
-        try:
-            matrix.check_format()
-        except ValueError as error:
-            raise MXNetError(f"the SciPy matrix is malformed: {error}") from None
-        matrix.sum_duplicates()
-        return cls(matrix.data, matrix.indices, matrix.indptr, matrix.shape)
+        return cls._from_record(_scipy_record(matrix).checked())
 
     def to_scipy(self) -> Any:
         """A copy as a `scipy.sparse.csr_matrix`."""
@@ -376,10 +425,22 @@ def dense_of(array: Any) -> Array:
 
 
 def as_storage(array: Any, stype: str | None) -> Any:
-    """`array` in a storage type, or as it is for None."""
+    """`array` in a storage type, or as it is for None. What is on the host stays there."""
     if stype is None or stype == storage_of(array):
         return array
-    return dense_of(array) if stype == "default" else KINDS[stype].fromdense(dense_of(array))
+    dense: Any = dense_of(array)
+    if stype == "default":
+        return dense
+    return (
+        KINDS[stype]._nonzeros_on_host(dense)
+        if isinstance(dense, np.ndarray)
+        else KINDS[stype].fromdense(dense)
+    )
+
+
+def zeros_on_host(stype: str, shape: Shape, dtype: Any) -> Any:
+    """An array of zeros in any storage type."""
+    return np.zeros(shape, dtype) if stype == "default" else KINDS[stype]._zeros_on_host(shape, dtype)
 
 
 def is_sparse(value: Any) -> bool:
@@ -391,11 +452,25 @@ def as_sparse(value: Any) -> Sparse | None:
     """Our array for one of ours, a `BCOO`, a SciPy matrix, a file's record or a sparse NDArray; else None."""
     if isinstance(value, Sparse):
         return value
-    if isinstance(value, SparseRecord):
-        return KINDS[value.stype]._from_record(value.checked())
+    if isinstance(value, SparseRecord) or hasattr(value, "tocsr"):
+        return jax.device_put(as_sparse_on_host(value))
     if jax_compat.is_bcoo(value):
         by_item = value.ndim == 2 and not value.n_dense
         return (CSR if by_item else RowSparse).from_bcoo(value)
-    if hasattr(value, "tocsr"):
-        return CSR.from_scipy(value)
     return value.asjax() if storage_of(value) != "default" else None
+
+
+def as_sparse_on_host(value: Any) -> Sparse | None:
+    """A copy on the host of a SciPy matrix or a file's record, in its own dtype; else None."""
+    record = _scipy_record(value) if hasattr(value, "tocsr") else value
+    return KINDS[record.stype]._record_on_host(record.checked()) if isinstance(record, SparseRecord) else None
+
+
+def _scipy_record(matrix: Any) -> SparseRecord:
+    matrix = matrix.tocsr(copy=True)
+    try:
+        matrix.check_format()
+    except ValueError as error:
+        raise MXNetError(f"the SciPy matrix is malformed: {error}") from None
+    matrix.sum_duplicates()
+    return SparseRecord("csr", CSR._checked_shape(matrix.shape), matrix.data, matrix.indices, matrix.indptr)

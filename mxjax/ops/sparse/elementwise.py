@@ -25,7 +25,7 @@ _SAME = "c:c r:r"
     "_scatter_minus_scalar",
     _SAME,
 )
-def _on_values(dense: Dense, settings: Settings, data: Sparse) -> Sparse:
+def on_values(dense: Dense, settings: Settings, data: Sparse) -> Sparse:
     return data._holding(dense(data.values))
 
 
@@ -50,12 +50,12 @@ for _name, _at_zero in {
     "_lesser_scalar": operator.lt,
     "_lesser_equal_scalar": operator.le,
 }.items():
-    define(_name, _SAME, _on_values, when=_keeps_zeros(_at_zero, "scalar"))
+    define(_name, _SAME, on_values, when=_keeps_zeros(_at_zero, "scalar"))
     define(_name, "[cr]:d", None)
 define(
-    "clip", _SAME, _on_values, when=_keeps_zeros(lambda x, low, high: not low <= x <= high, "a_min", "a_max")
+    "clip", _SAME, on_values, when=_keeps_zeros(lambda x, low, high: not low <= x <= high, "a_min", "a_max")
 )
-define("_contrib_quadratic", "c:c", _on_values, when=_keeps_zeros(operator.add, "c"))
+define("_contrib_quadratic", "c:c", on_values, when=_keeps_zeros(operator.add, "c"))
 
 
 @form("zeros_like", _SAME)
@@ -65,7 +65,7 @@ def _no_items(dense: Dense, settings: Settings, data: Sparse) -> Sparse:
 
 @form("elemwise_add elemwise_sub elemwise_mul _grad_add _maximum _minimum _hypot", "cc:c rr:r")
 @form("add_n", "r+:r")
-def _on_union(dense: Dense, settings: Settings, *arrays: Sparse) -> Sparse:
+def on_union(dense: Dense, settings: Settings, *arrays: Sparse) -> Sparse:
     union = union_of(*arrays)
     return union._holding(dense(*(values_at(x, union) for x in arrays)))
 
