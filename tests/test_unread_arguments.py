@@ -24,7 +24,7 @@ EXCUSED = {
     "says which inputs or outputs there are, which the registry checks": """
         *convolution:no_bias fully_connected:no_bias deformable_psroi_pooling:no_trans softmax:use_length
         ctc_loss:use_*_lengths rnn:use_sequence_length sequence_*:use_sequence_length *multi_*:num_weights
-        multi_*:num_tensors multi_*:num_arrays reset_arrays:num_arrays amp_multicast:num_outputs
+        _multi_lamb:num_tensors multi_*:num_arrays reset_arrays:num_arrays amp_multicast:num_outputs
         _foreach:num_outputs _cond:num_outputs""",
     "the shape or dtype rule holds the inputs to it": """
         *convolution:num_filter *deformable_convolution:num_*group *deformable_convolution:layout
@@ -40,7 +40,7 @@ EXCUSED = {
         *.create_state:index Test.update:index *Handler.*_begin:* *Handler.*_end:* TestStore.broadcast:key
         DropoutCell.state_info:batch_size BaseModule.get_states:* BaseModule.prepare:data_batch
         PythonModule.init_*:* PythonModule.bind:shared_module CustomOpProp.create_operator:*
-        constant:key all_same:settings like_first:settings Loss.update:_
+        all_same:settings like_first:settings Loss.update:_
         run:arguments Window.write:fresh""",
 }
 

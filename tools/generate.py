@@ -7,6 +7,7 @@ adding or changing an operator. A test fails while one is out of date.
 import importlib
 import inspect
 import pkgutil
+import re
 from pathlib import Path
 
 import mxjax.ops
@@ -57,7 +58,7 @@ def families():
             for name, value in vars(module).items()
             if isinstance(getattr(value, "operator", None), Operator)
             and not name.startswith("_")
-            and (f"\ndef {name}(" in source or f"{name} = " in source)
+            and re.search(rf"\ndef {name}\(|\b{name} = ", source)
         }
         if functions:
             found[module] = functions

@@ -6,15 +6,7 @@ from mxjax._core.arrays import Array
 from mxjax._core.operator.attributes import Scalar
 from mxjax._core.operator.registry import operator
 from mxjax._core.operator.rules import all_same, usual_dtypes
-from mxjax.ops.updates.shared import (
-    Layout,
-    alike_except,
-    clipped,
-    float32_for,
-    moving_average,
-    on_master,
-    widened,
-)
+from mxjax.ops.updates.shared import Layout, alike_except, clipped, mixed_precision, moving_average, widened
 
 
 def moments(grad: Array, mean: Array, var: Array, beta1: Scalar, beta2: Scalar) -> tuple[Array, Array]:
@@ -81,104 +73,30 @@ def adamw_update(
     return tuple(jnp.where(jnp.isfinite(scale) & (scale != 0), new, old) for new, old in pairs)
 
 
-@operator(
-    "_mp_adamw_update",
-    state=("mean", "var", "weight32"),
-    shapes=alike_except("rescale_grad"),
-    dtypes=float32_for("mean", "var", "weight32", "rescale_grad"),
+mp_adamw_update = mixed_precision("_mp_adamw_update", adamw_update, "rescale_grad")
+
+
+def _multi_adamw(
+    layout: Layout,
+    *data: Array,
+    lrs: tuple[Scalar, ...],
+    beta1: Scalar = 0.9,
+    beta2: Scalar = 0.999,
+    epsilon: Scalar = 1e-8,
+    wds: tuple[Scalar, ...],
+    etas: tuple[Scalar, ...],
+    clip_gradient: Scalar = -1.0,
+    num_weights: int = 1,
+) -> tuple[Array, ...]:
+    each = {"lr": lrs, "wd": wds, "eta": etas}
+    common = {"beta1": beta1, "beta2": beta2, "epsilon": epsilon, "clip_gradient": clip_gradient}
+    return layout.run(adamw_update, data[:-1], each, rescale_grad=data[-1], **common)
+
+
+_ON_EACH = "on each {} in `data`.\n\nThe last input is `rescale_grad`."
+multi_adamw_update = Layout(("mean", "var"), ("rescale_grad",)).operator(
+    "_multi_adamw_update", _multi_adamw, f"Run `adamw_update` {_ON_EACH}"
 )
-def mp_adamw_update(
-    weight: Array,
-    grad: Array,
-    mean: Array,
-    var: Array,
-    weight32: Array,
-    rescale_grad: Array,
-    *,
-    lr: Scalar,
-    beta1: Scalar = 0.9,
-    beta2: Scalar = 0.999,
-    epsilon: Scalar = 1e-8,
-    wd: Scalar = 0.0,
-    eta: Scalar,
-    clip_gradient: Scalar = -1.0,
-) -> tuple[Array, ...]:
-    """Run `adamw_update` on `weight32`, the float32 copy of `weight`."""
-    return on_master(
-        adamw_update,
-        weight,
-        grad,
-        mean,
-        var,
-        weight32,
-        rescale_grad=rescale_grad,
-        lr=lr,
-        beta1=beta1,
-        beta2=beta2,
-        epsilon=epsilon,
-        wd=wd,
-        eta=eta,
-        clip_gradient=clip_gradient,
-    )
-
-
-_MOMENTS = Layout(("mean", "var"), trailing=("rescale_grad",))
-_MASTER_MOMENTS = Layout(("mean", "var", "weight32"), trailing=("rescale_grad",))
-
-
-@operator("_multi_adamw_update", **_MOMENTS.facts)
-def multi_adamw_update(
-    *data: Array,
-    lrs: tuple[Scalar, ...],
-    beta1: Scalar = 0.9,
-    beta2: Scalar = 0.999,
-    epsilon: Scalar = 1e-8,
-    wds: tuple[Scalar, ...],
-    etas: tuple[Scalar, ...],
-    clip_gradient: Scalar = -1.0,
-    num_weights: int = 1,
-) -> tuple[Array, ...]:
-    """Run `adamw_update` on each (weight, grad, mean, var) in `data`.
-
-    The last input is `rescale_grad`.
-    """
-    each = {"lr": lrs, "wd": wds, "eta": etas}
-    return _MOMENTS.run(
-        adamw_update,
-        data[:-1],
-        each,
-        rescale_grad=data[-1],
-        beta1=beta1,
-        beta2=beta2,
-        epsilon=epsilon,
-        clip_gradient=clip_gradient,
-    )
-
-
-@operator("_multi_mp_adamw_update", **_MASTER_MOMENTS.facts)
-def multi_mp_adamw_update(
-    *data: Array,
-    lrs: tuple[Scalar, ...],
-    beta1: Scalar = 0.9,
-    beta2: Scalar = 0.999,
-    epsilon: Scalar = 1e-8,
-    wds: tuple[Scalar, ...],
-    etas: tuple[Scalar, ...],
-    clip_gradient: Scalar = -1.0,
-    num_weights: int = 1,
-) -> tuple[Array, ...]:
-    """Run `mp_adamw_update` on each (weight, grad, mean, var, weight32) in `data`.
-
-    The last input is `rescale_grad`.
-    """
-    each = {"lr": lrs, "wd": wds, "eta": etas}
-    return _MASTER_MOMENTS.run(
-        adamw_update,
-        data[:-1],
-        each,
-        rescale_grad=data[-1],
-        beta1=beta1,
-        beta2=beta2,
-        epsilon=epsilon,
-        clip_gradient=clip_gradient,
-    )
+multi_mp_adamw_update = Layout(("mean", "var", "weight32"), ("rescale_grad",)).operator(
+    "_multi_mp_adamw_update", _multi_adamw, f"Run `mp_adamw_update` {_ON_EACH}"
+)

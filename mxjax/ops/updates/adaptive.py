@@ -9,11 +9,7 @@ from mxjax._core.errors import require
 from mxjax._core.operator.attributes import Scalar, Settings
 from mxjax._core.operator.registry import operator
 from mxjax._core.operator.rules import Slots, all_same, tie
-from mxjax.ops.updates.shared import (
-    clipped,
-    moving_average,
-    widened,
-)
+from mxjax.ops.updates.shared import clipped, moving_average, widened
 
 
 def _check_no_decay(inputs: Sequence[Array], settings: Settings) -> None:

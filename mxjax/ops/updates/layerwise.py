@@ -9,13 +9,7 @@ from mxjax._core.operator.attributes import Scalar
 from mxjax._core.operator.registry import operator
 from mxjax._core.operator.rules import all_same
 from mxjax.ops.updates.adam import moments
-from mxjax.ops.updates.shared import (
-    Layout,
-    alike_except,
-    clipped,
-    float32_for,
-    widened,
-)
+from mxjax.ops.updates.shared import Layout, alike_except, clipped, float32_for, widened
 
 
 @operator("lamb_update_phase1", state=("mean", "var"), shapes=all_same)
@@ -151,12 +145,8 @@ def _lamb_step(
     )
 
 
-_MOMENTS = Layout(("mean", "var"), count="num_tensors")
-_MASTER_MOMENTS = Layout(("mean", "var", "weight32"), count="num_tensors")
-
-
-@operator("_multi_lamb_update", **_MOMENTS.facts)
-def multi_lamb_update(
+def _multi_lamb(
+    layout: Layout,
     *data: Array,
     learning_rates: tuple[Scalar, ...],
     beta1: Scalar = 0.9,
@@ -171,9 +161,8 @@ def multi_lamb_update(
     step_count: tuple[Scalar, ...],
     num_tensors: int = 1,
 ) -> tuple[Array, ...]:
-    """Run both phases of LAMB on each (weight, grad, mean, var) in `data`."""
-    each = {"lr": learning_rates, "wd": wds, "t": step_count, "measured": data[::4]}
-    return _MOMENTS.run(
+    each = {"lr": learning_rates, "wd": wds, "t": step_count, "measured": data[:: 2 + len(layout.state)]}
+    return layout.run(
         _lamb_step,
         data,
         each,
@@ -188,37 +177,13 @@ def multi_lamb_update(
     )
 
 
-@operator("_multi_mp_lamb_update", **_MASTER_MOMENTS.facts)
-def multi_mp_lamb_update(
-    *data: Array,
-    learning_rates: tuple[Scalar, ...],
-    beta1: Scalar = 0.9,
-    beta2: Scalar = 0.999,
-    epsilon: Scalar = 1e-6,
-    wds: tuple[Scalar, ...],
-    rescale_grad: Scalar = 1.0,
-    lower_bound: Scalar = -1.0,
-    upper_bound: Scalar = -1.0,
-    clip_gradient: Scalar = -1.0,
-    bias_correction: bool = True,
-    step_count: tuple[Scalar, ...],
-    num_tensors: int = 1,
-) -> tuple[Array, ...]:
-    """Run both phases of LAMB on each (weight, grad, mean, var, weight32) in `data`."""
-    each = {"lr": learning_rates, "wd": wds, "t": step_count, "measured": data[::5]}
-    return _MASTER_MOMENTS.run(
-        _lamb_step,
-        data,
-        each,
-        beta1=beta1,
-        beta2=beta2,
-        epsilon=epsilon,
-        rescale_grad=rescale_grad,
-        lower_bound=lower_bound,
-        upper_bound=upper_bound,
-        clip_gradient=clip_gradient,
-        bias_correction=bias_correction,
-    )
+_BOTH_PHASES = "Run both phases of LAMB on each {} in `data`."
+multi_lamb_update = Layout(("mean", "var"), count="num_tensors").operator(
+    "_multi_lamb_update", _multi_lamb, _BOTH_PHASES
+)
+multi_mp_lamb_update = Layout(("mean", "var", "weight32"), count="num_tensors").operator(
+    "_multi_mp_lamb_update", _multi_lamb, _BOTH_PHASES
+)
 
 
 @operator("multi_lars", shapes=all_same)
@@ -235,7 +200,7 @@ def multi_lars(
 ) -> Array:
     """Scale each weight's rate by `eta * |w| / (rescale_grad * |g| + wd * |w| + eps)`.
 
-    Each input has one item for each weight. A rate stays as it is where either norm is 0.
+    Each input has one element for each weight. A rate stays as it is where either norm is 0.
     """
     weight_norm, grad_norm = jnp.sqrt(weights_sum_sq), jnp.sqrt(grads_sum_sq)
     scaled = lrs * eta * weight_norm / (rescale_grad * grad_norm + wds * weight_norm + eps)

@@ -3,155 +3,85 @@
 The `preloaded_` forms take their rates and decays as two more inputs, in place of attributes.
 """
 
-from typing import Any
+from collections.abc import Callable
+from typing import Concatenate
 
 from mxjax._core.arrays import Array
 from mxjax._core.operator.attributes import Scalar
-from mxjax._core.operator.registry import operator
 from mxjax.ops.updates.sgd import sgd_mom_update, sgd_update
-from mxjax.ops.updates.shared import (
-    Layout,
+from mxjax.ops.updates.shared import Arguments, Arrays, Layout
+
+
+def _multi_plain(
+    layout: Layout,
+    *data: Array,
+    lrs: tuple[Scalar, ...],
+    wds: tuple[Scalar, ...],
+    rescale_grad: Scalar = 1.0,
+    clip_gradient: Scalar = -1.0,
+    num_weights: int = 1,
+) -> Arrays:
+    common = {"rescale_grad": rescale_grad, "clip_gradient": clip_gradient}
+    return layout.run(sgd_update, data, {"lr": lrs, "wd": wds}, **common)
+
+
+def _multi_momentum(
+    layout: Layout,
+    *data: Array,
+    lrs: tuple[Scalar, ...],
+    wds: tuple[Scalar, ...],
+    momentum: Scalar = 0.0,
+    rescale_grad: Scalar = 1.0,
+    clip_gradient: Scalar = -1.0,
+    num_weights: int = 1,
+) -> Arrays:
+    common = {"momentum": momentum, "rescale_grad": rescale_grad, "clip_gradient": clip_gradient}
+    return layout.run(sgd_mom_update, data, {"lr": lrs, "wd": wds}, **common)
+
+
+def _preloaded_multi_plain(
+    layout: Layout,
+    *data: Array,
+    rescale_grad: Scalar = 1.0,
+    clip_gradient: Scalar = -1.0,
+    num_weights: int = 1,
+) -> Arrays:
+    common = {"rescale_grad": rescale_grad, "clip_gradient": clip_gradient}
+    return layout.run(sgd_update, data[:-2], {"lr": data[-2], "wd": data[-1]}, **common)
+
+
+def _preloaded_multi_momentum(
+    layout: Layout,
+    *data: Array,
+    momentum: Scalar = 0.0,
+    rescale_grad: Scalar = 1.0,
+    clip_gradient: Scalar = -1.0,
+    num_weights: int = 1,
+) -> Arrays:
+    common = {"momentum": momentum, "rescale_grad": rescale_grad, "clip_gradient": clip_gradient}
+    return layout.run(sgd_mom_update, data[:-2], {"lr": data[-2], "wd": data[-1]}, **common)
+
+
+def _multi(
+    single: str, body: Callable[Concatenate[Layout, Arguments], Arrays], *state: str
+) -> Callable[Arguments, Arrays]:
+    return Layout(state).operator(f"multi_{single}", body, f"Run `{single}` on each {{}} in `data`.")
+
+
+def _preloaded(
+    single: str, body: Callable[Concatenate[Layout, Arguments], Arrays], *state: str
+) -> Callable[Arguments, Arrays]:
+    doc = f"Run `multi_{single}` with the last two inputs as `lrs` and `wds`."
+    return Layout(state, ("lrs", "wds")).operator(f"preloaded_multi_{single}", body, doc)
+
+
+multi_sgd_update = _multi("sgd_update", _multi_plain)
+multi_sgd_mom_update = _multi("sgd_mom_update", _multi_momentum, "mom")
+multi_mp_sgd_update = _multi("mp_sgd_update", _multi_plain, "weight32")
+multi_mp_sgd_mom_update = _multi("mp_sgd_mom_update", _multi_momentum, "mom", "weight32")
+preloaded_multi_sgd_update = _preloaded("sgd_update", _preloaded_multi_plain)
+preloaded_multi_sgd_mom_update = _preloaded("sgd_mom_update", _preloaded_multi_momentum, "mom")
+preloaded_multi_mp_sgd_update = _preloaded("mp_sgd_update", _preloaded_multi_plain, "weight32")
+preloaded_multi_mp_sgd_mom_update = _preloaded(
+    "mp_sgd_mom_update", _preloaded_multi_momentum, "mom", "weight32"
 )
-
-_PLAIN = Layout()
-_MOMENTUM = Layout(("mom",))
-_MASTER = Layout(("weight32",))
-_MASTER_MOMENTUM = Layout(("mom", "weight32"))
-
-
-def _preloaded(layout: Layout) -> dict[str, Any]:
-    return Layout(layout.state, trailing=("lrs", "wds")).facts
-
-
-@operator("multi_sgd_update", **_PLAIN.facts)
-def multi_sgd_update(
-    *data: Array,
-    lrs: tuple[Scalar, ...],
-    wds: tuple[Scalar, ...],
-    rescale_grad: Scalar = 1.0,
-    clip_gradient: Scalar = -1.0,
-    num_weights: int = 1,
-) -> tuple[Array, ...]:
-    """Run `sgd_update` on each (weight, grad) in `data`."""
-    return _PLAIN.run(
-        sgd_update, data, {"lr": lrs, "wd": wds}, rescale_grad=rescale_grad, clip_gradient=clip_gradient
-    )
-
-
-@operator("multi_sgd_mom_update", **_MOMENTUM.facts)
-def multi_sgd_mom_update(
-    *data: Array,
-    lrs: tuple[Scalar, ...],
-    wds: tuple[Scalar, ...],
-    momentum: Scalar = 0.0,
-    rescale_grad: Scalar = 1.0,
-    clip_gradient: Scalar = -1.0,
-    num_weights: int = 1,
-) -> tuple[Array, ...]:
-    """Run `sgd_mom_update` on each (weight, grad, mom) in `data`."""
-    return _MOMENTUM.run(
-        sgd_mom_update,
-        data,
-        {"lr": lrs, "wd": wds},
-        momentum=momentum,
-        rescale_grad=rescale_grad,
-        clip_gradient=clip_gradient,
-    )
-
-
-@operator("multi_mp_sgd_update", **_MASTER.facts)
-def multi_mp_sgd_update(
-    *data: Array,
-    lrs: tuple[Scalar, ...],
-    wds: tuple[Scalar, ...],
-    rescale_grad: Scalar = 1.0,
-    clip_gradient: Scalar = -1.0,
-    num_weights: int = 1,
-) -> tuple[Array, ...]:
-    """Run `mp_sgd_update` on each (weight, grad, weight32) in `data`."""
-    return _MASTER.run(
-        sgd_update, data, {"lr": lrs, "wd": wds}, rescale_grad=rescale_grad, clip_gradient=clip_gradient
-    )
-
-
-@operator("multi_mp_sgd_mom_update", **_MASTER_MOMENTUM.facts)
-def multi_mp_sgd_mom_update(
-    *data: Array,
-    lrs: tuple[Scalar, ...],
-    wds: tuple[Scalar, ...],
-    momentum: Scalar = 0.0,
-    rescale_grad: Scalar = 1.0,
-    clip_gradient: Scalar = -1.0,
-    num_weights: int = 1,
-) -> tuple[Array, ...]:
-    """Run `mp_sgd_mom_update` on each (weight, grad, mom, weight32) in `data`."""
-    return _MASTER_MOMENTUM.run(
-        sgd_mom_update,
-        data,
-        {"lr": lrs, "wd": wds},
-        momentum=momentum,
-        rescale_grad=rescale_grad,
-        clip_gradient=clip_gradient,
-    )
-
-
-@operator("preloaded_multi_sgd_update", **_preloaded(_PLAIN))
-def preloaded_multi_sgd_update(
-    *data: Array, rescale_grad: Scalar = 1.0, clip_gradient: Scalar = -1.0, num_weights: int = 1
-) -> tuple[Array, ...]:
-    """Run `multi_sgd_update` with the last two inputs as `lrs` and `wds`."""
-    *groups, lrs, wds = data
-    return _PLAIN.run(
-        sgd_update, groups, {"lr": lrs, "wd": wds}, rescale_grad=rescale_grad, clip_gradient=clip_gradient
-    )
-
-
-@operator("preloaded_multi_sgd_mom_update", **_preloaded(_MOMENTUM))
-def preloaded_multi_sgd_mom_update(
-    *data: Array,
-    momentum: Scalar = 0.0,
-    rescale_grad: Scalar = 1.0,
-    clip_gradient: Scalar = -1.0,
-    num_weights: int = 1,
-) -> tuple[Array, ...]:
-    """Run `multi_sgd_mom_update` with the last two inputs as `lrs` and `wds`."""
-    *groups, lrs, wds = data
-    return _MOMENTUM.run(
-        sgd_mom_update,
-        groups,
-        {"lr": lrs, "wd": wds},
-        momentum=momentum,
-        rescale_grad=rescale_grad,
-        clip_gradient=clip_gradient,
-    )
-
-
-@operator("preloaded_multi_mp_sgd_update", **_preloaded(_MASTER))
-def preloaded_multi_mp_sgd_update(
-    *data: Array, rescale_grad: Scalar = 1.0, clip_gradient: Scalar = -1.0, num_weights: int = 1
-) -> tuple[Array, ...]:
-    """Run `multi_mp_sgd_update` with the last two inputs as `lrs` and `wds`."""
-    *groups, lrs, wds = data
-    return _MASTER.run(
-        sgd_update, groups, {"lr": lrs, "wd": wds}, rescale_grad=rescale_grad, clip_gradient=clip_gradient
-    )
-
-
-@operator("preloaded_multi_mp_sgd_mom_update", **_preloaded(_MASTER_MOMENTUM))
-def preloaded_multi_mp_sgd_mom_update(
-    *data: Array,
-    momentum: Scalar = 0.0,
-    rescale_grad: Scalar = 1.0,
-    clip_gradient: Scalar = -1.0,
-    num_weights: int = 1,
-) -> tuple[Array, ...]:
-    """Run `multi_mp_sgd_mom_update` with the last two inputs as `lrs` and `wds`."""
-    *groups, lrs, wds = data
-    return _MASTER_MOMENTUM.run(
-        sgd_mom_update,
-        groups,
-        {"lr": lrs, "wd": wds},
-        momentum=momentum,
-        rescale_grad=rescale_grad,
-        clip_gradient=clip_gradient,
-    )

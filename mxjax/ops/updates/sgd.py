@@ -6,13 +6,7 @@ from mxjax._core.arrays import Array
 from mxjax._core.operator.attributes import Scalar
 from mxjax._core.operator.registry import operator
 from mxjax._core.operator.rules import all_same
-from mxjax.ops.updates.shared import (
-    clipped,
-    float32_for,
-    moving_average,
-    on_master,
-    widened,
-)
+from mxjax.ops.updates.shared import clipped, mixed_precision, moving_average, widened
 
 
 @operator("sgd_update", "_sparse_sgd_update", shapes=all_same)
@@ -117,87 +111,6 @@ def signum_update(
     return (1 - lr * wd_lh) * weight + lr * _sign(mom), mom
 
 
-@operator("mp_sgd_update", state=("weight32",), shapes=all_same, dtypes=float32_for("weight32"))
-def mp_sgd_update(
-    weight: Array,
-    grad: Array,
-    weight32: Array,
-    *,
-    lr: Scalar,
-    wd: Scalar = 0.0,
-    rescale_grad: Scalar = 1.0,
-    clip_gradient: Scalar = -1.0,
-    lazy_update: bool = True,
-) -> tuple[Array, ...]:
-    """Run `sgd_update` on `weight32`, the float32 copy of `weight`."""
-    return on_master(
-        sgd_update,
-        weight,
-        grad,
-        weight32,
-        lr=lr,
-        wd=wd,
-        rescale_grad=rescale_grad,
-        clip_gradient=clip_gradient,
-    )
-
-
-@operator(
-    "mp_sgd_mom_update", state=("mom", "weight32"), shapes=all_same, dtypes=float32_for("mom", "weight32")
-)
-def mp_sgd_mom_update(
-    weight: Array,
-    grad: Array,
-    mom: Array,
-    weight32: Array,
-    *,
-    lr: Scalar,
-    momentum: Scalar = 0.0,
-    wd: Scalar = 0.0,
-    rescale_grad: Scalar = 1.0,
-    clip_gradient: Scalar = -1.0,
-    lazy_update: bool = True,
-) -> tuple[Array, ...]:
-    """Run `sgd_mom_update` on `weight32`, the float32 copy of `weight`."""
-    return on_master(
-        sgd_mom_update,
-        weight,
-        grad,
-        mom,
-        weight32,
-        lr=lr,
-        momentum=momentum,
-        wd=wd,
-        rescale_grad=rescale_grad,
-        clip_gradient=clip_gradient,
-    )
-
-
-@operator(
-    "mp_nag_mom_update", state=("mom", "weight32"), shapes=all_same, dtypes=float32_for("mom", "weight32")
-)
-def mp_nag_mom_update(
-    weight: Array,
-    grad: Array,
-    mom: Array,
-    weight32: Array,
-    *,
-    lr: Scalar,
-    momentum: Scalar = 0.0,
-    wd: Scalar = 0.0,
-    rescale_grad: Scalar = 1.0,
-    clip_gradient: Scalar = -1.0,
-) -> tuple[Array, ...]:
-    """Run `nag_mom_update` on `weight32`, the float32 copy of `weight`."""
-    return on_master(
-        nag_mom_update,
-        weight,
-        grad,
-        mom,
-        weight32,
-        lr=lr,
-        momentum=momentum,
-        wd=wd,
-        rescale_grad=rescale_grad,
-        clip_gradient=clip_gradient,
-    )
+mp_sgd_update = mixed_precision("mp_sgd_update", sgd_update)
+mp_sgd_mom_update = mixed_precision("mp_sgd_mom_update", sgd_mom_update)
+mp_nag_mom_update = mixed_precision("mp_nag_mom_update", nag_mom_update)

@@ -5,7 +5,7 @@ import inspect
 import typing
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Concatenate, ParamSpec
 
 import jax
 import jax.numpy as jnp
@@ -13,8 +13,12 @@ import jax.numpy as jnp
 from mxjax._core.arrays import Array, require_float, wide_float
 from mxjax._core.errors import require
 from mxjax._core.operator.attributes import Scalar, Settings
+from mxjax._core.operator.families import register
 from mxjax._core.operator.registry import Function
 from mxjax._core.operator.rules import Rule, Slots, tie
+
+Arguments = ParamSpec("Arguments")
+Arrays = tuple[Array, ...]
 
 
 def widened(rule: Function) -> Function:
@@ -42,13 +46,28 @@ def moving_average(old: Array, new: Array, decay: Scalar) -> Array:
     return decay * old + (1 - decay) * new
 
 
-def on_master(
-    rule: Callable[..., Any], weight: Array, grad: Array, *state: Array, **settings: Any
-) -> tuple[Array, ...]:
+def on_master(rule: Callable[..., Any], weight: Array, grad: Array, *state: Array, **settings: Any) -> Arrays:
     """Run a rule on the float32 copy of `weight`, which is the last of `state`."""
     *moments, weight32 = state
     weight32, *moments = jax.tree.leaves(rule(weight32, grad.astype("float32"), *moments, **settings))
     return weight32.astype(weight.dtype), *moments, weight32
+
+
+def mixed_precision(name: str, rule: Any, *float32_inputs: str) -> Callable[..., Arrays]:
+    """Register the `mp_` form of the operator `rule`, which takes `weight32` after its other states."""
+    state, signature = (*rule.operator.state, "weight32"), inspect.signature(rule)
+    parameters = list(signature.parameters.values())
+    parameters.insert(len(state) + 1, parameters[0].replace(name="weight32"))
+    signature = signature.replace(parameters=parameters, return_annotation=Arrays)
+
+    def update(*inputs: Array, **named: Any) -> Arrays:
+        arguments = signature.bind(*inputs, **named).arguments
+        return on_master(rule, *[arguments.pop(x) for x in ("weight", "grad", *state)], **arguments)
+
+    update.__module__, update.__signature__ = rule.__module__, signature  # type: ignore[attr-defined]
+    doc = f"Run `{rule.__name__}` on `weight32`, the float32 copy of `weight`."
+    dtypes = float32_for(*state, *float32_inputs)
+    return register(update, name, doc, state=state, shapes=rule.operator.shapes, dtypes=dtypes)
 
 
 def float32_for(*names: str) -> Rule:
@@ -85,20 +104,26 @@ class Layout:
     trailing: tuple[str, ...] = ()
     count: str = "num_weights"
 
-    @property
-    def facts(self) -> dict[str, Any]:
-        """The registration of an operator with these inputs."""
-        return {
-            "inputs": self._names,
-            "outputs": lambda settings: settings[self.count],
-            "state": lambda settings: [i for group in self._groups(settings[self.count]) for i in group[2:]],
-            "shapes": self._shapes,
-            "dtypes": self._dtypes,
-        }
+    def operator(
+        self, name: str, body: Callable[Concatenate["Layout", Arguments], Arrays], doc: str
+    ) -> Callable[Arguments, Arrays]:
+        """Register `body`, with this layout as its first argument. `{}` in `doc` is one weight's inputs."""
+        update = functools.partial(body, self)
+        update.__module__ = body.__module__
+        return register(
+            update,
+            name,
+            doc.format(f"({', '.join(('weight', 'grad', *self.state))})"),
+            inputs=self._names,
+            outputs=lambda settings: settings[self.count],
+            state=lambda settings: [i for group in self._groups(settings[self.count]) for i in group[2:]],
+            shapes=self._shapes,
+            dtypes=self._dtypes,
+        )
 
     def run(
         self, rule: Callable[..., Any], data: Sequence[Array], each: dict[str, Any], **common: Any
-    ) -> tuple[Array, ...]:
+    ) -> Arrays:
         """Run a rule on every weight. `each` maps the rule's settings to one value for each weight."""
         groups = self._groups(len(data) // (2 + len(self.state)))
         for name, values in each.items():
