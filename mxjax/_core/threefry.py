@@ -109,13 +109,16 @@ def polynomial(coefficients: Sequence[float], x: np.ndarray) -> np.ndarray:
 
 
 def erf_inv(x: np.ndarray) -> np.ndarray:
-    """The inverse error function of float32 values, by XLA's formula. The last bits may differ from XLA's."""
+    """The inverse error function of float32 values, by the formula of JAX 0.12.
+
+    The last bit may differ from XLA's. JAX 0.10 is less exact near 1, by up to 6 parts in a million.
+    """
     flat = x.reshape(-1)
     result = np.empty_like(flat)
     with np.errstate(all="ignore"):
         for start in range(0, flat.size, CHUNK):
             part = flat[start : start + CHUNK]
-            w = -np.log1p(part * -part)
+            w = -np.log((1 - part) * (1 + part))
             factor = polynomial(_CENTRE, w - 2.5)
             (far,) = (w >= 5).nonzero()
             if far.size:

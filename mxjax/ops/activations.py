@@ -22,7 +22,7 @@ _ACTIVATIONS: dict[str, Callable[[Array], Array]] = {
     "relu": jax.nn.relu,
     "sigmoid": jax.nn.sigmoid,
     "softrelu": jax.nn.softplus,
-    "softsign": jax.nn.soft_sign,
+    "softsign": lambda x: x / (1 + jnp.abs(x)),  # NaN at infinity as in MXNet, where newer JAX gives 1
     "tanh": jnp.tanh,
 }
 

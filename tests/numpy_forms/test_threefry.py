@@ -3,6 +3,7 @@
 import jax
 import numpy as np
 import pytest
+import scipy.special
 
 from mxjax._core import threefry
 
@@ -34,6 +35,6 @@ def test_random_bits_are_jaxs(width):
         np.testing.assert_array_equal(found, wanted[: found.size].reshape(shape), strict=True)
 
 
-def test_erf_inv_is_xlas_to_the_last_few_bits():
+def test_erf_inv_is_exact_to_the_last_few_bits():
     x = np.append(np.linspace(-1, 1, 50_001), [1 - 2**-24, 2, np.nan]).astype(np.float32)
-    np.testing.assert_allclose(threefry.erf_inv(x), jax.lax.erf_inv(x), rtol=5e-7)
+    np.testing.assert_allclose(threefry.erf_inv(x), scipy.special.erfinv(x.astype(np.float64)), rtol=5e-7)
