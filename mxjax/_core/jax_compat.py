@@ -108,3 +108,104 @@ def bcoo_dot(matrix: Any, axis: int, dense: jax.Array) -> Any:
     from jax.experimental.sparse import bcoo_dot_general
 
     return bcoo_dot_general(matrix, dense, dimension_numbers=(((axis,), (0,)), ((), ())))
+
+
+# Jaxprs, for the NumPy back end
+
+
+def is_jaxpr(value: Any) -> bool:
+    return hasattr(value, "eqns")
+
+
+def is_literal(atom: Any) -> bool:
+    return hasattr(atom, "val")
+
+
+def jaxpr_parts(jaxpr: Any) -> tuple[Sequence[Any], Sequence[Any], Sequence[Any], Sequence[Any]]:
+    """A jaxpr's variables for constants and then arguments, its constants, its equations and its results."""
+    inner = getattr(jaxpr, "jaxpr", jaxpr)
+    return [*inner.constvars, *inner.invars], getattr(jaxpr, "consts", ()), inner.eqns, inner.outvars
+
+
+def called_jaxpr(equation: Any) -> tuple[Any, Sequence[Any]] | None:
+    """For an equation that only stands for a jaxpr: that jaxpr, and its arguments."""
+    name, parameters, arguments = equation.primitive.name, equation.params, equation.invars
+    if name in ("jit", "remat2"):
+        return parameters["jaxpr"], arguments
+    if name in ("custom_jvp_call", "custom_vjp_call", "closed_call", "eval_jaxpr"):
+        return parameters["call_jaxpr"], arguments
+    if name == "custom_linear_solve":
+        counts = parameters["const_lengths"]
+        start = counts.matvec + counts.vecmat
+        return parameters["jaxprs"].solve, [*arguments[start:][: counts.solve], *arguments[sum(counts) :]]
+    if name == "cond" and None in (platforms := parameters.get("branches_platforms") or ()):
+        return parameters["branches"][platforms.index(None)], arguments[1:]
+    if name == "call_hi_primitive":
+        expand = functools.partial(equation.primitive.to_lojax, **parameters)
+        return jax.make_jaxpr(expand)(*(atom.aval for atom in arguments)), arguments
+    return None
+
+
+def equation_parameters(equation: Any) -> dict[str, Any]:
+    """An equation's parameters, under the names that JAX 0.10 gives them."""
+    parameters = equation.params
+    if "ft_in" in parameters:
+        constants, carry, _ = parameters["ft_in"].update(equation.invars).unpack()
+        rest = {name: value for name, value in parameters.items() if name not in ("ft_in", "ft_out")}
+        return {**rest, "num_consts": len(list(constants)), "num_carry": len(list(carry))}
+    return parameters
+
+
+def is_default_key(dtype: Any) -> bool:
+    """Whether keys of this dtype use partitionable Threefry."""
+    return str(dtype) == "key<fry>" and jax.config.jax_threefry_partitionable  # type: ignore[attr-defined]
+
+
+class SizeScope(jax.export.SymbolicScope):
+    """A scope of symbolic sizes that decides the comparisons between them itself."""
+
+    def __init__(self) -> None:
+        _defer_to_scopes()
+        super().__init__()
+
+    def compare(self, left: Any, relation: str, right: Any) -> bool:
+        raise NotImplementedError
+
+
+@functools.cache
+def _defer_to_scopes() -> None:
+    """Let a `SizeScope` answer for its sizes. JAX has no hook for that. Other scopes' sizes act as before."""
+    size_class = type(jax.export.symbolic_shape("n")[0])
+
+    def defer(name: str, answer: Any) -> None:
+        original = getattr(size_class, name, lambda size: True)
+
+        def method(size: Any, *others: Any) -> Any:
+            result = answer(size, *others) if isinstance(size.scope, SizeScope) else None
+            return original(size, *others) if result is None else result
+
+        setattr(size_class, name, method)
+
+    def compare(relation: str, size: Any, other: Any) -> bool | None:
+        is_size = other.scope is size.scope if type(other) is size_class else isinstance(other, _REALS)
+        return size.scope.compare(size, relation, other) if is_size else None
+
+    def refuse(kinds: Any, size: Any, other: Any) -> None:
+        # JAX would compute in float32 what Python computes in float64 for a concrete size.
+        if isinstance(other, kinds):
+            raise jax.errors.InconclusiveDimensionOperation(f"real arithmetic on the size {size}")
+
+    for name, relation in {"eq": "==", "ge": ">=", "le": "<=", "gt": ">", "lt": "<"}.items():
+        defer(f"__{name}__", functools.partial(compare, relation))
+    defer("__bool__", lambda size: size != 0)
+    for name in ("max", "rmax"):
+        defer(name, lambda size, other: size if size >= other else other)
+    for name in ("min", "rmin"):
+        defer(name, lambda size, other: size if size <= other else other)
+    for name in ("add", "sub", "mul", "floordiv", "mod", "pow", "truediv"):
+        kinds = (*_REALS, size_class) if name == "truediv" else (float, np.floating)
+        defer(f"__{name}__", functools.partial(refuse, kinds))
+        defer(f"__r{name}__", functools.partial(refuse, kinds))
+
+
+_REALS = (int, float, np.integer, np.floating)
