@@ -13,6 +13,14 @@ os.environ.setdefault("JAX_NUM_CPU_DEVICES", "4")
 gc.set_threshold(50_000)  # tracing makes many objects, and each full collection walks all of JAX's caches
 
 
+def pytest_addoption(parser):
+    parser.addoption(
+        "--all-cases",
+        action="store_true",
+        help="run every recorded case on every route of tests/test_parity.py, instead of a sample",
+    )
+
+
 @pytest.fixture(scope="session", autouse=True)
 def _private_compilation_cache(tmp_path_factory):
     """The command line, run as a process, must not fill the user's own cache."""

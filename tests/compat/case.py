@@ -81,27 +81,3 @@ def families():
     """The `CASES` of each module under `cases/`."""
     names = [module.name for module in pkgutil.iter_modules([str(Path(__file__).parent / "cases")])]
     return {name: importlib.import_module(f"tests.compat.cases.{name}").CASES for name in names}
-
-
-def run_with_nd(mx, case):
-    """Run a case through `mx.nd`, where `mx` is MXNet or mxjax."""
-    prefix = next((p for p in ("contrib", "linalg", "image") if case.op.startswith(f"_{p}_")), None)
-    if prefix:
-        function = getattr(getattr(mx.nd, prefix), case.op[len(prefix) + 2 :])
-    else:
-        function = getattr(mx.nd._internal if case.op.startswith("_") else mx.nd.op, case.op)
-    before = case.arrays()
-    inputs = [mx.nd.array(x, dtype=x.dtype) for x in before]
-    for i in case.wrt:
-        inputs[i].attach_grad()
-    with (mx.autograd.record if case.wrt else mx.autograd.pause)(train_mode=case.train):
-        out = {"out": [inputs[i].copy() for i in case.out]} if case.out else {}
-        outputs = function(*inputs, **case.attrs, **out)
-    outputs = list(outputs) if isinstance(outputs, (list, tuple)) else [outputs]
-    answers = {f"output {i}": x.asnumpy() for i, x in enumerate(outputs)}
-    if case.wrt:
-        heads = [mx.nd.array(head_gradient(x.shape, x.dtype), dtype=x.dtype) for x in outputs]
-        mx.autograd.backward(outputs, heads, train_mode=case.train)
-        answers.update({f"gradient {i}": inputs[i].grad.asnumpy() for i in case.wrt})
-    after = [x.asnumpy() for x in inputs]
-    return {**answers, **{f"state {i}": x for i, x in enumerate(after) if x.tobytes() != before[i].tobytes()}}

@@ -8,7 +8,8 @@ import sys
 
 import numpy as np
 
-from tests.compat.case import RECORDED, families, run_with_nd
+from tests.compat.case import RECORDED, families
+from tests.compat.routes import run_with_nd
 
 
 def main(names):

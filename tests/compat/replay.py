@@ -6,6 +6,7 @@ import jax
 import numpy as np
 import pytest
 
+import mxjax.ops  # noqa: F401  (registers the operators)
 from mxjax._core.operator.registry import find
 from tests.compat.case import RECORDED, families, head_gradient
 
@@ -82,9 +83,10 @@ def assert_same(got, want, label=""):
 
 
 def assert_answers(got, family, case):
-    want = dict(expected(family, case))
-    if not case.formula:  # state that MXNet left as it was is not recorded
-        want = {f"state {i}": x for i, x in enumerate(case.arrays()) if f"state {i}" in got} | want
+    """State that is missing from the answers, or from the record, is state that the call left as it was."""
+    want, arrays = expected(family, case), case.arrays()
+    unchanged = {f"state {i}": x for i, x in enumerate(arrays) if f"state {i}" in {*got, *want}}
+    got, want = unchanged | got, unchanged | want
     assert sorted(got) == sorted(want)
     for key in want:
         assert_same(got[key], want[key], key)
