@@ -6,6 +6,7 @@ import pytest
 import scipy.sparse
 
 from mxjax._core.numpy_forms import find_form
+from mxjax._core.numpy_forms.registry import RowUpdate
 from mxjax._core.operator.registry import find
 from mxjax._core.operator.sparse_forms import STORAGE
 from mxjax._core.operator.sparse_gradients import pull_back
@@ -95,6 +96,30 @@ def test_a_form_agrees_with_the_jax_form(name, signature, arrays, attrs):
             assert not on_host(expected[i]).any()
         else:
             assert_same(found, expected[i])
+
+
+@pytest.mark.parametrize(
+    ("name", "signature", "dtype", "attrs"),
+    [
+        ("sgd_update", "dr", "float64", dict(wd=0.5, clip_gradient=0.3)),
+        ("sgd_mom_update", "rrr", "float32", dict(wd=0.5, momentum=0.9)),
+        ("adam_update", "drdd", "float16", dict(wd=0.5)),
+        ("_sparse_adagrad_update", "drd", "float32", {}),
+        ("_contrib_group_adagrad_update", "rrr", "float32", {}),
+        ("ftrl_update", "rrrr", "float32", dict(wd=0.5)),
+    ],
+)
+def test_a_lazy_update_returns_only_the_rows_that_it_changes(name, signature, dtype, attrs):
+    operator, state = find(name), B[:, :1] if "group" in name else B
+    settings = operator.parse(dict(attrs, lr=0.1))
+    reference = jax.jit(lambda *xs: operator.call(xs, settings))
+    for grad in A, NONE, A[::-1] + A:
+        inputs = stored(signature, [x.astype(dtype) for x in (FULL, grad, state, FULL)])
+        results, _ = find_form(operator, settings, inputs)(*inputs, **settings)
+        assert results[0].base is inputs[0] and results[0].rows.tolist() == inputs[1].indices.tolist()
+        with jax.enable_x64(dtype == "float64"):
+            for found, wanted in zip(results, reference(*inputs), strict=True):
+                assert_same(found.applied() if isinstance(found, RowUpdate) else found, wanted)
 
 
 @pytest.mark.parametrize("stype", ["default", "row_sparse"])

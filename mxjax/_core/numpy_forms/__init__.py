@@ -25,6 +25,7 @@ from mxjax._core.numpy_forms import (  # noqa: F401 (importing registers the for
     softmaxes,
     sparse,
     sparse_products,
+    sparse_updates,
     unary,
 )
 from mxjax._core.numpy_forms.registry import find_form

@@ -27,7 +27,7 @@ def _stored_like(olds: list[Any], news: list[Array]) -> Any:
 )
 @form("_sparse_adagrad_update _contrib_group_adagrad_update", "drd:d rrr:r", in_place=True)
 @form("ftrl_update", "rrrr:r", in_place=True)
-def _lazy(dense: Dense, settings: Settings, weight: Any, grad: RowSparse, *state: Any) -> Any:
+def on_gradient_rows(dense: Dense, settings: Settings, weight: Any, grad: RowSparse, *state: Any) -> Any:
     (rows,), olds = grad.positions, [weight, *state]
     wholes = [dense_of(x) for x in olds]
     weight_rows, *state_rows = (gather(x, rows) for x in wholes)
