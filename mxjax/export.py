@@ -16,7 +16,7 @@ from mxjax._core.graph.nodes import Entry
 from mxjax._core.operator.rules import UNKNOWN, describe
 from mxjax._core.runtime.plan import has_64_bits
 from mxjax.base import check_type
-from mxjax.loader import Model, roles, values
+from mxjax.loader import Model, values
 from mxjax.loader.model import infer_types
 
 __all__ = ["PLATFORMS", "save", "to_stablehlo"]
@@ -156,7 +156,7 @@ def _with_free_batch(
 def _export(model: Model, shapes: _Shapes, dtypes: Mapping[str, str], platforms: Sequence[str]) -> Exported:
     # On the host, the weights tie the program to no device and no mesh.
     params, state = jax.device_get((model.params, model.state))
-    draws = roles.draws_when_predicting(model.graph)
+    draws = model.graph.needs_key(training=False)
 
     def predict(*arrays: jax.Array) -> list[jax.Array]:
         inputs = dict(zip(model.input_names, arrays))

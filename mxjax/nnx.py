@@ -10,7 +10,7 @@ from mxjax._core.arrays import Array
 from mxjax._core.errors import import_extra, require, suggestion
 from mxjax._core.sparse.arrays import dense_of
 from mxjax.amp import LossScaler, keep_if_finite
-from mxjax.loader import Model, roles
+from mxjax.loader import Model
 
 if TYPE_CHECKING:
     from flax import nnx
@@ -50,7 +50,7 @@ class Module(nnx.Module):
         )
         self.deterministic = self.use_running_average = True  # the flags that Flax's own layers have
         self._model = model
-        self._always_draws = roles.draws_when_predicting(model.graph)
+        self._always_draws = model.graph.needs_key(training=False)
 
     def __call__(self, /, *arrays: Any, **inputs: Any) -> list[Array]:
         """The list of outputs. Inputs go by name or in order, as for the model."""

@@ -3,21 +3,22 @@
 import dataclasses
 from collections.abc import Collection, Mapping, Sequence
 
+from mxjax import ops
 from mxjax._core.errors import require, suggestion
 from mxjax._core.formats.dtypes import CODE_BY_DTYPE
 from mxjax._core.graph.inference import infer_dtypes
 from mxjax._core.graph.nodes import Entry, Graph, Node
 from mxjax._core.graph.passes.building import call
 from mxjax._core.graph.subgraphs import Subgraph
-from mxjax.amp import table
-from mxjax.amp.policy import NARROW, Kind, Policy, decide, exact_positions, input_dtypes
+from mxjax._core.operator.registry import AmpKind
+from mxjax.amp.policy import NARROW, Policy, decide, exact_positions, input_dtypes
 from mxjax.ops.casts import AMP_DTYPES
 
 
 def insert_casts(
     graph: Graph, dtype: str, policy: Policy, known: Mapping[str, str], exclude: Collection[str] = ()
 ) -> Graph:
-    """The graph in mixed precision, with the same variables in the same order, and no narrow output.
+    """The graph in mixed precision, with the same variables in the same order, and no half-precision output.
 
     `known` holds the dtypes of some variables. The nodes named in `exclude` run in float32.
     """
@@ -39,7 +40,7 @@ def node_names(graph: Graph) -> set[str]:
 
 
 def amp_cast(entry: Entry, dtype: str) -> Entry:
-    return call("amp_cast", f"{entry.name}_amp_cast_{dtype}", entry, dtype=dtype)
+    return call(ops.amp_cast, f"{entry.name}_amp_cast_{dtype}", entry, dtype=dtype)
 
 
 def with_common_dtype(inputs: Sequence[Entry], shared: Sequence[int], name: str) -> list[Entry]:
@@ -47,7 +48,7 @@ def with_common_dtype(inputs: Sequence[Entry], shared: Sequence[int], name: str)
     first, last = shared[0], shared[-1] + 1
     if last - first != len(shared):  # one node for them all would change the order of the graph's variables
         return [amp_cast(entry, "float32") if i in shared else entry for i, entry in enumerate(inputs)]
-    cast = call("amp_multicast", f"{name}_amp_multicast", *inputs[first:last], num_outputs=len(shared))
+    cast = call(ops.amp_multicast, f"{name}_amp_multicast", *inputs[first:last], num_outputs=len(shared))
     return [*inputs[:first], *cast.node.outputs, *inputs[last:]]
 
 
@@ -126,31 +127,31 @@ class _Conversion:
         return Graph(tuple(x if inner.dtypes[x] == dtype else inner.cast(x, dtype) for x, dtype in pairs))
 
 
-def _exact_nodes(graph: Graph, kinds: Mapping[Node, Kind]) -> set[Node]:
+def _exact_nodes(graph: Graph, kinds: Mapping[Node, AmpKind]) -> set[Node]:
     """The nodes that compute indices and coordinates, or that would round them."""
     exact: set[Node] = set()
     for node in reversed(graph.nodes):  # from each use as an index back to the nearest layer
         if node.operator:
-            passes_on = node in exact and kinds[node] == "widest" and node.op not in table.COMPARISONS
+            passes_on = node in exact and kinds[node] == "widest" and not node.operator.compares
             positions = exact_positions(node.operator, node.settings, node.input_names)
             exact.update(x.node for i, x in enumerate(node.inputs) if passes_on or i in positions)
     indices = {node for node in exact if not node.operator}
     for node in graph.nodes:  # from each source of indices on to the first layer
         reads = [entry.node in indices for entry in node.inputs]
-        if node.op in table.EXACT_OUTPUTS:
+        if node.operator and node.operator.gives_indices:
             indices.add(node)
         elif node.operator and kinds[node] == "low" and any(reads[:1]):
             exact.add(node)
-        elif node.operator and kinds[node] == "widest" and all(reads) and node.op not in table.COMPARISONS:
+        elif node.operator and kinds[node] == "widest" and all(reads) and not node.operator.compares:
             indices.add(node)
     return exact
 
 
-def narrow_weights(graph: Graph, dtypes: Mapping[str, str], low: str) -> tuple[Graph, set[str]]:
+def store_weights_in(graph: Graph, dtypes: Mapping[str, str], low: str) -> tuple[Graph, set[str]]:
     """Of the variables in `dtypes`, store in `low` those that are only cast to it, and drop the casts."""
 
     def is_cast(node: Node | None) -> bool:
-        return node is not None and node.op == "amp_cast" and node.settings["dtype"] == low
+        return node is not None and node.calls(ops.amp_cast) and node.settings["dtype"] == low
 
     wide = {node.name for node in graph.variables if not all(map(is_cast, graph.readers[Entry(node)]))}
     chosen = {name for name, dtype in dtypes.items() if dtype in AMP_DTYPES and name not in wide}

@@ -6,8 +6,8 @@ from typing import Any
 
 from mxjax._core.errors import require
 from mxjax._core.graph.nodes import Entry, Graph, Node
-from mxjax.amp.graphs import insert_casts, narrow_weights
-from mxjax.amp.policy import Policy, as_list, narrow_dtype, policy_or_default
+from mxjax.amp.graphs import insert_casts, store_weights_in
+from mxjax.amp.policy import Policy, as_list, half_dtype, policy_or_default
 from mxjax.loader import Model
 
 __all__ = ["convert"]
@@ -28,12 +28,12 @@ def convert(
     `dtype` the weights that are only read in it, which suits prediction but not training.
     """
     require(isinstance(model, Model), f"convert takes a Model, not {type(model).__name__}; use mxjax.load")
-    low, params = narrow_dtype(dtype), model.params
+    low, params = half_dtype(dtype), model.params
     known = {name: array.dtype.name for name, array in (params | model.state).items()}
     graph = insert_casts(model.graph, low, policy_or_default(policy), known, as_list(exclude))
     if cast_weights:
-        graph, narrowed = narrow_weights(graph, known, low)
-        params = {name: array.astype(low) if name in narrowed else array for name, array in params.items()}
+        graph, stored = store_weights_in(graph, known, low)
+        params = {name: array.astype(low) if name in stored else array for name, array in params.items()}
     return Model(_with_output_names(graph, model.graph), params, model.state, tuned=model.tuned)
 
 

@@ -3,37 +3,28 @@
 import functools
 import math
 from collections.abc import Collection, Iterable, Sequence
-from typing import Any, Literal
+from typing import Any
 
 import jax.numpy as jnp
 
 import mxjax.ops  # noqa: F401 (fills the registry)
 from mxjax._core.errors import MXNetError, listed, require
 from mxjax._core.operator.attributes import Settings
-from mxjax._core.operator.registry import Operator, find
+from mxjax._core.operator.registry import AmpKind, Operator, find
 from mxjax._core.operator.rules import Slots
-from mxjax.amp import table
 from mxjax.base import check_type
 from mxjax.ops.casts import AMP_DTYPES
 
 __all__ = ["Policy"]
 
-Kind = Literal["low", "float32", "widest", "unchanged"]
 NARROW = ("float16", "bfloat16")
-
-DEFAULT_KINDS: dict[str, Kind] = {
-    **dict.fromkeys(table.LOW, "low"),
-    **dict.fromkeys(table.FLOAT32, "float32"),
-    **dict.fromkeys(table.WIDEST, "widest"),
-    **dict.fromkeys(table.UNCHANGED, "unchanged"),
-}
 
 
 class Policy:
     """Which precision each operator runs in. The arguments move operators, by name, from their defaults.
 
     - `low`: the inputs are cast to float16 or bfloat16.
-    - `float32`: narrow inputs are widened.
+    - `float32`: float16 and bfloat16 inputs are widened.
     - `widest`: inputs that must share a dtype get the widest among them.
     - `conditional`: triples such as `("Activation", "act_type", ["tanh"])`, for float32 in those cases.
     """
@@ -46,18 +37,18 @@ class Policy:
         widest: Iterable[str] = (),
         conditional: Iterable[tuple[str, str, Iterable[Any]]] = (),
     ) -> None:
-        moved: dict[str, Kind] = {}
-        given: dict[Kind, Iterable[str]] = {"low": low, "float32": float32, "widest": widest}
+        moved: dict[str, AmpKind] = {}
+        given: dict[AmpKind, Iterable[str]] = {"low": low, "float32": float32, "widest": widest}
         for kind, names in given.items():
-            for name in (find(spelling).name for spelling in as_list(names)):
+            for operator in map(find, as_list(names)):
+                name = operator.name
                 require(
                     moved.setdefault(name, kind) == kind, f"{name} cannot be both {moved[name]} and {kind}"
                 )
-                fixed = DEFAULT_KINDS.get(name) == "unchanged"
+                fixed = default_kind(operator) == "unchanged"
                 require(not fixed, f"{name} takes its dtypes from its caller, so a policy cannot change them")
-        cases = [*(case for case in table.CONDITIONAL if case[0] not in moved), *conditional]
-        self._kinds = DEFAULT_KINDS | moved
-        self._conditions = frozenset(condition for case in cases for condition in _conditions(case))
+        self._moved = moved
+        self._conditions = frozenset(condition for case in conditional for condition in _conditions(case))
         self._identity = frozenset(moved.items()), self._conditions
 
     def __eq__(self, other: object) -> bool:
@@ -66,9 +57,23 @@ class Policy:
     def __hash__(self) -> int:
         return hash(self._identity)
 
-    def kind(self, operator: str) -> Kind:
-        """How an operator runs, conditions aside. One that another package has registered is float32."""
-        return self._kinds.get(find(operator).name, "float32")
+    def kind(self, operator: str) -> AmpKind:
+        """How an operator runs, conditions aside."""
+        return self._kind(find(operator))
+
+    def _kind(self, operator: Operator) -> AmpKind:
+        return self._moved.get(operator.name) or default_kind(operator)
+
+    def _needs_float32(self, operator: Operator, settings: Settings) -> bool:
+        """Whether a condition holds. An operator that has been moved loses its own."""
+        own = {} if operator.name in self._moved else operator.float32_when
+        return any(settings[name] in values for name, values in own.items()) or any(
+            op == operator.name and settings[name] == value for op, name, value in self._conditions
+        )
+
+
+def default_kind(operator: Operator) -> AmpKind:
+    return operator.amp if operator.declared_inputs or operator.variadic else "unchanged"
 
 
 def as_list(names: Iterable[Any]) -> list[Any]:
@@ -93,7 +98,7 @@ def policy_or_default(policy: Policy | None) -> Policy:
     return policy or Policy()
 
 
-def narrow_dtype(dtype: Any) -> str:
+def half_dtype(dtype: Any) -> str:
     """The name of the dtype that a user asks mixed precision for."""
     try:
         name = jnp.dtype(dtype).name
@@ -105,29 +110,28 @@ def narrow_dtype(dtype: Any) -> str:
 
 def exact_positions(operator: Operator, settings: Settings, names: Sequence[str]) -> list[int]:
     """The inputs that hold indices, lengths, classes or coordinates."""
-    if operator.name == "Cast" and "int" in settings["dtype"]:
+    if operator.casts and "int" in settings["dtype"]:
         return [0]
-    others = table.OTHER_EXACT_INPUTS.get(operator.name, ())
-    return [i for i, name in enumerate(names) if name in table.EXACT_INPUTS or name in others]
+    return [i for i, name in enumerate(names) if name in (*operator.indices, *operator.exact_inputs)]
 
 
 def decide(
     policy: Policy, dtype: str, operator: Operator, settings: Settings, names: Sequence[str]
-) -> tuple[Kind, list[int]]:
+) -> tuple[AmpKind, list[int]]:
     """The kind of one call, and the inputs that share the dtype which it computes in."""
-    kind = policy._kinds.get(operator.name, "float32")
+    kind = policy._kind(operator)
     if kind in ("float32", "unchanged"):
         return kind, []
-    if any(op == operator.name and settings[name] == value for op, name, value in policy._conditions):
+    if policy._needs_float32(operator, settings):
         return "float32", []
-    if not all(_fits(settings.get(name), dtype) for name in table.OPERANDS):
+    if not all(_fits(settings.get(name), dtype) for name in operator.operands):
         return "float32", []
     protected = {*exact_positions(operator, settings, names), *operator.state_positions(settings)}
     shared = _tied_to_data(operator, settings, names, protected, dtype)
     return (kind, shared) if shared and protected.isdisjoint(shared) else ("float32", [])
 
 
-def input_dtypes(kind: Kind, shared: Sequence[int], dtypes: Sequence[str], low: str) -> list[str]:
+def input_dtypes(kind: AmpKind, shared: Sequence[int], dtypes: Sequence[str], low: str) -> list[str]:
     """The dtypes that inputs should have, for a decision of `decide`."""
     if kind == "unchanged":
         return list(dtypes)
@@ -154,7 +158,7 @@ def _range(dtype: str) -> tuple[float, float]:
 def _tied_to_data(
     operator: Operator, settings: Settings, names: Sequence[str], protected: Collection[int], dtype: str
 ) -> list[int]:
-    """Ask the operator's dtype rule which inputs turn narrow along with its data. Empty if none may."""
+    """Ask the operator's dtype rule which inputs take `dtype` along with its data. Empty if none may."""
     data = next((i for i, name in enumerate(names) if i not in protected and name != "condition"), None)
     inputs = Slots(names, [dtype if i == data else None for i in range(len(names))])
     outputs = operator.output_names(settings)

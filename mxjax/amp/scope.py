@@ -10,7 +10,7 @@ from mxjax._core.arrays import Array
 from mxjax._core.errors import MXNetError
 from mxjax._core.operator.attributes import Settings
 from mxjax._core.operator.registry import Operator
-from mxjax.amp.policy import NARROW, Policy, decide, input_dtypes, narrow_dtype, policy_or_default
+from mxjax.amp.policy import NARROW, Policy, decide, half_dtype, input_dtypes, policy_or_default
 
 __all__ = ["autocast"]
 
@@ -49,5 +49,5 @@ def autocast(dtype: Any, *, policy: Policy | None = None) -> Iterator[None]:
     `dtype` is float16 or bfloat16, or None to turn casting off within an outer scope. Results have
     the dtype that their operator ran in. `jax.numpy` and a `Model` are not affected.
     """
-    with scopes.input_casts(None if dtype is None else Casts(policy_or_default(policy), narrow_dtype(dtype))):
+    with scopes.input_casts(None if dtype is None else Casts(policy_or_default(policy), half_dtype(dtype))):
         yield

@@ -7,6 +7,7 @@ from typing import Any
 
 import jax
 
+from mxjax import ops
 from mxjax._core.arrays import Array
 from mxjax._core.errors import MXNetError, require, suggestion
 from mxjax._core.formats import checkpoints
@@ -88,7 +89,7 @@ def _choose(graph: Graph, variable: Node, default: Initializer) -> Initializer:
     if text := variable.attrs.get("__init__"):
         return initializers.resolve(text, default)
     reader = graph.readers[Entry(variable)][0]
-    if reader and reader.op == "RNN" and reader.inputs[1].node is variable:
+    if reader and reader.calls(ops.rnn) and reader.inputs[1].node is variable:
         settings = reader.settings
         require(not settings["projection_size"], "an RNN with a projection needs an __init__ attribute")
         layers = {name: settings[name] for name in ("num_layers", "mode", "bidirectional")}

@@ -2,20 +2,13 @@
 
 from collections.abc import Collection, Iterable, Mapping, Sequence
 
+from mxjax import ops
 from mxjax._core.arrays import Shape
 from mxjax._core.errors import MXNetError, require, suggestion
 from mxjax._core.graph.nodes import Entry, Graph, Node
-from mxjax._core.operator.attributes import REQUIRED
+from mxjax._core.operator.registry import WEIGHTS
 from mxjax._core.operator.rules import UNKNOWN
 from mxjax.base import check_type
-
-_WEIGHT_SLOTS = ("weight", "bias", "gamma", "beta", "parameters")
-_INDEX_SLOTS = ("indices", "index")
-_READS_DATA_EXACTLY = ("Embedding", "_contrib_SparseEmbedding", "Cast")
-_REARRANGES = (
-    *("Reshape", "Flatten", "expand_dims", "squeeze", "transpose", "SwapAxis"),
-    *("slice", "slice_axis", "SliceChannel", "BlockGrad", "_copy", "amp_cast"),
-)
 
 
 def variable_names(graph: Graph) -> tuple[str, ...]:
@@ -31,14 +24,9 @@ def weight_names(graph: Graph) -> tuple[str, ...]:
     """The variables that a checkpoint is expected to hold."""
     # Gluon marks each of its parameters with a learning-rate multiplier.
     found = state_names(graph) | {node.name for node in graph.variables if "__lr_mult__" in node.attrs}
-    found.update(name for name in in_weight_slots(graph) if name.endswith(_WEIGHT_SLOTS))
+    # A layer's weight may also be an input of the model, which then goes by another name.
+    found.update(node.name for node in graph.weights if node.name.endswith(WEIGHTS))
     return tuple(name for name in variable_names(graph) if name in found)
-
-
-def in_weight_slots(graph: Graph) -> set[str]:
-    """The variables that some layer takes as its weight, its bias or the like."""
-    pairs = (pair for node in graph.nodes for pair in zip(node.input_names, node.inputs))
-    return {source.name for slot, (source, _) in pairs if slot in _WEIGHT_SLOTS and not source.operator}
 
 
 def label_names(graph: Graph) -> tuple[str, ...]:
@@ -69,15 +57,16 @@ def holds_indices(graph: Graph, variable: Node) -> bool:
     while pending:
         entry = pending.pop()
         for reader in graph.readers.get(entry, ()):
-            if reader is None:
+            if reader is None or reader.operator is None:
                 return False
-            if reader.op in _REARRANGES and reader not in seen:
+            operator = reader.operator
+            if operator.rearranges:
+                pending.extend(() if reader in seen else reader.outputs)
                 seen.add(reader)
-                pending.extend(reader.outputs)
-            slots = {slot for slot, source in zip(reader.input_names, reader.inputs) if source == entry}
-            exact = ("data",) if reader.op in _READS_DATA_EXACTLY else _INDEX_SLOTS
-            if reader.op not in _REARRANGES and not slots.issubset(exact):
-                return False
+            elif not operator.casts:
+                pairs = zip(reader.input_names, reader.inputs)
+                if any(source == entry and name not in operator.indices for name, source in pairs):
+                    return False
     return True
 
 
@@ -85,7 +74,7 @@ def channel_hints(graph: Graph, weights: Mapping[str, Shape]) -> dict[Node, Shap
     """The channels that each convolution's weight demands of its data. Inference leaves them open."""
     hints = {}
     for node in graph.nodes:
-        if node.op == "Convolution" and node.inputs[0].output == 0:
+        if node.calls(ops.convolution) and node.inputs[0].output == 0:
             weight = weights.get(node.inputs[1].name, ())
             if len(weight) == len(node.settings["kernel"]) + 2:
                 shape, axis = [UNKNOWN] * len(weight), (node.settings["layout"] or "NC").index("C")
@@ -96,12 +85,7 @@ def channel_hints(graph: Graph, weights: Mapping[str, Shape]) -> dict[Node, Shap
 
 def draws_when_predicting(graph: Graph) -> bool:
     """Whether the graph needs a random key even outside training."""
-    for node in graph.nodes:
-        if node.operator and node.operator.takes_key:
-            sampler = node.operator.parameters["key"].default is REQUIRED
-            if sampler or node.settings.get("mode") == "always":
-                return True
-    return any(draws_when_predicting(inner) for node in graph.nodes for inner in node.subgraphs)
+    return graph.needs_key(training=False)
 
 
 def find_outputs(graph: Graph, names: Sequence[str]) -> Graph:

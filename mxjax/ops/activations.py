@@ -1,8 +1,9 @@
 """Activation layers, and dropout."""
 
+import functools
 import math
-from collections.abc import Callable
-from typing import Literal
+from collections.abc import Callable, Sequence
+from typing import Any, Literal
 
 import jax
 import jax.numpy as jnp
@@ -11,7 +12,7 @@ from jax import lax
 from mxjax._core.arrays import Array, Shape, convert, normalize_axis, require_float, wide_float
 from mxjax._core.errors import MXNetError, require
 from mxjax._core.operator.attributes import Key, Scalar, Settings
-from mxjax._core.operator.registry import operator
+from mxjax._core.operator.registry import Call, operator
 from mxjax._core.operator.rules import Slots, like_first, tie
 
 __all__ = ["activation", "dropout", "leaky_relu"]
@@ -35,7 +36,11 @@ def needed_key(key: Array | None, purpose: str) -> Array:
 
 
 @operator(
-    "Activation", elementwise=True, gradient_from_output=lambda settings: settings["act_type"] != "softsign"
+    "Activation",
+    elementwise=True,
+    gradient_from_output=lambda settings: settings["act_type"] != "softsign",
+    amp="widest",
+    float32_when={"act_type": ("softrelu",)},
 )
 def activation(data: Array, *, act_type: Literal["relu", "sigmoid", "softrelu", "softsign", "tanh"]) -> Array:
     """Apply the function that `act_type` names to each item. `softrelu` is `log(1 + exp(x))`."""
@@ -79,6 +84,20 @@ _selu.defjvps(
 )
 
 
+def _treats_samples_alike(settings: Settings, shapes: Sequence[Shape]) -> bool:
+    """Not if it draws its slopes, or if `gamma` lies along the batch."""
+    return settings["act_type"] != "rrelu" and all(shape in ((1,), shapes[0][1:2]) for shape in shapes[1:])
+
+
+def _prelu_channels_last(data: Array, gamma: Array) -> Array:
+    return _leak(data, lax.expand_dims(gamma, range(data.ndim - 1)))
+
+
+def _channels_last(settings: Settings, shapes: Sequence[Shape]) -> Call | None:
+    function: Any = _prelu_channels_last if settings["act_type"] == "prelu" else leaky_relu
+    return functools.partial(function) if _treats_samples_alike(settings, shapes) else None
+
+
 @operator(
     "LeakyReLU",
     when={"gamma": lambda settings: settings["act_type"] == "prelu"},
@@ -87,6 +106,10 @@ _selu.defjvps(
     shapes=_leaky_relu_shapes,
     draws=lambda settings, training: training and settings["act_type"] == "rrelu",
     gradient_from_output=lambda settings: settings["act_type"] not in ("gelu", "prelu"),
+    amp="widest",
+    float32_when={"act_type": ("elu", "selu")},
+    per_sample=_treats_samples_alike,
+    channels_last=_channels_last,
 )
 def leaky_relu(
     data: Array,
@@ -130,7 +153,7 @@ def _drops(settings: Settings, training: bool) -> bool:
     return 0 < settings["p"] < 1 and (training or settings["mode"] == "always")
 
 
-@operator("Dropout", shapes=like_first, draws=_drops)
+@operator("Dropout", shapes=like_first, draws=_drops, amp="widest")
 def dropout(
     data: Array,
     *,

@@ -10,7 +10,7 @@ import jax.numpy as jnp
 
 from mxjax._core.arrays import Array, precision, require_float
 from mxjax._core.errors import require
-from mxjax._core.operator.registry import operator
+from mxjax._core.operator.families import family
 
 __all__ = [
     "interleaved_matmul_encdec_qk",
@@ -18,6 +18,8 @@ __all__ = [
     "interleaved_matmul_selfatt_qk",
     "interleaved_matmul_selfatt_valatt",
 ]
+
+operator = family(amp="widest")
 
 
 def _parts(projections: Array, heads: int, count: int) -> list[Array]:

@@ -1,17 +1,18 @@
 """Batch normalisation, in MXNet's four spellings."""
 
 import functools
+from collections.abc import Sequence
 from typing import Any
 
 import jax
 import jax.numpy as jnp
 from jax import lax
 
-from mxjax._core.arrays import Array, convert, normalize_axis, require_float, wide_float
+from mxjax._core.arrays import Array, Shape, convert, normalize_axis, require_float, wide_float
 from mxjax._core.errors import require
 from mxjax._core.kernels.division import average
 from mxjax._core.operator.attributes import Scalar, Settings
-from mxjax._core.operator.registry import operator
+from mxjax._core.operator.registry import Call, operator
 from mxjax._core.operator.rules import Slots, like_first, tie
 
 __all__ = ["batch_norm", "batch_norm_v1", "batch_norm_with_relu", "sync_batch_norm"]
@@ -101,7 +102,7 @@ _FACTS: dict[str, Any] = {
 }
 
 
-@operator("BatchNorm", **_FACTS)
+@operator("BatchNorm", amp="widest", axis_attribute="axis", **_FACTS)
 def batch_norm(
     data: Array,
     gamma: Array,
@@ -133,7 +134,7 @@ def batch_norm(
     return _results(output, (mean, lax.rsqrt(variance + eps)), output_mean_var, state)
 
 
-@operator("_contrib_BatchNormWithReLU", **_FACTS)
+@operator("_contrib_BatchNormWithReLU", amp="widest", axis_attribute="axis", **_FACTS)
 def batch_norm_with_relu(
     data: Array,
     gamma: Array,
@@ -179,7 +180,12 @@ def batch_norm_v1(
     return _results(output, (mean, variance), output_mean_var, state)
 
 
-@operator("_contrib_SyncBatchNorm", **_FACTS)
+def _sync_channels_last(settings: Settings, shapes: Sequence[Shape]) -> Call | None:
+    shared = {name: settings[name] for name in ("eps", "momentum", "fix_gamma", "use_global_stats")}
+    return None if settings["output_mean_var"] else functools.partial(batch_norm, axis=-1, **shared)
+
+
+@operator("_contrib_SyncBatchNorm", channels_last=_sync_channels_last, **_FACTS)
 def sync_batch_norm(
     data: Array,
     gamma: Array,

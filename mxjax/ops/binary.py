@@ -122,20 +122,26 @@ def _scalar_dtypes(inputs: Slots, outputs: Slots, settings: Settings) -> None:
         outputs[0] = _dtype_with_scalar(inputs[0], settings["is_int"])
 
 
+_COMPARISONS = (jnp.equal, jnp.not_equal, jnp.greater, jnp.greater_equal, jnp.less, jnp.less_equal)
+_LOGIC = (jnp.logical_and, jnp.logical_or, jnp.logical_xor)
+
+
+def _facts(formula: Formula) -> dict[str, Any]:
+    """What the three forms of a formula share."""
+    return {
+        "elementwise": True,
+        "integer_gradients": formula is not _modulo,
+        "amp": "float32" if formula in (_power, _hypot) else "widest",
+        "compares": formula in (*_COMPARISONS, *_LOGIC),
+    }
+
+
 def _of_two_arrays(names: str, formula: Formula, doc: str, **facts: Any) -> Binary:
     def function(lhs: Array, rhs: Array) -> Array:
         return _apply(formula, lhs, rhs)
 
     checks = _check_rhs if formula is _divide else None
-    return register(
-        function,
-        names,
-        doc,
-        elementwise=True,
-        check_values=checks,
-        integer_gradients=formula is not _modulo,
-        **facts,
-    )
+    return register(function, names, doc, check_values=checks, **(_facts(formula) | facts))
 
 
 def same_shape(names: str, formula: Formula, meaning: str) -> Binary:
@@ -164,14 +170,7 @@ def with_scalar(
     )
     checks = (_check_data if reverse else _check_scalar) if formula is _divide else None
     return register(
-        function,
-        names,
-        doc,
-        elementwise=True,
-        dtypes=_scalar_dtypes,
-        check_values=checks,
-        integer_gradients=formula is not _modulo,
-        **facts,
+        function, names, doc, dtypes=_scalar_dtypes, check_values=checks, **(_facts(formula) | facts)
     )
 
 
@@ -195,7 +194,7 @@ mul_scalar = with_scalar("_mul_scalar _MulScalar", jnp.multiply, "`data * scalar
 elemwise_div = same_shape("elemwise_div _Div _div _sparse_elemwise_div", _divide, "`lhs / rhs`")
 broadcast_div = broadcasting("broadcast_div _sparse_broadcast_div", _divide, "`lhs / rhs`")
 div_scalar = with_scalar("_div_scalar _DivScalar", _divide, "`data / scalar`")
-rdiv_scalar = with_scalar("_rdiv_scalar _RDivScalar", _divide, "`scalar / data`", reverse=True)
+rdiv_scalar = with_scalar("_rdiv_scalar _RDivScalar", _divide, "`scalar / data`", reverse=True, amp="float32")
 
 mod = same_shape("_mod _Mod", _modulo, "`lhs % rhs` (0 for a zero divisor)")
 broadcast_mod = broadcasting("broadcast_mod", _modulo, "`lhs % rhs` (0 for a zero divisor)")
@@ -284,7 +283,13 @@ scatter_minus_scalar = with_scalar(
 
 
 @operator(
-    "add_n", "ElementWiseSum", "_sparse_ElementWiseSum", "_sparse_add_n", count="num_args", elementwise=True
+    "add_n",
+    "ElementWiseSum",
+    "_sparse_ElementWiseSum",
+    "_sparse_add_n",
+    count="num_args",
+    elementwise=True,
+    amp="widest",
 )
 def add_n(*args: Array) -> Array:
     """Add any number of arrays of one shape."""

@@ -67,7 +67,7 @@ def from_offsets(offsets: Array, anchors: Array) -> Array:
     return jnp.concatenate([offsets[..., :2] * size + anchors[..., :2], jnp.exp(offsets[..., 2:]) * size], -1)
 
 
-@operator("_contrib_box_iou")
+@operator("_contrib_box_iou", exact_inputs=("lhs", "rhs"))
 def box_iou(lhs: Array, rhs: Array, *, format: BoxFormat = "corner") -> Array:
     """Compute the intersection over union of every box in `lhs` with every box in `rhs`.
 
@@ -90,7 +90,12 @@ def _encode_shapes(inputs: Slots, outputs: Slots, settings: Settings) -> None:
     inputs["means"] = inputs["stds"] = (4,)
 
 
-@operator("_contrib_box_encode", outputs=("output0", "output1"), shapes=_encode_shapes)
+@operator(
+    "_contrib_box_encode",
+    outputs=("output0", "output1"),
+    shapes=_encode_shapes,
+    exact_inputs=("matches", "anchors", "refs"),
+)
 def box_encode(
     samples: Array, matches: Array, anchors: Array, refs: Array, means: Array, stds: Array
 ) -> tuple[Array, Array]:
@@ -112,7 +117,7 @@ def _decode_shapes(inputs: Slots, outputs: Slots, settings: Settings) -> None:
     inputs["anchors"] = (1, inputs["data"][1], 4)
 
 
-@operator("_contrib_box_decode", shapes=_decode_shapes)
+@operator("_contrib_box_decode", shapes=_decode_shapes, exact_inputs=("anchors",), gives_indices=True)
 def box_decode(
     data: Array,
     anchors: Array,

@@ -12,7 +12,7 @@ AMP_DTYPES = ("float16", "bfloat16", "float32")
 """The only dtypes that `amp_cast` and `amp_multicast` change."""
 
 
-@operator("Cast", "cast", elementwise=True, casts=True)
+@operator("Cast", "cast", elementwise=True, casts=True, amp="widest")
 def cast(data: Array, *, dtype: DType) -> Array:
     """Convert `data` to `dtype`. A float truncates towards zero, and wraps around in a narrow integer."""
     return convert(data, dtype)
@@ -23,7 +23,7 @@ def _amp_cast_dtypes(inputs: Slots, outputs: Slots, settings: Settings) -> None:
         outputs[0] = settings["dtype"] if inputs[0] in AMP_DTYPES else inputs[0]
 
 
-@operator("amp_cast", elementwise=True, dtypes=_amp_cast_dtypes)
+@operator("amp_cast", elementwise=True, dtypes=_amp_cast_dtypes, amp="widest", rearranges=True)
 def amp_cast(data: Array, *, dtype: DType) -> Array:
     """Convert float16, bfloat16 or float32 `data` to `dtype`, and return any other as it is."""
     return convert(data, dtype) if data.dtype.name in AMP_DTYPES else data
@@ -61,6 +61,7 @@ def _multicast_shapes(inputs: Slots, outputs: Slots, settings: Settings) -> None
     elementwise=True,
     shapes=_multicast_shapes,
     dtypes=_multicast_dtypes,
+    amp="unchanged",
 )
 def amp_multicast(*data: Array, num_outputs: int, cast_narrow: bool = False) -> tuple[Array, ...]:
     """Give the float16, bfloat16 and float32 arrays among `data` one dtype, and leave the rest alone.

@@ -143,6 +143,7 @@ def _facts(wire: Callable[[Settings], list[Sequence[int]]], rule: Callable[[Kind
 
     return {
         "count": "num_args",
+        "amp": "unchanged",
         "inputs": inputs,
         "outputs": lambda settings: settings["num_outputs"],
         "state": lambda settings: _written(settings["subgraphs"], wire(settings)),

@@ -10,7 +10,7 @@ from mxjax._core.kernels.convolve import convolve
 from mxjax._core.kernels.plain import Convolution
 from mxjax._core.kernels.windows import Window, is_channels_last, join_shape, split_shape
 from mxjax._core.operator.attributes import Settings
-from mxjax._core.operator.registry import operator
+from mxjax._core.operator.registry import operator, operator_of
 from mxjax._core.operator.rules import UNKNOWN, Slots
 from mxjax.ops.dense import has_bias
 
@@ -75,7 +75,7 @@ def _finish(output: Array, bias: Array | None, channels_last: bool) -> Array:
     return output if channels_last else jnp.moveaxis(output, -1, 1)
 
 
-@operator("Convolution", when={"bias": has_bias}, shapes=_convolution_shapes)
+@operator("Convolution", when={"bias": has_bias}, shapes=_convolution_shapes, amp="low", per_sample=True)
 def convolution(
     data: Array,
     weight: Array,
@@ -107,9 +107,9 @@ def convolution(
     )
 
 
-convolution_v1 = operator("Convolution_v1", when={"bias": has_bias}, shapes=_convolution_shapes)(
-    convolution.operator.function  # type: ignore[attr-defined]
-)
+convolution_v1 = operator(
+    "Convolution_v1", when={"bias": has_bias}, shapes=_convolution_shapes, per_sample=True
+)(operator_of(convolution).function)
 
 
 def transposed_window(window: Window, size: Shape, adj: Shape, target_shape: Shape) -> tuple[Window, Shape]:
@@ -157,7 +157,7 @@ def deconvolution_weight(weight: Array, groups: int, channels_last: bool) -> Arr
     return jnp.flip(grouped.reshape(*kernel, channels // groups, groups * per_group), range(len(kernel)))
 
 
-@operator("Deconvolution", when={"bias": has_bias}, shapes=_deconvolution_shapes)
+@operator("Deconvolution", when={"bias": has_bias}, shapes=_deconvolution_shapes, amp="low", per_sample=True)
 def deconvolution(
     data: Array,
     weight: Array,

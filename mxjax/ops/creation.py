@@ -9,9 +9,11 @@ from mxjax._core.arrays import MAX_LENGTH, Array, Shape, convert, normalize_axis
 from mxjax._core.errors import require
 from mxjax._core.formats.dtypes import DTYPE_BY_CODE
 from mxjax._core.operator.attributes import DType, Scalar, Settings
-from mxjax._core.operator.registry import operator
+from mxjax._core.operator.families import family
 from mxjax._core.operator.rules import UNKNOWN, Slots, like_first, usual_dtypes
 from mxjax._core.scopes import numpy_shapes
+
+operator = family(amp="widest")
 
 
 def _filled(shape: Shape, value: Scalar, dtype: str) -> Array:
@@ -78,7 +80,7 @@ def _arange_shape(inputs: Slots, outputs: Slots, settings: Settings) -> None:
     outputs[0] = (UNKNOWN,)
 
 
-@operator("_arange", context=True, shapes=_arange_shape)
+@operator("_arange", context=True, shapes=_arange_shape, gives_indices=True)
 def arange(
     *,
     start: float,
@@ -122,7 +124,7 @@ def _arange_like_shapes(inputs: Slots, outputs: Slots, settings: Settings) -> No
         outputs[0] = (inputs[0][normalize_axis(settings["axis"], len(inputs[0]))],)
 
 
-@operator("_contrib_arange_like", context=True, shapes=_arange_like_shapes)
+@operator("_contrib_arange_like", context=True, shapes=_arange_like_shapes, amp="float32", gives_indices=True)
 def arange_like(
     data: Array, *, start: Scalar = 0.0, step: Scalar = 1.0, repeat: int = 1, axis: int | None = None
 ) -> Array:

@@ -28,7 +28,13 @@ def _fully_connected_shapes(inputs: Slots, outputs: Slots, settings: Settings) -
     inputs["data"] = with_axis(data, 0, outputs[0][0]) if flatten else with_axis(outputs[0], -1, UNKNOWN)
 
 
-@operator("FullyConnected", "_sparse_FullyConnected", when={"bias": has_bias}, shapes=_fully_connected_shapes)
+@operator(
+    "FullyConnected",
+    "_sparse_FullyConnected",
+    when={"bias": has_bias},
+    shapes=_fully_connected_shapes,
+    amp="low",
+)
 def fully_connected(
     data: Array,
     weight: Array,

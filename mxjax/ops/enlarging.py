@@ -10,9 +10,11 @@ from jax import lax
 from mxjax._core.arrays import Array, Shape, convert, normalize_axis
 from mxjax._core.errors import require
 from mxjax._core.operator.attributes import Scalar, Settings
-from mxjax._core.operator.registry import operator
+from mxjax._core.operator.families import family
 from mxjax._core.operator.rules import UNKNOWN, Slots, describe, usual_dtypes, with_axis
 from mxjax._core.scopes import numpy_shapes
+
+operator = family(amp="widest")
 
 
 def _stretched(data: Shape, lengths: Mapping[int, int]) -> Shape:
@@ -109,7 +111,7 @@ def _pad_shapes(inputs: Slots, outputs: Slots, settings: Settings) -> None:
     outputs[0] = tuple(UNKNOWN if axis[0] == UNKNOWN else sum(axis) for axis in axes)
 
 
-@operator("Pad", "pad", shapes=_pad_shapes)
+@operator("Pad", "pad", shapes=_pad_shapes, operands=("constant_value",))
 def pad(
     data: Array,
     *,

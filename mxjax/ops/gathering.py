@@ -14,9 +14,12 @@ from mxjax._core import jax_compat
 from mxjax._core.arrays import Array, Shape, as_index, normalize_axis
 from mxjax._core.errors import require
 from mxjax._core.operator.attributes import DType, Settings
-from mxjax._core.operator.registry import OperatorIndexError, operator
+from mxjax._core.operator.families import family
+from mxjax._core.operator.registry import OperatorIndexError
 from mxjax._core.operator.rules import UNKNOWN, Slots, is_complete, like_first, tie, usual_dtypes, with_axis
 from mxjax.ops.reshaping import remove_axis
+
+operator = family(amp="widest")
 
 
 def require_in_range(indices: Array | np.ndarray, low: int, length: int) -> None:
@@ -120,7 +123,9 @@ def _embedding_dtypes(inputs: Slots, outputs: Slots, settings: Settings) -> None
     outputs[0] = inputs["weight"]
 
 
-@operator("Embedding", "_sparse_Embedding", shapes=_embedding_shapes, dtypes=_embedding_dtypes)
+@operator(
+    "Embedding", "_sparse_Embedding", shapes=_embedding_shapes, dtypes=_embedding_dtypes, indices=("data",)
+)
 def embedding(
     data: Array,
     weight: Array,
@@ -143,6 +148,7 @@ def embedding(
     shapes=_embedding_shapes,
     dtypes=_embedding_dtypes,
     check_values=lambda inputs, settings: require_in_range(inputs[0], 0, settings["input_dim"]),
+    indices=("data",),
 )
 def sparse_embedding(
     data: Array,

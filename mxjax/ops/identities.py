@@ -5,10 +5,12 @@ from jax import lax
 
 from mxjax._core.arrays import Array, convert, is_float
 from mxjax._core.operator.attributes import Scalar
-from mxjax._core.operator.registry import operator
+from mxjax._core.operator.families import family
+
+operator = family(amp="widest")
 
 
-@operator("_copy", "identity", elementwise=True)
+@operator("_copy", "identity", elementwise=True, rearranges=True)
 def copy(data: Array) -> Array:
     """Return `data`."""
     return data
@@ -17,13 +19,13 @@ def copy(data: Array) -> Array:
 identity = copy
 
 
-@operator("_copyto", elementwise=True)
+@operator("_copyto", elementwise=True, amp="unchanged")
 def copyto(data: Array) -> Array:
     """Return `data`. With `out=`, `mx.nd` uses this to copy between arrays and devices."""
     return data
 
 
-@operator("BlockGrad", "stop_gradient", "_sparse_stop_gradient", elementwise=True)
+@operator("BlockGrad", "stop_gradient", "_sparse_stop_gradient", elementwise=True, rearranges=True)
 def block_grad(data: Array) -> Array:
     """Return `data`, and give it a zero gradient."""
     return lax.stop_gradient(data)

@@ -8,10 +8,11 @@ from mxjax._core.arrays import Array, Shape, convert, wide_float
 from mxjax._core.errors import require
 from mxjax._core.kernels.division import divide
 from mxjax._core.operator.attributes import Key, Settings
-from mxjax._core.operator.registry import operator
+from mxjax._core.operator.families import family
 from mxjax._core.operator.rules import UNKNOWN, Slots, like_first, usual_dtypes
 from mxjax.ops.image_filters import resize_image, resized_shape
 
+operator = family(amp="widest")
 _NO_MEAN, _NO_STD = (0.0,) * 4, (1.0,) * 4
 
 
@@ -29,14 +30,14 @@ def _require_image_or_batch(data: Array) -> None:
     require(data.ndim in (3, 4), f"data must be an image or a batch of images, not of shape {data.shape}")
 
 
-@operator("_image_to_tensor", dtypes=usual_dtypes(output="float32"))
+@operator("_image_to_tensor", dtypes=usual_dtypes(output="float32"), amp="float32")
 def image_to_tensor(data: Array) -> Array:
     """Turn an image or a batch with values up to 255 into float32 up to 1, with channels before height."""
     _require_image_or_batch(data)
     return divide(jnp.moveaxis(data, -1, -3).astype(jnp.float32), 255)
 
 
-@operator("_image_normalize", shapes=like_first)
+@operator("_image_normalize", shapes=like_first, amp="float32")
 def image_normalize(
     data: Array, *, mean: tuple[float, ...] = _NO_MEAN, std: tuple[float, ...] = _NO_STD
 ) -> Array:
@@ -71,7 +72,7 @@ def image_crop(data: Array, *, x: int, y: int, width: int, height: int) -> Array
     return data[..., y : y + height, x : x + width, :]
 
 
-@operator("_image_resize")
+@operator("_image_resize", amp="float32")
 def image_resize(data: Array, *, size: Shape = (), keep_ratio: bool = False, interp: int = 1) -> Array:
     """Resize an image or a batch of images as OpenCV does.
 

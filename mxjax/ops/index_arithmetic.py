@@ -15,7 +15,7 @@ def _require_lengths(shape: Shape) -> None:
     require(valid, "needs a shape whose lengths after the first are positive")
 
 
-@operator("_ravel_multi_index", "ravel_multi_index")
+@operator("_ravel_multi_index", "ravel_multi_index", exact_inputs=("data",), gives_indices=True)
 def ravel_multi_index(data: Array, *, shape: Shape = ()) -> Array:
     """Turn each column of `data`, an index into an array of shape `shape`, into a flat index.
 
@@ -29,7 +29,7 @@ def ravel_multi_index(data: Array, *, shape: Shape = ()) -> Array:
     return flat.astype(data.dtype)
 
 
-@operator("_unravel_index", "unravel_index")
+@operator("_unravel_index", "unravel_index", exact_inputs=("data",), gives_indices=True)
 def unravel_index(data: Array, *, shape: Shape = ()) -> Array:
     """Turn flat indices into indices into an array of shape `shape`, along a new first axis.
 
@@ -44,7 +44,7 @@ def unravel_index(data: Array, *, shape: Shape = ()) -> Array:
     return jnp.stack([rest, *reversed(rows)]).astype(data.dtype)
 
 
-@operator("_contrib_index_array", dtypes=usual_dtypes(output="int64"))
+@operator("_contrib_index_array", dtypes=usual_dtypes(output="int64"), amp="widest")
 def index_array(data: Array, *, axes: Shape | None = None) -> Array:
     """Give each item's own index, along a new last axis: for all axes of `data`, or for `axes`."""
     chosen = range(data.ndim) if axes is None else [normalize_axis(axis, data.ndim) for axis in axes]

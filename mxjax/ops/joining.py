@@ -10,9 +10,11 @@ from jax import lax
 from mxjax._core.arrays import Array, Shape, normalize_axis
 from mxjax._core.errors import require
 from mxjax._core.operator.attributes import Settings
-from mxjax._core.operator.registry import operator
+from mxjax._core.operator.families import family
 from mxjax._core.operator.rules import UNKNOWN, Slots, tie, with_axis
 from mxjax.ops.reshaping import insert_axis, remove_axis
+
+operator = family(amp="widest")
 
 
 def _concat_shapes(inputs: Slots, outputs: Slots, settings: Settings, most_open: int = 1) -> None:
@@ -40,7 +42,7 @@ def _concat_shapes(inputs: Slots, outputs: Slots, settings: Settings, most_open:
             inputs[i] = with_axis(outputs[0], axis, (total - filled) // len(open_inputs))
 
 
-@operator("Concat", "concat", "_sparse_concat", count="num_args", shapes=_concat_shapes)
+@operator("Concat", "concat", "_sparse_concat", count="num_args", shapes=_concat_shapes, axis_attribute="dim")
 def concat(*data: Array, dim: int = 1) -> Array:
     """Join arrays along the axis `dim`, which is 1 by default."""
     return jnp.concatenate(data, dim)
@@ -111,6 +113,8 @@ def _numbered(count: int) -> list[str]:
     "split",
     outputs=lambda settings: _numbered(settings["num_outputs"]),
     shapes=_slice_channel_shapes,
+    rearranges=True,
+    axis_attribute="axis",
 )
 def slice_channel(
     data: Array, *, num_outputs: int, axis: int = 1, squeeze_axis: bool = False

@@ -177,6 +177,7 @@ def _check_marks(inputs: Sequence[Array], settings: Settings) -> None:
     shapes=_hawkes_shapes,
     dtypes=_hawkes_dtypes,
     check_values=_check_marks,
+    exact_inputs=("marks", "valid_length"),
 )
 def hawkesll(
     lda: Array,

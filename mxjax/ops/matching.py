@@ -34,7 +34,7 @@ def match_greedily(scores: Array, threshold: Array | float, limit: int) -> tuple
     return lax.while_loop(lambda state: (state[2] < limit) & state[3], pair_best, start)[:2]
 
 
-@operator("_contrib_bipartite_matching", outputs=("output0", "output1"))
+@operator("_contrib_bipartite_matching", outputs=("output0", "output1"), gives_indices=True)
 def bipartite_matching(
     data: Array, *, is_ascend: bool = False, threshold: Scalar, topk: int = -1
 ) -> tuple[Array, Array]:

@@ -39,7 +39,7 @@ def prior_geometry(
     return np.hstack([-half, half]), steps
 
 
-@operator("_contrib_MultiBoxPrior")
+@operator("_contrib_MultiBoxPrior", gives_indices=True)
 def multi_box_prior(
     data: Array,
     *,
@@ -75,7 +75,12 @@ def _target_shapes(inputs: Slots, outputs: Slots, settings: Settings) -> None:
     inputs["cls_pred"] = (batch, UNKNOWN, inputs["anchor"][1])
 
 
-@operator("_contrib_MultiBoxTarget", outputs=("loc_target", "loc_mask", "cls_target"), shapes=_target_shapes)
+@operator(
+    "_contrib_MultiBoxTarget",
+    outputs=("loc_target", "loc_mask", "cls_target"),
+    shapes=_target_shapes,
+    exact_inputs=("anchor", "label"),
+)
 def multi_box_target(
     anchor: Array,
     label: Array,
@@ -140,7 +145,9 @@ def _detection_shapes(inputs: Slots, outputs: Slots, settings: Settings) -> None
     outputs[0] = (batch, count, 6)
 
 
-@operator("_contrib_MultiBoxDetection", shapes=_detection_shapes)
+@operator(
+    "_contrib_MultiBoxDetection", shapes=_detection_shapes, exact_inputs=("anchor",), gives_indices=True
+)
 def multi_box_detection(
     cls_prob: Array,
     loc_pred: Array,

@@ -1,5 +1,6 @@
 """Normalisation within each sample."""
 
+import functools
 import math
 from typing import Literal
 
@@ -48,7 +49,7 @@ def _layer_norm_shapes(inputs: Slots, outputs: Slots, settings: Settings) -> Non
     tie((inputs, "gamma"), (inputs, "beta"))
 
 
-@operator("LayerNorm", outputs=_output_names, shapes=_layer_norm_shapes)
+@operator("LayerNorm", outputs=_output_names, shapes=_layer_norm_shapes, axis_attribute="axis")
 def layer_norm(
     data: Array,
     gamma: Array,
@@ -99,7 +100,17 @@ def group_norm(
     return (output, mean[..., 0], deviation[..., 0]) if output_mean_var else output
 
 
-@operator("InstanceNorm", shapes=_layer_norm_shapes)
+def _instance_norm_channels_last(data: Array, gamma: Array, beta: Array, *, eps: float) -> Array:
+    rows = _widened(data).reshape(data.shape[0], -1, data.shape[-1])
+    return standardize(rows, gamma, beta, over=1, channels=2, eps=eps)[0].reshape(data.shape)
+
+
+@operator(
+    "InstanceNorm",
+    shapes=_layer_norm_shapes,
+    per_sample=True,
+    channels_last=lambda settings, _: functools.partial(_instance_norm_channels_last, **settings),
+)
 def instance_norm(data: Array, gamma: Array, beta: Array, *, eps: float = 1e-3) -> Array:
     """Standardise each channel of each sample, then scale it by `gamma` and shift it by `beta`.
 
@@ -123,7 +134,7 @@ def l2_normalization(
     return divide(x, jnp.sqrt((x * x).sum(tuple(axes), keepdims=True) + eps)).astype(data.dtype)
 
 
-@operator("LRN", shapes=like_first)
+@operator("LRN", shapes=like_first, per_sample=True)
 def lrn(data: Array, *, alpha: float = 1e-4, beta: float = 0.75, knorm: float = 2.0, nsize: int) -> Array:
     """Compute `data / (knorm + alpha / nsize * s) ** beta`, for (batch, channels, height, width) data.
 

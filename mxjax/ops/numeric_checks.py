@@ -24,7 +24,7 @@ def _finite_flag(*arrays: Array) -> Array:
     return jnp.stack([jnp.isfinite(x).all() for x in arrays]).all(keepdims=True).astype(jnp.float32)
 
 
-@operator("all_finite", shapes=_one_flag, dtypes=usual_dtypes(output="float32"))
+@operator("all_finite", shapes=_one_flag, dtypes=usual_dtypes(output="float32"), amp="widest")
 def all_finite(data: Array, *, init_output: bool = True) -> Array:
     """Give `[1.0]` if every item is finite, and else `[0.0]`.
 
@@ -33,7 +33,13 @@ def all_finite(data: Array, *, init_output: bool = True) -> Array:
     return _finite_flag(data)
 
 
-@operator("multi_all_finite", inputs=_array_names, shapes=_one_flag, dtypes=usual_dtypes(output="float32"))
+@operator(
+    "multi_all_finite",
+    inputs=_array_names,
+    shapes=_one_flag,
+    dtypes=usual_dtypes(output="float32"),
+    amp="unchanged",
+)
 def multi_all_finite(*data: Array, num_arrays: int = 1, init_output: bool = True) -> Array:
     """Give `[1.0]` if every item of all `num_arrays` arrays is finite, and else `[0.0]`.
 
@@ -46,7 +52,13 @@ def _sum_sq_shapes(inputs: Slots, outputs: Slots, settings: Settings) -> None:
     outputs[0] = (settings["num_arrays"],)
 
 
-@operator("multi_sum_sq", shapes=_sum_sq_shapes, inputs=_array_names, dtypes=usual_dtypes(output="float32"))
+@operator(
+    "multi_sum_sq",
+    shapes=_sum_sq_shapes,
+    inputs=_array_names,
+    dtypes=usual_dtypes(output="float32"),
+    amp="unchanged",
+)
 def multi_sum_sq(*data: Array, num_arrays: int) -> Array:
     """Sum the squares of each of `num_arrays` arrays, into a float32 vector."""
     sums = [jnp.square(x.astype(wide_float(x.dtype))).sum() for x in data]
@@ -57,7 +69,13 @@ def _allclose_shapes(inputs: Slots, outputs: Slots, settings: Settings) -> None:
     tie((inputs, 0), (inputs, 1))
 
 
-@operator("_contrib_allclose", shapes=_allclose_shapes, dtypes=usual_dtypes(output="uint8"))
+@operator(
+    "_contrib_allclose",
+    shapes=_allclose_shapes,
+    dtypes=usual_dtypes(output="uint8"),
+    amp="widest",
+    compares=True,
+)
 def allclose(
     a: Array, b: Array, *, rtol: Scalar = 1e-5, atol: Scalar = 1e-8, equal_nan: bool = True
 ) -> Array:

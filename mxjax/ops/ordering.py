@@ -114,13 +114,13 @@ def _sort_shapes(inputs: Slots, outputs: Slots, settings: Settings) -> None:
         like_first(inputs, outputs, settings)
 
 
-@operator("sort", outputs=("output0",), shapes=_sort_shapes, gradient_from_output=True)
+@operator("sort", outputs=("output0",), shapes=_sort_shapes, gradient_from_output=True, amp="widest")
 def sort(data: Array, *, axis: int | None = -1, is_ascend: bool = True) -> Array:
     """Sort along `axis`, or the flattened array if it is None."""
     return _from_rows(_sorted(_as_rows(data, axis), is_ascend), axis)
 
 
-@operator("argsort", shapes=_sort_shapes)
+@operator("argsort", shapes=_sort_shapes, gives_indices=True)
 def argsort(data: Array, *, axis: int | None = -1, is_ascend: bool = True, dtype: DType = "float32") -> Array:
     """Give the positions that sort along `axis`, or the flattened array if it is None."""
     rows = _as_rows(data, axis)
@@ -142,6 +142,7 @@ _TOPK_OUTPUTS = {"both": ("output0", "output1"), "mask": ("output",)}
     outputs=lambda settings: _TOPK_OUTPUTS.get(settings["ret_typ"], ("output0",)),
     dtypes=_topk_dtypes,
     gradient_from_output=True,
+    gives_indices=True,
 )
 def topk(
     data: Array,

@@ -30,7 +30,7 @@ def _columns(data: Array, window: Window) -> Array:
     return patches.reshape(batch, channels * math.prod(window.kernel), math.prod(positions))
 
 
-@operator("im2col")
+@operator("im2col", amp="widest")
 def im2col(data: Array, *, kernel: Shape, stride: Shape = (), dilate: Shape = (), pad: Shape = ()) -> Array:
     """List the patches that a convolution would read, as (batch, channels * kernel size, positions)."""
     require_float(data)
@@ -39,7 +39,7 @@ def im2col(data: Array, *, kernel: Shape, stride: Shape = (), dilate: Shape = ()
     return _columns(data, window)
 
 
-@operator("col2im")
+@operator("col2im", amp="widest")
 def col2im(
     data: Array, *, output_size: Shape, kernel: Shape, stride: Shape = (), dilate: Shape = (), pad: Shape = ()
 ) -> Array:

@@ -5,8 +5,10 @@ import jax.numpy as jnp
 from mxjax._core.arrays import Array, Shape, normalize_axis
 from mxjax._core.errors import require
 from mxjax._core.operator.attributes import Settings
-from mxjax._core.operator.registry import operator
+from mxjax._core.operator.families import family
 from mxjax._core.operator.rules import Slots, like_first
+
+operator = family(amp="widest")
 
 
 def permutation(axes: Shape, rank: int) -> list[int]:
@@ -23,7 +25,7 @@ def _transpose_shapes(inputs: Slots, outputs: Slots, settings: Settings) -> None
         inputs[0] = tuple(result[order.index(axis)] for axis in range(len(result)))
 
 
-@operator("transpose", shapes=_transpose_shapes)
+@operator("transpose", shapes=_transpose_shapes, rearranges=True)
 def transpose(data: Array, *, axes: Shape = ()) -> Array:
     """Put the axes in the order `axes`, or reverse their order."""
     return data.transpose(permutation(axes, data.ndim))
@@ -37,7 +39,7 @@ def _swap_axis_shapes(inputs: Slots, outputs: Slots, settings: Settings) -> None
         outputs[0] = tuple(lengths)
 
 
-@operator("SwapAxis", "swapaxes", shapes=_swap_axis_shapes)
+@operator("SwapAxis", "swapaxes", shapes=_swap_axis_shapes, rearranges=True)
 def swap_axis(data: Array, *, dim1: int = 0, dim2: int = 0) -> Array:
     """Exchange two axes."""
     return jnp.swapaxes(data, dim1, dim2)

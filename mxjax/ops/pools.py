@@ -2,6 +2,7 @@
 
 import functools
 import math
+from collections.abc import Sequence
 from typing import Literal
 
 import jax
@@ -15,7 +16,7 @@ from mxjax._core.kernels.pool import window_max, window_sum
 from mxjax._core.kernels.shifts import pad_size, shifted, total
 from mxjax._core.kernels.windows import Window, is_channels_last, join_shape, split_shape
 from mxjax._core.operator.attributes import Settings
-from mxjax._core.operator.registry import operator
+from mxjax._core.operator.registry import Call, operator
 from mxjax._core.operator.rules import UNKNOWN, Slots
 
 
@@ -59,7 +60,14 @@ def window_sizes(size: Shape, window: Window, positions: Shape, with_pad: bool) 
     return functools.reduce(lambda x, y: x[..., None] * y, counts)[None, ..., None]
 
 
-@operator("Pooling", shapes=_pooling_shapes)
+def _channels_last(settings: Settings, shapes: Sequence[Shape]) -> Call | None:
+    rank = len(shapes[0]) - 2
+    if is_channels_last(settings["layout"], rank):
+        return None
+    return functools.partial(pooling, layout=f"N{'DHW'[-rank:]}C")
+
+
+@operator("Pooling", shapes=_pooling_shapes, amp="widest", per_sample=True, channels_last=_channels_last)
 def pooling(
     data: Array,
     *,
@@ -100,7 +108,7 @@ def pooling(
     return output if last else jnp.moveaxis(output, -1, 1)
 
 
-@operator("Pooling_v1", shapes=_pooling_shapes)
+@operator("Pooling_v1", shapes=_pooling_shapes, amp="widest")
 def pooling_v1(
     data: Array,
     *,

@@ -36,7 +36,7 @@ def _dot_shapes(inputs: Slots, outputs: Slots, settings: Settings) -> None:
     outputs[0] = (*rows, *columns) or (1,)
 
 
-@operator("dot", "_sparse_dot", shapes=_dot_shapes)
+@operator("dot", "_sparse_dot", shapes=_dot_shapes, amp="widest")
 def dot(
     lhs: Array,
     rhs: Array,
@@ -81,7 +81,7 @@ def _batch_dot_shapes(inputs: Slots, outputs: Slots, settings: Settings) -> None
             outputs[0] = shape
 
 
-@operator("batch_dot", shapes=_batch_dot_shapes)
+@operator("batch_dot", shapes=_batch_dot_shapes, amp="widest")
 def batch_dot(
     lhs: Array,
     rhs: Array,

@@ -39,7 +39,7 @@ def anchor_sizes(scales: Sequence[float], ratios: Sequence[float], stride: int) 
     return (sizes[:, None] * np.array(scales)[:, None]).reshape(-1, 2)
 
 
-@operator("_contrib_MultiProposal", outputs=_proposal_outputs, shapes=_proposal_shapes)
+@operator("_contrib_MultiProposal", outputs=_proposal_outputs, shapes=_proposal_shapes, gives_indices=True)
 def multi_proposal(
     cls_prob: Array,
     bbox_pred: Array,
@@ -94,7 +94,7 @@ def multi_proposal(
     return (regions, scores.reshape(-1, 1).astype(cls_prob.dtype)) if output_score else regions
 
 
-@operator("_contrib_Proposal", outputs=_proposal_outputs, shapes=_proposal_shapes)
+@operator("_contrib_Proposal", outputs=_proposal_outputs, shapes=_proposal_shapes, gives_indices=True)
 def proposal(
     cls_prob: Array,
     bbox_pred: Array,

@@ -67,6 +67,7 @@ def exact_integers(dtype: np.dtype) -> int:
     "sample_multinomial",
     outputs=lambda settings: 1 + settings["get_prob"],
     dtypes=_multinomial_dtypes,
+    gives_indices=True,
 )
 def sample_multinomial(
     data: Array, *, shape: Shape = (), get_prob: bool = False, dtype: DType = "int32", key: Key
@@ -127,7 +128,7 @@ def sample_unique_zipfian(*, range_max: int, shape: Shape = (), key: Key) -> tup
     return jax.vmap(lambda key: _distinct_zipfian(key, range_max, count))(jax.random.split(key, rows))
 
 
-@operator("_shuffle", "shuffle", shapes=like_first)
+@operator("_shuffle", "shuffle", shapes=like_first, amp="widest")
 def shuffle(data: Array, *, key: Key) -> Array:
     """Put the slices along the first axis in a random order."""
     return data[jax.random.permutation(key, len(data))]

@@ -237,6 +237,7 @@ def _rnn_outputs(settings: Settings) -> tuple[str, ...]:
     draws=lambda settings, training: training and 0 < settings["p"] < 1 and settings["num_layers"] > 1,
     shapes=_rnn_shapes,
     dtypes=usual_dtypes(free=("sequence_length",)),
+    amp="low",
 )
 def rnn(
     data: Array,

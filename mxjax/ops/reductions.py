@@ -76,7 +76,7 @@ def _reduce(formula: Formula, data: Array, axes: Shape, keepdims: bool, dtype: A
     return result.reshape(reduced_shape(data.shape, axes, keepdims))
 
 
-def reduction(names: str, formula: Formula, doc: str) -> Reduction:
+def reduction(names: str, formula: Formula, doc: str, **facts: Any) -> Reduction:
     """An operator that applies `formula` over `axis`, or with `exclude` over all other axes."""
 
     def function(
@@ -85,7 +85,7 @@ def reduction(names: str, formula: Formula, doc: str) -> Reduction:
         return _reduce(formula, data, reduced_axes(axis, data.ndim, exclude), keepdims)
 
     doc += "\n\nIt reduces `axis`, or with `exclude` all other axes. No `axis`, or `()`, reduces everything."
-    return cast(Reduction, register(function, names, doc, shapes=_shapes))
+    return cast(Reduction, register(function, names, doc, shapes=_shapes, **facts))
 
 
 def _sum(x: Array, axes: Shape) -> Array:
@@ -142,11 +142,13 @@ max = reduction(
     "max max_axis",
     functools.partial(_extreme, jnp.max),
     "Find the largest item. Each tied item gets the whole gradient.",
+    amp="widest",
 )
 min = reduction(
     "min min_axis",
     functools.partial(_extreme, jnp.min),
     "Find the smallest item. Each tied item gets the whole gradient.",
+    amp="widest",
 )
 sum_axis = sum
 max_axis = max
@@ -210,7 +212,9 @@ def _position(find: Callable[..., Array], data: Array, axis: int | None, keepdim
     return jnp.atleast_1d(find(data, axis, keepdims=keepdims)).astype(data.dtype)
 
 
-@operator("argmax", shapes=_shapes, check_values=functools.partial(_check_position, np.argmax))
+@operator(
+    "argmax", shapes=_shapes, check_values=functools.partial(_check_position, np.argmax), gives_indices=True
+)
 def argmax(data: Array, *, axis: int | None = None, keepdims: bool = False) -> Array:
     """Find the first position of the largest item along `axis`, or in the flattened array.
 
@@ -219,7 +223,9 @@ def argmax(data: Array, *, axis: int | None = None, keepdims: bool = False) -> A
     return _position(jnp.argmax, data, axis, keepdims)
 
 
-@operator("argmin", shapes=_shapes, check_values=functools.partial(_check_position, np.argmin))
+@operator(
+    "argmin", shapes=_shapes, check_values=functools.partial(_check_position, np.argmin), gives_indices=True
+)
 def argmin(data: Array, *, axis: int | None = None, keepdims: bool = False) -> Array:
     """Find the first position of the smallest item along `axis`, or in the flattened array.
 
@@ -228,7 +234,7 @@ def argmin(data: Array, *, axis: int | None = None, keepdims: bool = False) -> A
     return _position(jnp.argmin, data, axis, keepdims)
 
 
-@operator("argmax_channel", check_values=functools.partial(_check_position, np.argmax))
+@operator("argmax_channel", check_values=functools.partial(_check_position, np.argmax), gives_indices=True)
 def argmax_channel(data: Array) -> Array:
     """Compute `argmax` along axis 1."""
     return _position(jnp.argmax, data, normalize_axis(1, data.ndim), keepdims=False)

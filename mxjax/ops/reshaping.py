@@ -5,10 +5,11 @@ import math
 from mxjax._core.arrays import Array, Shape, normalize_axis
 from mxjax._core.errors import require
 from mxjax._core.operator.attributes import Settings
-from mxjax._core.operator.registry import operator
+from mxjax._core.operator.families import family
 from mxjax._core.operator.rules import UNKNOWN, Slots, describe, is_complete, usual_dtypes, with_axis
 from mxjax._core.scopes import numpy_shapes
 
+operator = family(amp="widest")
 _KEEP, _INFER, _KEEP_REST, _MERGE, _SPLIT = 0, -1, -2, -3, -4
 
 
@@ -91,7 +92,7 @@ def _reshape_shapes(inputs: Slots, outputs: Slots, settings: Settings) -> None:
         _same_size(inputs, outputs, settings)
 
 
-@operator("Reshape", "reshape", shapes=_reshape_shapes)
+@operator("Reshape", "reshape", shapes=_reshape_shapes, rearranges=True)
 def reshape(
     data: Array,
     *,
@@ -139,7 +140,7 @@ def _flatten_shapes(inputs: Slots, outputs: Slots, settings: Settings) -> None:
         outputs[0] = (data[0], _size(data[1:]))
 
 
-@operator("Flatten", "flatten", shapes=_flatten_shapes)
+@operator("Flatten", "flatten", shapes=_flatten_shapes, rearranges=True)
 def flatten(data: Array) -> Array:
     """Keep the first axis, and merge all others into one. A vector becomes a column."""
     return data.reshape(data.shape[0], math.prod(data.shape[1:]))
@@ -163,13 +164,13 @@ def _expand_dims_shapes(inputs: Slots, outputs: Slots, settings: Settings) -> No
         inputs[0] = remove_axis(outputs[0], settings["axis"])
 
 
-@operator("expand_dims", shapes=_expand_dims_shapes)
+@operator("expand_dims", shapes=_expand_dims_shapes, rearranges=True)
 def expand_dims(data: Array, *, axis: int) -> Array:
     """Insert an axis of length 1, which has the position `axis` in the result."""
     return data.reshape(insert_axis(data.shape, axis, 1))
 
 
-@operator("squeeze")
+@operator("squeeze", rearranges=True)
 def squeeze(data: Array, *, axis: Shape | None = None) -> Array:
     """Remove the given axes of length 1, or all such axes. If none is left, the shape is (1,)."""
     if axis is None:

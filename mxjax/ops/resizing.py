@@ -14,7 +14,7 @@ from mxjax._core.arrays import Array, Shape, require_float, require_length, wide
 from mxjax._core.errors import require
 from mxjax._core.kernels.division import average, divide
 from mxjax._core.operator.attributes import Settings
-from mxjax._core.operator.registry import operator
+from mxjax._core.operator.registry import Call, operator
 from mxjax._core.operator.rules import UNKNOWN, Slots
 from mxjax.ops.batch_normalization import along
 from mxjax.ops.convolutions import deconvolution
@@ -65,7 +65,7 @@ def bilinear_filter(old: int, new: int, align_corners: bool) -> tuple[np.ndarray
     return indices.astype("int32"), np.stack([1 - fraction, fraction], axis=1)
 
 
-def resize_bilinear(data: Array, size: Shape, align_corners: bool, axes: Axes) -> Array:
+def resize_bilinear(data: Array, *_like: Array, size: Shape, align_corners: bool, axes: Axes) -> Array:
     """Interpolate `axes` linearly to the lengths in `size`."""
     require_float(data)
     require(min(size) > 0, f"the output's height and width must be positive, not {size}")
@@ -77,10 +77,18 @@ def resize_bilinear(data: Array, size: Shape, align_corners: bool, axes: Axes) -
     return output.astype(data.dtype)
 
 
+def _bilinear_channels_last(settings: Settings, shapes: Sequence[Shape]) -> Call:
+    size = bilinear_size(shapes[0][2:], shapes[1][2:] if shapes[1:] else None, settings)
+    return functools.partial(resize_bilinear, size=size, align_corners=settings["align_corners"], axes=(1, 2))
+
+
 @operator(
     "_contrib_BilinearResize2D",
     when={"like": lambda settings: settings["mode"] == "like"},
     shapes=_keeps_batch_and_channels,
+    amp="widest",
+    per_sample=True,
+    channels_last=_bilinear_channels_last,
 )
 def bilinear_resize_2d(
     data: Array,
@@ -109,7 +117,7 @@ def bilinear_resize_2d(
         "scale_width": scale_width,
     }
     size = bilinear_size(data.shape[2:], None if like is None else like.shape[2:], settings)
-    return resize_bilinear(data, size, align_corners, (2, 3))
+    return resize_bilinear(data, size=size, align_corners=align_corners, axes=(2, 3))
 
 
 def pool_adaptively(data: Array, output_size: Shape, axes: Axes) -> Array:
@@ -137,7 +145,13 @@ def pool_adaptively(data: Array, output_size: Shape, axes: Axes) -> Array:
     return output.astype(data.dtype)
 
 
-@operator("_contrib_AdaptiveAvgPooling2D", shapes=_keeps_batch_and_channels)
+@operator(
+    "_contrib_AdaptiveAvgPooling2D",
+    shapes=_keeps_batch_and_channels,
+    amp="widest",
+    per_sample=True,
+    channels_last=lambda settings, _: functools.partial(pool_adaptively, **settings, axes=(1, 2)),
+)
 def adaptive_avg_pooling_2d(data: Array, *, output_size: Shape = ()) -> Array:
     """Average (batch, channels, height, width) data over windows chosen to give `output_size`.
 
@@ -147,7 +161,7 @@ def adaptive_avg_pooling_2d(data: Array, *, output_size: Shape = ()) -> Array:
     return pool_adaptively(data, output_size, (2, 3))
 
 
-def upsample_nearest(arrays: Sequence[Array], scale: int, multi_input_mode: str, axes: Axes) -> Array:
+def upsample_nearest(*arrays: Array, scale: int, multi_input_mode: str, axes: Axes) -> Array:
     """Repeat each array's pixels up to `scale` times the first one's size, then join or add them."""
     require_float(*arrays)
     require(scale > 0, f"scale must be positive, not {scale}")
@@ -185,12 +199,21 @@ def _up_sampling_shapes(inputs: Slots, outputs: Slots, settings: Settings) -> No
         outputs[0] = (batch, UNKNOWN if is_joined else channels, *lengths)
 
 
+def _up_sampling_channels_last(settings: Settings, shapes: Sequence[Shape]) -> Call | None:
+    options = {name: settings[name] for name in ("scale", "multi_input_mode")}
+    nearest = settings["sample_type"] == "nearest"
+    return functools.partial(upsample_nearest, **options, axes=(1, 2)) if nearest else None
+
+
 @operator(
     "UpSampling",
     count="num_args",
     inputs=_up_sampling_inputs,
     initial={"weight": '["bilinear", {}]'},
     shapes=_up_sampling_shapes,
+    amp="widest",
+    per_sample=True,
+    channels_last=_up_sampling_channels_last,
 )
 def up_sampling(
     *data: Array,
@@ -207,7 +230,7 @@ def up_sampling(
     `2 * scale - scale % 2`, and is a deconvolution of each channel, so the borders fade.
     """
     if sample_type == "nearest":
-        return upsample_nearest(data, scale, multi_input_mode, (2, 3))
+        return upsample_nearest(*data, scale=scale, multi_input_mode=multi_input_mode, axes=(2, 3))
     images, weight = data
     channels = images.shape[1]
     require(num_filter in (0, channels), f"num_filter is {num_filter}, but data has {channels} channels")

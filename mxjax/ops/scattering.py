@@ -8,9 +8,11 @@ import jax.numpy as jnp
 from mxjax._core.arrays import Array, Shape, as_index, convert
 from mxjax._core.errors import require
 from mxjax._core.operator.attributes import DType, Scalar, Settings
-from mxjax._core.operator.registry import operator
+from mxjax._core.operator.families import family
 from mxjax._core.operator.rules import Slots, like_first, usual_dtypes
 from mxjax.ops.gathering import coordinates, require_coordinates_in_range, require_in_range
+
+operator = family(amp="widest")
 
 
 def _is_class(indices: Array, depth: int) -> Array:
@@ -35,14 +37,14 @@ def _require_one_for_each_row(matrix: Array, *vectors: Array) -> None:
     require(fits, "needs a matrix, and vectors that have one item for each of its rows")
 
 
-@operator("_onehot_encode")
+@operator("_onehot_encode", exact_inputs=("lhs",))
 def onehot_encode(lhs: Array, rhs: Array) -> Array:
     """Encode the indices `lhs` as one-hot rows, in a matrix of the shape of `rhs`."""
     _require_one_for_each_row(rhs, lhs)
     return _is_class(lhs, rhs.shape[1]).astype(rhs.dtype)
 
 
-@operator("fill_element_0index", shapes=like_first)
+@operator("fill_element_0index", shapes=like_first, exact_inputs=("rhs",))
 def fill_element_0index(lhs: Array, mhs: Array, rhs: Array) -> Array:
     """Set `lhs[i, rhs[i]]` to `mhs[i]` in each row `i`. An index out of range changes nothing."""
     _require_one_for_each_row(lhs, mhs, rhs)
@@ -122,6 +124,7 @@ def _index_copy_shapes(inputs: Slots, outputs: Slots, settings: Settings) -> Non
     shapes=_index_copy_shapes,
     dtypes=usual_dtypes(free=("index_vector",)),
     check_values=lambda inputs, settings: require_in_range(inputs[1], 0, inputs[0].shape[0]),
+    exact_inputs=("index_vector",),
 )
 def index_copy(old_tensor: Array, index_vector: Array, new_tensor: Array) -> Array:
     """Replace the rows `index_vector` of `old_tensor` with the rows of `new_tensor`."""

@@ -36,6 +36,7 @@ def _kept_shapes(inputs: Slots, outputs: Slots, settings: Settings) -> None:
 
 _WITH_LENGTHS = {
     "when": {"sequence_length": lambda settings: settings["use_sequence_length"]},
+    "amp": "widest",
     "dtypes": usual_dtypes(free=("sequence_length",)),
 }
 
@@ -63,7 +64,7 @@ def sequence_last(
     return jnp.take_along_axis(data, last, axis, mode="promise_in_bounds").squeeze(axis)
 
 
-@operator("SequenceMask", shapes=_kept_shapes, **_WITH_LENGTHS)
+@operator("SequenceMask", shapes=_kept_shapes, operands=("value",), **_WITH_LENGTHS)
 def sequence_mask(
     data: Array,
     sequence_length: Array | None = None,

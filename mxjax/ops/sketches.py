@@ -46,7 +46,12 @@ def _count_sketch_shapes(inputs: Slots, outputs: Slots, settings: Settings) -> N
         outputs[0] = (*data[:-1], settings["out_dim"])
 
 
-@operator("_contrib_count_sketch", shapes=_count_sketch_shapes, dtypes=usual_dtypes(free=("h",)))
+@operator(
+    "_contrib_count_sketch",
+    shapes=_count_sketch_shapes,
+    dtypes=usual_dtypes(free=("h",)),
+    exact_inputs=("h",),
+)
 def count_sketch(data: Array, h: Array, s: Array, *, out_dim: int, processing_batch_size: int = 32) -> Array:
     """Add `s[i] * data[..., i]` into position `h[i]` of a last axis of length `out_dim`.
 

@@ -9,9 +9,10 @@ from jax import lax
 from mxjax._core.arrays import Array, Shape, convert, normalize_axis
 from mxjax._core.errors import require
 from mxjax._core.operator.attributes import Scalar, Settings
-from mxjax._core.operator.registry import operator
+from mxjax._core.operator.families import family
 from mxjax._core.operator.rules import UNKNOWN, Slots, like_first, usual_dtypes, with_axis
 
+operator = family(amp="widest")
 Bounds = tuple[int | None, ...]
 
 
@@ -40,7 +41,7 @@ def _slice_shapes(inputs: Slots, outputs: Slots, settings: Settings) -> None:
         outputs[0] = _region_shape(inputs[0], settings)
 
 
-@operator("slice", "crop", "_sparse_slice", shapes=_slice_shapes)
+@operator("slice", "crop", "_sparse_slice", shapes=_slice_shapes, rearranges=True)
 def slice(data: Array, *, begin: Bounds, end: Bounds, step: Bounds = ()) -> Array:
     """Take `begin[i]:end[i]:step[i]` along each leading axis `i`, by Python's rules for slices."""
     return data[region(data.ndim, begin, end, step)]
@@ -84,7 +85,7 @@ def _slice_axis_shapes(inputs: Slots, outputs: Slots, settings: Settings) -> Non
             outputs[0] = with_axis(data, axis, stop - start)
 
 
-@operator("slice_axis", shapes=_slice_axis_shapes)
+@operator("slice_axis", shapes=_slice_axis_shapes, rearranges=True, axis_attribute="axis")
 def slice_axis(data: Array, *, axis: int, begin: int, end: int | None) -> Array:
     """Take `begin:end` along one axis. The range must lie within the axis, and not be empty."""
     axis = normalize_axis(axis, data.ndim)

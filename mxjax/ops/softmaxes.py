@@ -52,6 +52,7 @@ def _softmax_dtypes(inputs: Slots, outputs: Slots, settings: Settings) -> None:
     shapes=_softmax_shapes,
     dtypes=_softmax_dtypes,
     gradient_from_output=True,
+    axis_attribute="axis",
 )
 def softmax(
     data: Array,
@@ -97,7 +98,7 @@ def softmin(
     return output.reshape(data.shape).astype(real_dtype(dtype or data.dtype))
 
 
-@operator("log_softmax", shapes=like_first, gradient_from_output=True)
+@operator("log_softmax", shapes=like_first, gradient_from_output=True, axis_attribute="axis")
 def log_softmax(
     data: Array,
     *,

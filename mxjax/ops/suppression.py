@@ -93,6 +93,8 @@ def check_columns(shape: tuple[int, ...], coord_start: int, score_index: int, id
     outputs=("output0",),
     shapes=like_first,
     gradient_from_output=True,
+    exact_inputs=("data",),
+    gives_indices=True,
 )
 def box_nms(
     data: Array,

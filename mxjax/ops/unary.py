@@ -12,7 +12,7 @@ from mxjax._core.arrays import Array, convert, is_float, require_float, wide_flo
 from mxjax._core.kernels.division import divide
 from mxjax._core.operator.attributes import Scalar
 from mxjax._core.operator.families import register
-from mxjax._core.operator.registry import operator
+from mxjax._core.operator.registry import AmpKind, operator
 from mxjax._core.operator.rules import like_first
 
 Formula = Callable[[Array], Array]
@@ -22,13 +22,13 @@ class Unary(Protocol):
     def __call__(self, data: Array) -> Array: ...
 
 
-def exact(names: str, formula: Formula, doc: str, **facts: Any) -> Unary:
+def exact(names: str, formula: Formula, doc: str, amp: AmpKind = "widest", **facts: Any) -> Unary:
     """An operator whose formula holds in the input's own dtype, integers included."""
 
     def function(data: Array) -> Array:
         return formula(data).astype(data.dtype)
 
-    return register(function, names, doc, elementwise=True, **facts)
+    return register(function, names, doc, elementwise=True, amp=amp, **facts)
 
 
 def in_floats(formula: Formula, data: Array) -> Array:
@@ -36,10 +36,18 @@ def in_floats(formula: Formula, data: Array) -> Array:
     return convert(formula(data.astype(wide_float(data.dtype))), data.dtype)
 
 
-def real(name: str, formula: Formula, doc: str, *, sparse_alias: bool = True, **facts: Any) -> Unary:
-    """An operator of real analysis."""
+def real(
+    name: str,
+    formula: Formula,
+    doc: str,
+    amp: AmpKind = "float32",
+    *,
+    sparse_alias: bool = True,
+    **facts: Any,
+) -> Unary:
+    """An operator of real analysis. Most have a range that float16 lacks."""
     names = f"{name} _sparse_{name}" if sparse_alias else name
-    return exact(names, lambda data: in_floats(formula, data), doc, **facts)
+    return exact(names, lambda data: in_floats(formula, data), doc, amp, **facts)
 
 
 def rounding(name: str, formula: Formula, doc: str) -> Unary:
@@ -96,8 +104,10 @@ magnitude = with_slope(jnp.abs, _sign)
 negative = exact("negative _sparse_negative", jnp.negative, "Compute `-data`.")
 abs = exact("abs _sparse_abs", magnitude, "Compute the absolute value. The gradient at 0 is 0.")
 sign = exact("sign _sparse_sign", _sign, "Give -1, 0 or 1 by the sign of each item. NaN gives 0.")
-square = exact("square _sparse_square", lambda x: x * x, "Compute `data * data`.")
-logical_not = exact("logical_not", lambda x: x == 0, "Give 1 where `data` is 0, and 0 elsewhere.")
+square = exact("square _sparse_square", lambda x: x * x, "Compute `data * data`.", amp="float32")
+logical_not = exact(
+    "logical_not", lambda x: x == 0, "Give 1 where `data` is 0, and 0 elsewhere.", compares=True
+)
 relu = exact(
     "relu _sparse_relu",
     with_slope(lambda x: jnp.maximum(x, jnp.zeros((), x.dtype)), lambda x: jnp.where(x != x, x, x > 0)),
@@ -123,9 +133,9 @@ sign_ste = exact(
 )
 
 reciprocal = real("reciprocal", jnp.reciprocal, "Compute `1 / data`.", sparse_alias=False)
-sqrt = real("sqrt", jnp.sqrt, "Compute the square root.", gradient_from_output=True)
+sqrt = real("sqrt", jnp.sqrt, "Compute the square root.", gradient_from_output=True, amp="widest")
 rsqrt = real("rsqrt", lax.rsqrt, "Compute `1 / sqrt(data)`.")
-cbrt = real("cbrt", jnp.cbrt, "Compute the real cube root.", gradient_from_output=True)
+cbrt = real("cbrt", jnp.cbrt, "Compute the real cube root.", gradient_from_output=True, amp="widest")
 rcbrt = real("rcbrt", lambda x: 1 / jnp.cbrt(x), "Compute `1 / cbrt(data)`.", sparse_alias=False)
 exp = real("exp", jnp.exp, "Compute the exponential.", gradient_from_output=True)
 expm1 = real("expm1", jnp.expm1, "Compute `exp(data) - 1`, accurately near 0.")
@@ -134,22 +144,22 @@ log2 = real("log2", _logarithm(jnp.log2, 2.0), "Compute the logarithm to base 2.
 log10 = real("log10", _logarithm(jnp.log10, 10.0), "Compute the logarithm to base 10.")
 log1p = real("log1p", jnp.log1p, "Compute `log(1 + data)`, accurately near 0.")
 
-sin = real("sin", jnp.sin, "Compute the sine of angles in radians.")
-cos = real("cos", jnp.cos, "Compute the cosine of angles in radians.")
+sin = real("sin", jnp.sin, "Compute the sine of angles in radians.", amp="widest")
+cos = real("cos", jnp.cos, "Compute the cosine of angles in radians.", amp="widest")
 tan = real("tan", jnp.tan, "Compute the tangent of angles in radians.", gradient_from_output=True)
 arcsin = real("arcsin", jnp.arcsin, "Compute the inverse sine, in radians.")
 arccos = real("arccos", jnp.arccos, "Compute the inverse cosine, in radians.")
-arctan = real("arctan", jnp.arctan, "Compute the inverse tangent, in radians.")
-degrees = real("degrees", jnp.degrees, "Convert angles from radians to degrees.")
-radians = real("radians", jnp.radians, "Convert angles from degrees to radians.")
+arctan = real("arctan", jnp.arctan, "Compute the inverse tangent, in radians.", amp="widest")
+degrees = real("degrees", jnp.degrees, "Convert angles from radians to degrees.", amp="widest")
+radians = real("radians", jnp.radians, "Convert angles from degrees to radians.", amp="widest")
 sinh = real("sinh", jnp.sinh, "Compute the hyperbolic sine.")
 cosh = real("cosh", jnp.cosh, "Compute the hyperbolic cosine.")
-tanh = real("tanh", jnp.tanh, "Compute the hyperbolic tangent.", gradient_from_output=True)
-arcsinh = real("arcsinh", jnp.arcsinh, "Compute the inverse hyperbolic sine.")
-arccosh = real("arccosh", jnp.arccosh, "Compute the inverse hyperbolic cosine.")
+tanh = real("tanh", jnp.tanh, "Compute the hyperbolic tangent.", gradient_from_output=True, amp="widest")
+arcsinh = real("arcsinh", jnp.arcsinh, "Compute the inverse hyperbolic sine.", amp="widest")
+arccosh = real("arccosh", jnp.arccosh, "Compute the inverse hyperbolic cosine.", amp="widest")
 arctanh = real("arctanh", jnp.arctanh, "Compute the inverse hyperbolic tangent.")
 
-erf = real("erf", lax.erf, "Compute the Gauss error function.", sparse_alias=False)
+erf = real("erf", lax.erf, "Compute the Gauss error function.", sparse_alias=False, amp="widest")
 erfinv = real(
     "erfinv",
     lax.erf_inv,
@@ -159,16 +169,19 @@ erfinv = real(
 )
 gamma = real("gamma", _gamma, "Compute the gamma function, which is `(n - 1)!` at a whole number `n`.")
 gammaln = real("gammaln", with_slope(lax.lgamma, _digamma), "Compute `log(abs(gamma(data)))`.")
-sigmoid = real("sigmoid", lax.logistic, "Compute `1 / (1 + exp(-data))`.", gradient_from_output=True)
+sigmoid = real(
+    "sigmoid", lax.logistic, "Compute `1 / (1 + exp(-data))`.", gradient_from_output=True, amp="widest"
+)
 softsign = real(
     "softsign",
     with_slope(lambda x: x / (1 + jnp.abs(x)), lambda x: 1 / (1 + magnitude(x)) ** 2),
     "Compute `data / (1 + abs(data))`.",
     sparse_alias=False,
+    amp="widest",
 )
 
 
-@operator("hard_sigmoid", elementwise=True)
+@operator("hard_sigmoid", elementwise=True, amp="widest")
 def hard_sigmoid(data: Array, *, alpha: Scalar = 0.2, beta: Scalar = 0.5) -> Array:
     """Limit `alpha * data + beta` to the range from 0 to 1. The gradient at either bound is 0."""
     require_float(data)
@@ -180,7 +193,7 @@ def hard_sigmoid(data: Array, *, alpha: Scalar = 0.2, beta: Scalar = 0.5) -> Arr
     return in_floats(formula, data)
 
 
-@operator("clip", "_sparse_clip", elementwise=True)
+@operator("clip", "_sparse_clip", elementwise=True, amp="widest", operands=("a_min", "a_max"))
 def clip(data: Array, *, a_min: Scalar, a_max: Scalar) -> Array:
     """Limit `data` to the range from `a_min` to `a_max`.
 
@@ -220,7 +233,7 @@ def quadratic(data: Array, *, a: Scalar = 0.0, b: Scalar = 0.0, c: Scalar = 0.0)
     )
 
 
-@operator("_contrib_div_sqrt_dim", shapes=like_first)
+@operator("_contrib_div_sqrt_dim", shapes=like_first, amp="widest")
 def div_sqrt_dim(data: Array) -> Array:
     """Divide `data` by the square root of the length of its last axis."""
     root = math.sqrt(data.shape[-1])

@@ -31,7 +31,6 @@ from mxjax.symbol.queries import Inferred
 __all__ = ["Group", "Symbol", "Variable", "load", "load_json", "var"]
 
 _NAMESPACE = re.compile(r"^_(contrib|linalg|image|sparse|random(?=.*_like$))_")
-_WEIGHT_INPUTS = frozenset(("weight", "bias", "gamma", "beta", "moving_mean", "moving_var", "parameters"))
 
 
 def _apply(operator: Operator, spelling: str, given: Sequence[Any], keywords: dict[str, Any]) -> "Symbol":
@@ -361,10 +360,8 @@ class Symbol(Fluent):
         """The program for these entries. Executors share it, and so what it has compiled."""
         if outputs not in self._programs:
             graph = self.handle if outputs == self.handle.outputs else Graph(outputs)
-            pairs = (pair for node in graph.nodes for pair in zip(node.input_names, node.inputs))
-            weights = {entry.node for name, entry in pairs if name in _WEIGHT_INPUTS}
             self._programs[outputs] = Program(
-                graph, [i for i, n in enumerate(graph.variables) if n in weights]
+                graph, [i for i, n in enumerate(graph.variables) if n in graph.weights]
             )
         return self._programs[outputs]
 

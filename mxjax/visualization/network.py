@@ -21,7 +21,7 @@ class Network:
             self.weights = {*self._arrays, *source.missing_weights}
         elif isinstance(source, Symbol):
             self.graph, self._arrays = source.handle, {}
-            self.weights = {*roles.weight_names(self.graph), *roles.in_weight_slots(self.graph)}
+            self.weights = {*roles.weight_names(self.graph), *(node.name for node in self.graph.weights)}
         else:
             raise BadTypeError(f"symbol must be a Symbol or a Model, not {type(source).__name__}")
         given = self._by_variable("shape", {} if shape is None else shape)

@@ -5,8 +5,6 @@ import pytest
 
 import mxjax
 from mxjax import MXNetError, amp, ops
-from mxjax._core.operator.registry import OPERATORS
-from mxjax.amp import table
 
 X = np.ones((2, 2), "float32")
 HALF = X.astype("float16")
@@ -14,17 +12,6 @@ HALF = X.astype("float16")
 
 def dense(x):
     return ops.fully_connected(x, X, num_hidden=2, no_bias=True)
-
-
-def test_the_policy_names_every_operator_once():
-    registered = {op.name for op in OPERATORS.values() if op.function.__module__.startswith("mxjax")}
-    assert sorted([*table.LOW, *table.FLOAT32, *table.WIDEST, *table.UNCHANGED]) == sorted(registered)
-
-
-def test_the_exact_inputs_exist():
-    for name, inputs in table.OTHER_EXACT_INPUTS.items():
-        assert set(inputs) <= set(OPERATORS[name].declared_inputs), name
-    assert set(OPERATORS) >= table.EXACT_OUTPUTS
 
 
 @pytest.mark.parametrize(

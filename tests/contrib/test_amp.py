@@ -7,6 +7,7 @@ import mxjax as mx
 from mxjax import nd, sym
 from mxjax._core.frontend import hooks
 from mxjax.contrib import amp
+from mxjax.contrib.amp.lists import defaults
 
 
 @pytest.fixture
@@ -36,7 +37,7 @@ def test_the_lists_part_the_operators():
     plain = [amp.list_lp16_ops, amp.list_fp32_ops, amp.list_lp16_fp32_ops, amp.list_widest_type_cast]
     names = [name for function in plain for name in function("float16")]
     names += [case[0] for case in amp.list_conditional_fp32_ops("float16")]
-    assert sorted(names) == sorted(mx.amp.policy.DEFAULT_KINDS)
+    assert sorted(names) == sorted(defaults.KINDS)
     assert amp.list_lp16_ops("bfloat16") == ["Convolution", "Deconvolution", "FullyConnected", "RNN"]
 
 

@@ -28,7 +28,7 @@ def test_tuned_prediction_is_the_plain_one_whole_and_in_chunks(build, monkeypatc
     network = Network(build())
     plain = network.program(False).run(network.values)
     assert_close(network.program(True).run(network.values), plain)
-    monkeypatch.setattr(chunks, "CHUNK_ITEMS", 450)  # two samples a chunk, and one left over
+    monkeypatch.setattr(chunks, "CHUNK_ELEMENTS", 450)  # two samples a chunk, and one left over
     monkeypatch.setattr(chunks, "LEAST_POSITIONS", 1)
     assert_close(network.program(True).run(network.values), plain)
 
@@ -74,7 +74,7 @@ def test_prediction_keeps_no_batch_norm_dropout_or_unprepared_weight():
 
 @pytest.fixture
 def in_chunks(monkeypatch):
-    monkeypatch.setattr(chunks, "CHUNK_ITEMS", 300)
+    monkeypatch.setattr(chunks, "CHUNK_ELEMENTS", 300)
     monkeypatch.setattr(chunks, "LEAST_POSITIONS", 1)
     return Network(residual())
 

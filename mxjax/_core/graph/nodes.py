@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 from mxjax._core.errors import MXNetError
 from mxjax._core.operator.attributes import Settings
-from mxjax._core.operator.registry import Operator
+from mxjax._core.operator.registry import Operator, operator_of
 
 
 class Entry(NamedTuple):
@@ -44,6 +44,10 @@ class Node:
     def op(self) -> str:
         """The operator's name, or "null" for a variable."""
         return self.operator.name if self.operator else "null"
+
+    def calls(self, *functions: Callable[..., Any]) -> bool:
+        """Whether its operator is one of these functions of `mxjax.ops`."""
+        return self.operator in map(operator_of, functions)
 
     @cached_property
     def settings(self) -> Settings:
@@ -124,6 +128,16 @@ class Graph:
     @cached_property
     def variables(self) -> tuple[Node, ...]:
         return tuple(node for node in self.nodes if not node.operator)
+
+    @cached_property
+    def weights(self) -> frozenset[Node]:
+        """The variables that some layer takes as its weight, its bias or the like."""
+        return frozenset(
+            source
+            for node in self.nodes
+            for name, (source, _) in zip(node.input_names, node.inputs)
+            if node.operator and name in node.operator.weights and not source.operator
+        )
 
     @cached_property
     def auxiliary(self) -> Mapping[Node, Node]:

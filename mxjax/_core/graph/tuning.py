@@ -52,7 +52,7 @@ def _for_cpu(graph: Graph, types: Types, fixed: Collection[Node]) -> tuple[Graph
     batches = {
         node: samples if Entry(node) in chunked else types.shape(Entry(node))[0]
         for node in graph.nodes
-        if node.op in CONVOLUTIONS and node.inputs[1].node in constant
+        if node.calls(*CONVOLUTIONS) and node.inputs[1].node in constant
     }
     layout = Layout(types, batches)
     graph = layout.run(graph)
@@ -69,7 +69,7 @@ def _retyped(graph: Graph, before: Types) -> Types:
 
 def cpu_options(graph: Graph, purpose: Purpose) -> dict[str, Any]:
     """The compiler options for a graph on the CPU, less those that this JAX lacks."""
-    layers = [node.settings for node in graph.nodes if node.op in CONVOLUTIONS]
+    layers = [node.settings for node in graph.nodes if node.calls(*CONVOLUTIONS)]
     if not layers:
         return {}
     options = dict(_CPU_OPTIONS)

@@ -1,8 +1,18 @@
-"""Registration of the operators that a factory makes, such as `sin = unary("sin", ...)`."""
+"""Registration of operators that share their facts, or that a factory makes."""
 
-from typing import Any
+from collections.abc import Callable
+from typing import Any, Protocol
 
 from mxjax._core.operator.registry import Function, operator
+
+
+class Decorator(Protocol):
+    def __call__(self, name: str, *aliases: str, **facts: Any) -> Callable[[Function], Function]: ...
+
+
+def family(**shared: Any) -> Decorator:
+    """`operator`, with these facts wherever an operator does not state its own."""
+    return lambda name, *aliases, **facts: operator(name, *aliases, **(shared | facts))
 
 
 def register(function: Function, names: str, doc: str, **facts: Any) -> Function:

@@ -5,16 +5,16 @@ import functools
 import inspect
 import typing
 import warnings
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any, TypeVar
+from typing import Any, Literal, TypeVar
 
 import jax
 import jax.numpy as jnp
 from jax.errors import InconclusiveDimensionOperation
 
 from mxjax._core import jax_compat, scopes
-from mxjax._core.arrays import Array
+from mxjax._core.arrays import Array, Shape
 from mxjax._core.errors import MXNetError, listed, require
 from mxjax._core.operator import rules
 from mxjax._core.operator.attributes import REQUIRED, Attribute, Key, Settings, is_hidden, mentions
@@ -28,9 +28,14 @@ from mxjax._core.operator.sparse_forms import (
 from mxjax._core.sparse.arrays import Sparse, as_sparse, dense_of
 
 Function = TypeVar("Function", bound=Callable[..., Any])
+Call = functools.partial[Any]
+AmpKind = Literal["low", "float32", "widest", "unchanged"]
 
 OPERATORS: dict[str, "Operator"] = {}
 """Every operator, under its name and under each alias."""
+
+WEIGHTS = ("weight", "bias", "gamma", "beta", "moving_mean", "moving_var", "parameters")
+EXACT_INPUTS = ("label", "length", "sequence_length", "data_lengths", "label_lengths", "rois")
 
 MAX_COUNT = 100_000
 """The most inputs or outputs that an attribute may ask for, as each gets a name before any is checked."""
@@ -115,6 +120,37 @@ class Operator:
     vjp: Callable[[Sequence[Any], Settings, bool], tuple[Sequence[Any], Callable[..., Any]]] | None = None
     """For a function with effects, which must run only once: from concrete inputs, the settings and the mode
     to its results and a function from the outputs' cotangents to the inputs' gradients."""
+
+    # What the inputs and outputs hold. The defaults go by the inputs' usual names.
+    weights: Collection[str] = WEIGHTS
+    """The inputs that a checkpoint holds."""
+    indices: Collection[str] = ("indices", "index")
+    """The inputs that are only looked up, so that any dtype serves."""
+    exact_inputs: Collection[str] = EXACT_INPUTS
+    """Other inputs that must not be rounded: lengths, classes and coordinates."""
+    gives_indices: bool = False
+    """The outputs are positions or coordinates."""
+    compares: bool = False
+    """The outputs are 0 or 1, which every dtype holds."""
+    rearranges: bool = False
+    """The outputs are elements of the only input, whatever its dtype."""
+
+    # Mixed precision.
+    amp: AmpKind = "float32"
+    """The precision that it runs in, as `amp.Policy` describes."""
+    float32_when: Mapping[str, Sequence[Any]] = field(default_factory=dict)
+    """By attribute, the values with which it runs in float32 all the same."""
+    operands: Collection[str] = ("scalar",)
+    """The attributes that are converted to the data's dtype, and so must fit in it."""
+
+    # Layout. The functions get the settings and the inputs' shapes.
+    axis_attribute: str | None = None
+    """It treats all axes alike, except the one that this attribute names."""
+    per_sample: Callable[[Settings, Sequence[Shape]], bool] | bool = False
+    """It treats each sample alone, in all inputs but the weights."""
+    channels_last: Callable[[Settings, Sequence[Shape]], Call | None] | None = None
+    """Gives the call that does the same on channels-last feature maps, if there is one. That is of an
+    operator, with the attributes to set, or of a plain function of the inputs, with hashable keywords."""
 
     def __repr__(self) -> str:
         return f"<operator {self.name}>"
@@ -233,6 +269,9 @@ class Operator:
     def reads_only_output(self, settings: Settings) -> bool:
         fact = self.gradient_from_output
         return fact(settings) if callable(fact) else fact
+
+    def is_per_sample(self, settings: Settings, shapes: Sequence[Shape]) -> bool:
+        return self.per_sample(settings, shapes) if callable(self.per_sample) else self.per_sample
 
     def choose_storage(self, inputs: Sequence[Any], settings: Settings) -> StorageChoice:
         """How a call runs, from its inputs' storage types, shapes and dtypes."""
@@ -370,6 +409,11 @@ def operator(name: str, *aliases: str, **facts: Any) -> Callable[[Function], Fun
         return typing.cast(Function, checked)
 
     return register
+
+
+def operator_of(function: Any) -> Operator:
+    """The operator that a function of `mxjax.ops` stands for."""
+    return function.operator
 
 
 def find(name: str) -> Operator:

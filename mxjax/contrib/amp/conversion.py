@@ -7,7 +7,7 @@ import mxjax
 from mxjax._core.errors import listed
 from mxjax._core.graph.inference import declared_dtype
 from mxjax._core.graph.nodes import Graph
-from mxjax.amp.graphs import declared, insert_casts, narrow_weights, node_names
+from mxjax.amp.graphs import declared, insert_casts, node_names, store_weights_in
 from mxjax.base import check
 from mxjax.contrib.amp.listing import Conditions, Names, list_widest_type_cast, policy_for, target_name
 from mxjax.ndarray import NDArray
@@ -56,7 +56,7 @@ def convert_symbol(
             for n in graph.variables
             if n.name not in (data_names or ())
         }
-        graph, _ = narrow_weights(graph, weights, target_name(target_dtype))
+        graph, _ = store_weights_in(graph, weights, target_name(target_dtype))
     return Symbol(graph)
 
 
@@ -81,8 +81,8 @@ def convert_model(
         sym, target_dtype, target_dtype_ops, fp32_ops, conditional_fp32_ops, excluded_sym_names, known
     )
     if cast_optional_params:
-        graph, narrowed = narrow_weights(graph, known, target_name(target_dtype))
-        known |= dict.fromkeys(narrowed, target_name(target_dtype))
+        graph, stored = store_weights_in(graph, known, target_name(target_dtype))
+        known |= dict.fromkeys(stored, target_name(target_dtype))
     graph = graph.rewrite(
         lambda node, _: (
             declared(node, known[node.name]).outputs if not node.operator and node.name in known else None

@@ -6,9 +6,9 @@ from typing import Any
 
 from mxjax._core.errors import MXNetError, listed
 from mxjax._core.operator.registry import find
-from mxjax.amp.policy import DEFAULT_KINDS, Policy, narrow_dtype
+from mxjax.amp.policy import Policy, half_dtype
 from mxjax.base import FailedCheckError, check
-from mxjax.contrib.amp.lists import symbol_bf16, symbol_fp16
+from mxjax.contrib.amp.lists import defaults, symbol_bf16, symbol_fp16
 
 Names = Sequence[str] | None
 Conditions = Sequence[tuple[str, str, Sequence[Any]]] | None
@@ -16,7 +16,7 @@ Conditions = Sequence[tuple[str, str, Sequence[Any]]] | None
 
 def target_name(target_dtype: Any) -> str:
     try:
-        return narrow_dtype(target_dtype)
+        return half_dtype(target_dtype)
     except MXNetError as error:
         raise FailedCheckError(str(error)) from None
 
@@ -74,7 +74,7 @@ def policy_for(target_dtype: Any, low: Names, float32: Names, conditional: Condi
     if low is None:
         narrow = _canonical(list_lp16_ops(target_dtype)) - wide
     wide |= _canonical(list_fp32_ops(target_dtype)) - narrow - sometimes
-    rest = {name for name, kind in DEFAULT_KINDS.items() if kind != "unchanged"} - narrow - wide
+    rest = {name for name, kind in defaults.KINDS.items() if kind != "unchanged"} - narrow - wide
     cases = [*list_conditional_fp32_ops(target_dtype), *(conditional or ())]
     return Policy(low=narrow, float32=wide, widest=rest, conditional=cases)
 

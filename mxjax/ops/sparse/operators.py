@@ -16,7 +16,7 @@ from mxjax.ops.sparse import elementwise, gradients, products, reductions, updat
 from mxjax.ops.sparse.rows import row_numbers
 
 
-@operator("cast_storage", "_sparse_cast_storage", shapes=like_first)
+@operator("cast_storage", "_sparse_cast_storage", shapes=like_first, amp="unchanged")
 def cast_storage(data: Array, *, stype: StorageType, size: int | None = None) -> Any:
     """Store `data` densely ("default"), by its nonzero items ("csr") or by its nonzero rows ("row_sparse").
 
@@ -45,7 +45,7 @@ define(
 )
 
 
-@operator("_sparse_retain", shapes=like_first, dtypes=usual_dtypes(free=("indices",)))
+@operator("_sparse_retain", shapes=like_first, dtypes=usual_dtypes(free=("indices",)), amp="unchanged")
 def sparse_retain(data: Array, indices: Array) -> Array:
     """Keep the rows of `data` that are in `indices`, and make all others zero.
 
@@ -64,7 +64,7 @@ def _getnnz_shapes(inputs: Slots, outputs: Slots, settings: Settings) -> None:
         outputs[0] = (1,) if settings["axis"] is None else (shape[1 - normalize_axis(settings["axis"], 2)],)
 
 
-@operator("_contrib_getnnz", shapes=_getnnz_shapes, dtypes=usual_dtypes(output="int64"))
+@operator("_contrib_getnnz", shapes=_getnnz_shapes, dtypes=usual_dtypes(output="int64"), amp="unchanged")
 def getnnz(data: Array, *, axis: int | None = None) -> Array:
     """Count the stored items of a csr matrix, in all or along `axis`. A dense one stores its nonzeros."""
     return jnp.sum(data != 0, axis, real_dtype("int64")).reshape(-1)

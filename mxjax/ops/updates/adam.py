@@ -4,9 +4,16 @@ import jax.numpy as jnp
 
 from mxjax._core.arrays import Array
 from mxjax._core.operator.attributes import Scalar
-from mxjax._core.operator.registry import operator
 from mxjax._core.operator.rules import all_same, usual_dtypes
-from mxjax.ops.updates.shared import Layout, alike_except, clipped, mixed_precision, moving_average, widened
+from mxjax.ops.updates.shared import (
+    Layout,
+    alike_except,
+    clipped,
+    mixed_precision,
+    moving_average,
+    operator,
+    widened,
+)
 
 
 def moments(grad: Array, mean: Array, var: Array, beta1: Scalar, beta2: Scalar) -> tuple[Array, Array]:

@@ -7,9 +7,8 @@ import jax.numpy as jnp
 from mxjax._core.arrays import Array
 from mxjax._core.errors import require
 from mxjax._core.operator.attributes import Scalar, Settings
-from mxjax._core.operator.registry import operator
 from mxjax._core.operator.rules import Slots, all_same, tie
-from mxjax.ops.updates.shared import clipped, moving_average, widened
+from mxjax.ops.updates.shared import clipped, moving_average, operator, widened
 
 
 def _check_no_decay(inputs: Sequence[Array], settings: Settings) -> None:

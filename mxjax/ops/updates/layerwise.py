@@ -6,10 +6,9 @@ import jax.numpy as jnp
 
 from mxjax._core.arrays import Array
 from mxjax._core.operator.attributes import Scalar
-from mxjax._core.operator.registry import operator
 from mxjax._core.operator.rules import all_same
 from mxjax.ops.updates.adam import moments
-from mxjax.ops.updates.shared import Layout, alike_except, clipped, float32_for, widened
+from mxjax.ops.updates.shared import Layout, alike_except, clipped, float32_for, operator, widened
 
 
 @operator("lamb_update_phase1", state=("mean", "var"), shapes=all_same)

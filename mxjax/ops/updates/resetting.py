@@ -3,7 +3,7 @@
 import jax.numpy as jnp
 
 from mxjax._core.arrays import Array
-from mxjax._core.operator.registry import operator
+from mxjax.ops.updates.shared import operator
 
 
 @operator(

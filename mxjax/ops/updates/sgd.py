@@ -4,9 +4,8 @@ import jax.numpy as jnp
 
 from mxjax._core.arrays import Array
 from mxjax._core.operator.attributes import Scalar
-from mxjax._core.operator.registry import operator
 from mxjax._core.operator.rules import all_same
-from mxjax.ops.updates.shared import clipped, mixed_precision, moving_average, widened
+from mxjax.ops.updates.shared import clipped, mixed_precision, moving_average, operator, widened
 
 
 @operator("sgd_update", "_sparse_sgd_update", shapes=all_same)

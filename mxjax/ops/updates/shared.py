@@ -13,12 +13,15 @@ import jax.numpy as jnp
 from mxjax._core.arrays import Array, require_float, wide_float
 from mxjax._core.errors import require
 from mxjax._core.operator.attributes import Scalar, Settings
-from mxjax._core.operator.families import register
+from mxjax._core.operator.families import family, register
 from mxjax._core.operator.registry import Function
 from mxjax._core.operator.rules import Rule, Slots, tie
 
 Arguments = ParamSpec("Arguments")
 Arrays = tuple[Array, ...]
+
+_AMP = "unchanged"  # the caller chooses the dtypes of a step
+operator = family(amp=_AMP)
 
 
 def widened(rule: Function) -> Function:
@@ -67,7 +70,7 @@ def mixed_precision(name: str, rule: Any, *float32_inputs: str) -> Callable[...,
     update.__module__, update.__signature__ = rule.__module__, signature  # type: ignore[attr-defined]
     doc = f"Run `{rule.__name__}` on `weight32`, the float32 copy of `weight`."
     dtypes = float32_for(*state, *float32_inputs)
-    return register(update, name, doc, state=state, shapes=rule.operator.shapes, dtypes=dtypes)
+    return register(update, name, doc, state=state, shapes=rule.operator.shapes, dtypes=dtypes, amp=_AMP)
 
 
 def float32_for(*names: str) -> Rule:
@@ -114,6 +117,7 @@ class Layout:
             update,
             name,
             doc.format(f"({', '.join(('weight', 'grad', *self.state))})"),
+            amp=_AMP,
             inputs=self._names,
             outputs=lambda settings: settings[self.count],
             state=lambda settings: [i for group in self._groups(settings[self.count]) for i in group[2:]],

@@ -6,13 +6,13 @@ from typing import Any
 
 from mxjax._core.graph.nodes import Entry, Node
 from mxjax._core.operator.attributes import Settings
-from mxjax._core.operator.registry import Operator, find
+from mxjax._core.operator.registry import Operator, operator_of
 from mxjax._core.operator.rules import like_first
 
 
-def call(op: str, name: str, *inputs: Entry, **attrs: Any) -> Entry:
-    """A new node of an MXNet operator."""
-    return Entry(Node(name, find(op), inputs, attrs))
+def call(function: Callable[..., Any], name: str, *inputs: Entry, **attrs: Any) -> Entry:
+    """A new node of a function of `mxjax.ops`."""
+    return Entry(Node(name, operator_of(function), inputs, attrs))
 
 
 @dataclass(frozen=True)

@@ -11,25 +11,13 @@ from mxjax._core.graph.cutting import cut_out
 from mxjax._core.graph.inference import Types
 from mxjax._core.graph.nodes import Entry, Graph, Node
 from mxjax._core.graph.passes.building import step
-from mxjax._core.graph.passes.layout import AXIS_ATTRIBUTES, CONVOLUTIONS
+from mxjax._core.graph.passes.layout import CONVOLUTIONS
 from mxjax._core.kernels.bands import even_share
 
-CHUNK_ITEMS = 2**21
+CHUNK_ELEMENTS = 2**21
 """The size to keep a chunk's largest feature map under."""
 LEAST_POSITIONS = 128
 """With fewer output positions in a chunk, a convolution spends its time on reading the weight again."""
-
-_LAYERS = (
-    *CONVOLUTIONS,
-    "Pooling",
-    "InstanceNorm",
-    "LRN",
-    "LeakyReLU",
-    "UpSampling",
-    "_contrib_BilinearResize2D",
-    "_contrib_AdaptiveAvgPooling2D",
-)
-"""These treat each sample of their first input alone."""
 
 
 class Chunks(NamedTuple):
@@ -45,7 +33,7 @@ class Chunks(NamedTuple):
 
 def choose(graph: Graph, types: Types, constant: Collection[Node]) -> tuple[set[Entry], int]:
     """The entries to compute in chunks, if that pays, and the number of samples in a chunk."""
-    first = next((node for node in graph.nodes if node.op in CONVOLUTIONS), None)
+    first = next((node for node in graph.nodes if node.calls(*CONVOLUTIONS)), None)
     batch = types.shape(Entry(first))[0] if first else 0
     given = {Entry(n) for n in graph.variables if n not in constant and types.shape(Entry(n))[:1] == (batch,)}
 
@@ -63,7 +51,7 @@ def choose(graph: Graph, types: Types, constant: Collection[Node]) -> tuple[set[
         return ready - given
 
     largest = max((math.prod(types.shape(entry)[1:]) for entry in region(batch)), default=0)
-    most = max(1, CHUNK_ITEMS // max(largest, 1))
+    most = max(1, CHUNK_ELEMENTS // max(largest, 1))
     if batch < 2 * most:
         return set(), batch
     samples = even_share(batch, most)
@@ -74,23 +62,22 @@ def _is_per_sample(node: Node, types: Types, constant: Collection[Node]) -> bool
     assert node.operator
     ranks = {len(types.shape(e)) for e in (*node.inputs, *node.outputs) if e.node not in constant}
     rank, fixed = max(ranks), [types.shape(entry) for entry in node.inputs if entry.node in constant]
-    if len(ranks) > 1 or rank < 3 or node.settings.get("act_type") == "rrelu":
+    if len(ranks) > 1 or rank < 3:
         return False
     if node.operator.elementwise:
         return all(len(shape) < rank or shape[0] == 1 for shape in fixed)
-    if node.op in AXIS_ATTRIBUTES:
-        return not fixed and node.settings[AXIS_ATTRIBUTES[node.op]] % rank > 0
-    if node.settings.get("sample_type") == "nearest":
-        return not fixed
-    if node.op == "LeakyReLU" and any(len(shape) > 1 for shape in fixed):
+    if attribute := node.operator.axis_attribute:
+        return not fixed and node.settings[attribute] % rank > 0
+    weights = [name in node.operator.weights for name in node.input_names]
+    if weights != [entry.node in constant for entry in node.inputs]:
         return False
-    return node.op in _LAYERS and node.inputs[0].node not in constant and len(fixed) == len(node.inputs) - 1
+    return node.operator.is_per_sample(node.settings, [types.shape(entry) for entry in node.inputs])
 
 
 def _wants_more_samples(node: Node, types: Types, samples: int) -> bool:
     positions = math.prod(types.shape(Entry(node))[2:])
     # One position is the small gate of a squeeze-and-excitation block, which should not end the chunks.
-    return node.op in CONVOLUTIONS and positions > 1 and positions * samples < LEAST_POSITIONS
+    return node.calls(*CONVOLUTIONS) and positions > 1 and positions * samples < LEAST_POSITIONS
 
 
 def in_chunks(

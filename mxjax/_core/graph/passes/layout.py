@@ -6,11 +6,11 @@ through that transpose, which then drops out of the graph if nothing else needs 
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any
 
 import jax.numpy as jnp
 
-from mxjax._core.arrays import Array, wide_float
+from mxjax import ops
+from mxjax._core.arrays import Array
 from mxjax._core.graph.inference import Types
 from mxjax._core.graph.nodes import Entry, Graph, Node
 from mxjax._core.graph.passes.building import call, is_step, step
@@ -18,22 +18,9 @@ from mxjax._core.kernels.convolve import convolve
 from mxjax._core.kernels.cpu_forms import cpu_form
 from mxjax._core.kernels.plain import Convolution
 from mxjax._core.kernels.windows import is_channels_last
-from mxjax._core.operator.registry import Operator
-from mxjax.ops import convolutions, resizing
-from mxjax.ops.normalization import standardize
+from mxjax.ops import convolutions
 
-CONVOLUTIONS = ("Convolution", "Convolution_v1", "Deconvolution")
-AXIS_ATTRIBUTES = {
-    "BatchNorm": "axis",
-    "_contrib_BatchNormWithReLU": "axis",
-    "LayerNorm": "axis",
-    "Concat": "dim",
-    "SliceChannel": "axis",
-    "slice_axis": "axis",
-    "softmax": "axis",
-    "log_softmax": "axis",
-}
-"""Operators that work in any layout once this attribute is moved."""
+CONVOLUTIONS = (ops.convolution, ops.convolution_v1, ops.deconvolution)
 
 
 def to_last(array: Array) -> Array:
@@ -74,9 +61,9 @@ class Layout:
         if not node.operator or not inputs or len(self.types.shape(Entry(node))) < 3:
             return None
         results: Sequence[Entry] | None = None
-        if node.op in CONVOLUTIONS:
+        if node.calls(*CONVOLUTIONS):
             return self._convolution(node, inputs)
-        if node.op == "Reshape":
+        if node.calls(ops.reshape):
             results = self._channel_shuffle(node, inputs)
         elif any(is_step(entry, to_first) for entry in inputs):
             results = self._follow(node, inputs)
@@ -89,7 +76,7 @@ class Layout:
         _, *sample = self.types.shape(node.inputs[0])
         sample = sample if already else [*sample[1:], sample[0]]
         data, adj = inputs[0] if already else self.last(inputs[0]), None
-        if node.op == "Deconvolution":
+        if node.calls(ops.deconvolution):
             window, adj = convolutions.transposed_window(
                 window, tuple(sample[:-1]), settings["adj"], settings["target_shape"]
             )
@@ -111,78 +98,38 @@ class Layout:
     def _follow(self, node: Node, inputs: list[Entry]) -> Sequence[Entry] | None:
         """The channels-last form of a node that has a channels-last input, if it has one."""
         assert node.operator
-        settings, name, rank = node.settings, node.name, len(self.types.shape(Entry(node)))
-        ranks = [len(self.types.shape(entry)) for entry in (*node.inputs, *node.outputs)]
-        if ranks[0] != rank:
+        operator, rank = node.operator, len(self.types.shape(Entry(node)))
+        shapes = [self.types.shape(entry) for entry in node.inputs]
+        if len(shapes[0]) != rank or any(len(self.types.shape(entry)) != rank for entry in node.outputs):
             return None
-        data = self.last(inputs[0])
-        if node.operator.elementwise or (
-            node.op == "LeakyReLU" and settings["act_type"] not in ("prelu", "rrelu")
-        ):
-            return node.with_inputs([*map(self.last, inputs)]).outputs if set(ranks) == {rank} else None
-        if (
-            node.op in AXIS_ATTRIBUTES
-            and set(ranks[len(inputs) :]) == {rank}
-            and not settings.get("use_length")
-        ):
-            attribute = AXIS_ATTRIBUTES[node.op]
-            axis = [0, rank - 1, *range(1, rank - 1)][settings[attribute]]
-            moved = [self.last(entry) if own == rank else entry for entry, own in zip(inputs, ranks)]
+        moved = [self.last(entry) if len(shape) == rank else entry for entry, shape in zip(inputs, shapes)]
+        ranks = set(map(len, shapes))
+        if operator.elementwise:
+            return node.with_inputs(moved).outputs if ranks == {rank} else None
+        if (attribute := operator.axis_attribute) and ranks <= {1, rank}:  # a vector lies along the axis
+            axis = [0, rank - 1, *range(1, rank - 1)][node.settings[attribute]]
             return node.with_attrs(**{attribute: axis}).with_inputs(moved).outputs
-        if node.op == "_contrib_SyncBatchNorm" and not settings["output_mean_var"]:
-            shared = {key: settings[key] for key in ("eps", "momentum", "fix_gamma", "use_global_stats")}
-            return [call("BatchNorm", name, data, *inputs[1:], **shared, axis=rank - 1)]
-        if node.op == "Pooling" and not is_channels_last(settings["layout"], rank - 2):
-            return node.with_attrs(layout=f"N{'DHW'[2 - rank :]}C").with_inputs([data]).outputs
-        if node.op == "LeakyReLU" and settings["act_type"] == "prelu" and ranks[1] == 1:
-            return [
-                step(
-                    _on_rows, name, data, inputs[1], operator=node.operator, settings=tuple(settings.items())
-                )
-            ]
-        if node.op == "InstanceNorm":
-            return [step(_instance_norm, name, data, *inputs[1:], eps=settings["eps"])]
-        return self._resize(node, inputs) if rank == 4 else None
-
-    def _resize(self, node: Node, inputs: list[Entry]) -> Sequence[Entry] | None:
-        settings, name, data = node.settings, node.name, self.last(inputs[0])
-        size, axes = self.types.shape(Entry(node))[2:], (1, 2)
-        if node.op == "_contrib_BilinearResize2D":
-            corners = settings["align_corners"]
-            return [step(resizing.resize_bilinear, name, data, size=size, align_corners=corners, axes=axes)]
-        if node.op == "_contrib_AdaptiveAvgPooling2D":
-            return [step(resizing.pool_adaptively, name, data, output_size=size, axes=axes)]
-        if node.op == "UpSampling" and settings["sample_type"] == "nearest":
-            options = {"scale": settings["scale"], "multi_input_mode": settings["multi_input_mode"]}
-            return [step(_upsample, name, *map(self.last, inputs), **options)]
-        return None
+        form = operator.channels_last(node.settings, shapes) if operator.channels_last else None
+        if form is None:
+            return None
+        if not hasattr(form.func, "operator"):
+            return [step(form.func, node.name, *moved, **form.keywords)]
+        if node.calls(form.func):
+            return node.with_attrs(**form.keywords).with_inputs(moved).outputs
+        return [call(form.func, node.name, *moved, **form.keywords)]
 
     def _channel_shuffle(self, node: Node, inputs: list[Entry]) -> Sequence[Entry] | None:
         """Match: split the channels in two axes, swap those, and merge them again."""
         swap, new_swap = node.inputs[0].node, inputs[0].node
-        if swap.op != "SwapAxis" or {swap.settings["dim1"], swap.settings["dim2"]} != {1, 2}:
+        if not swap.calls(ops.swap_axis) or {swap.settings["dim1"], swap.settings["dim2"]} != {1, 2}:
             return None
         split, shape = swap.inputs[0], self.types.shape(Entry(node))
-        if split.node.op != "Reshape" or self.types.shape(split.node.inputs[0]) != shape:
+        if not split.node.calls(ops.reshape) or self.types.shape(split.node.inputs[0]) != shape:
             return None
         source, parts = new_swap.inputs[0].node.inputs[0], self.types.shape(split)
         if not is_step(source, to_first) or (parts[0], *parts[3:]) != (shape[0], *shape[2:]):
             return None
         return [step(_shuffle, node.name, self.last(source), groups=parts[1])]
-
-
-def _on_rows(data: Array, *rest: Array, operator: Operator, settings: Any) -> Array:
-    """Call an operator that treats all positions alike, on (positions, channels)."""
-    return operator.call([data.reshape(-1, data.shape[-1]), *rest], dict(settings))[0].reshape(data.shape)
-
-
-def _instance_norm(data: Array, gamma: Array, beta: Array, *, eps: float) -> Array:
-    rows = data.reshape(data.shape[0], -1, data.shape[-1]).astype(wide_float(data.dtype))
-    return standardize(rows, gamma, beta, over=1, channels=2, eps=eps)[0].reshape(data.shape)
-
-
-def _upsample(*arrays: Array, scale: int, multi_input_mode: str) -> Array:
-    return resizing.upsample_nearest(arrays, scale, multi_input_mode, (1, 2))
 
 
 def _shuffle(data: Array, *, groups: int) -> Array:

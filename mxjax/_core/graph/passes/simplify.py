@@ -5,18 +5,21 @@ from collections.abc import Collection, Sequence
 import jax.numpy as jnp
 from jax import lax
 
+from mxjax import ops
 from mxjax._core.arrays import Array, Shape
 from mxjax._core.graph.inference import Types
 from mxjax._core.graph.nodes import Entry, Graph, Node
 from mxjax._core.graph.passes.building import call, is_pure, step
 
-BATCH_NORMS = ("BatchNorm", "BatchNorm_v1", "_contrib_SyncBatchNorm")
+BATCH_NORMS = (ops.batch_norm, ops.batch_norm_v1, ops.sync_batch_norm)
 
 
 def drop_dropout(graph: Graph) -> Graph:
     """Bypass the Dropout nodes that act only in training."""
     return graph.rewrite(
-        lambda node, inputs: inputs if node.op == "Dropout" and node.settings["mode"] == "training" else None
+        lambda node, inputs: (
+            inputs if node.calls(ops.dropout) and node.settings["mode"] == "training" else None
+        )
     )
 
 
@@ -41,7 +44,7 @@ def fold_batch_norms(graph: Graph, types: Types, constant: Collection[Node]) -> 
     """
 
     def visit(node: Node, inputs: list[Entry]) -> Sequence[Entry] | None:
-        if node.op not in BATCH_NORMS or node.settings["output_mean_var"]:
+        if not node.calls(*BATCH_NORMS) or node.settings["output_mean_var"]:
             return None
         if not all(entry.node in constant for entry in node.inputs[1:]):
             return None
@@ -55,25 +58,24 @@ def fold_batch_norms(graph: Graph, types: Types, constant: Collection[Node]) -> 
             layer = data.node
             weight = step(_scale_filters, name, layer.inputs[1], scale)
             bias = step(_shift, name, beta, mean, scale, *layer.inputs[2:])
-            bias = call("Cast", name, bias, dtype=types.dtypes[source])
+            bias = call(ops.cast, name, bias, dtype=types.dtypes[source])
             return layer.with_attrs(no_bias=False).with_inputs([layer.inputs[0], weight, bias]).outputs
         if types.dtypes[source] != types.dtypes[node.inputs[1]]:
             return None  # half-precision data is normalised in float32
         shape = tuple(-1 if i == axis else 1 for i in range(rank))
-        scaled = call("broadcast_mul", name, data, step(jnp.reshape, name, scale, shape=shape))
+        scaled = call(ops.broadcast_mul, name, data, step(jnp.reshape, name, scale, shape=shape))
         shift = step(jnp.reshape, name, step(_shift, name, beta, mean, scale), shape=shape)
-        return [call("broadcast_add", name, scaled, shift)]
+        return [call(ops.broadcast_add, name, scaled, shift)]
 
     return graph.rewrite(visit)
 
 
 def _takes_scale(layer: Node, axis: int, rank: int, constant: Collection[Node]) -> bool:
     """Whether the first axis of the layer's weight makes axis `axis` of its output."""
-    if layer.op not in ("Convolution", "FullyConnected") or not all(
-        e.node in constant for e in layer.inputs[1:]
-    ):
+    is_linear = layer.calls(ops.convolution, ops.fully_connected)
+    if not is_linear or not all(entry.node in constant for entry in layer.inputs[1:]):
         return False
-    last = layer.op == "FullyConnected" or (layer.settings["layout"] or "").endswith("C")
+    last = layer.calls(ops.fully_connected) or (layer.settings["layout"] or "").endswith("C")
     return axis == (rank - 1 if last else 1)
 
 

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 from mxjax._core.arrays import Array
 from mxjax._core.graph.nodes import Entry, Graph, Node
 from mxjax._core.graph.passes.building import is_pure, pick, step
-from mxjax.ops.recurrent import parameter_count, run_layers, unpack_weights
+from mxjax.ops.recurrent import parameter_count, rnn, run_layers, unpack_weights
 
 
 def constant_nodes(graph: Graph, weights: Collection[Node]) -> set[Node]:
@@ -57,7 +57,7 @@ def unpack_rnn_weights(graph: Graph) -> Graph:
     """Give the unpacking of each RNN's flat parameters a node of its own. For prediction only."""
 
     def visit(node: Node, inputs: list[Entry]) -> Sequence[Entry] | None:
-        if node.op != "RNN":
+        if not node.calls(rnn):
             return None
         settings = tuple(node.settings.items())
         matrices = step(_unpack, node.name, inputs[1], settings=settings)

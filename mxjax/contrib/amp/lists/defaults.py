@@ -1,7 +1,11 @@
 """What the lists of both dtypes start from."""
 
 from mxjax._core.operator.registry import OPERATORS
-from mxjax.amp import table
+from mxjax.amp.policy import default_kind
+
+KINDS = {
+    name: default_kind(operator) for name, operator in sorted(OPERATORS.items()) if name == operator.name
+}
 
 
 def _joins_arrays(name: str) -> bool:
@@ -10,12 +14,17 @@ def _joins_arrays(name: str) -> bool:
     return binary or name == "where" or (operator.variadic and name not in ("UpSampling", "Crop"))
 
 
+LOW = [name for name, kind in KINDS.items() if kind == "low"]
+FLOAT32 = [name for name, kind in KINDS.items() if kind == "float32"]
 # MXNet lists the operators that join several arrays apart from those that follow one.
-WIDEST = [name for name in table.WIDEST if _joins_arrays(name)]
-_CONDITIONAL = {case[0] for case in table.CONDITIONAL}
-EITHER = [name for name in (*table.WIDEST, *table.UNCHANGED) if name not in {*WIDEST, *_CONDITIONAL}]
-LOSS_HEADS = [name for name in table.FLOAT32 if OPERATORS[name].loss_head]
+WIDEST = [name for name, kind in KINDS.items() if kind == "widest" and _joins_arrays(name)]
+EITHER = [
+    name for name in sorted(KINDS.keys() - {*LOW, *FLOAT32, *WIDEST}) if not OPERATORS[name].float32_when
+]
+LOSS_HEADS = [name for name in FLOAT32 if OPERATORS[name].loss_head]
 
 
 def conditions() -> list[tuple[str, str, list[str]]]:
-    return [(operator, attribute, list(values)) for operator, attribute, values in table.CONDITIONAL]
+    return [
+        (name, key, list(values)) for name in KINDS for key, values in OPERATORS[name].float32_when.items()
+    ]

@@ -1,6 +1,5 @@
 """The operators' precisions under bfloat16."""
 
-from mxjax.amp import table
 from mxjax.contrib.amp.lists import defaults
 
 __all__ = [
@@ -13,11 +12,11 @@ __all__ = [
     "BF16_USE_FP32_PARAMS",
 ]
 
-BF16_FUNCS = list(table.LOW)
+BF16_FUNCS = list(defaults.LOW)
 BF16_FP32_FUNCS = list(defaults.EITHER)
-FP32_FUNCS = list(table.FLOAT32)
+FP32_FUNCS = list(defaults.FLOAT32)
 CONDITIONAL_FP32_FUNCS = defaults.conditions()
 WIDEST_TYPE_CASTS = list(defaults.WIDEST)
 LOSS_OUTPUT_FUNCTIONS = list(defaults.LOSS_HEADS)
 BF16_USE_FP32_PARAMS = {"BatchNorm": ["", "gamma", "beta", "moving_mean", "moving_var"]}
-"""The inputs that stay float32 beside narrow data. This only describes the operators' dtype rules."""
+"""The inputs that stay float32 beside bfloat16 data. This only describes the operators' dtype rules."""

@@ -1,6 +1,5 @@
 """The operators' precisions under float16."""
 
-from mxjax.amp import table
 from mxjax.contrib.amp.lists import defaults
 
 __all__ = [
@@ -12,9 +11,9 @@ __all__ = [
     "LOSS_OUTPUT_FUNCTIONS",
 ]
 
-FP16_FUNCS = list(table.LOW)
+FP16_FUNCS = list(defaults.LOW)
 FP16_FP32_FUNCS = list(defaults.EITHER)
-FP32_FUNCS = list(table.FLOAT32)
+FP32_FUNCS = list(defaults.FLOAT32)
 CONDITIONAL_FP32_FUNCS = defaults.conditions()
 WIDEST_TYPE_CASTS = list(defaults.WIDEST)
 LOSS_OUTPUT_FUNCTIONS = list(defaults.LOSS_HEADS)
