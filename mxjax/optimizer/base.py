@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from typing import Any, ClassVar, TypeVar
 
 from mxjax._core.errors import MXNetError, suggestion
-from mxjax.base import BadValueError, _as_list
+from mxjax.base import BadValueError
 from mxjax.ndarray import NDArray
 
 __all__ = ["Optimizer"]
@@ -181,7 +181,7 @@ class Optimizer:
 
     def _update_count(self, index: Index | Sequence[Index]) -> None:
         counts = self._index_update_count
-        for each in _as_list(index):
+        for each in index if isinstance(index, (list, tuple)) else (index,):
             counts[each] = count = counts.get(each, self.begin_num_update) + 1
             if count > self.num_update:
                 self.num_update = count

@@ -24,8 +24,8 @@ class CompiledOptimizer(Optimizer):
 
     def _step(self, index: Index, weight: NDArray, grad: NDArray, state: Any, master: Any) -> Step | None:
         self._update_count(index)
-        arrays = [x for x in (state if isinstance(state, tuple | list) else (state,)) if x is not None]
-        name, t = self.idx2name.get(index, index), self._index_update_count[index]
+        arrays = [state] if isinstance(state, NDArray) else [x for x in state or () if x is not None]
+        name, t = self.idx2name.get(index, index), int(self._index_update_count[index])
         lr, wd = self._get_lr(index), self._get_wd(index)
         common = Common(name, t, lr, wd, self.rescale_grad, self.clip_gradient, bool(arrays))
         return Step(*self._recipe(common), weight, grad, arrays, master)

@@ -39,11 +39,11 @@ class Common(NamedTuple):
 
     def update(self, rule: Rule, *unused: str, **own: Scalar) -> Update:
         """`rule` with the common numbers, except for those `unused`, and with its `own`."""
-        clip = _bound(self.clip_gradient)
-        numbers = {"lr": self.lr, "wd": self.wd, "rescale_grad": self.rescale_grad, "clip_gradient": clip}
+        _, _, lr, wd, rescale_grad, clip, _ = self
+        numbers = {"lr": lr, "wd": wd, "rescale_grad": rescale_grad, "clip_gradient": _bound(clip), **own}
         for name in unused:
             del numbers[name]
-        return rule, numbers | own
+        return rule, numbers
 
 
 def is_zero(number: Scalar) -> bool:
@@ -58,7 +58,7 @@ def _bound(limit: Scalar | None) -> Scalar:
 
 def _one_minus_power(beta: Scalar, t: Scalar) -> Scalar:
     """`1 - beta ** t`, which as written would lose most of its digits in float32."""
-    if not isinstance(t, Array):
+    if isinstance(t, int):
         return 1 - beta**t
     return -jnp.expm1(t * (jnp.log(beta) if isinstance(beta, Array) or not beta else math.log(beta)))
 
