@@ -45,7 +45,7 @@ EACH = [
     pytest.param(name, signature, arrays, attrs, id=f"{name}-{signature}")
     for name, signatures, arrays, attrs in CASES + MORE
     for signature in signatures.split()
-    if name not in WITHOUT_FORM and (name, signature[0]) != ("dot", "d") and signature != "dc:d"
+    if name not in WITHOUT_FORM and (name, signature) not in (("dot", "dd:r"), ("elemwise_sub", "dc:d"))
 ]
 
 

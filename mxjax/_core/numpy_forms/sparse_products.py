@@ -10,7 +10,7 @@ from mxjax._core.numpy_forms.common import Array, Result, as_index, floats, numb
 from mxjax._core.numpy_forms.registry import numpy_form
 from mxjax._core.operator.attributes import Settings
 from mxjax._core.sparse import host
-from mxjax._core.sparse.arrays import CSR, as_storage, dense_of
+from mxjax._core.sparse.arrays import CSR, RowSparse, as_storage, dense_of
 
 
 def _as_matrix(x: Any) -> Array:
@@ -33,6 +33,32 @@ def _dot(lhs: CSR, rhs: Any, *, transpose_a: bool, transpose_b: bool, forward_st
         )
 
     return (as_storage(forward(lhs, rhs), forward_stype),), pullback
+
+
+def _is_plain_matrix(settings: Settings, inputs: Sequence[Any]) -> bool:
+    return _has_floats(settings, inputs) and not settings["transpose_a"] and len(inputs[0].shape) == 2
+
+
+@numpy_form(ops.dot, storage="dc", when=_is_plain_matrix)
+def _dot_csr(
+    lhs: Array, rhs: CSR, *, transpose_a: bool, transpose_b: bool, forward_stype: str | None
+) -> Result:
+    forward, backward = (host.transposed_product, host.product)[:: -1 if transpose_b else 1]
+
+    def pullback(needed: Sequence[bool], g: Any) -> Sequence[Any]:
+        g = dense_of(g)
+        return (
+            dense_of(backward(rhs, g.T)).T if needed[0] else None,
+            (g.T.dot(lhs) if transpose_b else lhs.T.dot(g)) if needed[1] else None,
+        )
+
+    turned = forward(rhs, lhs.T)
+    if not isinstance(turned, RowSparse) or forward_stype not in (None, "csr"):
+        return (as_storage(dense_of(turned).T, forward_stype or "csr"),), pullback
+    # As in MXNet, every row stores each column in which `rhs` has an element.
+    data, columns = turned._unpadded()
+    positions = np.arange(len(lhs)).repeat(len(columns)), np.tile(columns, len(lhs))
+    return (CSR._packed(data.T.reshape(-1), positions, (len(lhs), rhs.shape[1])),), pullback
 
 
 @numpy_form(ops.fully_connected, storage="c[dr][dr]?", when=_has_floats)

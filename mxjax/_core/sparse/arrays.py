@@ -301,7 +301,12 @@ def _padded(array: np.ndarray, capacity: int, filler: int, dtype: Any) -> np.nda
 
 @jax.jit
 def _todense(array: Sparse) -> Array:
-    return array.to_bcoo().todense() if array.size else jnp.zeros(array.shape, array.dtype)
+    dense = jnp.zeros(array.shape, array.dtype)
+    if not array.size:
+        return dense
+    return dense.at[array.positions].add(
+        array.values, indices_are_sorted=True, mode="drop", wrap_negative_indices=False
+    )
 
 
 def whole_numbers(given: Any, name: str) -> np.ndarray:
