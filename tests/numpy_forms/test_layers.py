@@ -22,6 +22,7 @@ def batch_last(x):
     [
         (ops.convolution, (8, 4, 9, 5), (6, 2, 3, 2), dict(stride=(2, 1), pad=(3, 1), num_group=2)),
         (ops.convolution, (2, 5, 7, 6), (5, 1, 3, 3), dict(dilate=(2, 1), pad=(1, 1), num_group=5)),
+        (ops.convolution, (8, 2, 5, 4), (3, 2, 3, 2), dict(dilate=(1, 2), pad=(2, 1))),
         (ops.convolution, (9, 3, 2, 2), (4, 3, 1, 1), {}),
         (ops.convolution, (8, 5, 4, 3), (2, 2, 2, 3), dict(layout="NHWC", kernel=(2, 2))),
         (ops.deconvolution, (8, 4, 11), (4, 3, 3), dict(stride=2, pad=1, adj=1, num_filter=6, num_group=2)),
@@ -56,6 +57,10 @@ def test_max_pooling_of_ties_nan_and_infinities(attributes):
     data = batch_last(normal(3, 2, 6, 5).round())
     data[0, 0, 3, 2], data[1, 1] = np.nan, -np.inf
     assert_agrees(ops.pooling.operator, [data], attributes)
+
+
+def test_an_empty_window_gives_the_lowest_float16():
+    assert_agrees(ops.pooling.operator, [normal(1, 2, 3, dtype="float16")], dict(kernel=1, pad=1))
 
 
 @pytest.mark.parametrize("training", [False, True])

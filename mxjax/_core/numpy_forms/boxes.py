@@ -77,10 +77,11 @@ def suppress(
 
     Each round settles the first few boxes that are left, and drops all that its survivors beat.
     """
-    left, kept = np.arange(boxes.shape[1]), []
+    left = np.arange(boxes.shape[1])
     if classes is not None and len(left) > _MOST_OF_MIXED_CLASSES:
         groups = [left[classes == name] for name in np.unique(classes)]
         return np.sort(np.concatenate([own[suppress(boxes.take(own, 1), threshold)] for own in groups]))
+    kept: list[int] = []
     while len(left) and len(kept) < (limit or np.inf):
         count = max(_OVERLAPS_AT_ONCE // len(left), 4)
         spared = ~(overlaps(boxes[:, :count], boxes, margin) > threshold)

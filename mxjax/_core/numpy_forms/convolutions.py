@@ -19,12 +19,12 @@ from mxjax._core.operator.attributes import Settings
 from mxjax.ops import convolutions
 
 _LEAST_INNER_BATCH = 8
-_CHUNK_ELEMENTS = 2**16
+_CHUNK_ELEMENTS = 2**17
 """Columns of this size are still in the cache when the product reads them."""
 _LEAST_COLUMNS = 512
 """BLAS packs the weight again for each product, which this many columns repay."""
 
-_window = cached(Window.of)
+_window, _positions = cached(Window.of), cached(Window.positions)
 
 
 def _to_blocks(x: np.ndarray, channels_last: bool) -> np.ndarray:
@@ -68,7 +68,9 @@ def _columns(
             yield (i, every, every, every), np.ascontiguousarray(x[i]).reshape(groups, depth, -1)
         return
     if any(window.pad):
-        padded = np.zeros((outer, channels, *(n + 2 * p for n, p in zip(size, window.pad)), inner), x.dtype)
+        lengths = [n + 2 * p for n, p in zip(size, window.pad)]
+        lengths[0] += 1  # for windows that run past the end of the last row
+        padded = np.zeros((outer, channels, *lengths, inner), x.dtype)
         padded[:, :, *(slice(p, p + n) for n, p in zip(size, window.pad))] = x
     else:
         padded = np.ascontiguousarray(x)
@@ -81,7 +83,8 @@ def _columns(
         strides=(image, channel * (channels // groups), channel, *within, *between, last),
     )
     for i, some, rows, flat in _chunks(shape, groups, depth, shape[1] // groups):
-        chunk = np.ascontiguousarray(patches[i, some, :, *(every,) * window.rank, rows])
+        index: Any = (i, some, every, *(every,) * window.rank, rows)
+        chunk = np.ascontiguousarray(patches[index])
         yield (i, some, every, flat), chunk.reshape(len(chunk), depth, -1)
 
 
@@ -92,22 +95,42 @@ def _grouped(blocks: np.ndarray, groups: int) -> np.ndarray:
 def _correlate(x: np.ndarray, weight: np.ndarray, window: Window, positions: Shape) -> np.ndarray:
     """Convolve blocks with a weight of shape (groups, filters of a group, depth)."""
     groups, filters, _ = weight.shape
+    width = positions[-1]
+    if filters == x.shape[-1] == 1 and window.stride == (1, 1) and window.pad[1]:
+        # Copying decides a depthwise layer's time. Windows at every padded column make it one run, not many.
+        positions = (positions[0], x.shape[3] + 2 * window.pad[1])
     output = np.empty((len(x), groups * filters, *positions, x.shape[-1]), x.dtype)
     flat = _grouped(output, groups)
     for place, columns in _columns(x, window, output.shape, groups):
         np.matmul(weight[place[1]], columns, out=flat[place])
-    return output
+    return np.ascontiguousarray(output[..., :width, :])
 
 
 def _spread(y: np.ndarray, weight: np.ndarray, window: Window, size: Shape) -> np.ndarray:
     """The adjoint of `_correlate` in its data."""
     groups, filters, depth = weight.shape
-    flat, weight, count = _grouped(y, groups), weight.swapaxes(1, 2), math.prod(window.kernel)
-    shape = (len(y), groups * depth // count, *size, y.shape[-1])
+    count, reach = math.prod(window.kernel), tuple(e - 1 - p for e, p in zip(window.extent, window.pad))
+    channels, area = depth // count, math.prod(size)
+    is_alike = filters <= 2 * channels and area <= 1.25 * math.prod(y.shape[2:-1])
+    if (
+        is_alike
+        and max(window.stride) == 1 < count
+        and min(reach) >= 0
+        and y.size > 4 * groups * filters * channels
+    ):
+        # Copying columns is quicker than adding them up, which repays flipping a small weight.
+        flipped = weight.reshape(groups, filters, channels, count).swapaxes(1, 2)[..., ::-1]
+        flipped = np.ascontiguousarray(flipped).reshape(groups, channels, -1)
+        return _correlate(y, flipped, _window(window.kernel, (), window.dilate, reach), size)
+    flat, weight, shape = (
+        _grouped(y, groups),
+        weight.swapaxes(1, 2),
+        (len(y), groups * channels, *size, y.shape[-1]),
+    )
     product: Any = np.multiply if filters == 1 else np.matmul  # matmul has no quick outer product
     if _is_pointwise(window):
         return product(weight, flat).reshape(shape)
-    x = np.zeros((len(y), groups, depth // count, *shape[2:]), y.dtype)
+    x = np.zeros((len(y), groups, channels, *shape[2:]), y.dtype)
     for i, some, rows, span in _chunks(y.shape, groups, depth, filters):
         positions, target = (rows.stop - rows.start, *y.shape[3:-1]), x[i, some]
         columns = product(weight[some], flat[i, some, :, span])
@@ -122,9 +145,12 @@ def _spread(y: np.ndarray, weight: np.ndarray, window: Window, size: Shape) -> n
 
 def _weight_gradient(x: np.ndarray, y: np.ndarray, window: Window, shape: Shape) -> np.ndarray:
     """The adjoint of `_correlate` in its weight, which has `shape`."""
-    flat, total = _grouped(y, shape[0]), np.zeros(shape, x.dtype)
+    flat, total = _grouped(y, shape[0]), np.empty(shape, x.dtype)
     for place, columns in _columns(x, window, y.shape, shape[0]):
-        total[place[1]] += flat[place] @ columns.swapaxes(1, 2)
+        if place[0] or place[3].start:
+            total[place[1]] += flat[place] @ columns.swapaxes(1, 2)
+        else:
+            np.matmul(flat[place], columns.swapaxes(1, 2), out=total[place[1]])
     return total
 
 
@@ -159,9 +185,6 @@ def _layer(inputs: Sequence[np.ndarray], window: Window, settings: Settings, tra
         return gradients
 
     return [_from_blocks(output, last)], pullback
-
-
-_positions = cached(Window.positions)
 
 
 @layer_form(convolutions.convolution, convolutions.convolution_v1)

@@ -9,7 +9,8 @@ from mxjax._core.numpy_forms.common import cached, float_form
 from mxjax._core.numpy_forms.registry import Condition, Function
 from mxjax._core.operator.attributes import Settings
 
-Slices = tuple[slice, ...]
+Slices = Any
+"""A tuple with a slice for each spatial axis."""
 
 
 def layer_form(*definitions: Any, when: Condition | None = None) -> Callable[[Function], Function]:

@@ -8,7 +8,7 @@ import numpy as np
 
 from mxjax._core.numpy_forms.common import Result
 from mxjax._core.numpy_forms.layers import layer_form
-from mxjax._core.numpy_forms.registry import numpy_form
+from mxjax._core.numpy_forms.registry import Pullback, numpy_form
 from mxjax._core.operator.attributes import Settings
 from mxjax.ops import batch_normalization, normalization
 
@@ -100,7 +100,7 @@ numpy_form(
 
 def _standardize(
     data: np.ndarray, x: np.ndarray, gamma: np.ndarray, beta: np.ndarray, eps: float, statistics: Any
-) -> Result:
+) -> tuple[list[np.ndarray], Pullback]:
     """Standardise `x`, a reshaped `data`, over its last axis. `gamma` and `beta` broadcast to it.
 
     The mean and the deviation are outputs too, if `statistics` gives their shape.

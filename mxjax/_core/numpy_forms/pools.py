@@ -8,8 +8,10 @@ import numpy as np
 
 from mxjax._core.arrays import Shape
 from mxjax._core.kernels.windows import Window
-from mxjax._core.numpy_forms.common import Result, cached
+from mxjax._core.numpy_forms.common import Result, cached, floats
 from mxjax._core.numpy_forms.layers import axis_taps, layer_form, taps
+from mxjax._core.numpy_forms.registry import numpy_form
+from mxjax._core.operator.attributes import Settings
 from mxjax.ops import pools
 
 Pooled = tuple[np.ndarray, Callable[[np.ndarray], np.ndarray]]
@@ -95,7 +97,13 @@ def _pool_windows(x: np.ndarray, window: Window, positions: Shape, pool_type: st
     return output, lambda cotangent: _fold(cotangent / divisor, window, size, np.add, 0, adjoint=True)
 
 
-@layer_form(pools.pooling, when=lambda settings, inputs: settings["pool_type"] != "lp")
+def _takes_maximum(settings: Settings, inputs: Sequence[Any]) -> bool:
+    """A maximum stays in float16, whose own lowest number is that of an empty window."""
+    return settings["pool_type"] == "max" and floats(settings, inputs) and 0 not in inputs[0].shape
+
+
+@numpy_form(pools.pooling, when=_takes_maximum)
+@layer_form(pools.pooling, when=lambda settings, inputs: settings["pool_type"] in ("avg", "sum"))
 def pooling(data: np.ndarray, *, pool_type: str, kernel: Shape, pad: Shape, **settings: Any) -> Result:
     last = (settings["layout"] or "").endswith("C")
     x = np.moveaxis(data, -1, 1) if last else data
