@@ -2,6 +2,7 @@
 
 import functools
 import sys
+import threading
 from collections.abc import Sequence
 from contextlib import AbstractContextManager
 from typing import Any
@@ -140,10 +141,26 @@ def called_jaxpr(equation: Any) -> tuple[Any, Sequence[Any]] | None:
         return parameters["jaxprs"].solve, [*arguments[start:][: counts.solve], *arguments[sum(counts) :]]
     if name == "cond" and None in (platforms := parameters.get("branches_platforms") or ()):
         return parameters["branches"][platforms.index(None)], arguments[1:]
-    if name == "call_hi_primitive":
-        expand = functools.partial(equation.primitive.to_lojax, **parameters)
-        return jax.make_jaxpr(expand)(*(atom.aval for atom in arguments)), arguments
+    if function := _decomposition(equation.primitive, parameters):
+        return jax.make_jaxpr(function)(*(atom.aval for atom in arguments)), arguments
     return None
+
+
+def _decomposition(primitive: Any, parameters: dict[str, Any]) -> Any:
+    """The function of simpler primitives that JAX lowers this one to, if this version has it by that name."""
+    name = primitive.name
+    if name == "call_hi_primitive":
+        function = primitive.to_lojax
+    elif name.startswith("bcoo_"):
+        function = getattr(sys.modules["jax.experimental.sparse.bcoo"], f"_{name}_impl", None)
+    elif name in ("random_gamma", "random_poisson"):
+        private, stem = vars(sys.modules[jax.random.gamma.__module__]), name.removeprefix("random")
+        function = private.get(f"{stem}_impl_local") or private.get(f"{stem}_impl")
+        parameters = {key: value for key, value in parameters.items() if key != "out_sharding"}
+        parameters |= {"use_vmap": True} if name == "random_gamma" else {}
+    else:
+        return None
+    return function and functools.partial(function, **parameters)
 
 
 def equation_parameters(equation: Any) -> dict[str, Any]:
@@ -162,11 +179,19 @@ def is_default_key(dtype: Any) -> bool:
 
 
 class SizeScope(jax.export.SymbolicScope):
-    """A scope of symbolic sizes that decides the comparisons between them itself."""
+    """A scope of symbolic sizes that, inside `with scope:`, decides the comparisons with them itself.
 
-    def __init__(self) -> None:
+    Later and in other threads it must not: JAX's caches keep the sizes, and compare them with other calls'.
+    """
+
+    thread: int | None = None
+
+    def __enter__(self) -> None:
         _defer_to_scopes()
-        super().__init__()
+        self.thread = threading.get_ident()
+
+    def __exit__(self, *exception: object) -> None:
+        self.thread = None
 
     def compare(self, left: Any, relation: str, right: Any) -> bool:
         raise NotImplementedError
@@ -181,7 +206,8 @@ def _defer_to_scopes() -> None:
         original = getattr(size_class, name, lambda size: True)
 
         def method(size: Any, *others: Any) -> Any:
-            result = answer(size, *others) if isinstance(size.scope, SizeScope) else None
+            decides = isinstance(size.scope, SizeScope) and size.scope.thread == threading.get_ident()
+            result = answer(size, *others) if decides else None
             return original(size, *others) if result is None else result
 
         setattr(size_class, name, method)
@@ -191,9 +217,9 @@ def _defer_to_scopes() -> None:
         return size.scope.compare(size, relation, other) if is_size else None
 
     def refuse(kinds: Any, size: Any, other: Any) -> None:
-        # JAX would compute in float32 what Python computes in float64 for a concrete size.
+        # JAX would compute in 32 bits what Python or NumPy computes in 64 for a concrete size.
         if isinstance(other, kinds):
-            raise jax.errors.InconclusiveDimensionOperation(f"real arithmetic on the size {size}")
+            raise jax.errors.InconclusiveDimensionOperation(f"the size {size} takes only integer arithmetic")
 
     for name, relation in {"eq": "==", "ge": ">=", "le": "<=", "gt": ">", "lt": "<"}.items():
         defer(f"__{name}__", functools.partial(compare, relation))
@@ -204,6 +230,7 @@ def _defer_to_scopes() -> None:
         defer(name, lambda size, other: size if size <= other else other)
     for name in ("add", "sub", "mul", "floordiv", "mod", "pow", "truediv"):
         kinds = (*_REALS, size_class) if name == "truediv" else (float, np.floating)
+        kinds += (np.ndarray,)
         defer(f"__{name}__", functools.partial(refuse, kinds))
         defer(f"__r{name}__", functools.partial(refuse, kinds))
 

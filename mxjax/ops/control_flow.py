@@ -279,7 +279,7 @@ def _foreach(
         outputs, changed = run({**carried, **dict(enumerate(map(jnp.atleast_1d, items)))}, step)
         return outputs[:num_out_data], {**carried, **changed, **dict(zip(states, outputs[num_out_data:]))}
 
-    rows = jnp.arange(len(data[0]), dtype="int32"), data[: len(in_data_locs)]
+    rows = jnp.arange(data[0].shape[0], dtype="int32"), data[: len(in_data_locs)]
     with _in_python_if_needed(subgraphs):
         stacked, last = foreach(body, rows, {i: data[i] for i in (*states, *written)})
     return (*stacked, *(last[i] for i in (*states, *written)))

@@ -79,7 +79,7 @@ def _cut(data: Array, bounds: Sequence[int], axis: int, squeeze_axis: bool) -> t
     pieces = lax.split(data, sizes, axis)
     if not squeeze_axis:
         return tuple(pieces)
-    require(set(sizes) == {1}, f"squeeze_axis needs pieces of length 1, not {sizes}")
+    require(all(size == 1 for size in sizes), f"squeeze_axis needs pieces of length 1, not {sizes}")
     return tuple(piece.squeeze(axis) for piece in pieces)
 
 

@@ -93,7 +93,7 @@ def _check_ctc_labels(inputs: Sequence[Array], settings: Settings) -> None:
 @jax.jit  # or each uncompiled call would compile its loop again
 def _ctc_log_likelihood(logs: Array, label: Array, steps: Array, length: Array, blank: int) -> Array:
     """Sum over the alignments of one sequence, by the forward algorithm."""
-    path = jnp.full(2 * len(label) + 1, blank, label.dtype).at[1::2].set(label)
+    path = jnp.full(2 * label.shape[0] + 1, blank, label.dtype).at[1::2].set(label)
     may_skip = (path != blank) & (path != jnp.roll(path, 2))
 
     def step(reached: Array, inputs: tuple[Array, Array]) -> tuple[Array, None]:
@@ -102,9 +102,9 @@ def _ctc_log_likelihood(logs: Array, label: Array, steps: Array, length: Array, 
         ways = jnp.stack([reached, earlier[1:-1], jnp.where(may_skip, earlier[:-2], LOG_ZERO)])
         return jnp.where(is_valid, jax.nn.logsumexp(ways, 0) + emitted, reached), None
 
-    start = jnp.full(len(path), LOG_ZERO, logs.dtype).at[0].set(0)
+    start = jnp.full(path.shape, LOG_ZERO, logs.dtype).at[0].set(0)
     emissions = jnp.maximum(jnp.take(logs, path, 1, mode="clip"), LOG_ZERO)
-    reached, _ = lax.scan(step, start, (emissions, jnp.arange(len(logs), dtype=steps.dtype) < steps))
+    reached, _ = lax.scan(step, start, (emissions, jnp.arange(logs.shape[0], dtype=steps.dtype) < steps))
     return jnp.logaddexp(reached[2 * length], jnp.where(length > 0, reached[2 * length - 1], LOG_ZERO))
 
 

@@ -60,9 +60,10 @@ def _order(data: Array, is_ascend: bool) -> Array:
     """The int32 positions that sort the last axis: a radix sort, with digits as wide as a word allows."""
     keys, word = _ranking_keys(data, is_ascend), real_dtype("uint64")
     positions = lax.broadcasted_iota(jnp.int32, keys.shape, keys.ndim - 1)
-    key_bits, position_bits = 8 * keys.dtype.itemsize, (keys.shape[-1] - 1).bit_length()
+    length = 1 if jax.export.is_symbolic_dim(keys.shape[-1]) else keys.shape[-1]  # as a short row, then
+    key_bits, position_bits = 8 * keys.dtype.itemsize, (length - 1).bit_length()
     shifts = range(0, key_bits, 8 * word.itemsize - position_bits)
-    if keys.shape[-1] <= _SHORT_ROW or len(shifts) > _MOST_PASSES:
+    if length <= _SHORT_ROW or len(shifts) > _MOST_PASSES:
         return lax.sort((keys, positions), num_keys=1, is_stable=True)[1]
     unsigned = lax.bitcast_convert_type(keys ^ jnp.iinfo(keys.dtype).min, jnp.dtype(f"uint{key_bits}"))
     order = positions

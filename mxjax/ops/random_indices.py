@@ -86,7 +86,7 @@ def sample_multinomial(
     def draw(key: Key, chances: Array) -> Array:
         return jax.random.choice(key, classes, (math.prod(shape),), p=chances.astype(wide_float(data.dtype)))
 
-    drawn = jax.vmap(draw)(jax.random.split(key, len(rows)), lax.stop_gradient(rows))
+    drawn = jax.vmap(draw)(jax.random.split(key, (rows.shape[0],)), lax.stop_gradient(rows))
     result_shape = (*batch, *shape) or (1,)
     samples = drawn.astype(dtype).reshape(result_shape)
     if not get_prob:

@@ -318,7 +318,7 @@ def deformable_psroi_pooling(
     )
     maps = jnp.moveaxis(maps.reshape(*maps.shape[:-1], classes, -1), -2, 3)
     maps = maps.reshape(-1, *maps.shape[-3:])
-    part = np.arange(pooled_size) * parts // pooled_size
+    part = np.arange(pooled_size, dtype="int32") * parts // pooled_size
     # The axes of the points are (bin row, bin column, class, sample row, sample column).
     grid = np.indices((pooled_size, pooled_size, classes, sample_per_part, sample_per_part), sparse=True)
     own_map = ((grid[0] * pooled_size + grid[1]) * classes + grid[2]).astype("int32")

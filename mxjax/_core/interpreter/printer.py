@@ -77,20 +77,15 @@ def print_jaxpr(jaxpr: Any, sizes: Sequence[str], *, inner: bool = False) -> Cal
     return printer.finish(names, outputs)
 
 
-def _is_one(size: Any) -> bool:
-    return not is_symbolic(size) and size == 1
-
-
 def _is_small(shape: Shape) -> bool:
     return not has_symbols(shape) and math.prod(shape) <= SMALL
 
 
-def _covers(stored: Shape, shape: Shape) -> bool:
-    return len(stored) == len(shape) and all(_is_one(b) or not _is_one(a) for a, b in zip(stored, shape))
-
-
 def _common_shape(shapes: Sequence[Shape]) -> Shape:
-    return tuple(next((n for n in sizes if not _is_one(n)), 1) for sizes in zip(*filter(None, shapes)))
+    shapes = [shape for shape in shapes if shape] or [()]
+    if shapes.count(shapes[0]) == len(shapes):
+        return shapes[0]
+    return tuple(next((n for n in sizes if n != 1), 1) for sizes in zip(*shapes))
 
 
 def _filler(*, shape: Shape, copies: bool) -> Kernel:
@@ -130,7 +125,7 @@ class _Printer:
     def whole(self, value: Value) -> _Variable:
         """The value with its full shape."""
         variable = self.stored(value)
-        if _covers(variable.shape, value.shape):
+        if variable.shape == value.shape:
             return variable
         if value not in self.expanded:
             fill = self.kernel(_filler, {"shape": value.shape, "copies": False})
@@ -142,9 +137,7 @@ class _Printer:
         for value in values:
             variable = self.stored(value)
             supported(value.dtype is value.traced_dtype, "a key as a result")
-            if not (
-                value.shape and _covers(variable.shape, value.shape) and taken.isdisjoint(variable.owners)
-            ):
+            if not (value.shape and variable.shape == value.shape and taken.isdisjoint(variable.owners)):
                 fill = self.kernel(_filler, {"shape": value.shape, "copies": True})
                 (variable,) = self.call(fill, [variable], [value.shape], folds=False)
             taken |= variable.owners
@@ -234,7 +227,7 @@ class _Printer:
         reusable = variables[:1] if rule.updates and not widens else []
         if isinstance(self.globals.get(kernel), np.ufunc):
             reusable = [x for x, v in zip(variables, operands) if v.dtype == dtypes[0]]
-        reusable = [x for x in reusable if x.shape and _covers(x.shape, shapes[0])]
+        reusable = [x for x in reusable if x.shape and x.shape == shapes[0]]
         found = self.call(kernel, variables, shapes, rule.returns, multiple=rule.multiple, reusable=reusable)
         self.variables.update(zip(results, found))
 

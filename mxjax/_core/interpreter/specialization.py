@@ -90,7 +90,8 @@ class Interpreter:
             return self._trace(tree, leaves).runner()
         sizes = Sizes(lengths, family.varying)
         try:
-            program = self._trace(tree, leaves, sizes)
+            with sizes:
+                program = self._trace(tree, leaves, sizes)
         except Exception:  # any code may balk at a symbolic size; a fault of the call itself recurs below
             program = None
         if program is None:

@@ -54,12 +54,6 @@ def _shift_as(kind: str, x: Any, y: Any) -> Any:
     return np.right_shift(x.view(dtype), y.view(dtype)).view(x.dtype)
 
 
-def _digamma(x: Any) -> Any:
-    import scipy.special
-
-    return np.where(x == 0, np.nan, scipy.special.digamma(x))
-
-
 def _erf_inv(x: Any) -> Any:
     if x.dtype == np.float32:
         return threefry.erf_inv(np.asarray(x))
@@ -107,7 +101,7 @@ for _name in ("sin", "cos", "tan", "sinh", "cosh", "tanh"):
     _by_kind(_name, f=getattr(np, _name))
     _by_kind(f"a{_name}", f=getattr(np, f"arc{_name}"))
 for _name, _function in {
-    **{"atan2": np.arctan2, "digamma": _digamma, "erf_inv": _erf_inv, "lgamma": _lgamma},
+    **{"atan2": np.arctan2, "erf_inv": _erf_inv, "lgamma": _lgamma},
     **{"polygamma": _polygamma, "complex": _complex},
     "logistic": lambda x: 1 / (1 + np.exp(-x)),
     "one_minus_square": lambda x: (1 + x) * (1 - x),
@@ -117,7 +111,7 @@ for _name, _function in {
     _by_kind(_name, f=_function)
 for _name, _scipy_name in {
     **{"erf": "erf", "erfc": "erfc", "igamma": "gammainc", "igammac": "gammaincc"},
-    **{"bessel_i0e": "i0e", "bessel_i1e": "i1e"},
+    **{"bessel_i0e": "i0e", "bessel_i1e": "i1e", "digamma": "digamma"},
 }.items():
     _special(_name, _scipy_name)
 _by_kind("div", fc=np.divide, iu=_divide_integers)
