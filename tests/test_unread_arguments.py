@@ -40,7 +40,7 @@ EXCUSED = {
         *.create_state:index Test.update:index *Handler.*_begin:* *Handler.*_end:* TestStore.broadcast:key
         DropoutCell.state_info:batch_size BaseModule.get_states:* BaseModule.prepare:data_batch
         PythonModule.init_*:* PythonModule.bind:shared_module CustomOpProp.create_operator:*
-        all_same:settings like_first:settings Loss.update:_
+        all_same:settings like_first:settings resize_bilinear:_like Loss.update:_
         run:arguments Window.write:fresh""",
 }
 

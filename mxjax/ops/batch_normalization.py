@@ -12,7 +12,8 @@ from mxjax._core.arrays import Array, Shape, convert, normalize_axis, require_fl
 from mxjax._core.errors import require
 from mxjax._core.kernels.division import average
 from mxjax._core.operator.attributes import Scalar, Settings
-from mxjax._core.operator.registry import Call, operator
+from mxjax._core.operator.families import family
+from mxjax._core.operator.registry import Call
 from mxjax._core.operator.rules import Slots, like_first, tie
 
 __all__ = ["batch_norm", "batch_norm_v1", "batch_norm_with_relu", "sync_batch_norm"]
@@ -92,17 +93,17 @@ def _dtypes(inputs: Slots, outputs: Slots, settings: Settings) -> None:
     tie(*_per_channel(inputs, outputs))
 
 
-_FACTS: dict[str, Any] = {
-    "outputs": lambda settings: ("output", "mean", "var") if settings["output_mean_var"] else ("output",),
-    "state": ("moving_mean", "moving_var"),
-    "state_in_backward": True,
-    "initial": {"moving_mean": '["zero", {}]', "moving_var": '["one", {}]'},
-    "shapes": _shapes,
-    "dtypes": _dtypes,
-}
+operator = family(
+    outputs=lambda settings: ("output", "mean", "var") if settings["output_mean_var"] else ("output",),
+    state=("moving_mean", "moving_var"),
+    state_in_backward=True,
+    initial={"moving_mean": '["zero", {}]', "moving_var": '["one", {}]'},
+    shapes=_shapes,
+    dtypes=_dtypes,
+)
 
 
-@operator("BatchNorm", amp="widest", axis_attribute="axis", **_FACTS)
+@operator("BatchNorm", amp="widest", axis_attribute="axis")
 def batch_norm(
     data: Array,
     gamma: Array,
@@ -134,7 +135,7 @@ def batch_norm(
     return _results(output, (mean, lax.rsqrt(variance + eps)), output_mean_var, state)
 
 
-@operator("_contrib_BatchNormWithReLU", amp="widest", axis_attribute="axis", **_FACTS)
+@operator("_contrib_BatchNormWithReLU", amp="widest", axis_attribute="axis")
 def batch_norm_with_relu(
     data: Array,
     gamma: Array,
@@ -159,7 +160,7 @@ def batch_norm_with_relu(
     return _results(jax.nn.relu(output), (mean, lax.rsqrt(variance + eps)), output_mean_var, state)
 
 
-@operator("BatchNorm_v1", **_FACTS)
+@operator("BatchNorm_v1")
 def batch_norm_v1(
     data: Array,
     gamma: Array,
@@ -185,7 +186,7 @@ def _sync_channels_last(settings: Settings, shapes: Sequence[Shape]) -> Call | N
     return None if settings["output_mean_var"] else functools.partial(batch_norm, axis=-1, **shared)
 
 
-@operator("_contrib_SyncBatchNorm", channels_last=_sync_channels_last, **_FACTS)
+@operator("_contrib_SyncBatchNorm", channels_last=_sync_channels_last)
 def sync_batch_norm(
     data: Array,
     gamma: Array,

@@ -122,17 +122,12 @@ def _scalar_dtypes(inputs: Slots, outputs: Slots, settings: Settings) -> None:
         outputs[0] = _dtype_with_scalar(inputs[0], settings["is_int"])
 
 
-_COMPARISONS = (jnp.equal, jnp.not_equal, jnp.greater, jnp.greater_equal, jnp.less, jnp.less_equal)
-_LOGIC = (jnp.logical_and, jnp.logical_or, jnp.logical_xor)
-
-
 def _facts(formula: Formula) -> dict[str, Any]:
     """What the three forms of a formula share."""
     return {
         "elementwise": True,
         "integer_gradients": formula is not _modulo,
         "amp": "float32" if formula in (_power, _hypot) else "widest",
-        "compares": formula in (*_COMPARISONS, *_LOGIC),
     }
 
 
@@ -144,14 +139,15 @@ def _of_two_arrays(names: str, formula: Formula, doc: str, **facts: Any) -> Bina
     return register(function, names, doc, check_values=checks, **(_facts(formula) | facts))
 
 
-def same_shape(names: str, formula: Formula, meaning: str) -> Binary:
+def same_shape(names: str, formula: Formula, meaning: str, **facts: Any) -> Binary:
     """An operator on two arrays of one shape."""
-    return _of_two_arrays(names, formula, f"Compute {meaning} for two arrays of one shape.")
+    return _of_two_arrays(names, formula, f"Compute {meaning} for two arrays of one shape.", **facts)
 
 
-def broadcasting(names: str, formula: Formula, meaning: str) -> Binary:
+def broadcasting(names: str, formula: Formula, meaning: str, **facts: Any) -> Binary:
     """An operator on two arrays whose shapes broadcast as NumPy's do."""
-    return _of_two_arrays(names, formula, f"Compute {meaning}, with broadcasting.", shapes=_broadcast_shapes)
+    doc = f"Compute {meaning}, with broadcasting."
+    return _of_two_arrays(names, formula, doc, shapes=_broadcast_shapes, **facts)
 
 
 def with_scalar(
@@ -172,6 +168,21 @@ def with_scalar(
     return register(
         function, names, doc, dtypes=_scalar_dtypes, check_values=checks, **(_facts(formula) | facts)
     )
+
+
+def three_forms(name: str, formula: Formula, meaning: str, **facts: Any) -> tuple[Binary, Binary, WithScalar]:
+    """All three under MXNet's regular names. `meaning` has a `{}` for each operand."""
+    old, of_arrays = f"_{name.title()}", meaning.format("lhs", "rhs")
+    scalar_names = f"_{name}_scalar _{old.replace('_', '')}Scalar"
+    return (
+        same_shape(f"_{name} {old}", formula, of_arrays, **facts),
+        broadcasting(f"broadcast_{name}", formula, of_arrays, **facts),
+        with_scalar(scalar_names, formula, meaning.format("data", "scalar"), **facts),
+    )
+
+
+def comparison(name: str, formula: Formula, sign: str) -> tuple[Binary, Binary, WithScalar]:
+    return three_forms(name, formula, f"`{{}} {sign} {{}}` as 0 or 1", compares=True)
 
 
 elemwise_add = same_shape("elemwise_add _Plus _add _plus _sparse_elemwise_add", jnp.add, "`lhs + rhs`")
@@ -196,79 +207,30 @@ broadcast_div = broadcasting("broadcast_div _sparse_broadcast_div", _divide, "`l
 div_scalar = with_scalar("_div_scalar _DivScalar", _divide, "`data / scalar`")
 rdiv_scalar = with_scalar("_rdiv_scalar _RDivScalar", _divide, "`scalar / data`", reverse=True, amp="float32")
 
-mod = same_shape("_mod _Mod", _modulo, "`lhs % rhs` (0 for a zero divisor)")
-broadcast_mod = broadcasting("broadcast_mod", _modulo, "`lhs % rhs` (0 for a zero divisor)")
-mod_scalar = with_scalar("_mod_scalar _ModScalar", _modulo, "`data % scalar` (0 for a zero divisor)")
+mod, broadcast_mod, mod_scalar = three_forms("mod", _modulo, "`{} % {}` (0 for a zero divisor)")
 rmod_scalar = with_scalar(
     "_rmod_scalar _RModScalar", _modulo, "`scalar % data` (0 for a zero divisor)", reverse=True
 )
 
-power = same_shape("_power _Power", _power, "`lhs ** rhs`")
-broadcast_power = broadcasting("broadcast_power", _power, "`lhs ** rhs`")
-power_scalar = with_scalar("_power_scalar _PowerScalar", _power, "`data ** scalar`")
+power, broadcast_power, power_scalar = three_forms("power", _power, "`{} ** {}`")
 rpower_scalar = with_scalar(
     "_rpower_scalar _RPowerScalar", _power, "`scalar ** data`", reverse=True, gradient_from_output=True
 )
 
-maximum = same_shape("_maximum _Maximum", _maximum, "`max(lhs, rhs)`")
-broadcast_maximum = broadcasting("broadcast_maximum", _maximum, "`max(lhs, rhs)`")
-maximum_scalar = with_scalar("_maximum_scalar _MaximumScalar", _maximum, "`max(data, scalar)`")
-
-minimum = same_shape("_minimum _Minimum", _minimum, "`min(lhs, rhs)`")
-broadcast_minimum = broadcasting("broadcast_minimum", _minimum, "`min(lhs, rhs)`")
-minimum_scalar = with_scalar("_minimum_scalar _MinimumScalar", _minimum, "`min(data, scalar)`")
-
-hypot = same_shape("_hypot _Hypot", _hypot, "`sqrt(lhs**2 + rhs**2)`")
-broadcast_hypot = broadcasting("broadcast_hypot", _hypot, "`sqrt(lhs**2 + rhs**2)`")
-hypot_scalar = with_scalar("_hypot_scalar _HypotScalar", _hypot, "`sqrt(data**2 + scalar**2)`")
-
-equal = same_shape("_equal _Equal", jnp.equal, "`lhs == rhs` as 0 or 1")
-broadcast_equal = broadcasting("broadcast_equal", jnp.equal, "`lhs == rhs` as 0 or 1")
-equal_scalar = with_scalar("_equal_scalar _EqualScalar", jnp.equal, "`data == scalar` as 0 or 1")
-
-not_equal = same_shape("_not_equal _Not_Equal", jnp.not_equal, "`lhs != rhs` as 0 or 1")
-broadcast_not_equal = broadcasting("broadcast_not_equal", jnp.not_equal, "`lhs != rhs` as 0 or 1")
-not_equal_scalar = with_scalar(
-    "_not_equal_scalar _NotEqualScalar", jnp.not_equal, "`data != scalar` as 0 or 1"
+maximum, broadcast_maximum, maximum_scalar = three_forms("maximum", _maximum, "`max({}, {})`")
+minimum, broadcast_minimum, minimum_scalar = three_forms("minimum", _minimum, "`min({}, {})`")
+hypot, broadcast_hypot, hypot_scalar = three_forms("hypot", _hypot, "`sqrt({}**2 + {}**2)`")
+equal, broadcast_equal, equal_scalar = comparison("equal", jnp.equal, "==")
+not_equal, broadcast_not_equal, not_equal_scalar = comparison("not_equal", jnp.not_equal, "!=")
+greater, broadcast_greater, greater_scalar = comparison("greater", jnp.greater, ">")
+greater_equal, broadcast_greater_equal, greater_equal_scalar = comparison(
+    "greater_equal", jnp.greater_equal, ">="
 )
-
-greater = same_shape("_greater _Greater", jnp.greater, "`lhs > rhs` as 0 or 1")
-broadcast_greater = broadcasting("broadcast_greater", jnp.greater, "`lhs > rhs` as 0 or 1")
-greater_scalar = with_scalar("_greater_scalar _GreaterScalar", jnp.greater, "`data > scalar` as 0 or 1")
-
-greater_equal = same_shape("_greater_equal _Greater_Equal", jnp.greater_equal, "`lhs >= rhs` as 0 or 1")
-broadcast_greater_equal = broadcasting("broadcast_greater_equal", jnp.greater_equal, "`lhs >= rhs` as 0 or 1")
-greater_equal_scalar = with_scalar(
-    "_greater_equal_scalar _GreaterEqualScalar", jnp.greater_equal, "`data >= scalar` as 0 or 1"
-)
-
-lesser = same_shape("_lesser _Lesser", jnp.less, "`lhs < rhs` as 0 or 1")
-broadcast_lesser = broadcasting("broadcast_lesser", jnp.less, "`lhs < rhs` as 0 or 1")
-lesser_scalar = with_scalar("_lesser_scalar _LesserScalar", jnp.less, "`data < scalar` as 0 or 1")
-
-lesser_equal = same_shape("_lesser_equal _Lesser_Equal", jnp.less_equal, "`lhs <= rhs` as 0 or 1")
-broadcast_lesser_equal = broadcasting("broadcast_lesser_equal", jnp.less_equal, "`lhs <= rhs` as 0 or 1")
-lesser_equal_scalar = with_scalar(
-    "_lesser_equal_scalar _LesserEqualScalar", jnp.less_equal, "`data <= scalar` as 0 or 1"
-)
-
-logical_and = same_shape("_logical_and _Logical_And", jnp.logical_and, "`lhs and rhs` as 0 or 1")
-broadcast_logical_and = broadcasting("broadcast_logical_and", jnp.logical_and, "`lhs and rhs` as 0 or 1")
-logical_and_scalar = with_scalar(
-    "_logical_and_scalar _LogicalAndScalar", jnp.logical_and, "`data and scalar` as 0 or 1"
-)
-
-logical_or = same_shape("_logical_or _Logical_Or", jnp.logical_or, "`lhs or rhs` as 0 or 1")
-broadcast_logical_or = broadcasting("broadcast_logical_or", jnp.logical_or, "`lhs or rhs` as 0 or 1")
-logical_or_scalar = with_scalar(
-    "_logical_or_scalar _LogicalOrScalar", jnp.logical_or, "`data or scalar` as 0 or 1"
-)
-
-logical_xor = same_shape("_logical_xor _Logical_Xor", jnp.logical_xor, "`lhs xor rhs` as 0 or 1")
-broadcast_logical_xor = broadcasting("broadcast_logical_xor", jnp.logical_xor, "`lhs xor rhs` as 0 or 1")
-logical_xor_scalar = with_scalar(
-    "_logical_xor_scalar _LogicalXorScalar", jnp.logical_xor, "`data xor scalar` as 0 or 1"
-)
+lesser, broadcast_lesser, lesser_scalar = comparison("lesser", jnp.less, "<")
+lesser_equal, broadcast_lesser_equal, lesser_equal_scalar = comparison("lesser_equal", jnp.less_equal, "<=")
+logical_and, broadcast_logical_and, logical_and_scalar = comparison("logical_and", jnp.logical_and, "and")
+logical_or, broadcast_logical_or, logical_or_scalar = comparison("logical_or", jnp.logical_or, "or")
+logical_xor, broadcast_logical_xor, logical_xor_scalar = comparison("logical_xor", jnp.logical_xor, "xor")
 
 broadcast_plus = broadcast_add
 broadcast_minus = broadcast_sub

@@ -13,7 +13,7 @@ from jax import lax, scipy
 from mxjax._core.arrays import Array, require_float, wide_float
 from mxjax._core.errors import require
 from mxjax._core.operator.attributes import Settings
-from mxjax._core.operator.registry import operator
+from mxjax._core.operator.families import family
 from mxjax._core.operator.rules import Slots, like_first, tie
 
 
@@ -31,13 +31,16 @@ def _evaluate(log_density: Callable[..., Array], is_log: bool, sample: Array, *p
     return (logarithm if is_log else jnp.exp(logarithm)).astype(sample.dtype)
 
 
-@operator("_random_pdf_uniform", "random_pdf_uniform", shapes=_density_shapes)
+operator = family(public=True, shapes=_density_shapes)
+
+
+@operator("_random_pdf_uniform")
 def random_pdf_uniform(sample: Array, low: Array, high: Array, *, is_log: bool = False) -> Array:
     """The uniform density, `1 / (high - low)`, whatever the sample."""
     return _evaluate(lambda x, a, b: jnp.broadcast_to(-jnp.log(b - a), x.shape), is_log, sample, low, high)
 
 
-@operator("_random_pdf_normal", "random_pdf_normal", shapes=_density_shapes)
+@operator("_random_pdf_normal")
 def random_pdf_normal(sample: Array, mu: Array, sigma: Array, *, is_log: bool = False) -> Array:
     """The normal density with mean `mu` and standard deviation `sigma`."""
 
@@ -47,7 +50,7 @@ def random_pdf_normal(sample: Array, mu: Array, sigma: Array, *, is_log: bool = 
     return _evaluate(log_density, is_log, sample, mu, sigma)
 
 
-@operator("_random_pdf_gamma", "random_pdf_gamma", shapes=_density_shapes)
+@operator("_random_pdf_gamma")
 def random_pdf_gamma(sample: Array, alpha: Array, beta: Array, *, is_log: bool = False) -> Array:
     """The gamma density with shape `alpha` and rate `beta`. For the samplers, `beta` is a scale."""
     return _evaluate(
@@ -59,13 +62,13 @@ def random_pdf_gamma(sample: Array, alpha: Array, beta: Array, *, is_log: bool =
     )
 
 
-@operator("_random_pdf_exponential", "random_pdf_exponential", shapes=_density_shapes)
+@operator("_random_pdf_exponential")
 def random_pdf_exponential(sample: Array, lam: Array, *, is_log: bool = False) -> Array:
     """The exponential density with rate `lam`."""
     return _evaluate(lambda x, rate: jnp.log(rate) - rate * x, is_log, sample, lam)
 
 
-@operator("_random_pdf_poisson", "random_pdf_poisson", shapes=_density_shapes)
+@operator("_random_pdf_poisson")
 def random_pdf_poisson(sample: Array, lam: Array, *, is_log: bool = False) -> Array:
     """The Poisson mass with mean `lam`. The counts in `sample` get a zero gradient."""
     counts = lax.stop_gradient(sample)
@@ -81,17 +84,13 @@ def _log_negative_binomial(counts: Array, k: Array, p: Array) -> Array:
     )
 
 
-@operator("_random_pdf_negative_binomial", "random_pdf_negative_binomial", shapes=_density_shapes)
+@operator("_random_pdf_negative_binomial")
 def random_pdf_negative_binomial(sample: Array, k: Array, p: Array, *, is_log: bool = False) -> Array:
     """The chance of `sample` failures before `k` successes, each of which has the chance `p`."""
     return _evaluate(_log_negative_binomial, is_log, sample, k, p)
 
 
-@operator(
-    "_random_pdf_generalized_negative_binomial",
-    "random_pdf_generalized_negative_binomial",
-    shapes=_density_shapes,
-)
+@operator("_random_pdf_generalized_negative_binomial")
 def random_pdf_generalized_negative_binomial(
     sample: Array, mu: Array, alpha: Array, *, is_log: bool = False
 ) -> Array:
@@ -101,7 +100,7 @@ def random_pdf_generalized_negative_binomial(
     )
 
 
-@operator("_random_pdf_dirichlet", "random_pdf_dirichlet")
+@operator("_random_pdf_dirichlet", shapes=None)
 def random_pdf_dirichlet(sample: Array, alpha: Array, *, is_log: bool = False) -> Array:
     """The Dirichlet density. The last axis of both inputs holds the classes, and the result lacks it."""
     *batch, classes = alpha.shape

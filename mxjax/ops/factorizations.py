@@ -12,12 +12,14 @@ from jax import lax
 from mxjax._core.arrays import Array, at_least_vector
 from mxjax._core.errors import require
 from mxjax._core.operator.attributes import Settings
+from mxjax._core.operator.families import family
 from mxjax._core.operator.registry import operator
 from mxjax._core.operator.rules import like_first
 from mxjax.ops.linalg import require_full_precision, require_square, triangle
 from mxjax.ops.products import matrix_product
 
 _TWO_OUTPUTS = ("output0", "output1")
+_factorization = family(public=True, gradient_from_output=True)
 
 
 def _check(matrix: Array) -> None:
@@ -53,13 +55,7 @@ def _check_positive_definite(inputs: Sequence[Array], settings: Settings) -> Non
     require(not failed, "a matrix is not positive definite")
 
 
-@operator(
-    "_linalg_potrf",
-    "linalg_potrf",
-    shapes=like_first,
-    check_values=_check_positive_definite,
-    gradient_from_output=True,
-)
+@_factorization("_linalg_potrf", shapes=like_first, check_values=_check_positive_definite)
 def linalg_potrf(A: Array, *, lower: bool = True) -> Array:
     """Compute the Cholesky factor `L` of a positive definite `A = L @ L.T`, from its lower triangle.
 
@@ -73,7 +69,7 @@ def _check_factor(inputs: Sequence[Array], settings: Settings) -> None:
     require(bool(_diagonal(inputs[0]).all()), "a factor is singular: it has a 0 on its diagonal")
 
 
-@operator("_linalg_potri", "linalg_potri", shapes=like_first, check_values=_check_factor)
+@_factorization("_linalg_potri", shapes=like_first, check_values=_check_factor, gradient_from_output=False)
 def linalg_potri(A: Array, *, lower: bool = True) -> Array:
     """Invert a positive definite matrix, given its Cholesky factor `A` as `linalg_potrf` returns it."""
     _check(A)
@@ -82,7 +78,7 @@ def linalg_potri(A: Array, *, lower: bool = True) -> Array:
     return matrix_product(inverse, inverse, transpose_a=True)
 
 
-@operator("_linalg_gelqf", "linalg_gelqf", outputs=_TWO_OUTPUTS, shapes=like_first, gradient_from_output=True)
+@_factorization("_linalg_gelqf", outputs=_TWO_OUTPUTS, shapes=like_first)
 def linalg_gelqf(A: Array) -> tuple[Array, Array]:
     """Factorise a wide or square `A` as `L @ Q`. Returns `Q`, with orthonormal rows, and triangular `L`."""
     require_full_precision(A)
@@ -138,13 +134,7 @@ def _check_invertible(inputs: Sequence[Array], settings: Settings) -> None:
     require(not _is_singular(inputs[0]).any(), "a matrix is singular")
 
 
-@operator(
-    "_linalg_inverse",
-    "linalg_inverse",
-    shapes=like_first,
-    check_values=_check_invertible,
-    gradient_from_output=True,
-)
+@_factorization("_linalg_inverse", shapes=like_first, check_values=_check_invertible)
 def linalg_inverse(A: Array) -> Array:
     """Invert each square matrix."""
     _check(A)
@@ -172,14 +162,14 @@ _determinant.defjvps(lambda tangent, value, matrix: value * _log_determinant_tan
 _log_determinant.defjvps(lambda tangent, _, matrix: _log_determinant_tangent(matrix, tangent))
 
 
-@operator("_linalg_det", "linalg_det", outputs=("output0",), gradient_from_output=True)
+@_factorization("_linalg_det", outputs=("output0",))
 def linalg_det(A: Array) -> Array:
     """Compute each matrix's determinant. One matrix gives shape (1,), and a singular one a zero gradient."""
     _check(A)
     return _determinant(A).reshape(at_least_vector(A.shape[:-2]))
 
 
-@operator("_linalg_slogdet", "linalg_slogdet", outputs=_TWO_OUTPUTS, gradient_from_output=True)
+@_factorization("_linalg_slogdet", outputs=_TWO_OUTPUTS)
 def linalg_slogdet(A: Array) -> tuple[Array, Array]:
     """Compute the sign of each determinant and the logarithm of its magnitude.
 

@@ -48,7 +48,7 @@ def _take_shapes(inputs: Slots, outputs: Slots, settings: Settings) -> None:
         outputs[0] = (*data[:axis], *indices, *data[axis + 1 :])
 
 
-@operator("take", shapes=_take_shapes, dtypes=usual_dtypes(free=("indices",)), check_values=_check_take)
+@operator("take", shapes=_take_shapes, check_values=_check_take)
 def take(
     a: Array, indices: Array, *, axis: int = 0, mode: Literal["raise", "wrap", "clip"] = "clip"
 ) -> Array:
@@ -88,7 +88,7 @@ def _pick_shapes(inputs: Slots, outputs: Slots, settings: Settings) -> None:
     outputs[0] = kept if settings["keepdims"] else dropped
 
 
-@operator("pick", "choose_element_0index", shapes=_pick_shapes, dtypes=usual_dtypes(free=("index",)))
+@operator("pick", "choose_element_0index", shapes=_pick_shapes)
 def pick(
     data: Array,
     index: Array,
@@ -181,7 +181,6 @@ def require_coordinates_in_range(indices: Array, shape: Shape) -> None:
 
 @operator(
     "gather_nd",
-    dtypes=usual_dtypes(free=("indices",)),
     check_values=lambda inputs, settings: require_coordinates_in_range(inputs[1], inputs[0].shape),
 )
 def gather_nd(data: Array, indices: Array) -> Array:
@@ -218,10 +217,7 @@ def _boolean_mask_shapes(inputs: Slots, outputs: Slots, settings: Settings) -> N
 
 
 @operator(
-    "_contrib_boolean_mask",
-    shapes=_boolean_mask_shapes,
-    dtypes=usual_dtypes(free=("index",)),
-    host=lambda settings: settings["size"] is None,
+    "_contrib_boolean_mask", shapes=_boolean_mask_shapes, host=lambda settings: settings["size"] is None
 )
 def boolean_mask(data: Array, index: Array, *, axis: int = 0, size: int | None = None) -> Array:
     """Keep the slices of `data` along `axis` at which the vector `index` is not zero.

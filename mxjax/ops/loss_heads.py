@@ -7,7 +7,7 @@ function's true derivative.
 import functools
 import math
 from collections.abc import Callable
-from typing import Any, Literal
+from typing import Literal
 
 import jax
 import jax.numpy as jnp
@@ -16,6 +16,7 @@ from jax import lax
 from mxjax._core.arrays import Array, Shape, convert, require_float, wide_float
 from mxjax._core.errors import require
 from mxjax._core.operator.attributes import Scalar, Settings
+from mxjax._core.operator.families import family
 from mxjax._core.operator.registry import operator
 from mxjax._core.operator.rules import UNKNOWN, Slots, describe, is_complete, like_first, usual_dtypes
 from mxjax._core.scopes import loss_scaled
@@ -32,11 +33,7 @@ __all__ = [
 ]
 
 Normalization = Literal["batch", "null", "valid"]
-_LABELLED: dict[str, Any] = {
-    "loss_head": True,
-    "gradient_from_output": True,
-    "dtypes": usual_dtypes(free=("label",)),
-}
+_labelled = family(loss_head=True, gradient_from_output=True, dtypes=usual_dtypes(free=("label",)))
 
 
 @functools.partial(jax.custom_vjp, nondiff_argnums=(3,))
@@ -92,7 +89,7 @@ def _softmax_output_shapes(inputs: Slots, outputs: Slots, settings: Settings) ->
         inputs["label"] = flat
 
 
-@operator("SoftmaxOutput", "Softmax", shapes=_softmax_output_shapes, **_LABELLED)
+@_labelled("SoftmaxOutput", "Softmax", shapes=_softmax_output_shapes)
 def softmax_output(
     data: Array,
     label: Array | None = None,
@@ -150,7 +147,7 @@ def _svm_output_shapes(inputs: Slots, outputs: Slots, settings: Settings) -> Non
         inputs["label"] = data[:-1] or (1,)
 
 
-@operator("SVMOutput", shapes=_svm_output_shapes, **_LABELLED)
+@_labelled("SVMOutput", shapes=_svm_output_shapes)
 def svm_output(
     data: Array,
     label: Array | None = None,
@@ -199,22 +196,20 @@ def _regression(
     return _head(data, output, slope(error) / math.prod(data.shape[1:]), grad_scale)
 
 
-@operator("LinearRegressionOutput", "_sparse_LinearRegressionOutput", shapes=_regression_shapes, **_LABELLED)
+@_labelled("LinearRegressionOutput", "_sparse_LinearRegressionOutput", shapes=_regression_shapes)
 def linear_regression_output(data: Array, label: Array | None = None, *, grad_scale: Scalar = 1.0) -> Array:
     """Return `data`, with the gradient `grad_scale * (data - label)` over the outputs in a sample."""
     return _regression(data, data, label, grad_scale, jnp.positive)
 
 
-@operator(
-    "LogisticRegressionOutput", "_sparse_LogisticRegressionOutput", shapes=_regression_shapes, **_LABELLED
-)
+@_labelled("LogisticRegressionOutput", "_sparse_LogisticRegressionOutput", shapes=_regression_shapes)
 def logistic_regression_output(data: Array, label: Array | None = None, *, grad_scale: Scalar = 1.0) -> Array:
     """Compute a sigmoid, with the gradient `grad_scale * (output - label)` over the outputs in a sample."""
     require_float(data)
     return _regression(data, jax.nn.sigmoid(data), label, grad_scale, jnp.positive)
 
 
-@operator("MAERegressionOutput", "_sparse_MAERegressionOutput", shapes=_regression_shapes, **_LABELLED)
+@_labelled("MAERegressionOutput", "_sparse_MAERegressionOutput", shapes=_regression_shapes)
 def mae_regression_output(data: Array, label: Array | None = None, *, grad_scale: Scalar = 1.0) -> Array:
     """Return `data`, with the gradient `grad_scale * sign(data - label)` over the outputs in a sample.
 

@@ -6,6 +6,7 @@ from jax import lax
 from mxjax._core.arrays import Array, convert, require_float, wide_float
 from mxjax._core.errors import require
 from mxjax._core.operator.attributes import Scalar, Settings
+from mxjax._core.operator.families import family
 from mxjax._core.operator.registry import operator
 from mxjax._core.operator.rules import Slots, tie, usual_dtypes
 
@@ -33,13 +34,10 @@ def all_finite(data: Array, *, init_output: bool = True) -> Array:
     return _finite_flag(data)
 
 
-@operator(
-    "multi_all_finite",
-    inputs=_array_names,
-    shapes=_one_flag,
-    dtypes=usual_dtypes(output="float32"),
-    amp="unchanged",
-)
+_of_several = family(inputs=_array_names, dtypes=usual_dtypes(output="float32"), amp="unchanged")
+
+
+@_of_several("multi_all_finite", shapes=_one_flag)
 def multi_all_finite(*data: Array, num_arrays: int = 1, init_output: bool = True) -> Array:
     """Give `[1.0]` if every item of all `num_arrays` arrays is finite, and else `[0.0]`.
 
@@ -52,13 +50,7 @@ def _sum_sq_shapes(inputs: Slots, outputs: Slots, settings: Settings) -> None:
     outputs[0] = (settings["num_arrays"],)
 
 
-@operator(
-    "multi_sum_sq",
-    shapes=_sum_sq_shapes,
-    inputs=_array_names,
-    dtypes=usual_dtypes(output="float32"),
-    amp="unchanged",
-)
+@_of_several("multi_sum_sq", shapes=_sum_sq_shapes)
 def multi_sum_sq(*data: Array, num_arrays: int) -> Array:
     """Sum the squares of each of `num_arrays` arrays, into a float32 vector."""
     sums = [jnp.square(x.astype(wide_float(x.dtype))).sum() for x in data]

@@ -3,7 +3,7 @@
 import functools
 import math
 from collections.abc import Sequence
-from typing import Literal
+from typing import Any, Literal
 
 import jax
 import jax.numpy as jnp
@@ -62,9 +62,8 @@ def window_sizes(size: Shape, window: Window, positions: Shape, with_pad: bool) 
 
 def _channels_last(settings: Settings, shapes: Sequence[Shape]) -> Call | None:
     rank = len(shapes[0]) - 2
-    if is_channels_last(settings["layout"], rank):
-        return None
-    return functools.partial(pooling, layout=f"N{'DHW'[-rank:]}C")
+    layout: Any = ("NWC", "NHWC", "NDHWC")[rank - 1]
+    return None if settings["layout"] == layout else functools.partial(pooling, layout=layout)
 
 
 @operator("Pooling", shapes=_pooling_shapes, amp="widest", per_sample=True, channels_last=_channels_last)

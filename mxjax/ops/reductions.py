@@ -208,13 +208,15 @@ def _check_position(find: Callable[..., Any], inputs: Sequence[Array], settings:
         )
 
 
+def _finds(find: Callable[..., Any]) -> dict[str, Any]:
+    return {"gives_indices": True, "check_values": functools.partial(_check_position, find)}
+
+
 def _position(find: Callable[..., Array], data: Array, axis: int | None, keepdims: bool) -> Array:
     return jnp.atleast_1d(find(data, axis, keepdims=keepdims)).astype(data.dtype)
 
 
-@operator(
-    "argmax", shapes=_shapes, check_values=functools.partial(_check_position, np.argmax), gives_indices=True
-)
+@operator("argmax", shapes=_shapes, **_finds(np.argmax))
 def argmax(data: Array, *, axis: int | None = None, keepdims: bool = False) -> Array:
     """Find the first position of the largest item along `axis`, or in the flattened array.
 
@@ -223,9 +225,7 @@ def argmax(data: Array, *, axis: int | None = None, keepdims: bool = False) -> A
     return _position(jnp.argmax, data, axis, keepdims)
 
 
-@operator(
-    "argmin", shapes=_shapes, check_values=functools.partial(_check_position, np.argmin), gives_indices=True
-)
+@operator("argmin", shapes=_shapes, **_finds(np.argmin))
 def argmin(data: Array, *, axis: int | None = None, keepdims: bool = False) -> Array:
     """Find the first position of the smallest item along `axis`, or in the flattened array.
 
@@ -234,7 +234,7 @@ def argmin(data: Array, *, axis: int | None = None, keepdims: bool = False) -> A
     return _position(jnp.argmin, data, axis, keepdims)
 
 
-@operator("argmax_channel", check_values=functools.partial(_check_position, np.argmax), gives_indices=True)
+@operator("argmax_channel", **_finds(np.argmax))
 def argmax_channel(data: Array) -> Array:
     """Compute `argmax` along axis 1."""
     return _position(jnp.argmax, data, normalize_axis(1, data.ndim), keepdims=False)

@@ -14,7 +14,8 @@ from mxjax._core.arrays import Array, Shape, require_float, require_length, wide
 from mxjax._core.errors import require
 from mxjax._core.kernels.division import average, divide
 from mxjax._core.operator.attributes import Settings
-from mxjax._core.operator.registry import Call, operator
+from mxjax._core.operator.families import family
+from mxjax._core.operator.registry import Call
 from mxjax._core.operator.rules import UNKNOWN, Slots
 from mxjax.ops.batch_normalization import along
 from mxjax.ops.convolutions import deconvolution
@@ -23,6 +24,7 @@ from mxjax.ops.interpolation import require_images, resample
 Axes = tuple[int, int]
 """The positions of the height and the width: (2, 3) in NCHW, (1, 2) in NHWC."""
 ResizeMode = Literal["size", "like", "odd_scale", "to_even_down", "to_even_up", "to_odd_down", "to_odd_up"]
+operator = family(amp="widest", per_sample=True)
 
 
 def _keeps_batch_and_channels(inputs: Slots, outputs: Slots, settings: Settings) -> None:
@@ -86,8 +88,6 @@ def _bilinear_channels_last(settings: Settings, shapes: Sequence[Shape]) -> Call
     "_contrib_BilinearResize2D",
     when={"like": lambda settings: settings["mode"] == "like"},
     shapes=_keeps_batch_and_channels,
-    amp="widest",
-    per_sample=True,
     channels_last=_bilinear_channels_last,
 )
 def bilinear_resize_2d(
@@ -148,8 +148,6 @@ def pool_adaptively(data: Array, output_size: Shape, axes: Axes) -> Array:
 @operator(
     "_contrib_AdaptiveAvgPooling2D",
     shapes=_keeps_batch_and_channels,
-    amp="widest",
-    per_sample=True,
     channels_last=lambda settings, _: functools.partial(pool_adaptively, **settings, axes=(1, 2)),
 )
 def adaptive_avg_pooling_2d(data: Array, *, output_size: Shape = ()) -> Array:
@@ -211,8 +209,6 @@ def _up_sampling_channels_last(settings: Settings, shapes: Sequence[Shape]) -> C
     inputs=_up_sampling_inputs,
     initial={"weight": '["bilinear", {}]'},
     shapes=_up_sampling_shapes,
-    amp="widest",
-    per_sample=True,
     channels_last=_up_sampling_channels_last,
 )
 def up_sampling(

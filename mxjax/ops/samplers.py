@@ -15,7 +15,7 @@ from jax import lax
 from mxjax._core.arrays import Array, Shape, at_least_vector, real_dtype, wide_float
 from mxjax._core.errors import require
 from mxjax._core.operator.attributes import DType, Key, Scalar, Settings
-from mxjax._core.operator.registry import operator
+from mxjax._core.operator.families import family
 from mxjax._core.operator.rules import Slots, like_first, tie
 
 Distribution = Callable[..., Array]
@@ -119,11 +119,12 @@ _check_poisson = _ranges(lam="0 or more")
 _check_negative_binomial = _ranges(k="0 or more", p="in (0, 1]")
 _check_generalized = _ranges(mu="0 or more", alpha="0 or more")
 
-_FROM_NUMBERS: dict[str, Any] = {"context": True, "dtypes": _sample_dtypes}
-_FROM_ARRAYS: dict[str, Any] = {"shapes": _sample_shapes, "dtypes": _sample_dtypes}
+_from_numbers = family(public=True, context=True, dtypes=_sample_dtypes)
+_from_arrays = family(public=True, shapes=_sample_shapes, dtypes=_sample_dtypes)
+_like = family(shapes=like_first)
 
 
-@operator("_random_uniform", "random_uniform", "uniform", check_values=_check_bounds, **_FROM_NUMBERS)
+@_from_numbers("_random_uniform", "uniform", check_values=_check_bounds)
 def random_uniform(
     *, low: Scalar = 0.0, high: Scalar = 1.0, shape: Shape = (), dtype: DType | None = None, key: Key
 ) -> Array:
@@ -131,13 +132,13 @@ def random_uniform(
     return _draw(_uniform, key, shape, dtype, low, high)
 
 
-@operator("_random_uniform_like", check_values=_check_bounds, shapes=like_first)
+@_like("_random_uniform_like", check_values=_check_bounds)
 def random_uniform_like(data: Array, *, low: Scalar = 0.0, high: Scalar = 1.0, key: Key) -> Array:
     """Draw as `random_uniform` does, in the shape and dtype of `data`."""
     return _draw(_uniform, key, data.shape, data.dtype, low, high)
 
 
-@operator("_sample_uniform", "sample_uniform", **_FROM_ARRAYS)
+@_from_arrays("_sample_uniform")
 def sample_uniform(
     low: Array, high: Array, *, shape: Shape = (), dtype: DType | None = None, key: Key
 ) -> Array:
@@ -145,7 +146,7 @@ def sample_uniform(
     return _draw_for_each(_uniform, key, shape, dtype, low, high)
 
 
-@operator("_random_normal", "random_normal", "normal", check_values=_check_normal, **_FROM_NUMBERS)
+@_from_numbers("_random_normal", "normal", check_values=_check_normal)
 def random_normal(
     *, loc: Scalar = 0.0, scale: Scalar = 1.0, shape: Shape = (), dtype: DType | None = None, key: Key
 ) -> Array:
@@ -153,13 +154,13 @@ def random_normal(
     return _draw(_normal, key, shape, dtype, loc, scale)
 
 
-@operator("_random_normal_like", check_values=_check_normal, shapes=like_first)
+@_like("_random_normal_like", check_values=_check_normal)
 def random_normal_like(data: Array, *, loc: Scalar = 0.0, scale: Scalar = 1.0, key: Key) -> Array:
     """Draw as `random_normal` does, in the shape and dtype of `data`."""
     return _draw(_normal, key, data.shape, data.dtype, loc, scale)
 
 
-@operator("_sample_normal", "sample_normal", **_FROM_ARRAYS)
+@_from_arrays("_sample_normal")
 def sample_normal(
     mu: Array, sigma: Array, *, shape: Shape = (), dtype: DType | None = None, key: Key
 ) -> Array:
@@ -167,7 +168,7 @@ def sample_normal(
     return _draw_for_each(_normal, key, shape, dtype, mu, sigma)
 
 
-@operator("_random_gamma", "random_gamma", check_values=_check_gamma, **_FROM_NUMBERS)
+@_from_numbers("_random_gamma", check_values=_check_gamma)
 def random_gamma(
     *, alpha: Scalar = 1.0, beta: Scalar = 1.0, shape: Shape = (), dtype: DType | None = None, key: Key
 ) -> Array:
@@ -175,13 +176,13 @@ def random_gamma(
     return _draw(_gamma, key, shape, dtype, alpha, beta)
 
 
-@operator("_random_gamma_like", check_values=_check_gamma, shapes=like_first)
+@_like("_random_gamma_like", check_values=_check_gamma)
 def random_gamma_like(data: Array, *, alpha: Scalar = 1.0, beta: Scalar = 1.0, key: Key) -> Array:
     """Draw as `random_gamma` does, in the shape and dtype of `data`."""
     return _draw(_gamma, key, data.shape, data.dtype, alpha, beta)
 
 
-@operator("_sample_gamma", "sample_gamma", **_FROM_ARRAYS)
+@_from_arrays("_sample_gamma")
 def sample_gamma(
     alpha: Array, beta: Array, *, shape: Shape = (), dtype: DType | None = None, key: Key
 ) -> Array:
@@ -189,7 +190,7 @@ def sample_gamma(
     return _draw_for_each(_gamma, key, shape, dtype, alpha, beta)
 
 
-@operator("_random_exponential", "random_exponential", check_values=_check_exponential, **_FROM_NUMBERS)
+@_from_numbers("_random_exponential", check_values=_check_exponential)
 def random_exponential(
     *, lam: Scalar = 1.0, shape: Shape = (), dtype: DType | None = None, key: Key
 ) -> Array:
@@ -197,42 +198,37 @@ def random_exponential(
     return _draw(_exponential, key, shape, dtype, lam)
 
 
-@operator("_random_exponential_like", check_values=_check_exponential, shapes=like_first)
+@_like("_random_exponential_like", check_values=_check_exponential)
 def random_exponential_like(data: Array, *, lam: Scalar = 1.0, key: Key) -> Array:
     """Draw as `random_exponential` does, in the shape and dtype of `data`."""
     return _draw(_exponential, key, data.shape, data.dtype, lam)
 
 
-@operator("_sample_exponential", "sample_exponential", **_FROM_ARRAYS)
+@_from_arrays("_sample_exponential")
 def sample_exponential(lam: Array, *, shape: Shape = (), dtype: DType | None = None, key: Key) -> Array:
     """Draw as `random_exponential` does, for each item of `lam`."""
     return _draw_for_each(_exponential, key, shape, dtype, lam)
 
 
-@operator("_random_poisson", "random_poisson", check_values=_check_poisson, **_FROM_NUMBERS)
+@_from_numbers("_random_poisson", check_values=_check_poisson)
 def random_poisson(*, lam: Scalar = 1.0, shape: Shape = (), dtype: DType | None = None, key: Key) -> Array:
     """Draw from the Poisson distribution with mean `lam`."""
     return _draw(_poisson, key, shape, dtype, lam)
 
 
-@operator("_random_poisson_like", check_values=_check_poisson, shapes=like_first)
+@_like("_random_poisson_like", check_values=_check_poisson)
 def random_poisson_like(data: Array, *, lam: Scalar = 1.0, key: Key) -> Array:
     """Draw as `random_poisson` does, in the shape and dtype of `data`."""
     return _draw(_poisson, key, data.shape, data.dtype, lam)
 
 
-@operator("_sample_poisson", "sample_poisson", **_FROM_ARRAYS)
+@_from_arrays("_sample_poisson")
 def sample_poisson(lam: Array, *, shape: Shape = (), dtype: DType | None = None, key: Key) -> Array:
     """Draw as `random_poisson` does, for each item of `lam`."""
     return _draw_for_each(_poisson, key, shape, dtype, lam)
 
 
-@operator(
-    "_random_negative_binomial",
-    "random_negative_binomial",
-    check_values=_check_negative_binomial,
-    **_FROM_NUMBERS,
-)
+@_from_numbers("_random_negative_binomial", check_values=_check_negative_binomial)
 def random_negative_binomial(
     *, k: Scalar = 1, p: Scalar = 1.0, shape: Shape = (), dtype: DType | None = None, key: Key
 ) -> Array:
@@ -240,13 +236,13 @@ def random_negative_binomial(
     return _draw(_negative_binomial, key, shape, dtype, k, p)
 
 
-@operator("_random_negative_binomial_like", check_values=_check_negative_binomial, shapes=like_first)
+@_like("_random_negative_binomial_like", check_values=_check_negative_binomial)
 def random_negative_binomial_like(data: Array, *, k: Scalar = 1, p: Scalar = 1.0, key: Key) -> Array:
     """Draw as `random_negative_binomial` does, in the shape and dtype of `data`."""
     return _draw(_negative_binomial, key, data.shape, data.dtype, k, p)
 
 
-@operator("_sample_negative_binomial", "sample_negative_binomial", **_FROM_ARRAYS)
+@_from_arrays("_sample_negative_binomial")
 def sample_negative_binomial(
     k: Array, p: Array, *, shape: Shape = (), dtype: DType | None = None, key: Key
 ) -> Array:
@@ -254,12 +250,7 @@ def sample_negative_binomial(
     return _draw_for_each(_negative_binomial, key, shape, dtype, k, p)
 
 
-@operator(
-    "_random_generalized_negative_binomial",
-    "random_generalized_negative_binomial",
-    check_values=_check_generalized,
-    **_FROM_NUMBERS,
-)
+@_from_numbers("_random_generalized_negative_binomial", check_values=_check_generalized)
 def random_generalized_negative_binomial(
     *, mu: Scalar = 1.0, alpha: Scalar = 1.0, shape: Shape = (), dtype: DType | None = None, key: Key
 ) -> Array:
@@ -267,7 +258,7 @@ def random_generalized_negative_binomial(
     return _draw(_generalized_negative_binomial, key, shape, dtype, mu, alpha)
 
 
-@operator("_random_generalized_negative_binomial_like", check_values=_check_generalized, shapes=like_first)
+@_like("_random_generalized_negative_binomial_like", check_values=_check_generalized)
 def random_generalized_negative_binomial_like(
     data: Array, *, mu: Scalar = 1.0, alpha: Scalar = 1.0, key: Key
 ) -> Array:
@@ -275,7 +266,7 @@ def random_generalized_negative_binomial_like(
     return _draw(_generalized_negative_binomial, key, data.shape, data.dtype, mu, alpha)
 
 
-@operator("_sample_generalized_negative_binomial", "sample_generalized_negative_binomial", **_FROM_ARRAYS)
+@_from_arrays("_sample_generalized_negative_binomial")
 def sample_generalized_negative_binomial(
     mu: Array, alpha: Array, *, shape: Shape = (), dtype: DType | None = None, key: Key
 ) -> Array:

@@ -84,9 +84,7 @@ def _scatter_shapes(inputs: Slots, outputs: Slots, settings: Settings) -> None:
     outputs[0] = settings["shape"]
 
 
-@operator(
-    "scatter_nd", shapes=_scatter_shapes, dtypes=usual_dtypes(free=("indices",)), check_values=_check_scatter
-)
+@operator("scatter_nd", shapes=_scatter_shapes, check_values=_check_scatter)
 def scatter_nd(data: Array, indices: Array, *, shape: Shape) -> Array:
     """Write `data` into zeros of shape `shape`, at the places from which `gather_nd` would read it.
 
@@ -100,12 +98,7 @@ def _scatter_set_shapes(inputs: Slots, outputs: Slots, settings: Settings) -> No
     inputs["lhs"] = outputs[0] = settings["shape"]
 
 
-@operator(
-    "_scatter_set_nd",
-    shapes=_scatter_set_shapes,
-    dtypes=usual_dtypes(free=("indices",)),
-    check_values=_check_scatter,
-)
+@operator("_scatter_set_nd", shapes=_scatter_set_shapes, check_values=_check_scatter)
 def scatter_set_nd(lhs: Array, rhs: Array, indices: Array, *, shape: Shape) -> Array:
     """Write `rhs` into `lhs`, which has the shape `shape`, as `scatter_nd` writes into zeros."""
     return _scatter(lhs, rhs, indices)

@@ -10,7 +10,7 @@ from jax import lax
 from mxjax._core.arrays import Array, as_index, convert
 from mxjax._core.errors import require
 from mxjax._core.operator.attributes import Scalar, Settings
-from mxjax._core.operator.registry import operator
+from mxjax._core.operator.families import family
 from mxjax._core.operator.rules import Slots, like_first, usual_dtypes
 from mxjax.ops.reshaping import remove_axis
 
@@ -34,11 +34,11 @@ def _kept_shapes(inputs: Slots, outputs: Slots, settings: Settings) -> None:
     _length_shapes(inputs, settings)
 
 
-_WITH_LENGTHS = {
-    "when": {"sequence_length": lambda settings: settings["use_sequence_length"]},
-    "amp": "widest",
-    "dtypes": usual_dtypes(free=("sequence_length",)),
-}
+operator = family(
+    when={"sequence_length": lambda settings: settings["use_sequence_length"]},
+    amp="widest",
+    dtypes=usual_dtypes(free=("sequence_length",)),
+)
 
 
 def _lengths(sequence_length: Array, data: Array, axis: int) -> Array:
@@ -53,7 +53,7 @@ def _steps(data: Array, axis: int) -> Array:
     return jnp.expand_dims(steps, [i for i in range(data.ndim) if i != axis])
 
 
-@operator("SequenceLast", shapes=_last_shapes, **_WITH_LENGTHS)
+@operator("SequenceLast", shapes=_last_shapes)
 def sequence_last(
     data: Array, sequence_length: Array | None = None, *, use_sequence_length: bool = False, axis: int = 0
 ) -> Array:
@@ -64,7 +64,7 @@ def sequence_last(
     return jnp.take_along_axis(data, last, axis, mode="promise_in_bounds").squeeze(axis)
 
 
-@operator("SequenceMask", shapes=_kept_shapes, operands=("value",), **_WITH_LENGTHS)
+@operator("SequenceMask", shapes=_kept_shapes, operands=("value",))
 def sequence_mask(
     data: Array,
     sequence_length: Array | None = None,
@@ -80,7 +80,7 @@ def sequence_mask(
     return jnp.where(inside, data, convert(value, data.dtype))
 
 
-@operator("SequenceReverse", shapes=_kept_shapes, **_WITH_LENGTHS)
+@operator("SequenceReverse", shapes=_kept_shapes)
 def sequence_reverse(
     data: Array, sequence_length: Array | None = None, *, use_sequence_length: bool = False, axis: int = 0
 ) -> Array:

@@ -12,7 +12,7 @@ from mxjax._core.arrays import Array, convert, is_float, require_float, wide_flo
 from mxjax._core.kernels.division import divide
 from mxjax._core.operator.attributes import Scalar
 from mxjax._core.operator.families import register
-from mxjax._core.operator.registry import AmpKind, operator
+from mxjax._core.operator.registry import operator
 from mxjax._core.operator.rules import like_first
 
 Formula = Callable[[Array], Array]
@@ -22,13 +22,13 @@ class Unary(Protocol):
     def __call__(self, data: Array) -> Array: ...
 
 
-def exact(names: str, formula: Formula, doc: str, amp: AmpKind = "widest", **facts: Any) -> Unary:
+def exact(names: str, formula: Formula, doc: str, **facts: Any) -> Unary:
     """An operator whose formula holds in the input's own dtype, integers included."""
 
     def function(data: Array) -> Array:
         return formula(data).astype(data.dtype)
 
-    return register(function, names, doc, elementwise=True, amp=amp, **facts)
+    return register(function, names, doc, elementwise=True, **({"amp": "widest"} | facts))
 
 
 def in_floats(formula: Formula, data: Array) -> Array:
@@ -36,18 +36,10 @@ def in_floats(formula: Formula, data: Array) -> Array:
     return convert(formula(data.astype(wide_float(data.dtype))), data.dtype)
 
 
-def real(
-    name: str,
-    formula: Formula,
-    doc: str,
-    amp: AmpKind = "float32",
-    *,
-    sparse_alias: bool = True,
-    **facts: Any,
-) -> Unary:
+def real(name: str, formula: Formula, doc: str, *, sparse_alias: bool = True, **facts: Any) -> Unary:
     """An operator of real analysis. Most have a range that float16 lacks."""
     names = f"{name} _sparse_{name}" if sparse_alias else name
-    return exact(names, lambda data: in_floats(formula, data), doc, amp, **facts)
+    return exact(names, lambda data: in_floats(formula, data), doc, **({"amp": "float32"} | facts))
 
 
 def rounding(name: str, formula: Formula, doc: str) -> Unary:

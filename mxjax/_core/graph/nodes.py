@@ -47,7 +47,7 @@ class Node:
 
     def calls(self, *functions: Callable[..., Any]) -> bool:
         """Whether its operator is one of these functions of `mxjax.ops`."""
-        return self.operator in map(operator_of, functions)
+        return any(self.operator is operator_of(function) for function in functions)
 
     @cached_property
     def settings(self) -> Settings:

@@ -10,9 +10,9 @@ class Decorator(Protocol):
     def __call__(self, name: str, *aliases: str, **facts: Any) -> Callable[[Function], Function]: ...
 
 
-def family(**shared: Any) -> Decorator:
-    """`operator`, with these facts wherever an operator does not state its own."""
-    return lambda name, *aliases, **facts: operator(name, *aliases, **(shared | facts))
+def family(*, public: bool = False, **shared: Any) -> Decorator:
+    """`operator`, with these facts as defaults. With `public`, each name `_x` has the alias `x`."""
+    return lambda name, *aliases, **facts: operator(name, *[name[1:]] * public, *aliases, **(shared | facts))
 
 
 def register(function: Function, names: str, doc: str, **facts: Any) -> Function:

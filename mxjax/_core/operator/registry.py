@@ -124,7 +124,7 @@ class Operator:
     # What the inputs and outputs hold. The defaults go by the inputs' usual names.
     weights: Collection[str] = WEIGHTS
     """The inputs that a checkpoint holds."""
-    indices: Collection[str] = ("indices", "index")
+    indices: Collection[str] = rules.INDICES
     """The inputs that are only looked up, so that any dtype serves."""
     exact_inputs: Collection[str] = EXACT_INPUTS
     """Other inputs that must not be rounded: lengths, classes and coordinates."""

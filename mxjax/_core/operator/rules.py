@@ -13,6 +13,7 @@ from mxjax._core.errors import MXNetError
 from mxjax._core.operator.attributes import Settings
 
 UNKNOWN = -1
+INDICES = ("indices", "index")
 
 
 class Slots:
@@ -101,7 +102,7 @@ def like_first(inputs: Slots, outputs: Slots, settings: Settings) -> None:
     tie((inputs, 0), (outputs, 0))
 
 
-def usual_dtypes(free: Sequence[str] = (), output: str | None = None) -> Rule:
+def usual_dtypes(free: Sequence[str] = INDICES, output: str | None = None) -> Rule:
     """The dtype rule of most operators: inputs and outputs share one dtype.
 
     The inputs named in `free` (indices, lengths) have their own. The outputs' dtype is `output` if
