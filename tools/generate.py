@@ -58,7 +58,7 @@ def families():
             for name, value in vars(module).items()
             if isinstance(getattr(value, "operator", None), Operator)
             and not name.startswith("_")
-            and re.search(rf"\ndef {name}\(|\b{name} = ", source)
+            and re.search(rf"\ndef {name}\(|\b{name}(, \w+)* = ", source)
         }
         if functions:
             found[module] = functions

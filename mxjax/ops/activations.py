@@ -43,7 +43,7 @@ def needed_key(key: Array | None, purpose: str) -> Array:
     float32_when={"act_type": ("softrelu",)},
 )
 def activation(data: Array, *, act_type: Literal["relu", "sigmoid", "softrelu", "softsign", "tanh"]) -> Array:
-    """Apply the function that `act_type` names to each item. `softrelu` is `log(1 + exp(x))`."""
+    """Apply the function that `act_type` names to each element. `softrelu` is `log(1 + exp(x))`."""
     require_float(data)
     return _ACTIVATIONS[act_type](data)
 
@@ -122,12 +122,12 @@ def leaky_relu(
     key: Key | None = None,
     training: bool = False,
 ) -> Array | tuple[Array, Array]:
-    """Apply a rectifier that lets negative values through.
+    """Apply a ReLU that lets negative values through.
 
     Below zero, `leaky` is `slope * x`, `elu` is `slope * (exp(x) - 1)`, and `prelu` is `gamma * x`
     with one slope for each channel (axis 1). `rrelu` draws each slope between the bounds in
     training, takes their middle otherwise, and also returns the factor that it applied to each
-    item. `gelu` is the exact form, with `erf`. The gradient at zero is that of the negative side.
+    element. `gelu` is the exact form, with `erf`. The gradient at zero is that of the negative side.
     There, `selu` has MXNet's gradient, which is up to 0.085 below the derivative.
     """
     require_float(data)
@@ -164,7 +164,7 @@ def dropout(
     key: Key | None = None,
     training: bool = False,
 ) -> Array:
-    """Zero each item with chance `p`, and divide the others by `1 - p`.
+    """Zero each element with chance `p`, and divide the others by `1 - p`.
 
     It acts in training, or with `mode="always"`. One draw is shared along `axes`. As in MXNet,
     `p=1` gives NaN.

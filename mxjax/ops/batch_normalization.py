@@ -154,7 +154,7 @@ def batch_norm_with_relu(
     max_calib_range: float | None = None,
     training: bool = False,
 ) -> Results:
-    """Compute `batch_norm`, and rectify its first output."""
+    """Compute `batch_norm`, and apply ReLU to its first output."""
     inputs, from_batch = (data, gamma, beta, moving_mean, moving_var), training and not use_global_stats
     output, mean, variance, state = _normalize(inputs, axis, eps, momentum, fix_gamma, from_batch)
     return _results(jax.nn.relu(output), (mean, lax.rsqrt(variance + eps)), output_mean_var, state)

@@ -236,11 +236,11 @@ broadcast_plus = broadcast_add
 broadcast_minus = broadcast_sub
 grad_add = same_shape("_grad_add", jnp.add, "`lhs + rhs`, the sum of two gradients,")
 
-# These differ from the plain forms only on sparse arrays, where they touch the stored items alone.
-scatter_elemwise_div = same_shape("_scatter_elemwise_div", _divide, "`lhs / rhs` at the stored items")
-scatter_plus_scalar = with_scalar("_scatter_plus_scalar", jnp.add, "`data + scalar` at the stored items")
+# These differ from the plain forms only on sparse arrays, where they touch the stored elements alone.
+scatter_elemwise_div = same_shape("_scatter_elemwise_div", _divide, "`lhs / rhs` at the stored elements")
+scatter_plus_scalar = with_scalar("_scatter_plus_scalar", jnp.add, "`data + scalar` at the stored elements")
 scatter_minus_scalar = with_scalar(
-    "_scatter_minus_scalar", jnp.subtract, "`data - scalar` at the stored items"
+    "_scatter_minus_scalar", jnp.subtract, "`data - scalar` at the stored elements"
 )
 
 

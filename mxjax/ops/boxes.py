@@ -102,7 +102,7 @@ def box_encode(
     """Give each anchor's offsets to its matched box, less `means` and over `stds`, and their mask.
 
     `anchors` (batch, n, 4) and `refs` (batch, m, 4) are corner boxes. `matches` (batch, n) indexes
-    `refs`. Both outputs are zero unless the anchor's item of `samples` is above 0.5. The gradient is zero.
+    `refs`. Both outputs are zero unless the anchor's element of `samples` is above 0.5. The gradient is zero.
     """
     boxes = jnp.take_along_axis(fixed(refs), as_index(matches)[..., None], axis=1, mode="clip")
     offsets = to_offsets(to_center(boxes), to_center(fixed(anchors)))

@@ -14,7 +14,7 @@ AMP_DTYPES = ("float16", "bfloat16", "float32")
 
 @operator("Cast", "cast", elementwise=True, casts=True, amp="widest")
 def cast(data: Array, *, dtype: DType) -> Array:
-    """Convert `data` to `dtype`. A float truncates towards zero, and wraps around in a narrow integer."""
+    """Convert `data` to `dtype`. A float truncates towards zero, and wraps around in int8 or uint8."""
     return convert(data, dtype)
 
 

@@ -84,9 +84,9 @@ def image_random_color_jitter(
 @operator("_image_adjust_lighting", shapes=one_image)
 def image_adjust_lighting(data: Array, *, alpha: tuple[Scalar, ...]) -> Array:
     """Add `alpha` times the three principal components of ImageNet's colors, as AlexNet does."""
-    require(len(alpha) == 3, f"alpha must have 3 items, not {len(alpha)}")
+    require(len(alpha) == 3, f"alpha must have 3 elements, not {len(alpha)}")
     return _adjust(
-        color_filters.lighting, data, jnp.stack([convert(item, wide_float(data.dtype)) for item in alpha])
+        color_filters.lighting, data, jnp.stack([convert(x, wide_float(data.dtype)) for x in alpha])
     )
 
 

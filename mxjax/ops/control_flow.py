@@ -77,12 +77,12 @@ def while_loop(
 
 
 def cond(pred: Any, then_func: Callable[[], Any], else_func: Callable[[], Any]) -> Any:
-    """`then_func()` if the one item of `pred` is not zero, and otherwise `else_func()`."""
+    """`then_func()` if the one element of `pred` is not zero, and otherwise `else_func()`."""
     return lax.cond(_truth(pred), then_func, else_func)
 
 
 def _truth(pred: Any) -> Array:
-    require(jnp.size(pred) == 1, f"a condition must have one item, but has shape {jnp.shape(pred)}")
+    require(jnp.size(pred) == 1, f"a condition must have one element, but has shape {jnp.shape(pred)}")
     return lax.stop_gradient(jnp.asarray(pred)).reshape(()) != 0
 
 
@@ -275,8 +275,8 @@ def _foreach(
     states = range(len(in_data_locs), len(in_data_locs) + len(in_state_locs))
 
     def body(row: tuple[Array, Sequence[Array]], carried: dict[int, Array]) -> tuple[Any, Any]:
-        step, items = row
-        outputs, changed = run({**carried, **dict(enumerate(map(jnp.atleast_1d, items)))}, step)
+        step, elements = row
+        outputs, changed = run({**carried, **dict(enumerate(map(jnp.atleast_1d, elements)))}, step)
         return outputs[:num_out_data], {**carried, **changed, **dict(zip(states, outputs[num_out_data:]))}
 
     rows = jnp.arange(data[0].shape[0], dtype="int32"), data[: len(in_data_locs)]

@@ -117,7 +117,7 @@ def transposed_window(window: Window, size: Shape, adj: Shape, target_shape: Sha
     adj = adj or (0,) * window.rank
     if any(target_shape):
         require(
-            len(target_shape) == window.rank, f"target_shape {target_shape} must have {window.rank} items"
+            len(target_shape) == window.rank, f"target_shape {target_shape} must have {window.rank} elements"
         )
         whole = tuple((n - 1) * s + e for n, s, e in zip(size, window.stride, window.extent))
         excess = [most - target for most, target in zip(whole, target_shape)]
@@ -125,7 +125,7 @@ def transposed_window(window: Window, size: Shape, adj: Shape, target_shape: Sha
         pad, adj = tuple((n + 1) // 2 for n in excess), tuple(n % 2 for n in excess)
         window = Window(window.kernel, window.stride, window.dilate, pad)
     fits = len(adj) == window.rank and all(0 <= a < s for a, s in zip(adj, window.stride))
-    require(fits, f"each item of adj {adj} must be below its stride in {window.stride}")
+    require(fits, f"each element of adj {adj} must be below its stride in {window.stride}")
     return window, adj
 
 

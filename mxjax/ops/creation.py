@@ -153,5 +153,5 @@ def shape_array(data: Array) -> Array:
 
 @operator("size_array", dtypes=usual_dtypes(output="int64"))
 def size_array(data: Array) -> Array:
-    """Give the number of items in `data` as an int64 vector of length 1."""
+    """Give the number of elements in `data` as an int64 vector of length 1."""
     return jnp.array([data.size], real_dtype("int64"))

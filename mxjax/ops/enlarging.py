@@ -92,7 +92,7 @@ def _repeat_shapes(inputs: Slots, outputs: Slots, settings: Settings) -> None:
 
 @operator("repeat", shapes=_repeat_shapes)
 def repeat(data: Array, *, repeats: int, axis: int | None = None) -> Array:
-    """Repeat each item `repeats` times along `axis`, or along the flattened array."""
+    """Repeat each element `repeats` times along `axis`, or along the flattened array."""
     require(repeats >= 0, "repeats must not be negative")
     if repeats == 0:  # MXNet's result is then flat, whatever the axis
         return jnp.zeros(0, data.dtype)

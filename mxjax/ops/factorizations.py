@@ -112,7 +112,7 @@ def _eigen_jvp(
 def linalg_syevd(A: Array) -> tuple[Array, Array]:
     """Decompose a symmetric `A` as `U.T @ diag(L) @ U`, from its lower triangle. Returns `U` and `L`.
 
-    The eigenvalues `L` ascend. In each row of `U`, the item of largest magnitude is positive.
+    The eigenvalues `L` ascend. In each row of `U`, the element of largest magnitude is positive.
     """
     _check(A)
     return _eigen(_symmetric(A))

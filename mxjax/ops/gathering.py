@@ -67,7 +67,7 @@ def _batch_take_dtypes(inputs: Slots, outputs: Slots, settings: Settings) -> Non
 
 @operator("batch_take", dtypes=_batch_take_dtypes)
 def batch_take(a: Array, indices: Array) -> Array:
-    """Take one item from each row of `a`. Indices are clipped, and the result has their shape."""
+    """Take one element from each row of `a`. Indices are clipped, and the result has their shape."""
     require(a.ndim >= 2, "a must have at least 2 dimensions")
     require(a.size == indices.size * a.shape[-1], "needs one index for each row")
     return _pick(a, indices, a.ndim - 1, "clip").reshape(indices.shape)
@@ -97,7 +97,7 @@ def pick(
     keepdims: bool = False,
     mode: Literal["wrap", "clip"] = "clip",
 ) -> Array:
-    """Take one item along `axis` at each position of the other axes.
+    """Take one element along `axis` at each position of the other axes.
 
     `index` has the shape of `data` without that axis, or with a length of 1 there.
     """

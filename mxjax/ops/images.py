@@ -52,7 +52,7 @@ def image_normalize(
     def per_channel(name: str, values: tuple[float, ...], default: tuple[float, ...]) -> np.ndarray:
         values = values[:1] if values == default else values
         require(
-            len(values) in (1, channels), f"{name} must have 1 item or one for each channel, not {values}"
+            len(values) in (1, channels), f"{name} must have 1 element or one for each channel, not {values}"
         )
         return np.array(values, wide).reshape((1,) * (data.ndim - 3) + (-1, 1, 1))
 

@@ -46,7 +46,7 @@ def unravel_index(data: Array, *, shape: Shape = ()) -> Array:
 
 @operator("_contrib_index_array", dtypes=usual_dtypes(output="int64"), amp="widest")
 def index_array(data: Array, *, axes: Shape | None = None) -> Array:
-    """Give each item's own index, along a new last axis: for all axes of `data`, or for `axes`."""
+    """Give each element's own index, along a new last axis: for all axes of `data`, or for `axes`."""
     chosen = range(data.ndim) if axes is None else [normalize_axis(axis, data.ndim) for axis in axes]
     grids = jnp.indices(data.shape, real_dtype("int64"))
     return jnp.moveaxis(grids[np.array(chosen, "int32")], 0, -1)

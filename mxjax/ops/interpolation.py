@@ -22,12 +22,12 @@ def require_images(shape: Shape | None, name: str = "data") -> None:
 
 
 def resample(data: Array, axis: int, indices: np.ndarray, weights: np.ndarray) -> Array:
-    """Make item `i` of `axis` the sum of the items at `indices[i]`, weighted by `weights[i]`."""
+    """Make element `i` of `axis` the sum of the elements at `indices[i]`, weighted by `weights[i]`."""
 
     def weighted(chosen: np.ndarray, factors: np.ndarray) -> Array:
         shape = (1,) * axis + factors.shape + (1,) * (data.ndim - axis - 1)
-        items = jnp.take(data, chosen.astype("int32"), axis, mode="clip")
-        return items * factors.astype(data.dtype).reshape(shape)
+        elements = jnp.take(data, chosen.astype("int32"), axis, mode="clip")
+        return elements * factors.astype(data.dtype).reshape(shape)
 
     if indices.shape[1] > _MOST_UNROLLED_TAPS:
         return weighted(indices, weights).sum(axis + 1)

@@ -153,9 +153,9 @@ def _require_offset(matrix: Array, offset: int) -> None:
     require(abs(offset) < size, f"offset {offset} lies outside a matrix of size {size}")
 
 
-def _matrices(items: Array, size: int, rows: np.ndarray, columns: np.ndarray) -> Array:
-    require_float(items)
-    return jnp.zeros((*items.shape[:-1], size, size), items.dtype).at[..., rows, columns].set(items)
+def _matrices(elements: Array, size: int, rows: np.ndarray, columns: np.ndarray) -> Array:
+    require_float(elements)
+    return jnp.zeros((*elements.shape[:-1], size, size), elements.dtype).at[..., rows, columns].set(elements)
 
 
 def _triangle_positions(size: int, offset: int, lower: bool) -> tuple[np.ndarray, np.ndarray]:
@@ -192,6 +192,6 @@ def linalg_extracttrian(A: Array, *, offset: int = 0, lower: bool = True) -> Arr
 def linalg_maketrian(A: Array, *, offset: int = 0, lower: bool = True) -> Array:
     """Unpack the last axis into triangular matrices, undoing `linalg_extracttrian`."""
     side = math.isqrt(2 * A.shape[-1])
-    require(side * (side + 1) == 2 * A.shape[-1], f"{A.shape[-1]} items do not fill a triangle")
+    require(side * (side + 1) == 2 * A.shape[-1], f"{A.shape[-1]} elements do not fill a triangle")
     size = side + abs(offset)
     return _matrices(A, size, *_triangle_positions(size, offset, lower))

@@ -226,9 +226,9 @@ def make_loss(
     valid_thresh: Scalar = 0.0,
     normalization: Normalization = "null",
 ) -> Array:
-    """Return `data` as a loss: the gradient of each item is `grad_scale`, whatever the cotangent.
+    """Return `data` as a loss: the gradient of each element is `grad_scale`, whatever the cotangent.
 
-    `normalization` divides that by the batch size (`batch`), or by the number of items above
+    `normalization` divides that by the batch size (`batch`), or by the number of elements above
     `valid_thresh` (`valid`).
     """
     gradient = jnp.ones_like(data, wide_float(data.dtype))
@@ -241,5 +241,5 @@ def make_loss(
 
 @operator("make_loss", "_sparse_make_loss", loss_head=True, outputs=("loss",), shapes=like_first)
 def plain_make_loss(data: Array) -> Array:
-    """Return `data` as a loss: the gradient of each item is 1, whatever the cotangent."""
+    """Return `data` as a loss: the gradient of each element is 1, whatever the cotangent."""
     return _emit(data, lax.stop_gradient(data), loss_scaled(jnp.ones_like(data)), False)

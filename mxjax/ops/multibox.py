@@ -63,7 +63,7 @@ def multi_box_prior(
 
 
 def _variances(variances: tuple[float, ...], like: Array) -> np.ndarray:
-    require(len(variances) == 4, f"variances must have 4 items, not {variances}")
+    require(len(variances) == 4, f"variances must have 4 elements, not {variances}")
     return np.array([variances], like.dtype)
 
 

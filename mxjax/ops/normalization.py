@@ -89,7 +89,7 @@ def group_norm(
 ) -> Array | tuple[Array, Array, Array]:
     """Standardise each group of channels in each sample of `data`, shaped (batch, channels, ...).
 
-    `gamma` and `beta` have one item for each group, not for each channel. `output_mean_var` adds
+    `gamma` and `beta` have one element for each group, not for each channel. `output_mean_var` adds
     two outputs that carry no gradient: the mean and `sqrt(var + eps)`, shaped (batch, num_groups).
     """
     x = _widened(data, least_rank=3)

@@ -27,7 +27,7 @@ def _finite_flag(*arrays: Array) -> Array:
 
 @operator("all_finite", shapes=_one_flag, dtypes=usual_dtypes(output="float32"), amp="widest")
 def all_finite(data: Array, *, init_output: bool = True) -> Array:
-    """Give `[1.0]` if every item is finite, and else `[0.0]`.
+    """Give `[1.0]` if every element is finite, and else `[0.0]`.
 
     `init_output=False` concerns the `out=` of `mx.nd`, which then changes only to take a 0.
     """
@@ -39,7 +39,7 @@ _of_several = family(inputs=_array_names, dtypes=usual_dtypes(output="float32"),
 
 @_of_several("multi_all_finite", shapes=_one_flag)
 def multi_all_finite(*data: Array, num_arrays: int = 1, init_output: bool = True) -> Array:
-    """Give `[1.0]` if every item of all `num_arrays` arrays is finite, and else `[0.0]`.
+    """Give `[1.0]` if every element of all `num_arrays` arrays is finite, and else `[0.0]`.
 
     `init_output=False` concerns the `out=` of `mx.nd`, which then changes only to take a 0.
     """

@@ -1,7 +1,7 @@
 """Sorting and selection. Ties keep their original order, and NaN counts as larger than any number.
 
 XLA sorts one integer array several times faster than floats, or than keys together with positions.
-So items become integer keys, and positions ride in the keys' low bits.
+So elements become integer keys, and positions ride in the keys' low bits.
 """
 
 import functools
@@ -45,7 +45,7 @@ def _from_keys(keys: Array, dtype: DType) -> Array:
 
 
 def _ranking_keys(data: Array, is_ascend: bool) -> Array:
-    """Integers that ascend in the wanted order, and are equal for equal items."""
+    """Integers that ascend in the wanted order, and are equal for equal elements."""
     keys = _keys(data)
     if is_float(data):
         keys = jnp.where(keys == -1, 0, keys)
@@ -154,14 +154,14 @@ def topk(
     is_ascend: bool = False,
     dtype: DType = "float32",
 ) -> Array | tuple[Array, Array]:
-    """Select the `k` largest items along `axis` (with `is_ascend` the smallest; all if `k` is below 1).
+    """Select the `k` largest elements along `axis` (with `is_ascend` the smallest; all if `k` is below 1).
 
     `ret_typ` chooses their positions in `dtype`, their values, both (values first), or a mask of
     zeros and ones in the shape of `data`.
     """
     rows = _as_rows(data, axis)
     length = rows.shape[-1]
-    require(k <= length, f"k is {k}, but there are only {length} items")
+    require(k <= length, f"k is {k}, but there are only {length} elements")
     order = _first(rows, k if k > 0 else length, is_ascend)
     if ret_typ == "mask":
         mask = jnp.put_along_axis(jnp.zeros_like(rows), order, jnp.ones((), data.dtype), -1, inplace=False)

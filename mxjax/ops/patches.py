@@ -48,7 +48,7 @@ def col2im(
     window = Window.of(kernel, stride, dilate, pad)
     require(
         len(output_size) == window.rank and min(output_size) > 0,
-        f"output_size {output_size} must have a positive length for each item of kernel {kernel}",
+        f"output_size {output_size} must have a positive length for each element of kernel {kernel}",
     )
     taps, positions = math.prod(kernel), math.prod(window.positions(output_size))
     require(

@@ -1,4 +1,4 @@
-"""Operators that put an array's items in another order."""
+"""Operators that put an array's elements in another order."""
 
 import jax.numpy as jnp
 
@@ -47,7 +47,7 @@ def swap_axis(data: Array, *, dim1: int = 0, dim2: int = 0) -> Array:
 
 @operator("reverse", "flip", shapes=like_first)
 def reverse(data: Array, *, axis: Shape) -> Array:
-    """Reverse the order of the items along each axis in `axis`."""
+    """Reverse the order of the elements along each axis in `axis`."""
     for i in axis:
         data = jnp.flip(data, normalize_axis(i, data.ndim))
     return data

@@ -50,7 +50,7 @@ def _pooling_shapes(inputs: Slots, outputs: Slots, settings: Settings) -> None:
 
 
 def window_sizes(size: Shape, window: Window, positions: Shape, with_pad: bool) -> Array | np.ndarray:
-    """The number of items in each window. What hangs over the padding's end never counts."""
+    """The number of elements in each window. What hangs over the padding's end never counts."""
     arrays = np if math.prod(positions) <= MAX_LENGTH else jnp  # shape inference must not allocate much
     counts = []
     for n, count, k, s, p in zip(size, positions, window.kernel, window.stride, window.pad):

@@ -46,7 +46,7 @@ def reduced_axes(axis: Shape | None, rank: int, exclude: bool = False) -> Shape:
     """The axes that a reduction removes. No `axis` means all of them, with or without `exclude`."""
     if not axis:
         return tuple(range(rank))
-    named = {normalize_axis(item, rank) for item in axis}
+    named = {normalize_axis(element, rank) for element in axis}
     require(len(named) == len(axis), f"axis {axis} names an axis twice")
     return tuple(i for i in range(rank) if (i in named) != exclude)
 
@@ -130,24 +130,24 @@ def _euclidean(x: Array, axes: Shape) -> Array:
     return jnp.sqrt(_sum(jnp.square(x * scale), axes)) / scale
 
 
-sum = reduction("sum sum_axis _sparse_sum", _sum, "Add up items.")
-mean = reduction("mean _sparse_mean", _mean, "Average items. The mean of integers truncates.")
-prod = reduction("prod", _product, "Multiply items together.")
-nansum = reduction("nansum", lambda x, axes: _sum(jnp.where(x != x, 0, x), axes), "Add up all items but NaN.")
+sum = reduction("sum sum_axis _sparse_sum", _sum, "Add up elements.")
+mean = reduction("mean _sparse_mean", _mean, "Average elements. The mean of integers truncates.")
+prod = reduction("prod", _product, "Multiply elements together.")
+nansum = reduction("nansum", lambda x, axes: _sum(jnp.where(x != x, 0, x), axes), "Sum all elements but NaN.")
 nanprod = reduction(
-    "nanprod", lambda x, axes: _product(jnp.where(x != x, 1, x), axes), "Multiply all items but NaN together."
+    "nanprod", lambda x, axes: _product(jnp.where(x != x, 1, x), axes), "Multiply all elements but NaN."
 )
-square_sum = reduction("_square_sum", lambda x, axes: _sum(x * x, axes), "Add up the squares of items.")
+square_sum = reduction("_square_sum", lambda x, axes: _sum(x * x, axes), "Add up the squares of elements.")
 max = reduction(
     "max max_axis",
     functools.partial(_extreme, jnp.max),
-    "Find the largest item. Each tied item gets the whole gradient.",
+    "Find the largest element. Each tied element gets the whole gradient.",
     amp="widest",
 )
 min = reduction(
     "min min_axis",
     functools.partial(_extreme, jnp.min),
-    "Find the smallest item. Each tied item gets the whole gradient.",
+    "Find the smallest element. Each tied element gets the whole gradient.",
     amp="widest",
 )
 sum_axis = sum
@@ -218,7 +218,7 @@ def _position(find: Callable[..., Array], data: Array, axis: int | None, keepdim
 
 @operator("argmax", shapes=_shapes, **_finds(np.argmax))
 def argmax(data: Array, *, axis: int | None = None, keepdims: bool = False) -> Array:
-    """Find the first position of the largest item along `axis`, or in the flattened array.
+    """Find the first position of the largest element along `axis`, or in the flattened array.
 
     The position has the dtype of `data`.
     """
@@ -227,7 +227,7 @@ def argmax(data: Array, *, axis: int | None = None, keepdims: bool = False) -> A
 
 @operator("argmin", shapes=_shapes, **_finds(np.argmin))
 def argmin(data: Array, *, axis: int | None = None, keepdims: bool = False) -> Array:
-    """Find the first position of the smallest item along `axis`, or in the flattened array.
+    """Find the first position of the smallest element along `axis`, or in the flattened array.
 
     The position has the dtype of `data`.
     """
@@ -265,7 +265,7 @@ def _histogram_dtypes(inputs: Slots, outputs: Slots, settings: Settings) -> None
 def histogram(
     data: Array, bins: Array | None = None, *, bin_cnt: int | None = None, range: tuple[float, ...] = ()
 ) -> tuple[Array, Array]:
-    """Count the items in each bin. Returns the int64 counts and the edges.
+    """Count the elements in each bin. Returns the int64 counts and the edges.
 
     The edges are the ascending vector `bins`, or else cut `range` into `bin_cnt` equal parts.
     A bin holds its lower edge, and the last one its upper edge too.
@@ -280,8 +280,8 @@ def histogram(
     else:
         require(not range, "range goes with bin_cnt, not with bins")
     require(bins.ndim == 1 and bins.size > 1, "bins must be a vector of two edges or more")
-    items, count = data.ravel(), bins.size - 1
-    index = jnp.minimum(jnp.searchsorted(bins, items, side="right"), count) - 1
-    inside = (items >= bins[0]) & (items <= bins[-1])
+    elements, count = data.ravel(), bins.size - 1
+    index = jnp.minimum(jnp.searchsorted(bins, elements, side="right"), count) - 1
+    inside = (elements >= bins[0]) & (elements <= bins[-1])
     counts = jnp.zeros(count, real_dtype("int64"))
     return counts.at[index].add(inside.astype(counts.dtype)), lax.stop_gradient(bins)

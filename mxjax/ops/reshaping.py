@@ -1,4 +1,4 @@
-"""Operators that give an array another shape, and leave its items in order."""
+"""Operators that give an array another shape, and leave its elements in order."""
 
 import math
 
@@ -73,7 +73,7 @@ def _reshaped(source: Shape, shape: Shape, reverse: bool, target_shape: Shape, k
     sizes = _size(source), _size(result)
     require(
         UNKNOWN in sizes or sizes[0] == sizes[1],
-        f"cannot put the {sizes[0]} items of shape {describe(source)} into shape {describe(result)}",
+        f"cannot put the {sizes[0]} elements of shape {describe(source)} into shape {describe(result)}",
     )
     return result
 

@@ -72,7 +72,7 @@ def _draw(distribution: Distribution, key: Key, shape: Shape, dtype: Any, *param
 def _draw_for_each(
     distribution: Distribution, key: Key, shape: Shape, dtype: Any, *parameters: Array
 ) -> Array:
-    """Samples of the shape `shape` for each item of the parameters."""
+    """Samples of the shape `shape` for each element of the parameters."""
     columns = (x.reshape(x.shape + (1,) * len(shape)) for x in parameters)
     return _draw(distribution, key, parameters[0].shape + shape, dtype, *columns)
 
@@ -142,7 +142,7 @@ def random_uniform_like(data: Array, *, low: Scalar = 0.0, high: Scalar = 1.0, k
 def sample_uniform(
     low: Array, high: Array, *, shape: Shape = (), dtype: DType | None = None, key: Key
 ) -> Array:
-    """Draw as `random_uniform` does, for each item of `low` and `high`."""
+    """Draw as `random_uniform` does, for each element of `low` and `high`."""
     return _draw_for_each(_uniform, key, shape, dtype, low, high)
 
 
@@ -164,7 +164,7 @@ def random_normal_like(data: Array, *, loc: Scalar = 0.0, scale: Scalar = 1.0, k
 def sample_normal(
     mu: Array, sigma: Array, *, shape: Shape = (), dtype: DType | None = None, key: Key
 ) -> Array:
-    """Draw as `random_normal` does, for each item of `mu` and `sigma`."""
+    """Draw as `random_normal` does, for each element of `mu` and `sigma`."""
     return _draw_for_each(_normal, key, shape, dtype, mu, sigma)
 
 
@@ -186,7 +186,7 @@ def random_gamma_like(data: Array, *, alpha: Scalar = 1.0, beta: Scalar = 1.0, k
 def sample_gamma(
     alpha: Array, beta: Array, *, shape: Shape = (), dtype: DType | None = None, key: Key
 ) -> Array:
-    """Draw as `random_gamma` does, for each item of `alpha` and `beta`."""
+    """Draw as `random_gamma` does, for each element of `alpha` and `beta`."""
     return _draw_for_each(_gamma, key, shape, dtype, alpha, beta)
 
 
@@ -206,7 +206,7 @@ def random_exponential_like(data: Array, *, lam: Scalar = 1.0, key: Key) -> Arra
 
 @_from_arrays("_sample_exponential")
 def sample_exponential(lam: Array, *, shape: Shape = (), dtype: DType | None = None, key: Key) -> Array:
-    """Draw as `random_exponential` does, for each item of `lam`."""
+    """Draw as `random_exponential` does, for each element of `lam`."""
     return _draw_for_each(_exponential, key, shape, dtype, lam)
 
 
@@ -224,7 +224,7 @@ def random_poisson_like(data: Array, *, lam: Scalar = 1.0, key: Key) -> Array:
 
 @_from_arrays("_sample_poisson")
 def sample_poisson(lam: Array, *, shape: Shape = (), dtype: DType | None = None, key: Key) -> Array:
-    """Draw as `random_poisson` does, for each item of `lam`."""
+    """Draw as `random_poisson` does, for each element of `lam`."""
     return _draw_for_each(_poisson, key, shape, dtype, lam)
 
 
@@ -246,7 +246,7 @@ def random_negative_binomial_like(data: Array, *, k: Scalar = 1, p: Scalar = 1.0
 def sample_negative_binomial(
     k: Array, p: Array, *, shape: Shape = (), dtype: DType | None = None, key: Key
 ) -> Array:
-    """Draw as `random_negative_binomial` does, for each item of `k` and `p`."""
+    """Draw as `random_negative_binomial` does, for each element of `k` and `p`."""
     return _draw_for_each(_negative_binomial, key, shape, dtype, k, p)
 
 
@@ -270,7 +270,7 @@ def random_generalized_negative_binomial_like(
 def sample_generalized_negative_binomial(
     mu: Array, alpha: Array, *, shape: Shape = (), dtype: DType | None = None, key: Key
 ) -> Array:
-    """Draw as `random_generalized_negative_binomial` does, for each item of `mu` and `alpha`."""
+    """Draw as `random_generalized_negative_binomial` does, for each element of `mu` and `alpha`."""
     return _draw_for_each(_generalized_negative_binomial, key, shape, dtype, mu, alpha)
 
 

@@ -34,7 +34,7 @@ def one_hot(
 
 def _require_one_for_each_row(matrix: Array, *vectors: Array) -> None:
     fits = matrix.ndim == 2 and all(vector.shape == matrix.shape[:1] for vector in vectors)
-    require(fits, "needs a matrix, and vectors that have one item for each of its rows")
+    require(fits, "needs a matrix, and vectors that have one element for each of its rows")
 
 
 @operator("_onehot_encode", exact_inputs=("lhs",))

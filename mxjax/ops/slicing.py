@@ -18,7 +18,7 @@ Bounds = tuple[int | None, ...]
 
 def region(rank: int, begin: Bounds, end: Bounds, step: Bounds) -> tuple[builtins.slice, ...]:
     """One Python slice for each axis."""
-    require(len(begin) <= rank, f"begin has more items than the input's {rank} dimensions")
+    require(len(begin) <= rank, f"begin has more elements than the input's {rank} dimensions")
     require(len(end) == len(begin), "begin and end must be equally long")
     require(len(step) in (0, len(begin)), "step must be empty, or as long as begin")
     require(0 not in step, "a step cannot be 0")

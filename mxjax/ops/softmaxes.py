@@ -66,7 +66,7 @@ def softmax(
     """Compute `exp(x) / sum(exp(x))` along `axis`, for `x = data / temperature`.
 
     With `use_length`, `length` holds integers, in the shape of `data` less `axis`. Only that many
-    leading items take part, and the rest of the output is zero. `dtype` is the output's.
+    leading elements take part, and the rest of the output is zero. `dtype` is the output's.
     """
     logits = _logits(data, axis, temperature, dtype)
     within = None

@@ -1,4 +1,4 @@
-"""Functions of one array, item by item. The result always has the input's dtype."""
+"""Functions of one array, element by element. The result always has the input's dtype."""
 
 import math
 from collections.abc import Callable
@@ -95,7 +95,7 @@ magnitude = with_slope(jnp.abs, _sign)
 
 negative = exact("negative _sparse_negative", jnp.negative, "Compute `-data`.")
 abs = exact("abs _sparse_abs", magnitude, "Compute the absolute value. The gradient at 0 is 0.")
-sign = exact("sign _sparse_sign", _sign, "Give -1, 0 or 1 by the sign of each item. NaN gives 0.")
+sign = exact("sign _sparse_sign", _sign, "Give -1, 0 or 1 by the sign of each element. NaN gives 0.")
 square = exact("square _sparse_square", lambda x: x * x, "Compute `data * data`.", amp="float32")
 logical_not = exact(
     "logical_not", lambda x: x == 0, "Give 1 where `data` is 0, and 0 elsewhere.", compares=True

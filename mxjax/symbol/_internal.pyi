@@ -74,7 +74,7 @@ _greater = _Greater
 _greater_equal = _Greater_Equal
 _greater_equal_scalar = _GreaterEqualScalar
 _greater_scalar = _GreaterScalar
-def _histogram(data: _In = ..., bins: _In = ..., bin_cnt: int | None = ..., range: _Any = ..., name: _Any = ..., attr: _Any = ..., out: _Any = ..., **kwargs: _Any) -> _Array: 'Count the items in each bin. Returns the int64 counts and the edges.'
+def _histogram(data: _In = ..., bins: _In = ..., bin_cnt: int | None = ..., range: _Any = ..., name: _Any = ..., attr: _Any = ..., out: _Any = ..., **kwargs: _Any) -> _Array: 'Count the elements in each bin. Returns the int64 counts and the edges.'
 _hypot = _Hypot
 _hypot_scalar = _HypotScalar
 def _identity_with_attr_like_rhs(lhs: _In = ..., rhs: _In = ..., name: _Any = ..., attr: _Any = ..., out: _Any = ..., **kwargs: _Any) -> _Array: 'Return `lhs`. In a graph, this ties its shape and dtype to those of `rhs`.'
@@ -142,25 +142,25 @@ _rminus_scalar = _RMinusScalar
 _rmod_scalar = _RModScalar
 def _rnn_param_concat(*data: _In, dim: int = ..., **kwargs: _Any) -> _Array: 'Join flattened weights and biases into the parameter vector of `RNN`.'
 _rpower_scalar = _RPowerScalar
-def _sample_exponential(lam: _In = ..., shape: _Ints = ..., dtype: _Any = ..., name: _Any = ..., attr: _Any = ..., out: _Any = ..., **kwargs: _Any) -> _Array: 'Draw as `random_exponential` does, for each item of `lam`.'
-def _sample_gamma(alpha: _In = ..., beta: _In = ..., shape: _Ints = ..., dtype: _Any = ..., name: _Any = ..., attr: _Any = ..., out: _Any = ..., **kwargs: _Any) -> _Array: 'Draw as `random_gamma` does, for each item of `alpha` and `beta`.'
-def _sample_generalized_negative_binomial(mu: _In = ..., alpha: _In = ..., shape: _Ints = ..., dtype: _Any = ..., name: _Any = ..., attr: _Any = ..., out: _Any = ..., **kwargs: _Any) -> _Array: 'Draw as `random_generalized_negative_binomial` does, for each item of `mu` and `alpha`.'
+def _sample_exponential(lam: _In = ..., shape: _Ints = ..., dtype: _Any = ..., name: _Any = ..., attr: _Any = ..., out: _Any = ..., **kwargs: _Any) -> _Array: 'Draw as `random_exponential` does, for each element of `lam`.'
+def _sample_gamma(alpha: _In = ..., beta: _In = ..., shape: _Ints = ..., dtype: _Any = ..., name: _Any = ..., attr: _Any = ..., out: _Any = ..., **kwargs: _Any) -> _Array: 'Draw as `random_gamma` does, for each element of `alpha` and `beta`.'
+def _sample_generalized_negative_binomial(mu: _In = ..., alpha: _In = ..., shape: _Ints = ..., dtype: _Any = ..., name: _Any = ..., attr: _Any = ..., out: _Any = ..., **kwargs: _Any) -> _Array: 'Draw as `random_generalized_negative_binomial` does, for each element of `mu` and `alpha`.'
 def _sample_multinomial(data: _In = ..., shape: _Ints = ..., get_prob: bool = ..., dtype: _Any = ..., name: _Any = ..., attr: _Any = ..., out: _Any = ..., **kwargs: _Any) -> _Array: 'Draw classes, in the shape `shape`, from each distribution along the last axis of `data`.'
-def _sample_negative_binomial(k: _In = ..., p: _In = ..., shape: _Ints = ..., dtype: _Any = ..., name: _Any = ..., attr: _Any = ..., out: _Any = ..., **kwargs: _Any) -> _Array: 'Draw as `random_negative_binomial` does, for each item of `k` and `p`.'
-def _sample_normal(mu: _In = ..., sigma: _In = ..., shape: _Ints = ..., dtype: _Any = ..., name: _Any = ..., attr: _Any = ..., out: _Any = ..., **kwargs: _Any) -> _Array: 'Draw as `random_normal` does, for each item of `mu` and `sigma`.'
-def _sample_poisson(lam: _In = ..., shape: _Ints = ..., dtype: _Any = ..., name: _Any = ..., attr: _Any = ..., out: _Any = ..., **kwargs: _Any) -> _Array: 'Draw as `random_poisson` does, for each item of `lam`.'
-def _sample_uniform(low: _In = ..., high: _In = ..., shape: _Ints = ..., dtype: _Any = ..., name: _Any = ..., attr: _Any = ..., out: _Any = ..., **kwargs: _Any) -> _Array: 'Draw as `random_uniform` does, for each item of `low` and `high`.'
+def _sample_negative_binomial(k: _In = ..., p: _In = ..., shape: _Ints = ..., dtype: _Any = ..., name: _Any = ..., attr: _Any = ..., out: _Any = ..., **kwargs: _Any) -> _Array: 'Draw as `random_negative_binomial` does, for each element of `k` and `p`.'
+def _sample_normal(mu: _In = ..., sigma: _In = ..., shape: _Ints = ..., dtype: _Any = ..., name: _Any = ..., attr: _Any = ..., out: _Any = ..., **kwargs: _Any) -> _Array: 'Draw as `random_normal` does, for each element of `mu` and `sigma`.'
+def _sample_poisson(lam: _In = ..., shape: _Ints = ..., dtype: _Any = ..., name: _Any = ..., attr: _Any = ..., out: _Any = ..., **kwargs: _Any) -> _Array: 'Draw as `random_poisson` does, for each element of `lam`.'
+def _sample_uniform(low: _In = ..., high: _In = ..., shape: _Ints = ..., dtype: _Any = ..., name: _Any = ..., attr: _Any = ..., out: _Any = ..., **kwargs: _Any) -> _Array: 'Draw as `random_uniform` does, for each element of `low` and `high`.'
 def _sample_unique_zipfian(range_max: int = ..., shape: _Ints = ..., name: _Any = ..., attr: _Any = ..., out: _Any = ..., **kwargs: _Any) -> _Array: 'Draw rows of distinct classes below `range_max`, and count the draws that each row took.'
-def _scatter_elemwise_div(lhs: _In = ..., rhs: _In = ..., name: _Any = ..., attr: _Any = ..., out: _Any = ..., **kwargs: _Any) -> _Array: 'Compute `lhs / rhs` at the stored items for two arrays of one shape.'
-def _scatter_minus_scalar(data: _In = ..., scalar: _Number = ..., is_int: bool = ..., name: _Any = ..., attr: _Any = ..., out: _Any = ..., **kwargs: _Any) -> _Array: 'Compute `data - scalar` at the stored items.'
-def _scatter_plus_scalar(data: _In = ..., scalar: _Number = ..., is_int: bool = ..., name: _Any = ..., attr: _Any = ..., out: _Any = ..., **kwargs: _Any) -> _Array: 'Compute `data + scalar` at the stored items.'
+def _scatter_elemwise_div(lhs: _In = ..., rhs: _In = ..., name: _Any = ..., attr: _Any = ..., out: _Any = ..., **kwargs: _Any) -> _Array: 'Compute `lhs / rhs` at the stored elements for two arrays of one shape.'
+def _scatter_minus_scalar(data: _In = ..., scalar: _Number = ..., is_int: bool = ..., name: _Any = ..., attr: _Any = ..., out: _Any = ..., **kwargs: _Any) -> _Array: 'Compute `data - scalar` at the stored elements.'
+def _scatter_plus_scalar(data: _In = ..., scalar: _Number = ..., is_int: bool = ..., name: _Any = ..., attr: _Any = ..., out: _Any = ..., **kwargs: _Any) -> _Array: 'Compute `data + scalar` at the stored elements.'
 def _scatter_set_nd(lhs: _In = ..., rhs: _In = ..., indices: _In = ..., shape: _Ints = ..., name: _Any = ..., attr: _Any = ..., out: _Any = ..., **kwargs: _Any) -> _Array: 'Write `rhs` into `lhs`, which has the shape `shape`, as `scatter_nd` writes into zeros.'
 def _set_value(src: _Number = ..., name: _Any = ..., attr: _Any = ..., out: _Any = ..., **kwargs: _Any) -> _Array: 'Make the float32 array `[src]`, with which `mx.nd` fills its `out=`.'
 def _shuffle(data: _In = ..., name: _Any = ..., attr: _Any = ..., out: _Any = ..., **kwargs: _Any) -> _Array: 'Put the slices along the first axis in a random order.'
 _slice_assign = _crop_assign
 _slice_assign_scalar = _crop_assign_scalar
 def _split_v2(data: _In = ..., indices: _Ints = ..., axis: int = ..., squeeze_axis: bool = ..., sections: int = ..., name: _Any = ..., attr: _Any = ..., out: _Any = ..., **kwargs: _Any) -> _Array: 'Split `data` along `axis` into `sections` pieces, or else into pieces that start at `indices`.'
-def _square_sum(data: _In = ..., axis: _Ints = ..., keepdims: bool = ..., exclude: bool = ..., name: _Any = ..., attr: _Any = ..., out: _Any = ..., **kwargs: _Any) -> _Array: 'Add up the squares of items.'
+def _square_sum(data: _In = ..., axis: _Ints = ..., keepdims: bool = ..., exclude: bool = ..., name: _Any = ..., attr: _Any = ..., out: _Any = ..., **kwargs: _Any) -> _Array: 'Add up the squares of elements.'
 _sub = _Minus
 def _unravel_index(data: _In = ..., shape: _Ints = ..., name: _Any = ..., attr: _Any = ..., out: _Any = ..., **kwargs: _Any) -> _Array: 'Turn flat indices into indices into an array of shape `shape`, along a new first axis.'
 def _while_loop(*data: _In, subgraphs: _Any = ..., num_outputs: int = ..., num_out_data: int = ..., max_iterations: int = ..., cond_input_locs: _Ints = ..., func_input_locs: _Ints = ..., func_var_locs: _Ints = ..., **kwargs: _Any) -> _Array: 'Run the second subgraph while the first holds, at most `max_iterations` times.'

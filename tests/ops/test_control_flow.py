@@ -37,5 +37,5 @@ def test_cond_takes_no_gradient_from_the_other_branch():
 
 
 def test_cond_refuses_several_conditions():
-    with pytest.raises(MXNetError, match=r"one item.*\(2,\)"):
+    with pytest.raises(MXNetError, match=r"one element.*\(2,\)"):
         ops.cond(jnp.ones(2), lambda: 1, lambda: 0)

@@ -58,5 +58,5 @@ def test_positions_that_the_dtype_cannot_hold_raise():
 
 
 def test_topk_of_more_items_than_there_are_raises():
-    with pytest.raises(MXNetError, match="only 2 items"):
+    with pytest.raises(MXNetError, match="only 2 elements"):
         ops.topk(np.zeros(2, "float32"), k=3)

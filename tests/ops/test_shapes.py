@@ -73,8 +73,8 @@ def test_pad_keeps_an_integer_dtype():
 @pytest.mark.parametrize(
     ("name", "inputs", "attributes", "cause"),
     [
-        ("Reshape", [CUBE], dict(shape=(2, 3)), r"24 items of shape \(2, 3, 4\) into shape \(2, 3\)"),
-        ("Reshape", [CUBE], dict(shape=(5, -1)), "cannot put the 24 items"),
+        ("Reshape", [CUBE], dict(shape=(2, 3)), r"24 elements of shape \(2, 3, 4\) into shape \(2, 3\)"),
+        ("Reshape", [CUBE], dict(shape=(5, -1)), "cannot put the 24 elements"),
         ("Reshape", [CUBE], dict(shape=(-1, -1)), "only one length can be -1"),
         ("Reshape", [CUBE], dict(shape=(0, 0, 0, 0)), "more axes than the input's 3"),
         ("Reshape", [CUBE], dict(shape=(0, -4, 2, -1, 0)), "cannot split a length of 3"),

@@ -98,7 +98,7 @@ class Operator:
     shapes: Rule | None = None
     dtypes: Rule = field(default_factory=rules.usual_dtypes)
     elementwise: bool = False
-    """Each output item depends only on the input items at its position, after broadcasting."""
+    """Each output element depends only on the input elements at its position, after broadcasting."""
     loss_head: bool = False
     """The gradient ignores the cotangent. Without its `label`, it is the plain forward function."""
     context: bool = False
