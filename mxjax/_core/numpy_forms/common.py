@@ -90,8 +90,7 @@ def number(scalar: float, dtype: Any) -> Any:
     dtype = np.dtype(dtype)
     if dtype.kind == "f" or (dtype.kind != "b" and 0 <= scalar < 128 and scalar % 1 == 0):
         return dtype.type(scalar)
-    is_narrow = isinstance(scalar, float) and dtype.itemsize < 8
-    return convert(np.array(scalar, np.float32 if is_narrow else None), dtype)
+    return convert(np.array(scalar), dtype)
 
 
 def as_index(array: Array) -> Array:
