@@ -200,7 +200,7 @@ class SizeScope(jax.export.SymbolicScope):
 @functools.cache
 def _defer_to_scopes() -> None:
     """Let a `SizeScope` answer for its sizes. JAX has no hook for that. Other scopes' sizes act as before."""
-    size_class = type(jax.export.symbolic_shape("n")[0])
+    size_class: Any = type(jax.export.symbolic_shape("n")[0])
 
     def defer(name: str, answer: Any) -> None:
         original = getattr(size_class, name, lambda size: True)
@@ -229,7 +229,7 @@ def _defer_to_scopes() -> None:
     for name in ("min", "rmin"):
         defer(name, lambda size, other: size if size <= other else other)
     for name in ("add", "sub", "mul", "floordiv", "mod", "pow", "truediv"):
-        kinds = (*_REALS, size_class) if name == "truediv" else (float, np.floating)
+        kinds: Any = (*_REALS, size_class) if name == "truediv" else (float, np.floating)
         kinds += (np.ndarray,)
         defer(f"__{name}__", functools.partial(refuse, kinds))
         defer(f"__r{name}__", functools.partial(refuse, kinds))

@@ -39,22 +39,19 @@ class Sizes(jax_compat.SizeScope):
         super().__init__()
         self._guards: dict[str, None] = {}
         self._values: dict[str, Any] = {}
-        self._example: dict[str, int] = {}
+        self.variables: dict[str, int] = {}
+        """The variables' names, and their values in the example."""
         self.lengths: list[Any] = []
-        variables: dict[int, Any] = {}
+        symbols: dict[int, Any] = {}
         for axis, length in enumerate(example):
             name, size = f"n{axis}", length
             if axis in varying and length > 1:
-                if length not in variables:
-                    (variables[length],) = jax.export.symbolic_shape(name, scope=self)
-                    self._example[name] = length
-                size = variables[length]
-            self._guards[f"{name} > 1" if name in self._example else f"{name} == {size}"] = None
+                if length not in symbols:
+                    (symbols[length],) = jax.export.symbolic_shape(name, scope=self)
+                    self.variables[name] = length
+                size = symbols[length]
+            self._guards[f"{name} > 1" if name in self.variables else f"{name} == {size}"] = None
             self.lengths.append(size)
-
-    @property
-    def variables(self) -> list[str]:
-        return list(self._example)
 
     def compare(self, left: Any, relation: str, right: Any) -> bool:
         if left is right:
@@ -67,13 +64,13 @@ class Sizes(jax_compat.SizeScope):
 
     def _value(self, text: str) -> Any:
         if text not in self._values:
-            self._values[text] = eval(text, dict(FUNCTIONS), self._example)
+            self._values[text] = eval(text, dict(FUNCTIONS), self.variables)
         return self._values[text]
 
     def matcher(self) -> Callable[..., tuple[int, ...] | None]:
         """A function from all the lengths to the variables' values, or to None if a guard fails."""
         lengths = ", ".join(f"n{axis}" for axis in range(len(self.lengths)))
-        values = "".join(f"{name}, " for name in self._example)
+        values = "".join(f"{name}, " for name in self.variables)
         return eval(
             f"lambda {lengths}: ({values}) if {' and '.join(self._guards)} else None", dict(FUNCTIONS)
         )

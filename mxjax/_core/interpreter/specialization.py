@@ -93,14 +93,13 @@ class Interpreter:
             with sizes:
                 program = self._trace(tree, leaves, sizes)
         except Exception:  # any code may balk at a symbolic size; a fault of the call itself recurs below
-            program = None
-        if program is None:
-            run = self._trace(tree, leaves).runner()
-            family.needs_concrete_sizes = True
-            return run
-        match = sizes.matcher()
-        family.programs = [(match, program), *family.programs[: MAX_PROGRAMS - 1]]
-        return program.runner(*match(*lengths))
+            pass
+        else:
+            family.programs = [(sizes.matcher(), program), *family.programs[: MAX_PROGRAMS - 1]]
+            return program.runner(*sizes.variables.values())
+        run = self._trace(tree, leaves).runner()
+        family.needs_concrete_sizes = True
+        return run
 
     def _trace(self, tree: PyTreeDef, leaves: Sequence[Any], sizes: Sizes | None = None) -> _Program:
         structures = []
@@ -129,7 +128,7 @@ class Interpreter:
             for position, (x, aval) in enumerate(zip(leaves, jaxpr.in_avals))
             if type(x) is not np.ndarray or x.dtype != aval.dtype
         ]
-        return _Program(print_jaxpr(jaxpr, sizes.variables if sizes else ()), casts, structures[0])
+        return _Program(print_jaxpr(jaxpr, list(sizes.variables) if sizes else ()), casts, structures[0])
 
 
 def _holds_sizes(tree: PyTreeDef) -> bool:

@@ -80,6 +80,7 @@ def _complex(real: Any, imaginary: Any) -> Any:
     return result
 
 
+_function: Any
 for _name, _function in {
     **{"add": np.add, "add_any": np.add, "sub": np.subtract, "mul": np.multiply, "neg": np.negative},
     **{"abs": np.absolute, "square": np.square, "eq": np.equal, "ne": np.not_equal},

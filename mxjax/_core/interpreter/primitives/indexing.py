@@ -1,6 +1,5 @@
 """Primitives that read or write at computed positions. Those out of range are clamped or dropped."""
 
-import math
 from collections.abc import Sequence
 from typing import Any
 
@@ -100,9 +99,12 @@ def _gather(
     return gather
 
 
-def _scatter(
-    combine: np.ufunc | None, numbers: Any, mode: Any, x: Any, indices: Any, updates: Any, out: Any = None
-) -> Any:
+def _offsets(coordinates: Sequence[Any], steps: Sequence[int]) -> Any:
+    return np.ravel(sum(coordinate * step for coordinate, step in zip(coordinates, steps)))
+
+
+def _scatter(combine: np.ufunc | None, numbers: Any, mode: Any, operands: Sequence[Any], out: Any) -> Any:
+    x, indices, updates = operands
     out = np.array(x, order="C") if out is None else out
     if not (updates.size and x.size):
         return out
@@ -123,11 +125,10 @@ def _scatter(
         view[tuple(key)] = updates
     elif out.flags.c_contiguous:  # `at` is many times quicker with one axis
         steps = [stride // out.itemsize for stride in view.strides]
-        positions = sum(part * step for part, step in zip(key, steps)).ravel()
+        positions = _offsets(key, steps)
         if window := view.shape[len(key) :]:
-            grid = np.indices(window, sparse=True)
-            positions = positions[:, None] + sum(i * step for i, step in zip(grid, steps[len(key) :])).ravel()
-        combine.at(out.reshape(math.prod(x.shape)), positions.ravel(), updates.ravel())
+            positions = positions[:, None] + _offsets(np.indices(window, sparse=True), steps[len(key) :])
+        combine.at(out.reshape(-1), positions.ravel(), updates.ravel())
     else:
         combine.at(view, tuple(key), updates)
     return out
@@ -136,12 +137,12 @@ def _scatter(
 def _register_scatter(name: str, combine: np.ufunc) -> None:
     @kernel(name, updates=True, widens=True)
     def run(*operands: Any, dimension_numbers: Any, mode: Any, out: Any = None) -> Any:
-        return _scatter(combine, dimension_numbers, mode, *operands, out=out)
+        return _scatter(combine, dimension_numbers, mode, operands, out)
 
 
 @kernel("scatter", updates=True)
 def _overwrite(*operands: Any, dimension_numbers: Any, mode: Any, out: Any = None) -> Any:
-    return _scatter(None, dimension_numbers, mode, *operands, out=out)
+    return _scatter(None, dimension_numbers, mode, operands, out)
 
 
 _register_scatter("scatter-add", np.add)
