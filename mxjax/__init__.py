@@ -67,6 +67,7 @@ if TYPE_CHECKING:
     from mxjax import random as rnd
     from mxjax import symbol as sym
     from mxjax import visualization as viz
+    from mxjax._core.runtime.backends import execution
     from mxjax.attribute import AttrScope
     from mxjax.compatibility import install_as_mxnet
     from mxjax.compilation_cache import enable_compilation_cache
@@ -89,6 +90,7 @@ sys.modules["mxjax.errors"] = errors  # its name in 0.1.0
 # Public name -> "module" or "module:attribute", relative to this package.
 _PUBLIC = {
     "enable_compilation_cache": "compilation_cache:enable_compilation_cache",
+    "execution": "_core.runtime.backends:execution",
     "load": "loader:load",
     "Model": "loader:Model",
     "initialize": "loader:initialize",
@@ -167,6 +169,7 @@ _PUBLIC = {
 __all__ = [
     "MXNetError",
     "enable_compilation_cache",
+    "execution",
     "load",
     "Model",
     "initialize",

@@ -1,7 +1,7 @@
 """Gradients of `nd` code, from a tape that is recorded as the code runs. Each thread has its own modes."""
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from mxjax._core.eager import backward as _backward
 from mxjax._core.eager import tape
@@ -10,9 +10,7 @@ from mxjax._core.eager.tape_graph import recorded_graph
 from mxjax._core.errors import require
 from mxjax.base import BadTypeError, _as_list
 from mxjax.ndarray.ndarray import NDArray
-
-if TYPE_CHECKING:
-    from mxjax.symbol import Symbol
+from mxjax.symbol import Symbol
 
 __all__ = [
     "record",
@@ -115,13 +113,11 @@ def grad(
     return _backward.gradients(heads, variables, head_grads, retain, create_graph, train_mode)
 
 
-def get_symbol(x: NDArray) -> "Symbol":
+def get_symbol(x: NDArray) -> Symbol:
     """The recorded computation of `x`, as a symbol.
 
     Arrays with a gradient become the variables `var0`, `var1`, ..., and other inputs `null0`, ....
     """
-    from mxjax.symbol import Symbol  # which imports this module
-
     return Symbol(recorded_graph(x))
 
 

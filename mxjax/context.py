@@ -48,6 +48,10 @@ class Context(metaclass=_HasDefault):
         return self.devtype2str[self.device_typeid]
 
     @property
+    def _is_cpu(self) -> bool:
+        return self.device_typeid != 2
+
+    @property
     def jax_device(self) -> Any:
         """The `jax.Device` that holds this context's arrays. Raises for a GPU that is not there."""
         return _device(self.device_typeid == 2, self.device_id)

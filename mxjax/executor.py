@@ -1,4 +1,4 @@
-"""A symbol bound to arrays, which runs as one compiled program."""
+"""A symbol bound to arrays."""
 
 import math
 from collections import Counter
@@ -10,25 +10,23 @@ from typing import TYPE_CHECKING, Any
 import jax
 import numpy as np
 
-from mxjax import autograd
 from mxjax import ndarray as nd
-from mxjax._core.arrays import Array, is_float
+from mxjax._core.eager import execution, tape
+from mxjax._core.eager.cells import apart
 from mxjax._core.eager.handle import wrap
-from mxjax._core.eager.placement import place
-from mxjax._core.eager.seeds import next_key
-from mxjax._core.eager.sparse_calls import stored_as
+from mxjax._core.eager.lifetime import Lifetime
+from mxjax._core.eager.placement import moved, stored_as, zeros_stored_as
+from mxjax._core.eager.seeds import next_key_data
 from mxjax._core.errors import MXNetError, listed, require
 from mxjax._core.graph.inference import infer
-from mxjax._core.graph.nodes import Entry, Graph, Node
+from mxjax._core.graph.nodes import Entry, Node
 from mxjax._core.graph.storage import infer_storage
 from mxjax._core.operator.rules import is_complete
-from mxjax._core.runtime.program import Result
+from mxjax._core.runtime.operators import passes_gradient
 from mxjax._core.scopes import numpy_shapes
-from mxjax._core.sparse.arrays import Sparse, dense_of
+from mxjax._core.sparse.arrays import Sparse
 from mxjax.context import Context
 from mxjax.ndarray import NDArray
-from mxjax.operator import Lifetime
-from mxjax.ops.user_defined import definition
 
 if TYPE_CHECKING:
     from mxjax.symbol import Symbol
@@ -41,9 +39,9 @@ class _Pass:
     """What `backward` needs of the latest `forward`."""
 
     training: bool
-    key: Array | None
-    result: Result
-    pullback: Callable[[Sequence[Any]], list[Any]] | None
+    key: Any
+    outputs: Sequence[Any]
+    forward: tape.Forward | None
 
 
 class Executor:
@@ -80,7 +78,8 @@ class Executor:
                     grad = grad.detach().reshape(arrays[node].shape)
                 _require_like(grad, arrays[node], f"the gradient array of {node.name}")
                 self._gradients[i] = grad, request
-        types = infer(
+        self._needed = tuple(i in self._gradients for i in range(len(graph.variables)))
+        self._types = types = infer(
             graph, {n: x.shape for n, x in arrays.items()}, {n: _dtype(x) for n, x in arrays.items()}
         )
         stypes = infer_storage(graph, types, {node: x.stype for node, x in arrays.items()}).stypes
@@ -99,10 +98,11 @@ class Executor:
         self._monitor_all = False
         self._latest: _Pass | None = None
         self._heads_not_needed: set[int] = set()
-        custom_states = [arrays[node] for node, writer in graph.auxiliary.items() if writer.op == "Custom"]
+        custom_states = [arrays[node] for node, writer in graph.auxiliary.items() if writer.operator.vjp]
+        self._has_sparse_input = any(
+            x._is_sparse for x in (*self._inputs, *(x for x, _ in self._gradients.values()))
+        )
         self._lifetime = Lifetime(ctx, custom_states)
-        # Otherwise JAX leaves the results on the inputs' device, which is the right one.
-        self._must_place = bool(group2ctx or not arrays or graph.has_host_step)
 
     @cached_property
     def arg_dict(self) -> dict[str, NDArray]:
@@ -138,17 +138,14 @@ class Executor:
                     f"argument {name} has shape {self.arg_dict[name].shape}, but got {value.shape}"
                 )
             self.arg_dict[name][:] = value
-        key = next_key(self._ctx) if self._graph.takes_key else None
         self._latest = None  # frees the last pass's intermediate values first
         # A host step may have effects, so `backward` must not have to run it again.
         differentiate = bool(self._gradients and (is_train or self._graph.has_host_step))
-        self._latest = self._run(bool(is_train), key, differentiate)
-        result = self._latest.result
+        self._latest = latest = self._run(bool(is_train), differentiate)
         if self._monitor:
-            self._report(self._monitor, result)
-        for array, value in zip(self._outputs, result.outputs):
+            self._report(self._monitor, latest.outputs)
+        for array, value in zip(self._outputs, latest.outputs):
             self._write(array, value)
-        self._write_state(result, in_backward=False)
         return self.outputs
 
     def backward(self, out_grads: Any = None, is_train: bool = True) -> None:
@@ -167,79 +164,80 @@ class Executor:
                 raise TypeError(f"a head gradient must be an NDArray, not {type(head).__name__}")
         if not self._gradients:
             return
-        if self._latest is None:
-            self._latest = self._run(
-                bool(is_train), next_key(self._ctx) if self._graph.takes_key else None, True
-            )
-        elif self._latest.pullback is None:
-            self._latest = self._run(self._latest.training, self._latest.key, True)
         latest = self._latest
-        for (array, request), value in zip(self._gradients.values(), self._pull_back(latest, heads)):
+        if latest is None:
+            latest = self._run(bool(is_train), True)
+        elif latest.forward is None:
+            latest = self._run(latest.training, True, latest.key)
+        self._latest, forward = latest, latest.forward
+        assert forward
+        gradients = forward.gradients(self._cotangents(heads, latest.outputs), self._needed)
+        for i, (array, request) in self._gradients.items():
+            if (value := gradients[i]) is None:
+                value = zeros_stored_as(array.stype, array.shape, array._storage.dtype, self._ctx)
             if request == "add":
-                with autograd.pause():
+                with tape.Scope(False, False):
                     stype = array.stype if isinstance(value, Sparse) else "default"
                     array += wrap(stored_as(value, stype, array.context), array.context)
             else:
-                self._write(array, value)
-        if is_train and self._write_state(latest.result, in_backward=True) and not self._graph.has_host_step:
-            latest.pullback = None  # as in MXNet, another `backward` moves the statistics again
+                self._write(array, apart(value))
+        if is_train:
+            forward.move_statistics()
+        if self._has_sparse_input and not self._graph.has_host_step:
+            latest.forward = None  # it holds the old weights, so an update could not write just a few rows
 
-    def _run(self, training: bool, key: Array | None, differentiate: bool) -> _Pass:
+    def _run(self, training: bool, differentiate: bool, key: Any = None) -> _Pass:
+        executable, needed = self._program.in_mode(training), self._needed if differentiate else None
+        key = next_key_data(self._ctx) if key is None and executable.draws else key
         with self._lifetime.running(), numpy_shapes(self._numpy_shapes):
-            values = [self._read(array) for array in self._inputs]
-            if not differentiate:
-                return _Pass(training, key, self._program.run(values, training=training, key=key), None)
-            wanted = tuple(self._gradients)
-            return _Pass(
-                training, key, *self._program.run_with_pullback(values, wanted, training=training, key=key)
-            )
-
-    def _read(self, array: NDArray) -> Any:
-        return array.asjax() if array.context == self._ctx else place(array.asjax(), self._ctx)
+            return _Pass(training, key, *execution.run(executable, (key,), self._inputs, self._ctx, needed))
 
     def _write(self, array: NDArray, value: Any) -> None:
         if isinstance(value, Sparse):
-            value = stored_as(value, array.stype, array.context)
-        array._store(place(value, array.context) if self._must_place else value)
+            array._store(stored_as(value, array.stype, array.context))
+        else:
+            array._store(moved(value, self._ctx, array.context))
 
-    def _head(self, head: NDArray, output: Any) -> Any:
-        if head.stype != "default" and not isinstance(output, Sparse):
-            head = head.detach().tostype("default")
-        if _dtype(head) != output.dtype.name:
-            head = head.detach().astype(output.dtype)
-        return self._read(head if head.shape == output.shape else head.reshape(output.shape))
-
-    def _pull_back(self, latest: _Pass, heads: Sequence[NDArray]) -> list[Any]:
-        assert latest.pullback
-        outputs, entries = latest.result.outputs, self._graph.outputs
-        for entry, head, output in zip(entries, heads, outputs):
-            fits = head.size == output.size
-            require(fits, f"the head gradient of {entry.name} must be {_type(output)}, not {_type(head)}")
-        given = [self._head(head, x) for head, x, _ in zip(heads, outputs, entries)]
-        blank = [np.zeros(x.shape, x.dtype) for x in outputs[len(given) :]]
-        gradients = latest.pullback([*given, *blank])
-        for i in sorted(set(range(len(given), len(entries))) - self._heads_not_needed):
-            if not _ends_in_losses(entries[i]):
-                # `argmax` and its like pass no gradient either. A NaN shows whether any gets through.
-                probe = [*given, *blank]
-                probe[i] = np.full(outputs[i].shape, np.nan if is_float(outputs[i]) else 1, outputs[i].dtype)
-                pairs = zip(gradients, latest.pullback(probe))
-                if not all(np.array_equal(dense_of(a), dense_of(b), equal_nan=True) for a, b in pairs):
+    def _cotangents(self, heads: Sequence[NDArray], outputs: Sequence[Any]) -> list[Any]:
+        cotangents: list[Any] = [None] * len(outputs)
+        for i, (entry, output) in enumerate(zip(self._graph.outputs, outputs)):
+            if i < len(heads):
+                head = heads[i].detach()
+                if head.size != output.size:
                     raise MXNetError(
-                        f"backward needs a head gradient for {entries[i].name}, or a make_loss on it"
+                        f"the head gradient of {entry.name} must be {_type(output)}, not {_type(head)}"
                     )
-            self._heads_not_needed.add(i)
-        return gradients
+                head = (
+                    head if head.stype == "default" or isinstance(output, Sparse) else head.tostype("default")
+                )
+                head = head.astype(output.dtype, copy=False)
+                head = head if head.shape == output.shape else head.reshape(output.shape)
+                cotangents[i] = moved(head._storage.read(), head.context, self._ctx)
+            elif i not in self._heads_not_needed:
+                require(
+                    not self._needs_head(entry),
+                    f"backward needs a head gradient for {entry.name}, or a make_loss on it",
+                )
+                self._heads_not_needed.add(i)
+        return cotangents
 
-    def _write_state(self, result: Result, in_backward: bool) -> bool:
-        """Write the states that MXNet writes at this time. Returns whether there were any."""
-        graph, written = self._graph, False
-        for i, value in result.updates.items():
-            operator = graph.auxiliary[graph.variables[i]].operator
-            if operator and operator.state_in_backward == in_backward:
-                self._write(self._inputs[i], value)
-                written = True
-        return written
+    def _needs_head(self, output: Entry) -> bool:
+        """Whether a head gradient would reach a gradient array. A loss, `BlockGrad` or `argmax` stops it."""
+        graph, types = self._graph, self._types
+        leading = graph.depending_on(graph.variables[i] for i in self._gradients)
+        waiting, seen = [output], {output}
+        while waiting:
+            node, position = waiting.pop()
+            if not node.operator and node in leading:
+                return True
+            if node.operator and node in leading:
+                passes = passes_gradient(
+                    node, position, [(types.shapes[e], types.dtypes[e]) for e in node.inputs]
+                )
+                found = {entry for entry, is_passed in zip(node.inputs, passes) if is_passed} - seen
+                seen |= found
+                waiting += found
+        return False
 
     def _home(self, node: Node) -> Context:
         return (self._group2ctx or {}).get(node.attrs.get("__ctx_group__", ""), self._ctx)
@@ -255,8 +253,8 @@ class Executor:
         self._program = self._symbol._program((*self._graph.outputs, *inner))
         self._monitor, self._monitor_all = callback, monitor_all
 
-    def _report(self, callback: Callable[[bytes, NDArray], Any], result: Result) -> None:
-        values = dict(zip(self._program.graph.outputs, result.outputs))
+    def _report(self, callback: Callable[[bytes, NDArray], Any], outputs: Sequence[Any]) -> None:
+        values = dict(zip(self._program.graph.outputs, outputs))
         for node in self._graph.nodes:
             named = []
             for name, entry in zip(node.input_names, node.inputs) if self._monitor_all else ():
@@ -363,15 +361,3 @@ def _type(array: Any) -> str:
 
 def _require_like(array: NDArray, model: NDArray, role: str) -> None:
     require(_type(array) == _type(model), f"{role} must be {_type(model)}, not {_type(array)}")
-
-
-def _ends_in_losses(output: Entry) -> bool:
-    """Whether every way from a variable to this output meets an operator that ignores its head gradient."""
-    blocked: set[Node] = set()
-    for node in Graph((output,)).nodes:
-        if not node.operator:
-            continue
-        ignores = definition(node.settings).loss_head if node.op == "Custom" else node.operator.loss_head
-        if ignores or node.op == "BlockGrad" or all(entry.node in blocked for entry in node.inputs):
-            blocked.add(node)
-    return output.node in blocked

@@ -10,13 +10,12 @@ import warnings
 from collections.abc import Callable, Mapping, Sequence, Sized
 from typing import Any, Self
 
-import jax
 import numpy as np
 
 from mxjax import ndarray as nd
 from mxjax import registry
 from mxjax._core import initializers as recipes
-from mxjax._core.eager.seeds import next_key_data
+from mxjax._core.eager.seeds import next_generator
 from mxjax._core.formats.files import PathLike
 from mxjax._core.packed_rnn import PackedRNN
 from mxjax.base import BadTypeError, BadValueError, FailedCheckError, check, check_type
@@ -62,11 +61,6 @@ _LEGACY_METHOD_BY_PATTERN = {
 }
 
 
-def _generator(arr: NDArray) -> np.random.Generator:
-    key = next_key_data(arr.context)
-    return np.random.default_rng(np.asarray(key if isinstance(key, np.ndarray) else jax.random.key_data(key)))
-
-
 class _HostWeight:
     """An NDArray as the recipes see it."""
 
@@ -75,10 +69,10 @@ class _HostWeight:
         self._dtype: Any = np.float64 if arr.dtype == np.float64 else np.float32
 
     def uniform(self, scale: float) -> np.ndarray:
-        return (_generator(self._arr).random(self.shape, self._dtype) * 2 - 1) * scale
+        return (next_generator(self._arr.context).random(self.shape, self._dtype) * 2 - 1) * scale
 
     def normal(self, sigma: float) -> np.ndarray:
-        return _generator(self._arr).standard_normal(self.shape, self._dtype) * sigma
+        return next_generator(self._arr.context).standard_normal(self.shape, self._dtype) * sigma
 
     def orthonormal(self, matrix: np.ndarray) -> np.ndarray:
         left, _, right = np.linalg.svd(matrix, full_matrices=False)
@@ -181,7 +175,7 @@ class Initializer:
     _init_gamma = _init_one
 
     def _init_quantized_weight(self, name: Any, arr: NDArray) -> None:
-        arr[:] = _generator(arr).integers(-127, 127, arr.shape)
+        arr[:] = next_generator(arr.context).integers(-127, 127, arr.shape)
 
     def _init_loc_bias(self, name: Any, arr: NDArray) -> None:
         check(arr.shape == (6,), f"{name} must hold the 6 numbers of an affine map, not {arr.shape}")

@@ -3,7 +3,6 @@
 import contextlib
 import functools
 from collections.abc import Callable, Iterator, Sequence
-from contextvars import ContextVar
 from typing import Any, TypeVar
 
 import numpy as np
@@ -11,22 +10,18 @@ import numpy as np
 from mxjax import autograd
 from mxjax import ndarray as nd
 from mxjax._core.arrays import Array
-from mxjax._core.eager import tape
 from mxjax._core.eager.handle import wrap
-from mxjax._core.eager.placement import place
-from mxjax._core.errors import MXNetError, listed, require
+from mxjax._core.eager.lifetime import Lifetime
+from mxjax._core.errors import MXNetError, require
 from mxjax._core.frontend.descriptions import (
     OperatorArguments,
     get_all_registered_operators,
     get_operator_arguments,
 )
-from mxjax._core.jax_compat import is_tracing
 from mxjax._core.operator.attributes import Settings
-from mxjax._core.operator.registry import Operator
 from mxjax._core.operator.rules import UNKNOWN, Slots, is_complete
-from mxjax.base import _as_list
 from mxjax.context import Context, current_context
-from mxjax.ndarray import NDArray, calls
+from mxjax.ndarray import NDArray
 from mxjax.ops import user_defined
 
 __all__ = [
@@ -149,44 +144,10 @@ def register(reg_name: str) -> Callable[[Prop], Prop]:
             with _blaming(reg_name):
                 return _Adapter(reg_name, prop_class(**dict(attributes))).definition  # type: ignore[arg-type]
 
-        user_defined.DEFINITIONS[reg_name] = define
+        user_defined.register(reg_name, define)
         return prop_class
 
     return decorate
-
-
-class Lifetime:
-    """What lasts between runs of one graph: the `CustomOp` of each node, and the arrays of their states."""
-
-    current: ContextVar["Lifetime | None"] = ContextVar("lifetime", default=None)
-
-    def __init__(self, ctx: Context, states: Sequence[NDArray] = ()) -> None:
-        self.ctx, self._states = ctx, states
-        self._operators: dict[int, tuple[Any, CustomOp]] = {}
-        self._calls = 0
-
-    @contextlib.contextmanager
-    def running(self) -> Iterator[None]:
-        self._calls = 0
-        for array in self._states:  # equal constants may be one object, which would fool `state_array`
-            array._store(place(array.asnumpy(), array.context))
-        token = Lifetime.current.set(self)
-        try:
-            yield
-        finally:
-            Lifetime.current.reset(token)
-
-    def next_operator(self, prop: CustomOpProp, shapes: list[Any], dtypes: list[Any]) -> CustomOp:
-        """The operator for the next call in this run. It is the last run's, if the call is alike."""
-        self._calls += 1
-        call = prop, shapes, dtypes
-        if self._operators.get(self._calls, (None,))[0] != call:
-            self._operators[self._calls] = call, prop.create_operator(self.ctx, shapes, dtypes)
-        return self._operators[self._calls][1]
-
-    def state_array(self, value: Array) -> NDArray:
-        """The caller's own array that holds `value`, so that even `backward` can write to it."""
-        return next((array for array in self._states if array.asjax() is value), wrap(value, self.ctx))
 
 
 class _Adapter:
@@ -272,42 +233,9 @@ class _Adapter:
                     in_grad=in_grad,
                     aux=aux,
                 )
-            return [x.asjax() for x in in_grad]
+            return [x._storage.read() for x in in_grad]
 
-        return [x.asjax() for x in (*out_data, *aux)], pullback
-
-
-def _call_eagerly(operator: Operator, inputs: list[NDArray], attributes: dict[str, Any], out: Any) -> Any:
-    """`nd.Custom`. Other operators run again in `backward`, which a user's code must not."""
-    named = {key: attributes.pop(key) for key in list(attributes) if isinstance(attributes[key], NDArray)}
-    settings = operator.parse(attributes)
-    chosen, names = user_defined.definition(settings), operator.input_names(settings)
-    inputs += [named.pop(name) for name in names[len(inputs) :] if name in named]
-    require(
-        len(inputs) == len(names) and not named, f"{settings['op_type']!r} takes the inputs {listed(names)}"
-    )
-    if is_tracing():
-        return calls.call(operator, inputs, attributes, out)
-    ctx, states = inputs[0].context if inputs else current_context(), inputs[len(chosen.arguments) :]
-    with Lifetime(ctx, states).running():
-        values, pullback = chosen.run([x.asjax() for x in inputs], autograd.is_training())
-    outputs = [wrap(value, ctx) for value in values[: len(chosen.outputs)]]
-    if autograd.is_recording():
-        tape.record(
-            inputs,
-            outputs,
-            lambda heads: [*pullback([head.asjax() for head in heads]), *[None] * len(states)],
-            describe=lambda _: [("Custom", settings)],
-        )
-    if out is None:
-        return outputs[0] if len(outputs) == 1 else outputs
-    require(len(_as_list(out)) == len(outputs), f"out must have {len(outputs)} arrays")
-    for output, target in zip(outputs, _as_list(out)):
-        nd.identity(output, out=target)
-    return out
-
-
-calls.SPECIAL["Custom"] = _call_eagerly
+        return [x._storage.read() for x in (*out_data, *aux)], pullback
 
 
 @contextlib.contextmanager

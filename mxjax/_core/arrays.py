@@ -8,7 +8,7 @@ import jax.numpy as jnp
 import numpy as np
 from jax import lax
 
-from mxjax._core import jax_compat
+from mxjax._core import jax_compat, threefry
 from mxjax._core.errors import require
 from mxjax._core.scopes import numpy_shapes
 
@@ -94,3 +94,17 @@ def convert_on_host(array: np.ndarray, dtype: Any) -> np.ndarray:
 def as_index(array: Array) -> Array:
     """Indices or lengths of any dtype, as integers. Floats truncate, and get a zero gradient."""
     return lax.stop_gradient(array).astype(array.dtype if array.dtype == jnp.int64 else jnp.int32)
+
+
+def as_key(data: Any) -> Any:
+    """A typed random key, from one or from its raw words. None stays None."""
+    if data is None or jax.dtypes.issubdtype(data.dtype, jax.dtypes.prng_key):
+        return data
+    return jax.random.wrap_key_data(data, impl="threefry2x32")
+
+
+def fold_in(key: Any, number: int) -> Any:
+    """`jax.random.fold_in`, in NumPy for raw words in NumPy. None stays None."""
+    if key is None:
+        return None
+    return threefry.fold_in(key, number) if type(key) is np.ndarray else jax.random.fold_in(key, number)

@@ -89,6 +89,27 @@ def sharding_on(device: Any) -> Any:
         return jax.device_put(np.float32(0), device).sharding
 
 
+@functools.lru_cache(maxsize=256)
+def is_one_cpu(sharding: Any) -> bool:
+    return [device.platform for device in sharding.device_set] == ["cpu"]
+
+
+def default_is_cpu() -> bool:
+    """Whether JAX puts an array on the CPU when nothing names a device."""
+    chosen = jax.default_device.value or jax.default_backend()
+    return getattr(chosen, "platform", chosen) == "cpu"
+
+
+def is_threefry(key: Any) -> bool:
+    """Whether this is one typed key of JAX's default kind."""
+    return isinstance(key, jax.Array) and not key.ndim and str(key.dtype) == "key<fry>"
+
+
+def has_started() -> bool:
+    """Whether XLA has started its threads. Every public way to ask would start them."""
+    return sys.modules["jax._src.xla_bridge"].backends_are_initialized()
+
+
 # jax.experimental.sparse, which is imported on first use, for a quick start
 
 

@@ -8,9 +8,12 @@ from typing import Any
 from mxjax._core import scopes
 from mxjax._core.arrays import Array
 from mxjax._core.errors import MXNetError
+from mxjax._core.graph.nodes import Node
 from mxjax._core.operator.attributes import Settings
 from mxjax._core.operator.registry import Operator
 from mxjax.amp.policy import NARROW, Policy, decide, half_dtype, input_dtypes, policy_or_default
+from mxjax.amp.symbols import with_casts
+from mxjax.ops.casts import amp_cast
 
 __all__ = ["autocast"]
 
@@ -26,6 +29,15 @@ class Casts:
         sparse = [not isinstance(x, Array) for x in inputs]
         wanted = self.dtypes(operator, settings, [x.dtype.name for x in inputs], sparse)
         return [x if x.dtype.name == dtype else x.astype(dtype) for x, dtype in zip(inputs, wanted)]
+
+    def of_node(self, node: Node) -> Node:
+        """A new node of a symbol, on cast inputs."""
+        return with_casts(node, self.policy, self.low)
+
+    def may_change(self, operator: Operator, given: Sequence[str]) -> bool:
+        """A quick test, before the attributes are parsed."""
+        is_low = self.policy.kind(operator.name) == "low"
+        return operator is not amp_cast.operator and (is_low or any(x in NARROW for x in given))  # type: ignore[attr-defined]
 
     def dtypes(
         self, operator: Operator, settings: Settings, given: Sequence[str], sparse: Sequence[bool]

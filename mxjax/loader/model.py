@@ -17,6 +17,8 @@ from mxjax._core.graph.inference import Types, declared_shape, infer
 from mxjax._core.graph.nodes import Entry, Graph, Node
 from mxjax._core.graph.serialization import to_json
 from mxjax._core.operator.rules import merge
+from mxjax._core.runtime.backends import execution
+from mxjax._core.runtime.devices import ANY_CPU, ANYWHERE, is_on_host, to_device
 from mxjax._core.runtime.program import Program
 from mxjax._core.sparse.arrays import Sparse
 from mxjax._core.sparse.indices import is_concrete
@@ -74,7 +76,7 @@ class Model:
         self._plans: dict[frozenset[str], _Plan] = {}
 
     def __call__(self, /, *arrays: Any, **inputs: Any) -> list[Array]:
-        """Predict, with one compiled program for each set of input shapes. Returns a list of outputs.
+        """Predict. Returns a list of outputs.
 
         Inputs go by name, or in the order of `input_names`. They are cast to the dtypes that the graph wants.
         """
@@ -85,19 +87,37 @@ class Model:
         for name, value in inputs.items():
             rule = self._types[name]
             if type(value) is not np.ndarray or value.dtype not in rule.accepted:
-                inputs[name] = rule.convert(value)
-                traced = traced or not is_concrete(inputs[name])
+                value = rule.convert(value)
+                traced = traced or not is_concrete(value)
+            # The caller may refill a NumPy array while XLA, or a result that is a view, still reads it.
+            inputs[name] = value.copy() if isinstance(value, np.ndarray) else value
         given = {**self.params, **self.state, **inputs}
         if traced:
             require(
                 not draws, "this graph draws random numbers, so under a JAX trace use apply(..., key=key)"
             )
             return self.apply(self.params, self.state, inputs)[0]
-        key = jax.random.key(secrets.randbits(31)) if draws else None
+        key = np.frombuffer(secrets.token_bytes(8), np.uint32) if draws else None
+        arguments = [given[name] for name in names]
+        on_cpu, target = values.whereabouts(arguments, program.weights)
         try:
-            return program.run([given[name] for name in names], key=key).outputs
+            outputs = program.run(arguments, ANY_CPU if on_cpu else ANYWHERE, key=key).outputs
+            return [to_device(x, target) if is_on_host(x) else x for x in outputs]
         except MXNetError as error:
             raise self._explained(error, {name: x.shape for name, x in inputs.items()}) from error
+
+    def compile(self, shapes: Mapping[str, Shape], dtypes: Mapping[str, Any] | None = None) -> None:
+        """Compile prediction for inputs of these shapes now, so that no later call waits for that.
+
+        Calls on such inputs then run in XLA from the first. `dtypes` names the inputs that will not be given
+        in the dtype that the graph wants, such as integer indices.
+        """
+        _require_mapping("shapes", shapes)
+        self._plan(shapes)
+        _check_known("dtypes", dtypes or {}, set(shapes), set())
+        dtypes = {name: self._types[name].dtype for name in shapes} | dict(dtypes or {})
+        with execution("compiled"):
+            jax.block_until_ready(self(**{name: np.ones(shapes[name], dtypes[name]) for name in shapes}))
 
     def apply(
         self,
@@ -178,7 +198,7 @@ class Model:
             names = tuple(node.name for node in graph.variables)
             weights = [i for i, name in enumerate(names) if name in self._dtypes]
             program = Program(graph, weights=weights, tuned=self.tuned)
-            self._plans[given] = _Plan(program, names, roles.draws_when_predicting(graph))
+            self._plans[given] = _Plan(program, names, graph.needs_key(training=False))
         return self._plans[given]
 
     def _check_input_names(self, given: frozenset[str]) -> None:

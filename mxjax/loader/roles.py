@@ -83,11 +83,6 @@ def channel_hints(graph: Graph, weights: Mapping[str, Shape]) -> dict[Node, Shap
     return hints
 
 
-def draws_when_predicting(graph: Graph) -> bool:
-    """Whether the graph needs a random key even outside training."""
-    return graph.needs_key(training=False)
-
-
 def find_outputs(graph: Graph, names: Sequence[str]) -> Graph:
     """The graph that ends at these inner outputs. A node's name stands for all of its outputs."""
     check_type(isinstance(names, Iterable), "outputs must be a name or a list of names", names)

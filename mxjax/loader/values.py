@@ -1,6 +1,6 @@
 """Turning what users pass as weights and inputs into arrays of the dtypes that a graph wants."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -9,11 +9,12 @@ import jax.numpy as jnp
 import numpy as np
 
 from mxjax._core import jax_compat
-from mxjax._core.arrays import x64_scope
+from mxjax._core.arrays import is_float, x64_scope
 from mxjax._core.errors import MXNetError, require
 from mxjax._core.formats.dtypes import CODE_BY_DTYPE
 from mxjax._core.graph.inference import declared_dtype, infer_dtypes
 from mxjax._core.graph.nodes import Entry, Graph
+from mxjax._core.runtime.devices import is_on_one_cpu, to_device, to_host
 from mxjax._core.sparse.arrays import Sparse, as_sparse, is_sparse
 from mxjax.loader import roles
 
@@ -62,10 +63,20 @@ def _on_device(array: Any, dtype: str) -> Any:
         array = array.values
     if isinstance(array, jax.Array | Sparse):
         return cast(array, np.dtype(dtype))
-    with jax.enable_x64(True):
-        return jax.device_put(
-            np.array(array, dtype)
-        )  # a copy, as JAX may share the memory of what it is given
+    return to_device(np.array(array, dtype), None)  # a copy, as JAX may share the memory of what it is given
+
+
+def whereabouts(arguments: Sequence[Any], weights: Collection[int]) -> tuple[bool, Any]:
+    """Whether JAX would run a call on the CPU, and the device that an argument ties it to, if any.
+
+    One weight speaks for all.
+    """
+    some = [x for i, x in enumerate(arguments) if i not in weights] + [
+        arguments[i] for i in sorted(weights)[:1]
+    ]
+    arrays = [x for x in jax.tree.leaves(some) if isinstance(x, jax.Array)]
+    target = next((x.sharding for x in arrays if x.committed), None)
+    return jax_compat.is_one_cpu(target) if target else jax_compat.default_is_cpu(), target
 
 
 def cast(array: Any, dtype: np.dtype) -> Any:
@@ -78,6 +89,8 @@ def cast(array: Any, dtype: np.dtype) -> Any:
         return array.astype(jax.dtypes.canonicalize_dtype(dtype))
     if isinstance(array, np.ndarray):
         return array.astype(dtype)
+    if is_on_one_cpu(array) and is_float(array) and jnp.issubdtype(dtype, jnp.floating):  # nothing to compile
+        return to_device(to_host(array).astype(dtype), array.sharding if array.committed else None)
     with jax.enable_x64(True), jax.ensure_compile_time_eval():
         return array.astype(dtype)
 

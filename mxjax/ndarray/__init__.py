@@ -10,7 +10,6 @@ from mxjax.ndarray import (  # noqa: F401
     op,
     random,
     sparse,
-    special,
     utils,
 )
 from mxjax.ndarray.cached_op import CachedOp

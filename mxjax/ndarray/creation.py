@@ -9,10 +9,11 @@ import numpy as np
 
 from mxjax._core.arrays import Shape, x64_scope
 from mxjax._core.eager import tape
+from mxjax._core.eager.cells import Cell
 from mxjax._core.eager.handle import wrap
 from mxjax._core.eager.placement import as_dtype, filled, host_copy, place, zeros_stored_as
 from mxjax._core.errors import require
-from mxjax._core.jax_compat import is_tracing
+from mxjax._core.jax_compat import is_tracing, x64_is_on
 from mxjax._core.scopes import numpy_shapes
 from mxjax._core.sparse.arrays import as_sparse, is_sparse
 from mxjax.base import BadTypeError, BadValueError
@@ -166,14 +167,14 @@ def linspace(
 def from_numpy(ndarray: np.ndarray, zero_copy: bool = True, array_cls: type[NDArray] = NDArray) -> NDArray:
     """An array on the CPU with the items and the dtype of a NumPy array.
 
-    With `zero_copy` it shares the memory where JAX can, and the NumPy array becomes read-only.
+    With `zero_copy` it shares the memory until either is written to, and the NumPy array becomes read-only.
     """
     dtype = as_dtype(ndarray.dtype)
     if zero_copy and not ndarray.flags.c_contiguous:
         raise BadValueError("from_numpy with zero_copy needs a C-contiguous array")
     if zero_copy:
         ndarray.flags.writeable = False
-    return array_cls(place(ndarray if zero_copy else host_copy(ndarray, dtype), cpu()))
+    return array_cls(Cell(place(np.asarray(ndarray) if zero_copy else host_copy(ndarray, dtype), cpu())))
 
 
 class _Capsule:
@@ -200,7 +201,7 @@ class _Capsule:
 
 def from_dlpack(dlpack: Any) -> NDArray:
     """An array from a DLPack capsule, or from any array with `__dlpack__`. It shares memory where JAX can."""
-    with jax.enable_x64(jax.config.jax_enable_x64 or not is_tracing()):  # type: ignore[attr-defined]
+    with jax.enable_x64(x64_is_on() or not is_tracing()):
         value = jax.dlpack.from_dlpack(dlpack if hasattr(dlpack, "__dlpack__") else _Capsule(dlpack))
     as_dtype(value.dtype)
     return wrap(value)

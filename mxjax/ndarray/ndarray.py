@@ -1,4 +1,4 @@
-"""`NDArray`: a mutable handle on an immutable JAX array."""
+"""`NDArray`: a mutable handle on an immutable value."""
 
 import math
 from collections.abc import Iterator
@@ -11,12 +11,13 @@ from mxjax._core.aliases import package_names
 from mxjax._core.arrays import Shape, normalize_axis
 from mxjax._core.eager import backward, indexing, serialization, tape, views
 from mxjax._core.eager.cells import Cell, Storage
-from mxjax._core.eager.handle import CLASSES, Handle, context_for, new_handle, wrap
+from mxjax._core.eager.handle import Handle, context_for, new_handle, wrap
 from mxjax._core.eager.placement import as_dtype, zeros_stored_as
 from mxjax._core.errors import MXNetError, require
 from mxjax._core.formats.dtypes import DTYPE_BY_CODE, STORAGE_TYPES
 from mxjax._core.frontend.fluent import BINARY, Fluent
 from mxjax._core.jax_compat import Tracer, is_tracing
+from mxjax._core.runtime.devices import is_on_host, to_device, to_host, wait_for
 from mxjax.base import BadTypeError, BadValueError
 from mxjax.context import Context, as_context, cpu, num_gpus
 from mxjax.ndarray.calls import ND, binary
@@ -105,13 +106,16 @@ class NDArray(Handle, Fluent):
 
     def asjax(self) -> Any:
         """The present value as a `jax.Array`, without a copy. Later writes do not change it."""
-        return self._storage.read()
+        value = self._storage.read()
+        if is_on_host(value):
+            self._storage.adopt(value, value := to_device(value, self._ctx.jax_device))
+        return value
 
     __jax_array__ = asjax
 
     def asnumpy(self) -> np.ndarray:
         """A copy as a NumPy array."""
-        return self._storage.to_numpy()
+        return np.array(to_host(self._storage.borrow()), order="C")
 
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> np.ndarray:
         if copy is False:
@@ -139,7 +143,7 @@ class NDArray(Handle, Fluent):
 
     def wait_to_read(self) -> None:
         """Wait until the value has been computed."""
-        jax.block_until_ready(self._storage.borrow())
+        wait_for(self._storage.borrow())
 
     def __dlpack__(self, **options: Any) -> Any:
         return self.asjax().__dlpack__(**options)
@@ -356,7 +360,6 @@ class NDArray(Handle, Fluent):
         backward.backward(self, out_grad, retain_graph, train_mode)
 
 
-CLASSES[None] = NDArray
 jax.tree_util.register_pytree_node(
     NDArray,
     lambda array: ([array.asjax()], array.context),

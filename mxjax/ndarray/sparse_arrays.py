@@ -9,9 +9,8 @@ import numpy as np
 from mxjax._core.arrays import x64_scope
 from mxjax._core.eager import tape
 from mxjax._core.eager.cells import Cell
-from mxjax._core.eager.handle import CLASSES, new_handle, wrap
-from mxjax._core.eager.placement import as_dtype, filled, host_copy, place
-from mxjax._core.eager.sparse_calls import stored_as
+from mxjax._core.eager.handle import new_handle, wrap
+from mxjax._core.eager.placement import as_dtype, filled, host_copy, place, stored_as
 from mxjax._core.errors import require
 from mxjax._core.frontend.fluent import BINARY
 from mxjax._core.sparse.arrays import as_sparse
@@ -65,7 +64,7 @@ class BaseSparseNDArray(NDArray):
         super().__init__(storage, writable)
 
     def __init_subclass__(cls) -> None:
-        CLASSES.setdefault(cls._kind, cls)
+        super().__init_subclass__(holds=cls._kind)
         kind: type[NDArray] = cls
         jax.tree_util.register_pytree_node(
             kind,
@@ -84,7 +83,7 @@ class BaseSparseNDArray(NDArray):
     # Getting values out
 
     def __jax_array__(self) -> Any:
-        return stored_as(self.asjax(), "default", self._ctx)
+        return wrap(stored_as(self._storage.read(), "default", self._ctx), self._ctx).asjax()
 
     def asnumpy(self) -> np.ndarray:
         """A dense copy as a NumPy array."""
@@ -141,7 +140,7 @@ class BaseSparseNDArray(NDArray):
             lambda cotangents: [cotangents[0].astype(own)],
             differentiable=True,
             always=False,
-            describe=lambda _: [("Cast", {"dtype": dtype.name})],
+            describe=lambda: [("Cast", {"dtype": dtype.name})],
             takes_sparse=True,
         )
         return result

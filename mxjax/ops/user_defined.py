@@ -33,19 +33,29 @@ class Definition:
     """From the inputs and the mode: the outputs and new states, and the arguments' gradient function."""
 
 
-DEFINITIONS: dict[str, Callable[[tuple[tuple[str, str], ...]], Definition]] = {}
-"""By `op_type`, a function of the other attributes. `mxjax.operator.register` fills it."""
+_registered: dict[str, Callable[[tuple[tuple[str, str], ...]], Definition]] = {}
+
+
+def register(op_type: str, define: Callable[[tuple[tuple[str, str], ...]], Definition]) -> None:
+    """Make a user's operator known. `define` takes the attributes other than `op_type`."""
+    _registered[op_type] = define
 
 
 def definition(settings: Settings) -> Definition:
     """The registered custom operator that `op_type` names, made with the other attributes."""
     op_type = settings["op_type"]
-    require(op_type in DEFINITIONS, f"no custom operator {op_type!r} is registered; use mx.operator.register")
-    return DEFINITIONS[op_type](tuple(item for item in settings.items() if item[0] != "op_type"))
+    require(op_type in _registered, f"no custom operator {op_type!r} is registered; use mx.operator.register")
+    return _registered[op_type](tuple(item for item in settings.items() if item[0] != "op_type"))
 
 
 def _input_names(settings: Settings, count: int = 0) -> tuple[str, ...]:
     return (*definition(settings).arguments, *definition(settings).auxiliary)
+
+
+def _run_once(inputs: Sequence[Any], settings: Settings, training: bool) -> tuple[Sequence[Any], Pullback]:
+    chosen = definition(settings)
+    results, pullback = chosen.run(inputs, training)
+    return results, lambda cotangents: [*pullback(cotangents), *[None] * len(chosen.auxiliary)]
 
 
 @operator(
@@ -56,6 +66,8 @@ def _input_names(settings: Settings, count: int = 0) -> tuple[str, ...]:
     shapes=lambda inputs, outputs, settings: definition(settings).shapes(inputs, outputs, settings),
     dtypes=lambda inputs, outputs, settings: definition(settings).dtypes(inputs, outputs, settings),
     host=lambda settings: True,
+    vjp=_run_once,
+    ignores_cotangent=lambda settings: definition(settings).loss_head,
 )
 def custom(*data: Array, op_type: str, training: bool = False, **attributes: str) -> tuple[Array, ...]:
     """Run the operator that `mxjax.operator.register(op_type)` registered, with these attributes.
@@ -68,7 +80,7 @@ def custom(*data: Array, op_type: str, training: bool = False, **attributes: str
         traced = any(isinstance(x, jax_compat.Tracer) for x in inputs)
         require(not traced, f"{op_type!r} runs Python code on concrete arrays, so not under jit or vmap")
         results, pullback = chosen.run(inputs, training)
-        return tuple(results), jax.tree_util.Partial(
+        return tuple(map(jnp.asarray, results)), jax.tree_util.Partial(
             lambda cotangents: gradients(pullback, results, cotangents)
         )
 
@@ -77,7 +89,7 @@ def custom(*data: Array, op_type: str, training: bool = False, **attributes: str
     ) -> tuple[Any, ...]:
         pairs = zip(cotangents, results[: len(chosen.outputs)])
         found = pullback([cotangent if is_float(x) else jnp.zeros_like(x) for cotangent, x in pairs])
-        return (*(x if is_float(x) else None for x in found), *[None] * len(chosen.auxiliary))
+        return (*(jnp.asarray(x) if is_float(x) else None for x in found), *[None] * len(chosen.auxiliary))
 
     function = jax.custom_vjp(lambda *inputs: forward(*inputs)[0])
     function.defvjp(forward, lambda backward, cotangents: backward(cotangents))

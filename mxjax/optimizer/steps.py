@@ -1,25 +1,28 @@
-"""Running update rules on arrays: one compiled program for all the dense weights of a context."""
+"""Running update rules on arrays. All the dense weights of a context are one executable."""
 
 import functools
 import itertools
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import jax
 import numpy as np
 
-from mxjax._core.arrays import x64_scope
+from mxjax._core.arrays import as_key, fold_in, x64_scope
+from mxjax._core.cache import Cache
 from mxjax._core.eager import tape
-from mxjax._core.eager.cells import _WORTH_DONATING, DONATION, Storage
-from mxjax._core.eager.placement import place
+from mxjax._core.eager.cells import IN_PLACE, WORTH_DONATING
 from mxjax._core.eager.seeds import next_key_data
 from mxjax._core.errors import require
-from mxjax._core.jax_compat import is_tracing
 from mxjax._core.optimizers import rules
 from mxjax._core.optimizers.recipes import Rule
+from mxjax._core.runtime.compiling import Uninterrupted
+from mxjax._core.runtime.devices import Device, is_on_host, to_device
+from mxjax._core.runtime.executable import Called, Donation, Executable, Extras, Variant
 from mxjax.context import Context
 from mxjax.ndarray import NDArray
 from mxjax.ndarray.calls import call
+from mxjax.ops.updates.adaptive import group_adagrad_update
 from mxjax.ops.updates.shared import on_master
 
 Form = tuple[Rule, tuple[str, ...], int, bool]
@@ -76,11 +79,10 @@ def _run_sparse(step: Step, lazy: bool) -> None:
 
 
 def _run_dense(steps: Sequence[Step], ctx: Context) -> None:
-    forms, storages, offsets, numbers = [], [], [], list[float]()
+    forms, storages, numbers = [], [], list[float]()
     for step in steps:
         targets = step.targets
         forms.append((step.rule, tuple(step.numbers), len(targets), step.master is not None))
-        offsets.append(len(numbers))
         numbers += step.numbers.values()
         storages += [x._storage for x in targets]
     changing = set(storages)
@@ -88,54 +90,90 @@ def _run_dense(steps: Sequence[Step], ctx: Context) -> None:
         for step in steps:
             _run_dense([step], ctx)
         return
-    key = next_key_data(ctx) if any(form[0] is rules.langevin for form in forms) else None
-    dtypes = {storage.dtype for storage in storages}
-    table = np.array(numbers, "float64" if np.dtype("float64") in dtypes else "float32")
-    with x64_scope(*dtypes), DONATION:
-        tracing = is_tracing()
-        sources = [step.grad.as_in_context(ctx)._storage for step in steps]
-        grads = [x.read() if tracing or x in changing else x.borrow() for x in sources]
-        values = [x.read() if tracing else x.borrow() for x in storages]
-        large = tuple([not tracing and value.nbytes >= _WORTH_DONATING for value in values])
-        donated = [_for_donation(x) for x in itertools.compress(storages, large)]
-        kept = [value for value, is_large in zip(values, large) if not is_large]
-        starts = offsets if tracing else _on_device(tuple(offsets), ctx)
-        results = _program(tuple(forms), large)(donated, kept, grads, table, starts, key)
-        for storage, result in zip(storages, results):
+    update = _updates.obtain((tuple(forms), ctx), _Update, forms, ctx)
+    key = next_key_data(ctx) if update.draws else None
+    table = np.array(numbers, "float64" if any(x.dtype == np.float64 for x in storages) else "float32")
+    sources = [step.grad.as_in_context(ctx)._storage for step in steps]
+    with IN_PLACE, Uninterrupted():
+        grads = [x.read() if x in changing else x.borrow() for x in sources]
+        values = [x.borrow() for x in storages]
+        update.shared = [i for i, x in enumerate(storages) if not x.can_donate()]
+        for storage, result in zip(storages, update.call((table, key), [*values, *grads], ctx)[0]):
             storage.write(result, fresh=True)
 
 
-def _for_donation(storage: Storage) -> jax.Array:
-    """A buffer that nothing else holds. Copying the shared ones lets one program serve every step."""
-    if storage.can_donate():
-        return storage.borrow()
-    value = storage.read()
-    return jax.device_put(value, value.sharding, may_alias=False)
+class _Update(Executable):
+    """Takes the arrays that change, step by step, then the gradients. Its extras: the numbers, and a key."""
 
+    gain = 2.0  # NumPy makes several passes over each result
+    shared: Sequence[int] = ()
+    """The values that something else may hold. The caller sets it under `IN_PLACE`."""
 
-@functools.lru_cache(maxsize=64)
-def _on_device(offsets: tuple[int, ...], ctx: Context) -> list[jax.Array]:
-    """Where each step's numbers start. Were they constants, weights of one shape could not share kernels."""
-    return [place(np.array(offset, "int32"), ctx) for offset in offsets]
+    def __init__(self, forms: Sequence[Form], ctx: Context) -> None:
+        super().__init__("optimizer_update", self._update, form=self._weight_by_weight)
+        self._forms, self._ctx = forms, ctx
+        self._offsets = [0, *itertools.accumulate(len(form[1]) for form in forms)][:-1]
+        self._starts: list[Any] = []
+        self.count = sum(form[2] for form in forms)
+        self.draws = any(form[0] is rules.langevin for form in forms)
+        self.compile_time = Executable.compile_time + 20_000.0 * len(forms)
 
+    def _steps(self, values: Sequence[Any]) -> list[tuple[Form, list[Any], Any]]:
+        arrays = iter(values)
+        pairs = zip(self._forms, values[self.count :])
+        return [(form, list(itertools.islice(arrays, form[2])), grad) for form, grad in pairs]
 
-@functools.lru_cache(maxsize=64)
-def _program(forms: tuple[Form, ...], large: tuple[bool, ...]) -> Callable[..., list[jax.Array]]:
-    def update(donated: Any, kept: Any, grads: Any, table: Any, starts: Any, key: Any) -> list[jax.Array]:
-        sources = iter(kept), iter(donated)
-        values = (next(sources[is_large]) for is_large in large)
+    def _update(self, extras: Extras, *values: Any) -> list[Any]:
+        table, key, *starts = extras
         results = []
-        for form, grad, start in zip(forms, grads, starts):
-            _, names, count, _ = form
-            numbers = jax.lax.dynamic_slice_in_dim(table, start, len(names))
-            own_key = None if key is None else jax.random.fold_in(jax.random.wrap_key_data(key), start)
-            results += _one_step(form, list(itertools.islice(values, count)), grad, numbers, own_key)
+        for (form, arrays, grad), start in zip(self._steps(values), starts or self._offsets):
+            numbers = jax.lax.dynamic_slice_in_dim(table, start, len(form[1]))
+            own_key = fold_in(as_key(key), start)
+            results += _traced_once(form, arrays, grad, numbers, own_key)
         return results
 
-    return jax.jit(update, donate_argnums=0)
+    def _weight_by_weight(self, extras: Extras, values: Sequence[Any]) -> Called:
+        table, key = extras
+        results = []
+        for (form, arrays, grad), start in zip(self._steps(values), self._offsets):
+            given, shape = [*arrays, grad], grad.shape
+            # Flat weights share one trace. This rule alone tells rows apart.
+            is_flat = form[0] is not group_adagrad_update and all(x.shape == shape for x in arrays)
+            own = table[start : start + len(form[1])], fold_in(key, start)
+            step = _updates.obtain((form, table.dtype), _step_executable, form)
+            found = step.call(
+                own, [x.reshape(-1) for x in given] if is_flat else given, self._ctx, mode="interpreted"
+            )[0]
+            results += [x.reshape(shape) for x in found] if is_flat else found
+        return results, None
+
+    def _run_compiled(
+        self, variant: Variant, extras: Extras, values: list[Any], device: Device, donate: Donation
+    ) -> Sequence[Any]:
+        """Large arrays are donated. Copying the shared ones first lets one program serve every step."""
+        large = {i for i, x in enumerate(values[: self.count]) if x.size * x.dtype.itemsize >= WORTH_DONATING}
+        for i in large.intersection(self.shared):
+            value = to_device(values[i], device.jax_device) if is_on_host(values[i]) else values[i]
+            with x64_scope(value.dtype):
+                values[i] = jax.device_put(value, value.sharding, may_alias=False)
+        # Were the offsets constants, weights of one shape could not share kernels.
+        self._starts = self._starts or [
+            to_device(np.array(x, "int32"), device.jax_device) for x in self._offsets
+        ]
+        donate = tuple([(i, i) for i in sorted(large)])
+        return super()._run_compiled(variant, (*extras, *self._starts), values, device, donate)
 
 
-@functools.partial(jax.jit, static_argnums=0)  # weights of one shape are traced once
+_updates = Cache(64)
+
+
+def _step_executable(form: Form) -> Executable:
+    def step(extras: Extras, *values: Any) -> Any:
+        return _one_step(form, list(values[:-1]), values[-1], extras[0], as_key(extras[1]))
+
+    return Executable("optimizer_update", step)
+
+
 def _one_step(form: Form, arrays: list[jax.Array], grad: jax.Array, numbers: jax.Array, key: Any) -> Any:
     rule, names, _, has_master = form
     weight, *state = arrays
@@ -155,3 +193,6 @@ def _one_step(form: Form, arrays: list[jax.Array], grad: jax.Array, numbers: jax
             f"the weight, {weight.dtype}{list(weight.shape)}",
         )
     return results
+
+
+_traced_once = jax.jit(_one_step, static_argnums=0)  # for all the weights of one shape

@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from mxjax._core.errors import MXNetError, require
-from mxjax._core.frontend import hooks
+from mxjax._core.frontend import autocast
 from mxjax._core.graph.nodes import Entry, Graph, Node
 from mxjax._core.graph.serialization import ONCE_BARE_KEYS
 from mxjax._core.graph.subgraphs import Subgraph
@@ -75,7 +75,7 @@ def compose(
         if key in operator.initial and not source.operator and "__init__" not in source.attrs:
             set_attributes(source, {"__init__": operator.initial[key]})
     node = node.with_inputs(entries)
-    return Graph((hooks.cast_symbols(node) if hooks.cast_symbols else node).outputs)
+    return Graph((autocast.casts.of_node(node) if autocast.casts else node).outputs)
 
 
 def set_attributes(node: Node, texts: Mapping[str, str]) -> None:

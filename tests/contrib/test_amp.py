@@ -5,7 +5,7 @@ import pytest
 
 import mxjax as mx
 from mxjax import nd, sym
-from mxjax._core.frontend import hooks
+from mxjax._core.frontend import autocast
 from mxjax.contrib import amp
 from mxjax.contrib.amp.lists import defaults
 
@@ -13,9 +13,8 @@ from mxjax.contrib.amp.lists import defaults
 @pytest.fixture
 def initialized(monkeypatch):
     """`init` lasts for the process, so what it sets is put back afterwards."""
-    for name in ("cast_arrays", "cast_symbols", "loss_scaler"):
-        monkeypatch.setattr(hooks, name, None)
-    monkeypatch.setattr(amp.amp, "_casts", None)
+    for name in ("casts", "loss_scaler"):
+        monkeypatch.setattr(autocast, name, None)
     monkeypatch.setattr(amp.amp, "_amp_initialized", False)
     amp.init()
 

@@ -4,10 +4,13 @@ from collections.abc import Collection, Sequence
 from typing import TYPE_CHECKING, Any, NoReturn
 
 from mxjax._core.eager import execution, tape
+from mxjax._core.eager.cells import apart
 from mxjax._core.eager.handle import Handle, wrap
-from mxjax._core.eager.placement import filled
+from mxjax._core.eager.placement import filled, moved
 from mxjax._core.eager.tape import Call, Constant, Entry, Variable
 from mxjax._core.errors import MXNetError, require
+from mxjax._core.runtime.executable import Needed
+from mxjax._core.runtime.gradients import sweep
 from mxjax.base import BadTypeError, _as_list
 from mxjax.context import Context
 
@@ -107,12 +110,6 @@ def _propagate(
     train_mode: bool,
 ) -> dict[Variable, "NDArray | None"]:
     """The gradient of each `wanted` variable, or of each that is reached. None stands for zeros."""
-    arrived: dict[tuple[Any, int], NDArray] = {}
-
-    def send(entry: Entry, gradient: "NDArray") -> None:
-        earlier = arrived.get(entry[:2])
-        arrived[entry[:2]] = gradient if earlier is None else _sum(earlier, gradient)
-
     with tape.Scope(create_graph, train_mode):
         seeds = _seeds(heads, head_grads)
         calls, leaves = tape.reachable([entry for entry, _ in seeds])
@@ -121,21 +118,37 @@ def _propagate(
         for call in calls:
             if any(x._entry and x._entry.node in needed for x in call.inputs):
                 needed.add(call)
-        for entry, gradient in seeds:
-            send(entry, gradient)
-        for call in reversed(calls):
-            cotangents = [arrived.pop((call, i), None) for i in range(len(call.outputs))]
-            if call in needed and (call.always or any(x is not None for x in cotangents)):
-                wants = tuple([x._entry is not None and x._entry.node in needed for x in call.inputs])
-                for array, want, result in zip(call.inputs, wants, _step(call, cotangents, wants)):
-                    if want and array._entry and result is not None:
-                        send(array._entry, result.as_in_context(array._ctx))
-            if not retain_graph:
-                call.release()
+        steps = [_Step(call, needed, retain_graph) for call in calls if call in needed]
+        arrived = sweep(steps, [(entry[:2], gradient) for entry, gradient in seeds], _sum)
+    for call in () if retain_graph else calls:
+        call.release()
     for leaf in leaves:
         if isinstance(leaf, Constant) and not retain_graph:
             leaf.released = True
     return {variable: arrived.get((variable, 0)) for variable in variables}
+
+
+class _Step:
+    """A recorded call, as `sweep` sees it."""
+
+    __slots__ = ("_call", "_needed", "_retain", "always", "output_keys")
+
+    def __init__(self, call: Call, needed: Collection[Any], retain: bool) -> None:
+        self._call, self._needed, self._retain, self.always = call, needed, retain, call.always
+        self.output_keys = [(call, i) for i in range(len(call.outputs))]
+
+    def send_back(self, cotangents: list[Any]) -> list[tuple[Any, "NDArray"]]:
+        call = self._call
+        inputs: Sequence[Any] = call.inputs
+        wants = tuple([x._entry.node in self._needed for x in inputs])
+        results = (_through_executable if call.forward else _through_pullback)(call, cotangents, wants)
+        if not self._retain:  # at once, so that memory shrinks as the pass goes on
+            call.release()
+        return [
+            (array._entry[:2], result.as_in_context(array._ctx))
+            for array, want, result in zip(inputs, wants, results)
+            if want and result is not None
+        ]
 
 
 def _sum(first: "NDArray", second: "NDArray") -> "NDArray":
@@ -160,25 +173,37 @@ def _variables(leaves: Collection[Any], wanted: Sequence[Variable] | None) -> Se
     return wanted
 
 
-def _step(call: Call, cotangents: list[Any], wants: tuple[bool, ...]) -> Sequence["NDArray | None"]:
-    """One call's gradients with respect to its inputs."""
-    create_graph = tape.mode.recording
-    by_kernel = call.kernel is not None and (call.pullback is None or create_graph)
-    if by_kernel or not call.takes_sparse:
-        cotangents = list(map(_dense, cotangents))
-    if call.always or not by_kernel:
-        cotangents = [
-            _zeros(*output) if x is None and output else x for x, output in zip(cotangents, call.outputs)
-        ]
-    if call.kernel and by_kernel:
-        kernel = call.kernel.gradient(wants, tuple([x is not None for x in cotangents]))
-        results = execution.apply(
-            kernel, call.extras, [*call.inputs, *(x for x in cotangents if x is not None)]
-        )
-        if tape.mode.training:
-            for position, state in zip(call.state, results[len(wants) :]):
-                call.inputs[position]._store(state.asjax())
-        return results
+def _through_executable(call: Call, cotangents: list[Any], wants: Needed) -> Sequence["NDArray | None"]:
+    forward = call.forward
+    assert forward
+    ctx, create_graph = forward.ctx, tape.mode.recording
+    if create_graph and not forward.executable.has_effects and not any(x._is_sparse for x in call.inputs):
+        cotangents = list(map(_dense, _filled(call, cotangents) if call.always else cotangents))
+        gradient = forward.executable.gradient(wants, tuple([x is not None for x in cotangents]))
+        arrays = [*call.inputs, *(x for x in cotangents if x is not None)]
+        results = execution.apply(gradient, forward.extras, arrays, ctx)
+    else:
+        values = [x if x is None else moved(x._storage.read(), x._ctx, ctx) for x in cotangents]
+        found = forward.gradients(values, wants)
+        results = [wrap(apart(x), ctx) if want and x is not None else None for x, want in zip(found, wants)]
+        if create_graph:
+            _record_as_final(call, cotangents, results)
+    if tape.mode.training:
+        forward.move_statistics()
+    return results
+
+
+def _filled(call: Call, cotangents: Sequence[Any]) -> list[Any]:
+    return [_zeros(*output) if x is None and output else x for x, output in zip(cotangents, call.outputs)]
+
+
+def _record_as_final(call: Call, cotangents: Sequence[Any], results: Sequence[Any]) -> None:
+    given = [x for x in cotangents if x is not None]
+    tape.record([*call.inputs, *given], results, _no_second_derivative, always=False)
+
+
+def _through_pullback(call: Call, cotangents: list[Any], wants: Needed) -> Sequence["NDArray | None"]:
+    cotangents = _filled(call, cotangents if call.takes_sparse else list(map(_dense, cotangents)))
     assert call.pullback
     if call.differentiable:
         return call.pullback(cotangents)
@@ -187,7 +212,7 @@ def _step(call: Call, cotangents: list[Any], wants: tuple[bool, ...]) -> Sequenc
         given = call.pullback([x.copy() for x in cotangents])
         require(len(given) == len(wants), f"backward returned {len(given)} gradients for {len(wants)} inputs")
         results = [_checked(x, array) if want else None for x, array, want in zip(given, call.inputs, wants)]
-    tape.record([*call.inputs, *cotangents], results, _no_second_derivative, always=False)
+    _record_as_final(call, cotangents, results)
     return results
 
 
@@ -203,4 +228,6 @@ def _checked(gradient: Any, array: "NDArray") -> "NDArray | None":
 
 
 def _no_second_derivative(cotangents: object) -> NoReturn:
-    raise MXNetError("a custom backward function cannot be differentiated again")
+    raise MXNetError(
+        "a custom backward function, or the gradient of a sparse call, cannot be differentiated again"
+    )

@@ -1,8 +1,7 @@
 """The mutable memory behind arrays: a `Cell` holds a value, and a `Window` shows a run of a cell."""
 
-import functools
-import itertools
 import math
+import sys
 import threading
 from collections.abc import Callable
 from threading import get_ident
@@ -11,24 +10,25 @@ from typing import Any
 import jax
 import numpy as np
 from jax import lax
-from jax.extend.core import get_opaque_trace_state
 
 from mxjax._core.arrays import Shape, x64_scope
 from mxjax._core.errors import MXNetError
-from mxjax._core.jax_compat import Tracer, is_tracing
+from mxjax._core.jax_compat import Tracer, is_tracing, trace_state
+from mxjax._core.numpy_forms import RowUpdate
+from mxjax._core.runtime.compiling import Uninterrupted
+from mxjax._core.runtime.devices import is_on_host, is_on_one_cpu, to_host
+from mxjax._core.sparse.arrays import Sparse
 
-DONATION = threading.RLock()
-"""Held from the decision to donate a buffer until its replacement is stored."""
-_WORTH_DONATING = 32 * 1024  # bytes; below this, a copy costs less than a second compilation
-_WORTH_COPYING = 64 * 1024  # items
-_WORTH_COMPILING = 32  # calls
+IN_PLACE = threading.RLock()
+"""Held from the decision to reuse a value's memory until the write is complete."""
+WORTH_DONATING = 32 * 1024  # bytes; below this, a copy costs less than a second compilation
 
 
 class Cell:
-    """An immutable value that writes replace.
+    """A value that looks immutable to all who have read it.
 
-    A write may reuse the old buffer (donate it) only while nothing else can hold that buffer:
-    `owner` is the thread whose write made it, until someone takes it with `read`.
+    A write reuses its memory only while nothing else can hold that. For NumPy, the reference count tells.
+    For JAX, `owner` is the thread whose write made the buffer, until someone takes it with `read`.
     """
 
     __slots__ = ("owner", "trace", "value", "version")
@@ -37,7 +37,7 @@ class Cell:
         self.value = value
         self.version = 0
         self.owner: int | None = None
-        self.trace = get_opaque_trace_state() if is_tracing() else None
+        self.trace = trace_state() if is_tracing() else None
 
     @property
     def shape(self) -> Shape:
@@ -52,17 +52,22 @@ class Cell:
         value = self.value
         if self.owner is None:
             return value
-        with DONATION:
+        with IN_PLACE:
             self.owner = None
             return self.value
 
     def borrow(self) -> Any:
-        """The value, for a compiled call or a copy that the caller starts at once."""
+        """The value, for a call or a copy that the caller starts at once."""
         value = self.value
-        return value if self.owner is None or self.owner == get_ident() else self.read()
+        return value if self.owner is None or self.can_donate() else self.read()
 
-    def to_numpy(self) -> np.ndarray:
-        return np.array(self.borrow())
+    def adopt(self, value: Any, copy: Any) -> None:
+        """Hold a copy in place of `value`, if that is still the value. It does not count as a write."""
+        if self.value is value:
+            self.value, self.owner = copy, None
+
+    def is_on_one_cpu(self) -> bool:
+        return is_on_one_cpu(self.value)
 
     def can_donate(self) -> bool:
         return self.owner == get_ident() and not is_tracing()
@@ -72,68 +77,60 @@ class Cell:
         if is_tracing():
             fresh = False
             leaks = any(isinstance(leaf, Tracer) for leaf in jax.tree.leaves(value))
-            if leaks and (self.trace is None or self.trace != get_opaque_trace_state()):
+            if leaks and (self.trace is None or self.trace != trace_state()):
                 raise MXNetError(
                     "cannot write a traced value into an NDArray from outside the JAX transformation; "
                     "pass the array in as an argument, and return it"
                 )
-        self.value = value
-        large = fresh and math.prod(value.shape) * value.dtype.itemsize >= _WORTH_DONATING  # `nbytes` is slow
-        self.owner = get_ident() if large and hasattr(type(value), "nbytes") else None
+        # `nbytes` is slow.
+        large = (
+            fresh
+            and not is_on_host(value)
+            and math.prod(value.shape) * value.dtype.itemsize >= WORTH_DONATING
+        )
+        self.value, self.owner, self.version = value, get_ident() if large else None, self.version + 1
+
+    def elements(self) -> np.ndarray:
+        """The value on the CPU as a NumPy array, to write into and let go of while `IN_PLACE` is held."""
+        is_sparse = isinstance(self.value, Sparse)  # and so stores every row
+        is_alone = sys.getrefcount(self.value) == _ALONE and (
+            not is_sparse or sys.getrefcount(self.value.values) == _ALONE
+        )
+        array = self.value.values if is_sparse else self.value
+        if not (is_alone and type(array) is np.ndarray and array.flags.owndata and array.flags.carray):
+            array = np.array(to_host(array), order="C")
+            self.value, self.owner = self.value._every_row(array) if is_sparse else array, None
         self.version += 1
+        return array
 
     def window(self, offset: int, shape: Shape) -> "Storage":
-        """The items from `offset` on, in row-major order, seen in `shape`."""
+        """The elements from `offset` on, in row-major order, seen in `shape`."""
         return self if shape == self.shape else Window(self, offset, shape)
 
 
-def read_run(array: jax.Array, offset: Any, shape: Shape) -> jax.Array:
-    """The consecutive items from the flat position `offset` on, in `shape`."""
+_PROBE = Cell(np.zeros(1))
+_ALONE = sys.getrefcount(_PROBE.value)
+"""The reference count of an attribute's value that nothing else refers to."""
+
+
+def _read_run(array: jax.Array, offset: Any, shape: Shape) -> jax.Array:
+    """The consecutive elements from the flat position `offset` on, in `shape`."""
     return lax.dynamic_slice(array.reshape(-1), [offset], [math.prod(shape)]).reshape(shape)
 
 
-def _write_run(array: jax.Array, offset: Any, items: jax.Array) -> jax.Array:
-    return lax.dynamic_update_slice(array.reshape(-1), items.reshape(-1), [offset]).reshape(array.shape)
+def write_run(array: jax.Array, offset: Any, run: jax.Array) -> jax.Array:
+    return lax.dynamic_update_slice(array.reshape(-1), run.reshape(-1), [offset]).reshape(array.shape)
 
 
-_READ = jax.jit(read_run, static_argnums=2)
+_READ = jax.jit(_read_run, static_argnums=2)
 _WRITE: dict[bool, Callable[..., jax.Array]] = {
-    False: jax.jit(_write_run),
-    True: jax.jit(_write_run, donate_argnums=0),
+    False: jax.jit(write_run),
+    True: jax.jit(write_run, donate_argnums=0),
 }
 
 
-@functools.lru_cache(maxsize=256)
-def _is_one_cpu(sharding: Any) -> bool:
-    return [device.platform for device in sharding.device_set] == ["cpu"]
-
-
-def _on_host(value: Any) -> bool:
-    return isinstance(value, jax.Array) and not isinstance(value, Tracer) and _is_one_cpu(value.sharding)
-
-
-@functools.lru_cache(maxsize=1024)
-def _reshaper(source: Shape, shape: Shape) -> Callable[[jax.Array], jax.Array]:
-    """A function that reshapes on the CPU. NumPy neither compiles nor copies, but each call costs more."""
-    calls, is_small = itertools.count(), math.prod(shape) <= _WORTH_COPYING
-    compiled = jax.jit(lambda value: value.reshape(shape))
-
-    def reshape(value: jax.Array) -> jax.Array:
-        if is_small and next(calls) >= _WORTH_COMPILING:
-            return compiled(value)
-        return jax.device_put(np.asarray(value).reshape(shape), value.sharding)
-
-    return reshape
-
-
-def _reshaped(value: Any, shape: Shape) -> Any:
-    if _on_host(value) and not is_tracing():
-        return _reshaper(value.shape, shape)(value)
-    return value.reshape(shape)
-
-
 class Window:
-    """A contiguous part of a cell. It is cut out when first read, and again after each write."""
+    """A contiguous part of a cell. On the CPU it is a NumPy view. XLA's copy lasts until the next write."""
 
     __slots__ = ("_seen", "cell", "offset", "shape")
 
@@ -152,45 +149,71 @@ class Window:
     def _is_whole(self) -> bool:
         return math.prod(self.shape) == math.prod(self.cell.shape)
 
+    def _of(self, whole: np.ndarray) -> np.ndarray:
+        return whole.reshape(-1)[self.offset : self.offset + math.prod(self.shape)].reshape(self.shape)
+
     def read(self) -> Any:
+        return apart(self.borrow())
+
+    def borrow(self) -> Any:
         cell = self.cell
         version, value = self._seen
         if version == cell.version:
             return value
-        version = cell.version
+        version, whole = cell.version, cell.borrow()
+        if type(whole) is np.ndarray and not whole.flags.c_contiguous:  # or each window would copy all of it
+            cell.adopt(whole, whole := np.ascontiguousarray(whole))
+        if is_on_one_cpu(whole):
+            return self._of(to_host(whole))
         with x64_scope(cell.dtype):
-            if self._is_whole():
-                value = _reshaped(cell.read(), self.shape)
-            else:
-                value = _READ(cell.read() if is_tracing() else cell.borrow(), self.offset, self.shape)
+            value = (
+                cell.read().reshape(self.shape) if self._is_whole() else _READ(whole, self.offset, self.shape)
+            )
         if not is_tracing():
             self._seen = (version, value)
         return value
 
-    borrow = read
+    def adopt(self, value: Any, copy: Any) -> None:
+        self._seen = (self.cell.version, copy)
 
-    def to_numpy(self) -> np.ndarray:
-        whole = self.cell.borrow()
-        if not _on_host(whole):
-            return np.array(self.read())
-        items = np.asarray(whole).reshape(-1)[self.offset : self.offset + math.prod(self.shape)]
-        return items.reshape(self.shape).copy()
+    def is_on_one_cpu(self) -> bool:
+        return self.cell.is_on_one_cpu()
 
     def can_donate(self) -> bool:
         return False
 
     def write(self, value: Any, *, fresh: bool = False) -> None:
         cell = self.cell
-        with x64_scope(cell.dtype), DONATION:
+        on_cpu = cell.is_on_one_cpu() and is_on_one_cpu(value)
+        with IN_PLACE:
             if self._is_whole():
-                cell.write(_reshaped(value, cell.shape))
+                with x64_scope(cell.dtype):
+                    cell.write((to_host(value) if on_cpu else value).reshape(cell.shape))
+            elif on_cpu:
+                self.elements()[...] = to_host(value)
             else:
-                donate = cell.can_donate()
-                whole = cell.value if donate else cell.read()
-                cell.write(_WRITE[donate](whole, self.offset, value), fresh=True)
+                with x64_scope(cell.dtype), Uninterrupted():
+                    donate = cell.can_donate()
+                    cell.write(_WRITE[donate](cell.borrow(), self.offset, value), fresh=True)
+
+    def elements(self) -> np.ndarray:
+        self._seen = (-1, None)
+        return self._of(self.cell.elements())
 
     def window(self, offset: int, shape: Shape) -> "Storage":
         return self.cell.window(self.offset + offset, shape)
 
 
 Storage = Cell | Window
+
+
+def apart(value: Any) -> Any:
+    """A value to keep. A small NumPy view is copied, or each write would have to copy its large base."""
+    if type(value) is np.ndarray and (base := value.base) is not None:
+        return value.copy() if 2 * value.nbytes <= getattr(base, "nbytes", 0) else value
+    return value
+
+
+def write_rows(storage: Storage, update: RowUpdate) -> None:
+    with IN_PLACE:
+        storage.elements()[update.rows] = update.values

@@ -1,12 +1,13 @@
 """The fields of an array. The call path and the tape work on these, beneath `NDArray`'s methods."""
 
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, ClassVar
 
 import jax
+import numpy as np
 
 from mxjax._core.eager.cells import Cell, Storage
 from mxjax._core.jax_compat import Tracer
-from mxjax.context import Context, context_of, current_context
+from mxjax.context import Context, context_of, cpu, current_context
 
 if TYPE_CHECKING:
     from mxjax._core.eager.tape import Entry
@@ -21,10 +22,11 @@ class Handle:
     _entry: "Entry | None"
     writable: bool
     _is_sparse = False
+    _holding: ClassVar[dict[type | None, Any]] = {}
 
-
-CLASSES: dict[type | None, type["NDArray"]] = {}
-"""The array class for each type of value. The one under None serves dense values."""
+    def __init_subclass__(cls, holds: type | None = None) -> None:
+        """The first subclass wraps dense values. One for sparse values names the type that it `holds`."""
+        cls._holding.setdefault(holds, cls)
 
 
 def new_handle(
@@ -36,14 +38,23 @@ def new_handle(
 
 
 def wrap(value: Any, ctx: Context | None = None) -> "NDArray":
-    """A new array around a JAX value, without a copy. The value must already be on `ctx`'s device."""
-    return new_handle(CLASSES.get(type(value)) or CLASSES[None], Cell(value), ctx or context_for(value))
+    """A new array around a value, without a copy. The value must already be on `ctx`'s device."""
+    array = object.__new__(Handle._holding.get(type(value)) or Handle._holding[None])
+    array._storage, array._ctx, array._entry, array.writable = (
+        Cell(value),
+        ctx or context_for(value),
+        None,
+        True,
+    )
+    return array
 
 
 def context_for(value: Any) -> Context:
-    """The context of a JAX value: the current one if that fits, or else its device's."""
+    """The context of a value: the current one if that fits, or else its device's."""
     current, leaf = current_context(), jax.tree.leaves(value)[0]
     if isinstance(leaf, Tracer):
         return current
+    if isinstance(leaf, np.ndarray):
+        return current if current._is_cpu else cpu()
     devices = leaf.sharding.addressable_devices
     return current if current.jax_device in devices else context_of(min(devices, key=lambda d: d.id))

@@ -13,10 +13,12 @@ from jax import lax
 
 from mxjax._core.arrays import Shape, at_least_vector, convert
 from mxjax._core.eager import execution, tape, views
+from mxjax._core.eager.cells import IN_PLACE
 from mxjax._core.eager.handle import Handle, wrap
-from mxjax._core.eager.kernel import Kernel
 from mxjax._core.eager.placement import filled, host_copy, place
-from mxjax._core.jax_compat import Tracer
+from mxjax._core.jax_compat import Tracer, is_tracing
+from mxjax._core.runtime.devices import to_host
+from mxjax._core.runtime.executable import Executable
 from mxjax.base import BadIndexError, BadTypeError, BadValueError
 
 if TYPE_CHECKING:
@@ -66,7 +68,7 @@ def _position(index: int, axis: int, length: int) -> int:
 def _index_array(part: Any, axis: int, length: int) -> Any:
     """An array of positions. Floats truncate, and as in MXNet a mask is read as the positions 0 and 1."""
     if isinstance(part, Handle | jax.Array):
-        part = part._storage.read() if isinstance(part, Handle) else part
+        part = part._storage.borrow() if isinstance(part, Handle) else part
         if part.dtype == bool:
             raise BadValueError(
                 "an NDArray cannot be indexed with a boolean one; use nd.contrib.boolean_mask"
@@ -75,7 +77,7 @@ def _index_array(part: Any, axis: int, length: int) -> Any:
             return part.astype(jnp.int32)
     elif not isinstance(part, list | tuple | range | np.ndarray | int | np.integer):
         raise BadValueError(f"an NDArray cannot be indexed with {part!r:.60} of type {type(part).__name__}")
-    positions = host_copy(part, np.dtype("int64"))
+    positions = host_copy(to_host(part) if isinstance(part, jax.Array) else part, np.dtype("int64"))
     if positions.size:
         _position(int(positions.min()), axis, length)
         _position(int(positions.max()), axis, length)
@@ -171,19 +173,46 @@ def _array_key(form: _Form, indices: Sequence[Any]) -> tuple[Any, ...]:
     return tuple(next(arrays) if k == "array" else None if k == "new" else slice(None) for k in form.pattern)
 
 
+def _box(form: _Form, starts: Sequence[Any]) -> tuple[Any, ...]:
+    """The strided box as a NumPy index that gives a view."""
+    parts = []
+    for start, length, step in zip(starts, form.lengths, form.steps):
+        low, span = start or 0, (length - 1) * abs(step) + 1 if length else 0
+        parts.append(
+            slice(low, low + span, step)
+            if step > 0
+            else slice(low + span - 1, low - 1 if low else None, step)
+        )
+    return *parts, ...
+
+
 @functools.lru_cache(maxsize=1024)
-def _reader(form: _Form) -> Kernel:
+def _reader(form: _Form, shape: Shape) -> Executable:
     def getitem(extras: Any, value: jax.Array) -> tuple[jax.Array]:
         starts, indices = extras
         box = _hull(form, value, starts)[_strides(form)]
         items = box.at[_array_key(form, indices)].get(mode="clip") if form.pattern else box
-        return (items.reshape(at_least_vector(form.shape)),)
+        return (items.reshape(shape),)
 
-    return Kernel(getitem)
+    def in_numpy(extras: Any, values: Sequence[np.ndarray]) -> Any:
+        box, key = _box(form, extras[0]), _array_key(form, extras[1])
+        items, whole = values[0][box][key] if key else values[0][box], values[0].shape
+
+        def pullback(needed: Any, cotangent: np.ndarray) -> list[np.ndarray]:
+            gradient = np.zeros(whole, cotangent.dtype)
+            if key:
+                np.add.at(gradient[box], key, cotangent.reshape(form.shape))
+            else:
+                gradient[box] = cotangent.reshape(form.lengths)
+            return [gradient]
+
+        return (np.asarray(items).reshape(shape),), pullback
+
+    return Executable("getitem", getitem, form=in_numpy, gain=0)
 
 
 @functools.lru_cache(maxsize=1024)
-def _writer(form: _Form) -> Kernel:
+def _writer(form: _Form) -> Executable:
     def setitem(extras: Any, value: jax.Array, source: jax.Array | None = None) -> tuple[jax.Array]:
         starts, indices, from_host = extras
         given = convert(from_host if source is None else source, value.dtype)
@@ -196,7 +225,7 @@ def _writer(form: _Form) -> Kernel:
             items = hull.at[_strides(form)].set(items)
         return (lax.dynamic_update_slice(value, items, _corner(starts)),)
 
-    return Kernel(setitem)
+    return Executable("setitem", setitem)
 
 
 def _last_axes(given: Shape, shape: Shape) -> Shape:
@@ -220,12 +249,13 @@ def get_item(array: "NDArray", key: Any) -> "NDArray":
         raise BadIndexError(f"a slice in {key} ends before it starts, for an array of shape {shape}")
     if (offset := _offset(selection, shape)) is not None:
         return array if form.shape == shape else views.part(array, offset, at_least_vector(form.shape))
-    describe = None if form.pattern else functools.partial(_as_operators, form)
-    return execution.apply(_reader(form), (selection.starts, selection.indices), [array], describe)[0]
+    describe = None if form.pattern else functools.partial(_as_operators, form, selection.starts)
+    reader, extras = _reader(form, at_least_vector(form.shape)), (selection.starts, selection.indices)
+    return execution.apply(reader, extras, [array], array._ctx, (), describe)[0]
 
 
-def _as_operators(form: _Form, extras: Any) -> tape.Steps:
-    begin = tuple(start or 0 for start in extras[0])
+def _as_operators(form: _Form, starts: Sequence[Any]) -> tape.Steps:
+    begin = tuple(start or 0 for start in starts)
     step = tuple(map(abs, form.steps))
     end = tuple(first + (length - 1) * by + 1 for first, length, by in zip(begin, form.lengths, step))
     flipped = tuple(axis for axis, by in enumerate(form.steps) if by < 0)
@@ -257,10 +287,30 @@ def set_item(array: "NDArray", key: Any, value: Any) -> None:
     if is_whole and source.size == 1:
         array._store(filled(shape, dtype, source.reshape(()), ctx))
     elif is_whole:
-        items = np.broadcast_to(source.reshape(kept), form.shape).reshape(shape)
-        array._store(place(np.ascontiguousarray(items), ctx))
-    elif math.prod(form.shape):
+        items = (
+            source if source.size == array.size else np.broadcast_to(source.reshape(kept), form.shape).copy()
+        )
+        array._store(place(items.reshape(shape), ctx))
+    elif not math.prod(form.shape):
+        return
+    elif (
+        array._storage.is_on_one_cpu()
+        and not is_tracing()
+        and (not is_array or source._storage.is_on_one_cpu())
+    ):
+        given = to_host(source.astype(dtype, copy=False)._storage.read()) if is_array else source
+        _write_in_numpy(array, selection, given.reshape(kept))
+    else:
         inputs = [array, source.as_in_context(ctx)] if is_array else [array]
         extras = (selection.starts, selection.indices, None if is_array else source)
+        execution.run(_writer(form), extras, inputs, ctx, None, [array])
 
-        execution.run_into(_writer(form), extras, inputs, ctx, {0: array})
+
+def _write_in_numpy(array: "NDArray", selection: _Selection, source: np.ndarray) -> None:
+    form = selection.form
+    box = _box(form, selection.starts)
+    with IN_PLACE:
+        if form.pattern:
+            array._storage.elements()[box][_array_key(form, selection.indices)] = source
+        else:
+            array._storage.elements()[box].reshape(form.shape)[...] = source

@@ -1,6 +1,5 @@
 """Putting values on devices, with 64-bit dtypes kept exact. Nothing here compiles on the CPU."""
 
-import contextlib
 import functools
 import math
 from typing import Any
@@ -10,9 +9,12 @@ import jax.numpy as jnp
 import numpy as np
 
 from mxjax._core.arrays import Shape, x64_scope
+from mxjax._core.errors import MXNetError
 from mxjax._core.jax_compat import is_tracing
 from mxjax._core.operator.attributes import DTYPE_NAMES
-from mxjax._core.sparse.arrays import KINDS
+from mxjax._core.runtime.backends import without_float_warnings
+from mxjax._core.runtime.devices import fork, is_on_host, is_on_one_cpu, to_device, to_host
+from mxjax._core.sparse.arrays import KINDS, as_storage, storage_of
 from mxjax.base import BadTypeError, BadValueError
 from mxjax.context import Context
 
@@ -22,20 +24,46 @@ _SMALL = 4096
 
 def as_dtype(dtype: Any) -> np.dtype:
     """A dtype that MXNet has. None is float32."""
-    with contextlib.suppress(TypeError):
+    try:
         if (found := np.dtype("float32" if dtype is None else dtype)) in _DTYPES:
             return found
+    except TypeError:
+        pass
     raise BadTypeError(f"dtype must be one of {', '.join(DTYPE_NAMES)}, not {dtype!r}")
 
 
 def place(value: Any, ctx: Context) -> Any:
-    """`value` on a context's device. A NumPy array may be shared, so the caller must give it up."""
+    """`value` on a context's device. A NumPy array is not copied, so the caller must give it up."""
     if is_tracing():  # the transformation's caller chooses the device
         return jax.tree.map(jnp.asarray, value)
-    if value.dtype.itemsize < 8:
-        return jax.device_put(value, ctx.jax_device)
-    with jax.enable_x64(True):
-        return jax.device_put(value, ctx.jax_device)
+    if ctx._is_cpu and (is_on_host(value) or fork.lacks_xla):
+        return to_host(value)
+    return to_device(value, ctx.jax_device)
+
+
+def moved(value: Any, source: Context, ctx: Context) -> Any:
+    """A value from one context in another. Values never change, so on the same device it is shared."""
+    if (
+        source is ctx
+        or source == ctx
+        or (ctx._is_cpu and is_on_host(value))
+        or source.jax_device is ctx.jax_device
+    ):
+        return value
+    return place(value, ctx)
+
+
+def stored_as(value: Any, stype: str, ctx: Context) -> Any:
+    """A value in a storage type, on a context's device."""
+    if storage_of(value) != stype:
+        with x64_scope(value.dtype):
+            value = as_storage(to_host(value) if is_on_one_cpu(value) and not is_tracing() else value, stype)
+    if is_tracing() or (
+        not is_on_host(value)
+        and all(x.committed and x.device is ctx.jax_device for x in jax.tree.leaves(value))
+    ):
+        return value
+    return place(value, ctx)
 
 
 def host_copy(source: Any, dtype: np.dtype) -> np.ndarray:
@@ -44,21 +72,23 @@ def host_copy(source: Any, dtype: np.dtype) -> np.ndarray:
         array = np.asarray(source)
         if array.dtype.kind not in "biufV" and not (array.dtype == object and None not in array):
             raise TypeError(f"its items are of type {array.dtype}")
-        with np.errstate(invalid="ignore", over="ignore"):
-            return array.astype(dtype, order="C")
+        return without_float_warnings().run(array.astype, dtype, "C")
     except (TypeError, ValueError, OverflowError) as error:
         raise BadTypeError(f"cannot make an array from {source!r:.60}: {error}") from None
 
 
-def filled(shape: Shape, dtype: np.dtype, number: Any, ctx: Context) -> jax.Array:
+def filled(shape: Shape, dtype: np.dtype, number: Any, ctx: Context) -> Any:
     """An array with one number in every place."""
     item = host_copy(number, dtype)
     if is_tracing():
         return jnp.full(shape, item, jax.dtypes.canonicalize_dtype(dtype))
+    if ctx._is_cpu:
+        try:
+            return np.full(shape, item, dtype) if any(item.tobytes()) else np.zeros(shape, dtype)
+        except (MemoryError, ValueError) as error:
+            raise MXNetError(f"out of memory: {error}") from None
     if math.prod(shape) <= _SMALL:
         return _small_constant(shape, dtype, item.tobytes(), ctx)
-    if ctx.device_type != "gpu":
-        return place(np.full(shape, item, dtype), ctx)
     with x64_scope(dtype):
         return jnp.full(shape, item, dtype, device=ctx.jax_device)
 

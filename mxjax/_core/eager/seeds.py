@@ -9,6 +9,8 @@ from typing import Any
 import jax
 import numpy as np
 
+from mxjax._core import jax_compat
+from mxjax._core.arrays import as_key, fold_in
 from mxjax._core.errors import MXNetError
 from mxjax._core.jax_compat import is_tracing
 from mxjax.base import BadValueError
@@ -34,7 +36,7 @@ class _Streams:
 
 
 class _Scope(threading.local):
-    source: tuple[jax.Array, Iterator[int]] | None = None
+    source: tuple[Any, Iterator[int]] | None = None
     """The user's key, and the count of draws from it."""
 
 
@@ -64,7 +66,10 @@ def using_key(key: jax.Array) -> Iterator[None]:
 
     Samplers and dropout need this under `jax.jit`, `vmap` or `grad`.
     """
-    outer, _scope.source = _scope.source, (key, itertools.count())
+    data: Any = key
+    if not is_tracing() and jax_compat.is_threefry(key):  # so that calls in NumPy can draw from it
+        data = np.asarray(jax.random.key_data(key))
+    outer, _scope.source = _scope.source, (data, itertools.count())
     try:
         yield
     finally:
@@ -75,7 +80,7 @@ def next_key_data(ctx: Context) -> Any:
     """The next key in the cheapest form to pass into a compiled function, which calls `as_key` on it."""
     if _scope.source:
         key, draws = _scope.source
-        return jax.random.fold_in(key, next(draws))
+        return fold_in(key, next(draws))
     if is_tracing():
         raise MXNetError(
             "cannot draw from the global seed under a JAX transformation, as every call would get the same "
@@ -84,11 +89,10 @@ def next_key_data(ctx: Context) -> Any:
     return _streams.draw(ctx)
 
 
-def as_key(data: Any) -> jax.Array:
-    """A typed key, from one or from its raw words."""
-    if jax.dtypes.issubdtype(data.dtype, jax.dtypes.prng_key):
-        return data
-    return jax.random.wrap_key_data(data, impl="threefry2x32")
+def next_generator(ctx: Context) -> np.random.Generator:
+    """NumPy's random numbers from the next key, for work that is done on the host."""
+    key = next_key_data(ctx)
+    return np.random.default_rng(key if isinstance(key, np.ndarray) else np.asarray(jax.random.key_data(key)))
 
 
 def next_key(ctx: Context | None = None) -> jax.Array:

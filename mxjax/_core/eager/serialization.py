@@ -8,6 +8,7 @@ from mxjax._core.arrays import x64_scope
 from mxjax._core.eager.handle import Handle, wrap
 from mxjax._core.eager.placement import place
 from mxjax._core.formats import params
+from mxjax._core.runtime.devices import to_host
 from mxjax._core.sparse.arrays import as_sparse
 from mxjax.base import BadTypeError
 from mxjax.context import cpu
@@ -24,7 +25,7 @@ def to_stored(array: Any) -> params.Stored:
     if not isinstance(array, Handle):
         raise BadTypeError(f"only NDArrays can be saved, not {type(array).__name__}")
     value = array._storage.read()
-    return value._record() if array._is_sparse else np.asarray(value)
+    return value._record() if array._is_sparse else to_host(value)
 
 
 def from_stored(stored: params.Stored) -> Any:

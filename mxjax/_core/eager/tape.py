@@ -6,11 +6,17 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, NamedTuple
 
+from mxjax._core.arrays import x64_scope
 from mxjax._core.eager.handle import new_handle
-from mxjax._core.eager.kernel import Kernel
+from mxjax._core.eager.placement import moved
 from mxjax._core.errors import MXNetError
+from mxjax._core.graph.lowering import Moving
 from mxjax._core.graph.nodes import Graph
+from mxjax._core.runtime import executable as runtime
+from mxjax._core.runtime.devices import is_on_one_cpu, to_host
+from mxjax._core.runtime.executable import Executable, Extras, Needed
 from mxjax.base import BadValueError
+from mxjax.context import Context
 
 if TYPE_CHECKING:
     from mxjax.ndarray.ndarray import NDArray
@@ -53,6 +59,11 @@ class Variable:
     request: str
     fresh: bool = False
     """A backward pass has written `grad` since a trainer last cleared this."""
+    released = False
+
+    @property
+    def has_gradient(self) -> bool:
+        return self.request != "null"
 
 
 @dataclass(eq=False, slots=True, repr=False)
@@ -60,6 +71,46 @@ class Constant:
     """An array that a recorded call has read, and that has no gradient."""
 
     released: bool = False
+    has_gradient = False
+
+
+class Forward:
+    """A call of an executable that has run, with what its backward pass needs."""
+
+    __slots__ = ("_pullback", "_sources", "ctx", "executable", "extras", "moves")
+
+    def __init__(
+        self,
+        executable: Executable,
+        extras: Extras,
+        inputs: Sequence["NDArray"],
+        ctx: Context,
+        pullback: runtime.Pullback,
+        moves: Sequence[tuple["NDArray", Moving]] = (),
+    ) -> None:
+        self.executable, self.extras, self.ctx, self._pullback = executable, extras, ctx, pullback
+        self._sources = [(x._storage, x._storage.version, x._ctx) for x in inputs]
+        self.moves = [(x._storage, x._storage.version, x._storage.read(), new) for x, new in moves]
+
+    def gradients(self, cotangents: Sequence[Any], needed: Needed) -> Sequence[Any]:
+        """From values to values. As in MXNet, it sees what was written to the inputs in the meantime."""
+        changed = {
+            i: moved(storage.read(), ctx, self.ctx)
+            for i, (storage, version, ctx) in enumerate(self._sources)
+            if storage.version != version
+        }
+        return self._pullback(cotangents, needed, changed)
+
+    def move_statistics(self) -> None:
+        """Write the moving statistics. If another pass has moved one in the meantime, go on from there."""
+        for storage, version, before, new in self.moves:
+            value = new.value
+            if storage.version != version:
+                parts = value, storage.read(), before
+                value, now, before = map(to_host, parts) if all(map(is_on_one_cpu, parts)) else parts
+                with x64_scope(value.dtype):
+                    value = Moving(value, new.decay).starting_from(now, before)
+            storage.write(value)
 
 
 @dataclass(eq=False, slots=True, repr=False)
@@ -71,18 +122,18 @@ class Call:
     outputs: Sequence[Any]
     """The shape, dtype and context of each."""
     pullback: Pullback | None
-    kernel: Kernel | None
-    extras: Any
+    forward: Forward | None
     differentiable: bool
-    state: Sequence[int]
     always: bool
-    describe: Callable[[Any], Steps | Graph] | None
+    describe: Callable[[], Steps | Graph] | None
     takes_sparse: bool
+    has_gradient: bool
+    """Some variable behind it wants a gradient."""
     released: bool = False
 
     def release(self) -> None:
         """Drop all that the backward pass needed."""
-        self.inputs, self.pullback, self.extras, self.released = (), None, None, True
+        self.inputs, self.pullback, self.forward, self.describe, self.released = (), None, None, None, True
 
 
 class Entry(NamedTuple):
@@ -111,6 +162,13 @@ def will_record(inputs: Sequence["NDArray"]) -> bool:
     return mode.recording and any(map(live_entry, inputs))
 
 
+def needing_gradients(inputs: Sequence["NDArray"]) -> Needed | None:
+    """For each input, whether a gradient may be asked for. None if for none."""
+    entries = [array._entry for array in inputs]
+    needed = tuple([x is not None and x.node.has_gradient and not x.node.released for x in entries])
+    return needed if True in needed else None
+
+
 def require_writable(target: "NDArray", inputs: Sequence["NDArray"] = ()) -> None:
     """Raise unless the result of a call on `inputs` may be written into `target`."""
     if not target.writable:
@@ -129,34 +187,30 @@ def record(
     outputs: Sequence["NDArray | None"],
     pullback: Pullback | None = None,
     *,
-    kernel: Kernel | None = None,
-    extras: Any = None,
+    forward: Forward | None = None,
     differentiable: bool = False,
-    state: Sequence[int] = (),
     always: bool = True,
-    describe: Callable[[Any], Steps | Graph] | None = None,
+    describe: Callable[[], Steps | Graph] | None = None,
     takes_sparse: bool = False,
 ) -> None:
     """Put a call on the tape, if `will_record(inputs)`. `outputs` are new arrays, and get entries.
 
-    `pullback` takes one NDArray for each output, zeros where no gradient arrives. It returns, for
-    each input, an NDArray, a JAX value or None. It runs with recording paused, and in the training
-    mode that `backward` was given. It may run more than once, under `retain_graph`.
+    A call of an executable gives its `forward`. Any other gives a `pullback`, which takes one NDArray for
+    each output, zeros where no gradient arrives, and dense unless it `takes_sparse` ones. It returns an
+    NDArray or None for each input. It runs with recording paused, in the training mode that `backward` was
+    given, and under `retain_graph` more than once. Unless it is `differentiable`, being made of `nd`
+    calls, a second derivative raises.
 
-    `kernel` is the call as a pure function of `extras` and the inputs' values. It serves in place of
-    a missing pullback, and under `create_graph`. A pullback that is `differentiable`, being made of
-    `nd` calls, needs none. With neither, a second derivative raises.
-
-    `state` are the inputs that the backward pass replaces with the kernel's results past the outputs.
-    Unless `always`, the call is skipped when no gradient arrives. `describe(extras)` gives the call
-    to `get_symbol`, as operators or as a graph with one variable for each input. Sparse
-    gradients are made dense for the pullback, unless it `takes_sparse` ones.
+    Unless `always`, the call is skipped when no gradient arrives. `describe()` gives the call to
+    `get_symbol`, as operators or as a graph with one variable for each input.
     """
     if not will_record(inputs):
         return
-    kept = []
+    kept, has_gradient = [], False
     for array in inputs:
-        if not live_entry(array):
+        if entry := live_entry(array):
+            has_gradient = has_gradient or entry.node.has_gradient
+        else:
             array._entry = Entry(Constant(), 0, array._storage.version)
         # A handle of the tape's own sees later writes, as in MXNet, but not a later `attach_grad`.
         kept.append(new_handle(type(array), array._storage, array._ctx, array._entry))
@@ -166,13 +220,12 @@ def record(
         kept,
         types,
         pullback,
-        kernel,
-        extras,
+        forward,
         differentiable,
-        state,
         always,
         describe,
         takes_sparse,
+        has_gradient,
     )
     for position, output in enumerate(outputs):
         if output is not None:

@@ -2,16 +2,18 @@
 
 import itertools
 from collections.abc import Iterator, Sequence
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from mxjax._core.eager import tape
 from mxjax._core.errors import MXNetError
 from mxjax._core.graph.nodes import Entry, Graph, Node
 from mxjax._core.operator.registry import find
-from mxjax.ndarray.ndarray import NDArray
+
+if TYPE_CHECKING:
+    from mxjax.ndarray.ndarray import NDArray
 
 
-def recorded_graph(array: NDArray) -> Graph:
+def recorded_graph(array: "NDArray") -> Graph:
     """The graph of the recorded calls that gave `array`."""
     head = tape.live_entry(array)
     if head is None:
@@ -37,7 +39,7 @@ def recorded_graph(array: NDArray) -> Graph:
 def _nodes(call: tape.Call, inputs: Sequence[Entry], names: Iterator[str]) -> Sequence[Entry]:
     if call.describe is None:
         raise MXNetError("a symbol cannot hold a Function, a gradient or indexing with arrays")
-    described = call.describe(call.extras)
+    described = call.describe()
     if isinstance(described, Graph):
         given = dict(zip(described.variables, inputs))
         return described.rewrite(lambda node, _: [given[node]] if node in given else None).outputs

@@ -4,17 +4,19 @@ import functools
 import math
 from typing import TYPE_CHECKING, Any
 
-import jax
+import jax.numpy as jnp
 import numpy as np
 
 from mxjax._core.arrays import Shape
-from mxjax._core.eager import tape
-from mxjax._core.eager.cells import read_run
+from mxjax._core.eager import execution, tape
+from mxjax._core.eager.cells import write_run
 from mxjax._core.eager.handle import new_handle
-from mxjax._core.eager.kernel import Kernel
-from mxjax._core.eager.placement import place
+from mxjax._core.eager.placement import moved
 from mxjax._core.errors import MXNetError
+from mxjax._core.graph.inference import traced_or_known_shapes
 from mxjax._core.operator.registry import find
+from mxjax._core.runtime.executable import Executable
+from mxjax._core.scopes import numpy_shapes
 from mxjax.base import BadValueError
 from mxjax.context import Context
 
@@ -27,8 +29,8 @@ def shape_after(name: str, given: Shape, /, **attributes: Any) -> Shape:
     """The shape that an operator which only rearranges axes would give."""
     operator = find(name)
     try:
-        function = functools.partial(operator.call, settings=operator.parse(attributes))
-        return jax.eval_shape(function, [jax.ShapeDtypeStruct(given, np.float32)])[0].shape
+        settings = tuple(operator.parse(attributes).items())
+        return traced_or_known_shapes(operator, settings, ((given, "float32"),), numpy_shapes.value)[0]
     except MXNetError as error:
         raise BadValueError(str(error)) from None
 
@@ -50,14 +52,28 @@ def reshaped(array: "NDArray", shape: Shape) -> "NDArray":
             lambda cotangents: [reshaped(cotangents[0], original)],
             differentiable=True,
             always=False,
-            describe=lambda _: [("Reshape", {"shape": shape})],
+            describe=lambda: [("Reshape", {"shape": shape})],
         )
     return view
 
 
+def _padded(run: "NDArray", offset: int, shape: Shape) -> "NDArray":
+    """Zeros in `shape`, with `run` from `offset` on."""
+    return execution.apply(_padding(shape), (offset,), [run], run._ctx)[0]
+
+
 @functools.lru_cache(maxsize=1024)
-def _run_kernel(shape: Shape) -> Kernel:
-    return Kernel(lambda offset, value: (read_run(value, offset, shape),))
+def _padding(shape: Shape) -> Executable:
+    def pad(extras: Any, run: Any) -> tuple[Any]:
+        return (write_run(jnp.zeros(shape, run.dtype), extras[0], run),)
+
+    def in_numpy(extras: Any, values: Any) -> Any:
+        (offset,), (run,) = extras, values
+        whole = np.zeros(shape, run.dtype)
+        whole.reshape(-1)[offset : offset + run.size] = run.reshape(-1)
+        return (whole,), None
+
+    return Executable("pad", pad, form=in_numpy, gain=0)
 
 
 def part(array: "NDArray", offset: int, shape: Shape) -> "NDArray":
@@ -72,15 +88,21 @@ def part(array: "NDArray", offset: int, shape: Shape) -> "NDArray":
             ("slice", {"begin": (offset,), "end": (offset + size,)}),
             ("Reshape", {"shape": shape}),
         ]
-        kernel = _run_kernel(shape)
-        tape.record([array], [view], kernel=kernel, extras=offset, always=False, describe=lambda _: steps)
+        whole = array.shape
+        tape.record(
+            [array],
+            [view],
+            lambda cotangents: [_padded(cotangents[0], offset, whole)],
+            differentiable=True,
+            always=False,
+            describe=lambda: steps,
+        )
     return view
 
 
 def value_in(array: "NDArray", ctx: Context) -> Any:
     """An array's value on a context's device. Values are immutable, so on the same device it is shared."""
-    value = array._storage.read()
-    return value if ctx is array._ctx or ctx.jax_device is array._ctx.jax_device else place(value, ctx)
+    return moved(array._storage.read(), array._ctx, ctx)
 
 
 def record_copy(source: "NDArray", copy: "NDArray") -> "NDArray":
@@ -92,7 +114,7 @@ def record_copy(source: "NDArray", copy: "NDArray") -> "NDArray":
             list,
             differentiable=True,
             always=False,
-            describe=lambda _: [("_copy", {})],
+            describe=lambda: [("_copy", {})],
             takes_sparse=True,
         )
     return copy

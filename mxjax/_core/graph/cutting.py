@@ -38,11 +38,6 @@ def cut_out(graph: Graph, nodes: Collection[Node]) -> Part:
     return Part(part, tuple(outside[variable] for variable in part.variables), tuple(outputs))
 
 
-def cut_at_host_steps(graph: Graph) -> list[Part]:
-    """Parts to run in order. Each is either one host step, or free of them."""
-    return cut_around(graph, {n for n in graph.nodes if n.operator and n.operator.is_host_step(n.settings)})
-
-
 def cut_around(graph: Graph, nodes: Collection[Node]) -> list[Part]:
     """Parts to run in order. Each is either one of these nodes, or free of them."""
     stage: dict[Node, int] = {}

@@ -191,11 +191,13 @@ def output_shapes(node: Node, inputs: tuple[tuple[Shape, str], ...]) -> list[Sha
     """The shapes of a node's outputs, from each input's shape and dtype."""
     settings = tuple(node.settings.items())
     with node.error_context():
-        return _traced_shapes(node.operator, settings, inputs, numpy_shapes.value)[: len(node.output_names)]
+        return traced_or_known_shapes(node.operator, settings, inputs, numpy_shapes.value)[
+            : len(node.output_names)
+        ]
 
 
 @functools.lru_cache(maxsize=4096)
-def _traced_shapes(
+def traced_or_known_shapes(
     operator: Operator,
     settings: tuple[tuple[str, Any], ...],
     inputs: tuple[tuple[Shape, str], ...],

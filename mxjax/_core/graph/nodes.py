@@ -1,7 +1,7 @@
 """Nodes and graphs. Nothing here recurses over nodes, so a graph may be of any depth."""
 
 import dataclasses
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -161,6 +161,14 @@ class Graph:
     def needs_key(self, training: bool) -> bool:
         """Whether any node draws random numbers in this mode."""
         return any(node.operator and node.operator.needs_key(node.settings, training) for node in self.nodes)
+
+    def depending_on(self, sources: Iterable[Node]) -> set[Node]:
+        """Some nodes, and all that read them, directly or not."""
+        found = set(sources)
+        for node in self.nodes:
+            if any(entry.node in found for entry in node.inputs):
+                found.add(node)
+        return found
 
     @cached_property
     def readers(self) -> Mapping[Entry, Sequence[Node | None]]:

@@ -33,7 +33,11 @@ class Subgraph(Graph):
             )
             graph = fill_inferred_shapes(graph, infer(graph, shapes, dtypes))
         outputs, updates = evaluate(graph, given, training=training, key=key)
-        return outputs, {i: updates[node] for i, node in enumerate(graph.variables) if node in updates}
+        return outputs, {
+            i: getattr(x, "value", x)
+            for i, x in enumerate(map(updates.get, graph.variables))
+            if x is not None
+        }
 
     def infer(self, kind: Kind, inputs: Sequence[Any], outputs: Sequence[Any]) -> tuple[list[Any], list[Any]]:
         return self._infer(kind, tuple(inputs), tuple(outputs))

@@ -9,15 +9,12 @@ import numpy as np
 from mxjax._core.numpy_forms.common import Result, as_index
 from mxjax._core.numpy_forms.layers import layer_form
 from mxjax._core.numpy_forms.softmaxes import probabilities
-from mxjax._core.scopes import loss_scale
 from mxjax.ops import loss_heads, losses
 from mxjax.ops.losses import LOG_ZERO
 
 
 def _head(output: np.ndarray, gradient: Callable[[], Any], scale: float, weighted: bool = False) -> Result:
     """`output`, whose data gets `scale * gradient()`, times the cotangent or else the present loss scale."""
-    if not weighted and loss_scale.value is not None:
-        scale *= loss_scale.value
 
     def pullback(needed: Sequence[bool], cotangent: np.ndarray) -> list[Any]:
         result = gradient().reshape(output.shape)

@@ -193,6 +193,11 @@ class Operator:
             if name != "training" and not (name == "key" and self.takes_key)
         }
 
+    @functools.cached_property
+    def scalars(self) -> Mapping[str, Attribute]:
+        """The attributes that are traced."""
+        return {name: attribute for name, attribute in self.attributes.items() if attribute.traced}
+
     def parse(self, given: Mapping[str, Any]) -> dict[str, Any]:
         """Turn attributes, as MXNet's strings or as Python values, into settings."""
         settings = {name: attribute.default for name, attribute in self.attributes.items()}

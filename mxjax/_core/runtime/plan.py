@@ -1,76 +1,200 @@
-"""One graph at one set of input types and in one mode, with the functions that JAX compiles for it."""
+"""One graph at one set of input types, with the programs that XLA compiles for it."""
 
 import functools
-from collections.abc import Callable, Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 import jax
 import jax.numpy as jnp
+import numpy as np
 
-from mxjax._core.arrays import Array, Shape, convert
+from mxjax._core import jax_compat
+from mxjax._core.arrays import Array, Shape, as_key
 from mxjax._core.graph import tuning
-from mxjax._core.graph.inference import fill_inferred_shapes, infer, infer_dtypes
+from mxjax._core.graph.inference import Types, fill_inferred_shapes, infer, infer_dtypes
 from mxjax._core.graph.lowering import Result, evaluate
-from mxjax._core.graph.nodes import Graph, Node
+from mxjax._core.graph.nodes import Entry, Graph, Node
 from mxjax._core.kernels.platforms import for_cpu
-from mxjax._core.runtime import integers
+from mxjax._core.runtime import gradients
+from mxjax._core.runtime.compiling import Compiled
+from mxjax._core.runtime.devices import Device, to_device
 from mxjax._core.runtime.meshes import on_any_mesh
-from mxjax._core.runtime.prediction import Prediction
+from mxjax._core.runtime.prediction import Prediction, Prepared
 from mxjax._core.runtime.remat import evaluate_with_remat, gains_by_layers
 
 
 class Plan:
-    """Each function here takes one value for each of the graph's variables."""
+    """Nothing is worked out before it is asked for, as a graph that runs in NumPy needs none of it.
 
-    def __init__(self, graph: Graph, given: Sequence[tuple[Shape, str]], training: bool, tuned: bool) -> None:
-        self.variables, self.training, self.tuned = graph.variables, training, tuned
-        shapes = {node: shape for node, (shape, _) in zip(self.variables, given)}
-        dtypes = {node: dtype for node, (_, dtype) in zip(self.variables, given)}
-        self.types = infer(graph, shapes, dtypes)
-        self.graph = fill_inferred_shapes(graph, self.types)
-        if self.graph.outputs != graph.outputs:
-            self.types = infer(self.graph, shapes, dtypes)
-        self.needs_64_bits = has_64_bits(self.graph, self.types.dtypes.values())
-        self.traceable = jax.jit(on_any_mesh(self._apply))
-        """For use under a transformation, where JAX refuses compiler options."""
+    Each function takes one value for each of the graph's variables, and gives the outputs and then the new
+    value or None for each variable in `state`. `needed` are the variables that want a gradient.
+    """
+
+    def __init__(
+        self,
+        graph: Graph,
+        given: Sequence[tuple[Shape, Any]],
+        weights: frozenset[int],
+        state: Sequence[int],
+        training: bool,
+        tuned: bool,
+        needed: Sequence[bool] | None,
+    ) -> None:
+        self._original, self._given, self._weights, self._state = graph, given, weights, state
+        self.variables, self.training, self.tuned, self._needed = graph.variables, training, tuned, needed
         self._compiled: dict[tuple[object, ...], Any] = {}
+
+    @functools.cached_property
+    def _inferred(self) -> tuple[Graph, Types]:
+        shapes = {node: shape for node, (shape, _) in zip(self.variables, self._given)}
+        dtypes = {node: dtype.name for node, (_, dtype) in zip(self.variables, self._given)}
+        types = infer(self._original, shapes, dtypes)
+        graph = fill_inferred_shapes(self._original, types)
+        if graph.outputs == self._original.outputs:
+            return self._original, types
+        return graph, infer(graph, shapes, dtypes)
+
+    @property
+    def graph(self) -> Graph:
+        """The graph, with the shapes that its creation nodes leave open filled in."""
+        return self._inferred[0]
+
+    @property
+    def types(self) -> Types:
+        return self._inferred[1]
+
+    @functools.cached_property
+    def _wrt(self) -> set[Node]:
+        return {node for node, need in zip(self.variables, self._needed or ()) if need}
+
+    @functools.cached_property
+    def has_integer_gradients(self) -> bool:
+        """Whether a gradient passes through an integer, as MXNet's do and JAX's do not. Indices have none."""
+        dtypes, reached = self.types.dtypes, self.graph.depending_on(self._wrt)
+        integers = {name for name in set(dtypes.values()) if jnp.issubdtype(jnp.dtype(name), jnp.integer)}
+        for node in self.graph.nodes if integers else ():
+            if (operator := node.operator) and operator.integer_gradients and not node.subgraphs:
+                inputs = {dtypes[entry] for entry in node.inputs if entry.node in reached}
+                outputs = {dtypes[entry] for entry in node.outputs}
+                if inputs and integers & (inputs | outputs if operator.casts else inputs & outputs):
+                    return True
+        return any(entry.node in self._wrt and dtypes[entry] in integers for entry in self.graph.outputs)
 
     @functools.cached_property
     def _transformable(self) -> Graph:
         return tuning.for_transformation(self.graph, self.types) if self.tuned else self.graph
 
-    def evaluate(self, values: Sequence[Any], key: Array | None, sparingly: bool = False) -> Result:
-        """With `sparingly`, a gradient keeps less of this pass, and computes the rest again."""
-        given, run = dict(zip(self.variables, values)), evaluate_with_remat if sparingly else evaluate
-        return self._result(*run(self._transformable, given, training=self.training, key=key))
-
-    def _apply(self, values: Sequence[Any], key: Array | None) -> Result:
-        return self.evaluate(values, key, sparingly=gains_by_layers(self._transformable))
-
-    def _result(self, outputs: list[Any], updates: Mapping[Node, Any]) -> Result:
+    def evaluate(
+        self, values: Sequence[Any], key: Any, remat: bool = False, graph: Graph | None = None
+    ) -> Result:
+        """With `remat`, a gradient keeps less of this pass, and computes the rest again."""
+        graph, run = graph or self._transformable, evaluate_with_remat if remat else evaluate
+        moving = None if self._needed is None else graph.depending_on(self._wrt)
+        given, key = dict(zip(self.variables, values)), as_key(key)
+        outputs, updates = run(graph, given, training=self.training, key=key, moving=moving)
         return Result(outputs, {i: updates[node] for i, node in enumerate(self.variables) if node in updates})
 
-    def _integer_vjp(
-        self, values: Sequence[Any], wrt: Sequence[int], key: Array | None
-    ) -> tuple[Result, Any]:
-        """`vjp`, with integers taking part. The pullback is for `_integer_gradients`."""
+    def _flat(self, result: Result) -> list[Any]:
+        return [*result.outputs, *map(result.updates.get, self._state)]
 
-        def of_chosen(chosen: list[Any]) -> tuple[list[Any], Result]:
-            given = dict(zip(self.variables, values))
-            for i, x in zip(wrt, chosen):
-                if values[i].dtype != bool:
-                    given[self.variables[i]] = x if _is_float(values[i]) else integers.Paired(values[i], x)
-            outputs, updates = evaluate(
-                self.graph, given, training=self.training, key=key, step=integers.call
+    def traceable(self, values: list[Any], key: Any) -> list[Any]:
+        """Run under a transformation, where JAX refuses compiler options."""
+
+        def apply(values: Sequence[Any], key: Any) -> Result:
+            return self.evaluate(values, key, gains_by_layers(self._transformable))
+
+        return self._flat(self._once(("traceable",), lambda: jax.jit(on_any_mesh(apply)))(values, key))
+
+    def run(self, values: list[Any], key: Any, device: Device, prepared: Prepared) -> list[Any]:
+        on_one_cpu = self._on_one_cpu(values)
+        if self.training or not self.tuned:
+            forward = self._once(
+                ("forward", on_one_cpu),
+                lambda: self._compile(self._jit(on_any_mesh(self.evaluate), on_one_cpu)),
             )
-            floats = [x for x in map(integers.stand_in_of, outputs) if _is_float(x)]
-            states = {node: integers.value_of(x) for node, x in updates.items()}
-            return floats, self._result(list(map(integers.value_of, outputs)), states)
+            results = self._flat(forward(values, key))
+        else:
+            # A NumPy array may change in place, so only JAX's count as fixed.
+            fixed = frozenset(i for i in self._weights if type(values[i]) is not np.ndarray)
+            predict = self._once(
+                ("prediction", fixed, on_one_cpu), lambda: self._prediction(fixed, on_one_cpu)
+            )
+            results = self._flat(predict(values, key, prepared))
+        return results if values else [to_device(x, device.jax_device) for x in results]
 
-        chosen = [integers.as_float(values[i]) if values[i].dtype != bool else 0.0 for i in wrt]
-        _, pullback, result = jax.vjp(of_chosen, chosen, has_aux=True)
-        return result, pullback
+    def _prediction(self, fixed: frozenset[int], on_one_cpu: bool) -> Compiled:
+        @functools.cache
+        def prediction() -> Prediction:
+            nodes = [self.variables[i] for i in fixed]
+            split, chunks = tuning.for_prediction(self.graph, self.types, nodes, on_one_cpu)
+            jit = functools.partial(self._jit, on_one_cpu=on_one_cpu, purpose="prediction")
+            return Prediction(split, chunks, self.variables, jit)
+
+        return self._compile(
+            lambda values, key, prepared: prediction().run(
+                values, prepared.of(prediction(), values, fixed), key
+            )
+        )
+
+    def run_with_pullback(
+        self, values: list[Any], key: Any, device: Device
+    ) -> tuple[list[Any], Callable[[Sequence[Any]], list[Any]]]:
+        """The results, and a function from a cotangent or None for each output to the gradients."""
+        if jax_compat.is_tracing():
+            forward, backward = self._forward, self._backward
+        else:
+            forward, backward = self.differentiated(self._on_one_cpu(values))
+        result, saved = forward(values, key)
+
+        def pullback(cotangents: Sequence[Any]) -> list[Any]:
+            given = list(cotangents)
+            if device.jax_device is not None:  # as JAX would compile again for NumPy's
+                given = [to_device(x, device.jax_device) if type(x) is np.ndarray else x for x in given]
+            found = backward(saved, values, given)
+            return [found.get(i) for i in range(len(values))]
+
+        return self._flat(result), pullback
+
+    def differentiated(self, on_one_cpu: bool) -> tuple[Compiled, Compiled]:
+        """Two programs: (values, key) to (result, saved), and (saved, values, cotangents) to gradients."""
+        return self._once(
+            ("differentiated", on_one_cpu),
+            lambda: (
+                self._compile(self._jit(self._forward, on_one_cpu)),
+                self._compile(self._jit(self._backward, on_one_cpu, "backward"), "gradient of "),
+            ),
+        )
+
+    def _forward(self, values: Sequence[Any], key: Any) -> tuple[Result, Any]:
+        graph = self._transformable
+        # JAX would skip a loss that no cotangent reaches.
+        losses = [Entry(n) for n in graph.nodes if n.operator and n.operator.starts_gradient(n.settings)]
+        whole = Graph((*graph.outputs, *(entry for entry in losses if entry not in graph.outputs)))
+
+        def run(given: list[Any]) -> tuple[Sequence[Any], Result]:
+            outputs, updates = self.evaluate(given, key, self.tuned, whole)
+            return outputs, Result(outputs[: len(graph.outputs)], updates)
+
+        result, pullback = gradients.vjp(run, values, self._needed or ())
+        leaves, tree = jax.tree.flatten(pullback)
+        # Returning an input from jit would copy it, so backward gets those from the caller.
+        given = {id(x): i for i, x in enumerate(values)}
+        sources = [given.get(id(leaf)) for leaf in leaves]
+        return result, (_Saved(tree, sources), [x for x, source in zip(leaves, sources) if source is None])
+
+    @staticmethod
+    def _backward(saved: Any, values: Sequence[Any], cotangents: Sequence[Any]) -> Any:
+        layout, kept = saved[0], iter(saved[1])
+        leaves = [next(kept) if source is None else values[source] for source in layout.sources]
+        return gradients.pull_back(jax.tree.unflatten(layout.tree, leaves), cotangents)
+
+    def _once(self, key: tuple[object, ...], build: Callable[[], Any]) -> Any:
+        return self._compiled.get(key) or self._compiled.setdefault(key, build())
+
+    def _compile(self, function: Callable[..., Any], prefix: str = "") -> Compiled:
+        name = f"{prefix}graph of {self._original.outputs[0].name}"
+        return Compiled(name, function, has_64_bits(self.graph, self.types.dtypes.values()))
 
     def _jit(
         self, function: Callable[..., Any], on_one_cpu: bool, purpose: tuning.Purpose = "forward"
@@ -83,61 +207,16 @@ class Plan:
         options = tuning.cpu_options(self.graph, purpose) if on_one_cpu and self.tuned else {}
         return jax.jit(on_known_platform, compiler_options=options)
 
-    def once(self, key: tuple[object, ...], build: Callable[[], Any]) -> Any:
-        if key not in self._compiled:
-            self._compiled[key] = build()
-        return self._compiled[key]
+    def _on_one_cpu(self, values: Sequence[Any]) -> bool:
+        """Whether the call will compile for a single CPU device. One weight speaks for all."""
+        some = [values[i] for i in self._telling if isinstance(values[i], Array)]
+        devices = {device for x in some for device in x.devices()}
+        return len(devices) <= 1 and (devices.pop().platform if devices else jax.default_backend()) == "cpu"
 
-    def forward(self, on_one_cpu: bool) -> Callable[[Sequence[Any], Array | None], Result]:
-        return self.once(("forward", on_one_cpu), lambda: self._jit(on_any_mesh(self.evaluate), on_one_cpu))
-
-    def prediction(self, fixed: frozenset[int], on_one_cpu: bool) -> Prediction:
-        def build() -> Prediction:
-            split, chunks = tuning.for_prediction(
-                self.graph, self.types, [self.variables[i] for i in fixed], on_one_cpu
-            )
-            return Prediction(
-                split,
-                chunks,
-                self.variables,
-                functools.partial(self._jit, on_one_cpu=on_one_cpu, purpose="prediction"),
-            )
-
-        return self.once(("prediction", fixed, on_one_cpu), build)
-
-    def differentiated(self, wrt: tuple[int, ...], on_one_cpu: bool) -> tuple[Any, Any]:
-        """Two functions: (values, key) to (result, saved), and (saved, values, cotangents) to gradients."""
-
-        def has_integers() -> bool:
-            return integers.has_integer_gradients(
-                self.graph, self.types.dtypes, {self.variables[i] for i in wrt}
-            )
-
-        def forward(values: Sequence[Any], key: Array | None) -> tuple[Result, Any]:
-            if has_integers():
-                result, pullback = self._integer_vjp(values, wrt, key)
-            else:
-                run = functools.partial(self.evaluate, sparingly=self.tuned)
-                result, pullback = vjp(run, values, wrt, key)
-            leaves, tree = jax.tree.flatten(pullback)
-            # Returning an input from jit would copy it, so backward gets those from the caller.
-            given = {id(x): i for i, x in enumerate(jax.tree.leaves(values))}
-            sources = [given.get(id(leaf)) for leaf in leaves]
-            return result, (
-                _Saved(tree, sources),
-                [x for x, source in zip(leaves, sources) if source is None],
-            )
-
-        def backward(saved: Any, values: Sequence[Any], cotangents: Sequence[Any]) -> list[Any]:
-            layout, kept, given = saved[0], iter(saved[1]), jax.tree.leaves(values)
-            leaves = [next(kept) if source is None else given[source] for source in layout.sources]
-            finish = _integer_gradients if has_integers() else gradients
-            return finish(jax.tree.unflatten(layout.tree, leaves), values, wrt, cotangents)
-
-        return self.once(
-            ("differentiated", wrt, on_one_cpu),
-            lambda: (self._jit(forward, on_one_cpu), self._jit(backward, on_one_cpu, "backward")),
-        )
+    @functools.cached_property
+    def _telling(self) -> list[int]:
+        others = (i for i in range(len(self.variables)) if i not in self._weights)
+        return [*sorted(self._weights)[:1], *others][:4]
 
 
 @jax.tree_util.register_static
@@ -147,43 +226,6 @@ class _Saved:
 
     tree: Any
     sources: list[int | None]
-
-
-def _is_float(x: Any) -> bool:
-    return jnp.issubdtype(x.dtype, jnp.floating)
-
-
-def vjp(
-    function: Callable[[Sequence[Any], Array | None], Result],
-    values: Sequence[Any],
-    wrt: Collection[int],
-    key: Array | None,
-) -> tuple[Result, Any]:
-    """`jax.vjp` of the floating-point outputs, with respect to the floating-point values in `wrt`."""
-
-    def of_chosen(chosen: dict[int, Any]) -> tuple[dict[int, Any], Result]:
-        result = function([chosen.get(i, x) for i, x in enumerate(values)], key)
-        return {i: x for i, x in enumerate(result.outputs) if _is_float(x)}, result
-
-    _, pullback, result = jax.vjp(
-        of_chosen, {i: values[i] for i in wrt if _is_float(values[i])}, has_aux=True
-    )
-    return result, pullback
-
-
-def gradients(
-    pullback: Any, values: Sequence[Any], wrt: Sequence[int], cotangents: Sequence[Any]
-) -> list[Any]:
-    """Call a pullback from `vjp` with one cotangent for each output. An integer's gradient is zero."""
-    (found,) = pullback({i: x for i, x in enumerate(cotangents) if _is_float(x)})
-    return [found[i] if i in found else jnp.zeros_like(values[i]) for i in wrt]
-
-
-def _integer_gradients(
-    pullback: Any, values: Sequence[Any], wrt: Sequence[int], cotangents: Sequence[Any]
-) -> list[Any]:
-    (found,) = pullback([integers.as_float(x) for x in cotangents if x.dtype != bool])
-    return [jnp.broadcast_to(convert(x, values[i].dtype), values[i].shape) for i, x in zip(wrt, found)]
 
 
 def has_64_bits(graph: Graph, dtypes: Collection[str]) -> bool:

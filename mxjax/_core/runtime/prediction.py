@@ -1,11 +1,13 @@
 """The programs that a graph tuned for prediction compiles to."""
 
-from collections.abc import Callable, Sequence
+import weakref
+from collections.abc import Callable, Collection, Sequence
 from typing import Any
 
 import jax
 
-from mxjax._core.arrays import Array
+from mxjax._core.arrays import Array, as_key
+from mxjax._core.cache import Cache
 from mxjax._core.graph.lowering import Result, evaluate
 from mxjax._core.graph.nodes import Graph, Node
 from mxjax._core.graph.passes.chunks import Chunks
@@ -33,7 +35,7 @@ class Prediction:
             return Result(evaluate(early, given)[0], {})
 
         def run(values: Sequence[Any], key: Array | None) -> Result:
-            outputs, updates = evaluate(late, dict(zip(late.variables, values)), key=key)
+            outputs, updates = evaluate(late, dict(zip(late.variables, values)), key=as_key(key))
             return Result(outputs, {position[node]: x for node, x in updates.items()})
 
         self.recipe = frozenset([structure(split.prepare)])
@@ -57,3 +59,16 @@ class Prediction:
             results = self._run_chunks(chunks, [known[i] for i in self._shared])
             known += zip(*(result.outputs for result in results))
         return self._run([known[i] for i in self._used], key)
+
+
+class Prepared:
+    """The prepared weights of one graph. Its predictions share them, for as long as the weights last."""
+
+    def __init__(self) -> None:
+        self._kept: tuple[list[weakref.ref[Array]], Cache] = [], Cache(1)
+
+    def of(self, prediction: Prediction, values: Sequence[Any], fixed: Collection[int]) -> list[Any]:
+        sources, prepared = self._kept
+        if len(sources) != len(fixed) or any(source() is not values[i] for source, i in zip(sources, fixed)):
+            sources, prepared = self._kept = [weakref.ref(values[i]) for i in fixed], Cache(1)
+        return prepared.obtain(prediction.recipe, prediction.prepare, values)

@@ -1,173 +1,198 @@
-"""A graph that is ready to run: tuned, and compiled once for each set of input types."""
+"""A graph that is ready to run."""
 
-import contextlib
 import functools
-import weakref
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from typing import Any
 
-import jax
-
 from mxjax._core.arrays import Array
-from mxjax._core.graph.cutting import Part, cut_at_host_steps
-from mxjax._core.graph.lowering import Result, evaluate
+from mxjax._core.cache import Cache
+from mxjax._core.graph.cutting import Part, cut_around
+from mxjax._core.graph.inference import is_open
+from mxjax._core.graph.lowering import Result
 from mxjax._core.graph.nodes import Entry, Graph, Node
+from mxjax._core.graph.passes.simplify import drop_dropout
+from mxjax._core.graph.storage import infer_storage
 from mxjax._core.jax_compat import is_tracing
-from mxjax._core.operator.sparse_forms import requested, sparse_on_dense_inputs
-from mxjax._core.runtime.plan import Plan, gradients, vjp
-from mxjax._core.runtime.prediction import Prediction
-from mxjax._core.runtime.sparse_plan import SparsePlan
+from mxjax._core.operator.sparse_forms import requested, warn_of_fallback
+from mxjax._core.runtime import backends
+from mxjax._core.runtime.devices import ANYWHERE, Device, is_on_one_cpu, move_to_device
+from mxjax._core.runtime.executable import Called, Donation, Executable, Extras, Needed, Variant, dense_of
+from mxjax._core.runtime.plan import Plan
+from mxjax._core.runtime.prediction import Prepared
+from mxjax._core.runtime.stages import Schedule, Stage, node_by_node, node_stage
 from mxjax._core.scopes import numpy_shapes
 from mxjax._core.sparse.arrays import KINDS, storage_of
 
-__all__ = ["Program", "Result"]
-
-MOST_PLANS = 64
-"""How many sets of input types a program keeps compiled."""
-_MOST_PREPARED = 2
+MAX_PLANS = 64
+"""How many of the latest sets of input types a program keeps in each mode."""
 _SPARSE = frozenset(KINDS.values())
+_COMPILE_TIME = 20_000.0
+"""Of one node's forward pass, in microseconds."""
 
 
 class Program:
     """Runs a graph on one value for each of `graph.variables`, in that order.
 
-    `weights` are the positions of the values that seldom change. Prediction does the work that
+    `weights` are the positions of the values that seldom change. Compiled prediction does the work that
     depends on those alone once, and again whenever one of them is another array.
     """
 
     def __init__(self, graph: Graph, weights: Collection[int] = (), *, tuned: bool = True) -> None:
         self.graph, self.weights, self.tuned = graph, frozenset(weights), tuned
-        self._plan_for = functools.lru_cache(maxsize=MOST_PLANS)(functools.partial(_new_plan, graph, tuned))
-        self._prepared: tuple[list[weakref.ref[Array]], dict[object, list[Any]]] = [], {}
+        self._modes: dict[bool, GraphExecutable] = {}
+
+    def in_mode(self, training: bool) -> "GraphExecutable":
+        if training not in self._modes:
+            self._modes.setdefault(training, GraphExecutable(self.graph, self.weights, self.tuned, training))
+        return self._modes[training]
 
     def apply(self, values: Sequence[Any], *, training: bool = False, key: Array | None = None) -> Result:
         """Run as a pure function, under JAX's transformations and the caller's `jax_enable_x64`."""
-        if self._is_sparse(values):
-            return self._sparse_plan(values, training).run(values, (), self._key(key))[0]
-        plan = self._plan(values, training)
-        if self.graph.has_host_step:
-            return self._run_in_parts(plan, values, key)
-        return plan.traceable(list(values), self._key(key))
+        executable = self.in_mode(bool(training))
+        return executable.as_result(executable.function((key,), *values))
 
-    def run(self, values: Sequence[Any], *, training: bool = False, key: Array | None = None) -> Result:
-        """Run as one compiled program, cut only at host steps, with 64-bit values kept exact."""
-        if is_tracing() or self._is_sparse(values):
-            return self.apply(values, training=training, key=key)
-        plan, key = self._plan(values, training), self._key(key)
-        with _precision(plan):
-            if self.graph.has_host_step:
-                return self._run_in_parts(plan, values, key)
-            if training or not plan.tuned:
-                return plan.forward(self._on_one_cpu(values))(list(values), key)
-            # A NumPy array may change in place, so only JAX's count as fixed.
-            fixed = frozenset(i for i in self.weights if isinstance(values[i], Array))
-            prediction = plan.prediction(fixed, self._on_one_cpu(values))
-            return prediction.run(values, self._prepare(prediction, values, fixed), key)
+    def run(
+        self, values: Sequence[Any], device: Device = ANYWHERE, *, training: bool = False, key: Any = None
+    ) -> Result:
+        """Run with 64-bit values kept exact."""
+        executable = self.in_mode(bool(training))
+        return executable.as_result(executable.call((key,), list(values), device)[0])
 
-    def run_with_pullback(
-        self, values: Sequence[Any], wrt: Sequence[int], *, training: bool = False, key: Array | None = None
-    ) -> tuple[Result, Callable[[Sequence[Any]], list[Any]]]:
-        """Run, and return a function from one cotangent for each output to the gradients of `wrt`.
 
-        The gradient of a table with `sparse_grad`, or of a weight that a csr input multiplies, is row-sparse.
-        """
-        if self._sparse_nodes or self._is_sparse(values):
-            return self._sparse_plan(values, training).run(values, wrt, self._key(key))
-        values, plan, key, traced = list(values), self._plan(values, training), self._key(key), is_tracing()
-        scope = contextlib.nullcontext if traced else functools.partial(_precision, plan)
-        with scope():
-            if traced or self.graph.has_host_step:
-                result, saved = vjp(
-                    lambda xs, key: self.apply(xs, training=training, key=key), values, wrt, key
-                )
-                backward = lambda saved, values, cotangents: gradients(saved, values, wrt, cotangents)  # noqa: E731
-            else:
-                forward, backward = plan.differentiated(tuple(wrt), self._on_one_cpu(values))
-                result, saved = forward(values, key)
+class _GraphVariant(Variant):
+    def __init__(self, plan: Plan) -> None:
+        self.plan = plan
+        self.stages: Schedule | None = None
+        self.nodes: Schedule | None = None
 
-        def pullback(cotangents: Sequence[Any]) -> list[Any]:
-            with scope():
-                return backward(saved, values, list(cotangents))
 
-        return result, pullback
+class GraphExecutable(Executable):
+    """A graph in one mode. Its only extra is a key, which may be None unless it `draws`.
 
-    def _plan(self, values: Sequence[Any], training: bool) -> Plan:
-        return self._plan_for(tuple([(x.shape, x.dtype) for x in values]), bool(training), numpy_shapes.value)
+    In NumPy it runs node by node. XLA gets one program, which is cut only at host and sparse steps.
+    """
+
+    keeps_inputs = defers_state = moves_inputs = True
+    gain = 1.0
+
+    def __init__(self, graph: Graph, weights: frozenset[int], tuned: bool, training: bool) -> None:
+        super().__init__("graph", self._apply, lambda dtypes: True)
+        self.graph, self.weights, self.tuned, self.training = graph, weights, tuned, training
+        self.count, self.host, self.draws = len(graph.outputs), graph.has_host_step, graph.needs_key(training)
+        self.state = [i for i, node in enumerate(graph.variables) if node in graph.auxiliary]
+        nodes = [(node, node.operator) for node in graph.nodes if node.operator]
+        self.name = f"graph of {graph.outputs[0].name}" if graph.outputs else self.name
+        self.always = any(operator.starts_gradient(node.settings) for node, operator in nodes)
+        self.compile_time = Executable.compile_time + _COMPILE_TIME * len(nodes)
+        self._is_one_node = len(nodes) == 1
+        self._is_open = any(is_open(node) for node, _ in nodes)
+        sparse = [node for node, operator in nodes if operator.is_sparse_by_itself(node.settings)]
+        self._has_sparse_gradient = bool(sparse)
+        self._has_sparse_result = any(requested(node.settings) for node in sparse)
+        self._variants, self._schedules, self._prepared = Cache(MAX_PLANS), Cache(MAX_PLANS), Prepared()
+
+    def as_result(self, results: Sequence[Any]) -> Result:
+        pairs = zip(self.state, results[self.count :])
+        return Result(
+            list(results[: self.count]), {i: getattr(x, "value", x) for i, x in pairs if x is not None}
+        )
+
+    def call(
+        self,
+        extras: Extras,
+        values: list[Any],
+        device: Device,
+        needed: Needed | None = None,
+        donate: Donation = (),
+        mode: str | None = None,
+    ) -> Called:
+        key, variant = extras[0] if self.draws else None, self._variant(values, needed)
+        if variant.stages:
+            return variant.stages.run(key, values, device, needed, mode)
+        if is_tracing():
+            if needed is None:
+                return variant.plan.traceable(list(values), key), None
+        elif self._interprets(variant, device, mode) and all(map(is_on_one_cpu, values)):
+            before = backends.state.work
+            done = self._node_by_node(variant, needed).run(key, values, device, needed, "interpreted")
+            if mode is None:
+                self._charge(variant, backends.state.work - before, backends.WITH_GRADIENT if needed else 1)
+            return done
+        if needed and variant.plan.has_integer_gradients:  # which only an operator's executable passes on
+            return self._node_by_node(variant, needed).run(key, values, device, needed, mode)
+        if not is_tracing():
+            move_to_device(values, device)
+            variant.is_hot = variant.is_hot or mode is None  # the price is paid
+        if needed is None:
+            return variant.plan.run(values, key, device, self._prepared), None
+        results, back = variant.plan.run_with_pullback(values, key, device)
+
+        def pullback(cotangents: Sequence[Any], wanted: Needed, changed: Mapping[int, Any]) -> Sequence[Any]:
+            if changed.keys() - self.state:  # the nodes that read a variable see it as it is now
+                again = self._node_by_node(variant, needed).run(key, list(values), device, needed, mode)
+                return again[1](cotangents, wanted, changed)
+            return back([dense_of(x, device) for x in cotangents])
+
+        return results, pullback
+
+    def _apply(self, extras: Extras, *values: Any) -> Sequence[Any]:
+        key, variant = extras[0] if self.draws else None, self._variant(values, None)
+        if variant.stages:
+            return variant.stages.run(key, list(values), ANYWHERE, None, None)[0]
+        return variant.plan.traceable(list(values), key)
+
+    def _variant(self, values: Sequence[Any], needed: Needed | None) -> _GraphVariant:
+        stypes = () if _SPARSE.isdisjoint(map(type, values)) else tuple(map(storage_of, values))
+        key = (tuple([(x.shape, x.dtype) for x in values]), stypes, needed, numpy_shapes.value)
+        return self._variants.get(key) or self._variants.obtain(key, self._new_variant, *key[:3])
+
+    def _new_variant(
+        self, types: Sequence[Any], stypes: Sequence[str], needed: Needed | None
+    ) -> _GraphVariant:
+        plan = Plan(self.graph, types, self.weights, self.state, self.training, self.tuned, needed)
+        variant, graph = _GraphVariant(plan), plan.graph if self._is_open else self.graph
+        if stypes or self._has_sparse_result or (needed and self._has_sparse_gradient):
+            storage = infer_storage(graph, plan.types, dict(zip(self.graph.variables, stypes)))
+            for node, inputs in storage.fallbacks.items():
+                warn_of_fallback(node.op, inputs)
+            variant.stages = self._staged(graph, frozenset(storage.forms), True)
+        elif self.host and self._is_one_node:
+            variant.stages = self._node_by_node(variant, needed)
+        elif self.host:
+            steps = frozenset(n for n in graph.nodes if n.operator and n.operator.is_host_step(n.settings))
+            variant.stages = self._staged(graph, steps, False)
+        return variant
+
+    def _node_by_node(self, variant: _GraphVariant, needed: Needed | None) -> Schedule:
+        if variant.nodes is None:
+            graph = variant.plan.graph if self._is_open else self.graph
+            # Tuned prediction drops Dropout, which changes the keys of the samplers behind it.
+            drops = self.draws and self.tuned and not self.training and needed is None and not self.host
+            variant.nodes = self._schedules.obtain((graph, drops), self._new_node_by_node, graph, drops)
+        return variant.nodes
+
+    def _new_node_by_node(self, graph: Graph, drops: bool) -> Schedule:
+        graph = drop_dropout(graph) if drops else graph
+        return Schedule(self.graph.variables, graph.outputs, self.state, node_by_node(graph, self.training))
+
+    def _staged(self, graph: Graph, steps: frozenset[Node], are_sparse: bool) -> Schedule:
+        """The schedule in which `steps` run by themselves, with a program between each two."""
+
+        def build() -> Schedule:
+            parts = enumerate(cut_around(graph, steps))
+            stages = [self._stage(part, number, steps if are_sparse else None) for number, part in parts]
+            return Schedule(self.graph.variables, graph.outputs, self.state, stages)
+
+        return self._schedules.obtain((graph, steps, are_sparse), build)
+
+    def _stage(self, part: Part, number: int, sparse_steps: frozenset[Node] | None) -> Stage:
+        if (node := part.outputs[0].node) in (sparse_steps or ()):
+            return node_stage(node, self.training, is_sparse=True)
+        weights = frozenset(i for i, entry in enumerate(part.inputs) if entry in self._weight_entries)
+        inner = GraphExecutable(part.graph, weights, self.tuned, self.training)
+        call = inner.call if sparse_steps is None else inner.call_densified
+        return Stage(inner, call, (), number if inner.draws else None, part.inputs, part.outputs)
 
     @functools.cached_property
-    def _sparse_nodes(self) -> list[Node]:
-        """The nodes that have a sparse result or gradient even on dense inputs."""
-        return [node for node in self.graph.nodes if sparse_on_dense_inputs(node.op, node.settings)]
-
-    def _is_sparse(self, values: Sequence[Any]) -> bool:
-        """Whether the forward pass has a sparse value."""
-        given = not _SPARSE.isdisjoint(map(type, values))
-        return given or any(requested(node.settings) for node in self._sparse_nodes)
-
-    def _sparse_plan(self, values: Sequence[Any], training: bool) -> SparsePlan:
-        plan, stypes = self._plan(values, training), tuple(map(storage_of, values))
-        return plan.once(("sparse", stypes), lambda: SparsePlan(plan, stypes, self._program_of))
-
-    def _key(self, key: Array | None) -> Array | None:
-        return key if self.graph.takes_key else None
-
-    def _on_one_cpu(self, values: Sequence[Any]) -> bool:
-        """Whether the call will compile for a single CPU device. One weight speaks for all."""
-        some = [values[i] for i in self._telling if isinstance(values[i], Array)]
-        devices = {device for x in some for device in x.devices()}
-        return len(devices) <= 1 and (devices.pop().platform if devices else jax.default_backend()) == "cpu"
-
-    @functools.cached_property
-    def _telling(self) -> list[int]:
-        return [
-            *sorted(self.weights)[:1],
-            *(i for i in range(len(self.graph.variables)) if i not in self.weights),
-        ][:4]
-
-    def _prepare(self, prediction: Prediction, values: Sequence[Any], fixed: Collection[int]) -> list[Any]:
-        sources, prepared = self._prepared
-        if len(sources) != len(fixed) or any(source() is not values[i] for source, i in zip(sources, fixed)):
-            sources, prepared = [weakref.ref(values[i]) for i in fixed], {}
-        if prediction.recipe not in prepared:
-            kept = list(prepared.items())[1 - _MOST_PREPARED :]
-            self._prepared = sources, dict(kept)  # let go of the old arrays before making new ones
-            prepared = {**dict(kept), prediction.recipe: prediction.prepare(values)}
-            self._prepared = sources, prepared
-        return prepared[prediction.recipe]
-
-    def _run_in_parts(self, plan: Plan, values: Sequence[Any], key: Array | None) -> Result:
-        known = {Entry(node): x for node, x in zip(plan.variables, values)}
-        position = {entry: i for i, entry in enumerate(known)}
-        updates: dict[int, Any] = {}
-        for number, (part, program) in enumerate(plan.once(("parts",), lambda: self._parts(plan.graph))):
-            own_key = None if key is None else jax.random.fold_in(key, number)
-            inputs = [known[entry] for entry in part.inputs]
-            if program:
-                outputs, changed = program.run(inputs, training=plan.training, key=own_key)
-            else:
-                variables = part.graph.variables
-                outputs, states = evaluate(
-                    part.graph, dict(zip(variables, inputs)), training=plan.training, key=own_key
-                )
-                changed = {variables.index(node): x for node, x in states.items()}
-            known.update(zip(part.outputs, outputs))
-            updates |= {position[part.inputs[i]]: x for i, x in changed.items() if part.inputs[i] in position}
-        return Result([known[entry] for entry in plan.graph.outputs], updates)
-
-    def _parts(self, graph: Graph) -> list[tuple[Part, "Program | None"]]:
-        parts = cut_at_host_steps(graph)
-        return [(part, None if part.graph.has_host_step else self._program_of(part)) for part in parts]
-
-    def _program_of(self, part: Part) -> "Program":
-        weights = {Entry(self.graph.variables[i]) for i in self.weights}
-        return Program(part.graph, [i for i, e in enumerate(part.inputs) if e in weights], tuned=self.tuned)
-
-
-def _new_plan(
-    graph: Graph, tuned: bool, types: tuple[tuple[Any, Any], ...], training: bool, _mode: bool
-) -> Plan:
-    return Plan(graph, [(shape, dtype.name) for shape, dtype in types], training, tuned)
-
-
-def _precision(plan: Plan) -> Any:
-    return jax.enable_x64(True) if plan.needs_64_bits else contextlib.nullcontext()
+    def _weight_entries(self) -> set[Entry]:
+        return {Entry(self.graph.variables[i]) for i in self.weights}

@@ -2,13 +2,14 @@
 
 import functools
 from collections import ChainMap, OrderedDict
-from collections.abc import Mapping, Sequence
+from collections.abc import Container, Mapping, Sequence
 from typing import Any
 
 import jax
 import jax.numpy as jnp
 from jax.ad_checkpoint import checkpoint_name
 
+from mxjax._core import jax_compat
 from mxjax._core.arrays import Array
 from mxjax._core.graph.cutting import is_read_outside
 from mxjax._core.graph.lowering import call, keys_from, run
@@ -31,7 +32,12 @@ def gains_by_layers(graph: Graph) -> bool:
 
 
 def evaluate_with_remat(
-    graph: Graph, variables: Mapping[Node, Any], *, training: bool, key: Array | None
+    graph: Graph,
+    variables: Mapping[Node, Any],
+    *,
+    training: bool,
+    key: Array | None,
+    moving: Container[Node] | None,
 ) -> tuple[list[Any], dict[Node, Any]]:
     """`evaluate`, with gradients that keep a layer's output but no scaled, rectified or padded copy of it.
 
@@ -44,7 +50,7 @@ def evaluate_with_remat(
     def results_of(layer: Sequence[Node]) -> tuple[OrderedDict[Entry, Any], OrderedDict[Node, Any]]:
         own: OrderedDict[Entry, Any] = OrderedDict()  # JAX would sort the keys of a plain dict
         changed: OrderedDict[Node, Any] = OrderedDict()
-        run(layer, ChainMap(own, values), ChainMap(changed, updates), training, keys, _keeping_joins)
+        run(layer, ChainMap(own, values), ChainMap(changed, updates), training, keys, moving, _keeping_joins)
         inside = set(layer)
         return OrderedDict((e, x) for e, x in own.items() if is_read_outside(graph, e, inside)), changed
 
@@ -68,7 +74,7 @@ def _layers(graph: Graph) -> list[list[Node]]:
     It does on the CPU, where each call maps its scratch memory anew. Older versions of XLA drop a
     checkpoint's barrier before they order the steps.
     """
-    if jax.default_backend() != "cpu" or jax.__version_info__ < (0, 11, 1):
+    if jax.default_backend() != "cpu" or not jax_compat.keeps_remat_barriers():
         return [list(graph.nodes)]
     biased = {node.inputs[0].node: node for node in graph.nodes if is_step(Entry(node), add_bias)}
     ends = {biased.get(node, node) for node in graph.nodes if is_step(Entry(node), convolve)}
@@ -93,8 +99,7 @@ def _is_worth_keeping(primitive: Any, *operands: Any, **parameters: Any) -> bool
 
 
 def _is_cheap(name: str, operands: Sequence[Any], parameters: dict[str, Any]) -> bool:
-    if name in ("jit", "custom_jvp_call"):
-        steps = parameters["jaxpr" if name == "jit" else "call_jaxpr"].eqns
+    if (steps := jax_compat.inner_equations(name, parameters)) is not None:
         return all(_is_cheap(s.primitive.name, [x.aval for x in s.invars], s.params) for s in steps)
     if name in ("eq", "ne", *_ORDERS):
         # Computed again, a float may round otherwise, and then no longer tie with its own maximum.

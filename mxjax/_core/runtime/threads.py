@@ -10,16 +10,8 @@ from typing import Any
 
 import jax
 
-_MOST_PROGRAMS = 8
-
-
-@jax.tree_util.register_static
-class _Token:
-    pass
-
-
-_scopes_token = jax.jit(lambda: _Token())
-"""The same object for as long as the scopes that `jit` heeds, JAX's and ours, are the same."""
+from mxjax._core import jax_compat
+from mxjax._core.cache import Cache
 
 
 class OnThreads:
@@ -30,11 +22,13 @@ class OnThreads:
 
     def __init__(self, function: Any) -> None:
         self._function = function
-        self._programs: dict[Hashable, Any] = {}
+        self._programs = Cache(4)
 
     def __call__(self, jobs: Sequence[Sequence[Any]], shared: Sequence[Any]) -> list[Any]:
-        common, x64 = (_scopes_token(), _types(shared)), jax.enable_x64.value
-        programs = [self._program((common, _types(arrays)), arrays, shared) for arrays in jobs]
+        common, x64 = (jax_compat.scopes_token(), _types(shared)), jax_compat.x64_is_on()
+        programs = [
+            self._programs.obtain((common, _types(arrays)), self._compile, arrays, shared) for arrays in jobs
+        ]
 
         def run(program: Any, arrays: Sequence[Any]) -> Any:
             with jax.enable_x64(x64):
@@ -43,11 +37,8 @@ class OnThreads:
         with ThreadPoolExecutor(_cores()) as pool:
             return list(pool.map(run, programs, jobs))
 
-    def _program(self, key: Hashable, *arguments: Any) -> Any:
-        if (program := self._programs.get(key)) is None:
-            program = self._function.lower(*arguments).compile()
-            self._programs = dict([*self._programs.items(), (key, program)][-_MOST_PROGRAMS:])
-        return program
+    def _compile(self, *arguments: Any) -> Any:
+        return self._function.lower(*arguments).compile()
 
 
 def _types(arrays: Sequence[Any]) -> Hashable:

@@ -1,16 +1,14 @@
 """Turning mixed precision on for the whole process, and scaling a `Trainer`'s loss."""
 
-import functools
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
 
 import mxjax
-from mxjax._core.frontend import hooks
+from mxjax._core.frontend import autocast
 from mxjax.amp.scope import Casts
 from mxjax.base import BadTypeError, check
-from mxjax.contrib.amp import casting
 from mxjax.contrib.amp.conversion import (
     convert_bucketing_module,
     convert_hybrid_block,
@@ -51,7 +49,6 @@ __all__ = [
 ]
 
 _amp_initialized = False  # libraries read this
-_casts: Casts | None = None
 
 
 def init(
@@ -65,16 +62,14 @@ def init(
     `target_precision_ops` replaces the list of narrow operators, and the other two add to theirs.
     It cannot be undone. A second call changes nothing, and warns if it asks for something else.
     """
-    global _amp_initialized, _casts
+    global _amp_initialized
     policy = policy_for(target_dtype, target_precision_ops, fp32_ops, conditional_fp32_ops)
     casts = Casts(policy, target_name(target_dtype))
-    if _casts is not None:
-        if casts != _casts:
+    if autocast.casts is not None:
+        if casts != autocast.casts:
             warnings.warn("amp.init was called before, and the earlier settings stay", stacklevel=2)
         return
-    _amp_initialized, _casts = True, casts
-    hooks.cast_arrays = functools.partial(casting.cast_arrays, casts)
-    hooks.cast_symbols = functools.partial(casting.cast_symbols, casts)
+    _amp_initialized, autocast.casts = True, casts
 
 
 def _require_trainer(given: Any) -> None:
@@ -86,9 +81,9 @@ def init_trainer(optimizer_or_trainer: Any) -> None:
     """Make a `Trainer` skip each step whose gradients overflow. All trainers share one loss scale."""
     check(_amp_initialized, "call amp.init() before amp.init_trainer()")
     _require_trainer(trainer := optimizer_or_trainer)
-    hooks.loss_scaler = hooks.loss_scaler or LossScaler()
+    autocast.loss_scaler = autocast.loss_scaler or LossScaler()
     if not hasattr(trainer, "_amp_loss_scaler"):
-        trainer._amp_loss_scaler, trainer._amp_original_scale = hooks.loss_scaler, trainer._scale
+        trainer._amp_loss_scaler, trainer._amp_original_scale = autocast.loss_scaler, trainer._scale
 
 
 @contextmanager

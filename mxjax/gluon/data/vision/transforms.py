@@ -9,12 +9,11 @@ import random
 from collections.abc import Callable, Sequence
 from typing import Any
 
-import jax
 import numpy as np
 
 from mxjax import image
 from mxjax._core.eager.placement import as_dtype, host_copy
-from mxjax._core.eager.seeds import next_key_data
+from mxjax._core.eager.seeds import next_generator
 from mxjax._core.errors import require
 from mxjax.base import BadValueError
 from mxjax.context import cpu
@@ -46,12 +45,6 @@ __all__ = [
     "RandomColorJitter",
     "RandomLighting",
 ]
-
-
-def _generator() -> np.random.Generator:
-    """Random numbers that follow `mx.random.seed`, as the operators' do."""
-    key = next_key_data(cpu())
-    return np.random.default_rng(key if isinstance(key, np.ndarray) else np.asarray(jax.random.key_data(key)))
 
 
 def _pair(size: Any) -> Any:
@@ -250,7 +243,7 @@ class _RandomFlip(_Transform):
         super().__init__()
 
     def _on_host(self, x: np.ndarray) -> np.ndarray:
-        return np.flip(x, self._axis) if _generator().random() < 0.5 else x
+        return np.flip(x, self._axis) if next_generator(cpu()).random() < 0.5 else x
 
 
 class RandomFlipLeftRight(_RandomFlip):
@@ -280,7 +273,7 @@ class _ColorChange(_Transform):
         if x.shape[2] not in (1, 3):
             return None
         wide = np.promote_types(x.dtype, "float32")
-        for change, amount in self._changes(_generator()):
+        for change, amount in self._changes(next_generator(cpu())):
             changed = change(x.astype(wide), np.asarray(amount, wide))
             x = host_copy(changed.clip(0, 255) if x.dtype == np.uint8 else changed, x.dtype)
         return x
