@@ -27,6 +27,8 @@ def resample(data: Array, axis: int, indices: np.ndarray, weights: np.ndarray) -
     def weighted(chosen: np.ndarray, factors: np.ndarray) -> Array:
         shape = (1,) * axis + factors.shape + (1,) * (data.ndim - axis - 1)
         elements = jnp.take(data, chosen.astype("int32"), axis, mode="clip")
+        if factors.dtype == bool:  # a product with 0 would turn infinity into NaN
+            return jnp.where(factors.reshape(shape), elements, 0)
         return elements * factors.astype(data.dtype).reshape(shape)
 
     if indices.shape[1] > _MOST_UNROLLED_TAPS:

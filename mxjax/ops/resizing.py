@@ -140,7 +140,7 @@ def pool_adaptively(data: Array, output_size: Shape, axes: Axes) -> Array:
         steps = np.arange(new)[:, None]
         start, end = steps * old // new, -(-(steps + 1) * old // new)
         indices = start + np.arange((end - start).max())
-        sums = resample(output, axis, np.minimum(indices, end - 1), (indices < end).astype(float))
+        sums = resample(output, axis, np.minimum(indices, end - 1), indices < end)
         output = divide(sums, along(jnp.asarray((end - start)[:, 0]), axis, sums.ndim))
     return output.astype(data.dtype)
 

@@ -16,6 +16,7 @@ from mxjax._core.arrays import Array, Shape
 from mxjax._core.kernels import winograd
 from mxjax._core.kernels.depthwise import depthwise
 from mxjax._core.kernels.linear import has_few_rows, weight_first
+from mxjax._core.kernels.nonfinite import with_fallback
 from mxjax._core.kernels.patches import from_patches, from_planes, from_terms, tall_dot, ungrouped
 from mxjax._core.kernels.plain import Convolution, plain
 from mxjax._core.kernels.shifts import MOST_SHIFTS, pad_size, shifted
@@ -56,6 +57,16 @@ def _native(array: Array) -> Array:
     return array.astype(jnp.promote_types(array.dtype, jnp.float32))
 
 
+def _with_fallback(form: Form, convolution: Convolution) -> Form:
+    """For a form that would spread NaN and infinity beyond their group or the kernel's reach."""
+    exact = functools.partial(plain, convolution=convolution)
+
+    def compute(data: Array, weights: tuple[Any, Array]) -> Array:
+        return with_fallback(lambda x: form.compute(x, weights[0]), exact, data, weights[1])
+
+    return Form(lambda weight: (form.arrange(weight), weight), compute)
+
+
 def _choose(convolution: Convolution, sample: Shape, filters: int, batch: int | None) -> Form:
     window, groups, channels = convolution.window, convolution.groups, sample[-1]
     if convolution.adj is not None:
@@ -81,7 +92,7 @@ def _for_one_group(window: Window, sample: Shape, filters: int, batch: int | Non
     if batch is not None:
         positions = batch * math.prod(window.positions(sample[:-1]))
         if tiling := winograd.for_prediction(window, (batch, *sample), filters):
-            return Form(tiling.arrange, tiling.compute)
+            return _with_fallback(Form(tiling.arrange, tiling.compute), Convolution(window))
         if has_few_rows(positions, filters) and items <= 9:
             return Form(
                 lambda w: as_matrix(w).T,
@@ -134,15 +145,17 @@ def _by_groups(convolution: Convolution, sample: Shape, filters: int, predicting
         diagonal = jnp.eye(merged, dtype=bool).reshape((1,) * window.rank + (merged, 1, 1, merged, 1))
         return jnp.where(diagonal, blocks, 0).reshape(*window.kernel, merged * width, filters)
 
-    if predicting and window.rank == 2 and math.prod(window.kernel) > 1:
-        return Form(merge, functools.partial(plain, convolution=Convolution(window, count)))
     # XLA's gradient of a grouped convolution is some 60 times too slow, so each group gets its own.
     part = _for_one_group(window, (*sample[:-1], merged * width), filters // count, None)
 
     def compute(data: Array, weights: list[Any]) -> Array:
         return jnp.concatenate(list(map(part.compute, jnp.split(data, count, axis=-1), weights)), axis=-1)
 
-    return Form(lambda weight: list(map(part.arrange, jnp.split(merge(weight), count, axis=-1))), compute)
+    if predicting and window.rank == 2 and math.prod(window.kernel) > 1:
+        form = Form(merge, functools.partial(plain, convolution=Convolution(window, count)))
+    else:
+        form = Form(lambda weight: list(map(part.arrange, jnp.split(merge(weight), count, axis=-1))), compute)
+    return form if merged == 1 else _with_fallback(form, convolution)
 
 
 def _by_phases(convolution: Convolution, sample: Shape, filters: int, batch: int | None) -> Form:
@@ -175,4 +188,5 @@ def _by_phases(convolution: Convolution, sample: Shape, filters: int, batch: int
         axes = zip(kernel, stride, window.kernel, window.pad, adj)
         return pad_size(woven, [(-p, whole - k * s - p + a) for k, s, whole, p, a in axes])
 
-    return Form(arrange, compute)
+    pads_kernel = any(k % s for k, s in zip(window.kernel, stride))
+    return _with_fallback(Form(arrange, compute), convolution) if pads_kernel else Form(arrange, compute)

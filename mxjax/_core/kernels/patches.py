@@ -1,6 +1,7 @@
 """Convolution with one group as a matrix product, and the gradients that are fastest that way on the CPU."""
 
 import dataclasses
+import functools
 import math
 from collections.abc import Callable
 
@@ -8,10 +9,11 @@ import jax
 import jax.numpy as jnp
 from jax import lax
 
-from mxjax._core.arrays import Array, precision
+from mxjax._core.arrays import Array, Shape, precision
 from mxjax._core.kernels import winograd
 from mxjax._core.kernels.bands import band_for, in_bands
 from mxjax._core.kernels.linear import FEW_ROWS, contract
+from mxjax._core.kernels.nonfinite import with_fallback
 from mxjax._core.kernels.plain import Convolution, plain
 from mxjax._core.kernels.shifts import MOST_SHIFTS, pad_size, shifted, total
 from mxjax._core.kernels.tangents import with_tangents
@@ -112,13 +114,13 @@ def _from_columns(data: Array, weight: Array, window: Window) -> Array:
     return total(map(pad_size, jnp.split(products, width, axis=-1), edges))
 
 
-def _suits_winograd(data: Array, weight: Array, window: Window) -> bool:
+def _suits_winograd(shape: Shape, filters: int, window: Window) -> bool:
     """The weight is transformed at each call, so there must be many positions to share that."""
-    batch, *size, channels = data.shape
-    filters, positions = weight.shape[-1], math.prod(window.positions(tuple(size)))
+    batch, *size, channels = shape
+    positions = math.prod(window.positions(tuple(size)))
     return (
         isinstance(batch, int)
-        and winograd.pays(window, data.shape, filters)
+        and winograd.pays(window, shape, filters)
         and batch * positions >= 4 * max(channels, filters)
     )
 
@@ -128,7 +130,7 @@ def _from_tiles(data: Array, weight: Array, window: Window) -> Array:
 
 
 def _quickest(data: Array, weight: Array, window: Window) -> Array:
-    if _suits_winograd(data, weight, window):
+    if _suits_winograd(data.shape, weight.shape[-1], window):
         return _from_tiles(data, winograd.Tiling(window).arrange(weight), window)
     is_small = math.prod(window.positions(data.shape[1:-1])) <= FEW_ROWS and math.prod(window.kernel) <= 9
     if isinstance(data.shape[0], int) and is_small and min(weight.shape[-2:]) >= winograd.LEAST_CHANNELS:
@@ -136,16 +138,18 @@ def _quickest(data: Array, weight: Array, window: Window) -> Array:
     return plain(data, weight, Convolution(window))
 
 
+def _backward_window(window: Window) -> Window:
+    """At stride 1, the data's gradient is a convolution in this window, with the flipped weight."""
+    return dataclasses.replace(window, pad=tuple(e - 1 - p for e, p in zip(window.extent, window.pad)))
+
+
 def _by_data(tangent: Array, weight: Array, window: Window) -> Array:
-    pad = tuple(extent - 1 - p for extent, p in zip(window.extent, window.pad))
-    if max(window.stride) > 1 or min(pad) < 0 or min(weight.shape[-2:]) < winograd.LEAST_CHANNELS:
+    back = _backward_window(window)
+    if max(window.stride) > 1 or min(back.pad) < 0 or min(weight.shape[-2:]) < winograd.LEAST_CHANNELS:
         # Transposition makes this layout the usual one. In a loop any other is 20 times slower.
         return plain(tangent, weight.swapaxes(-1, -2), Convolution(window), "N.C .OI N.C")
     # The gradient is a convolution with the flipped weight. Transposing that twice gives it back.
-    flipped, back = (
-        jnp.flip(weight, range(window.rank)).swapaxes(-1, -2),
-        dataclasses.replace(window, pad=pad),
-    )
+    flipped = jnp.flip(weight, range(window.rank)).swapaxes(-1, -2)
     shape = (tangent.shape[0], *window.positions(tangent.shape[1:-1]), weight.shape[-1])
     output = jax.ShapeDtypeStruct(shape, tangent.dtype)
     return jax.linear_transpose(lambda cotangent: _quickest(cotangent, flipped, back), output)(tangent)[0]
@@ -159,7 +163,7 @@ def _by_weight(data: Array, weight: Array, window: Window) -> Array:
     function: Callable[[Array, Array, Window], Array] = from_patches
     if channels <= 4 and sum(window.kernel) <= MOST_SHIFTS:
         function = _from_blocks_of_planes
-    elif _suits_winograd(data, weight, window):
+    elif _suits_winograd(data.shape, weight.shape[-1], window):
         function, matrix, items = _from_tiles, winograd.Tiling(window).arrange(weight), 4
     elif items > MOST_SHIFTS:
         return plain(data, weight, Convolution(window))
@@ -168,5 +172,17 @@ def _by_weight(data: Array, weight: Array, window: Window) -> Array:
     return in_bands(function, data, matrix, window, band_for(data, window, items * channels))
 
 
-ungrouped = with_tangents(_quickest, _by_data, _by_weight)
-"""A convolution with one group."""
+_ungrouped = with_tangents(_quickest, _by_data, _by_weight)
+
+
+def ungrouped(data: Array, weight: Array, window: Window) -> Array:
+    """A convolution with one group."""
+    *_, channels, filters = weight.shape
+    output = (data.shape[0], *window.positions(data.shape[1:-1]), filters)
+    if not (
+        _suits_winograd(data.shape, filters, window)
+        or _suits_winograd(output, channels, _backward_window(window))
+    ):
+        return _ungrouped(data, weight, window)
+    exact = functools.partial(plain, convolution=Convolution(window))
+    return with_fallback(lambda x: _ungrouped(x, weight, window), exact, data, weight)

@@ -80,7 +80,7 @@ def _max_jvp(window: Window, positions: Shape, primals: tuple[Array], tangents: 
 
     @jax.checkpoint  # so that backward keeps the winners, and not one mask for each kernel item
     def select(tangent: Array, winner: Array) -> Array:
-        masks = [(winner == i).astype(tangent.dtype) for i in range(len(views))]
+        masks = [winner == i for i in range(len(views))]
         return weighted_tangent(tangent, masks, window, positions)
 
     return output, select(tangents[0], checkpoint_name(winner, "winner"))

@@ -67,7 +67,7 @@ def weighted_tangent(tangent: Array, factors: Sequence[Array], window: Window, p
 
     Transposing strided views gives padding between items, which is slow. So the data is first dealt
     into one array for each phase of the stride: the transpose then adds plain shifts within a phase,
-    and interleaves the phases once.
+    and interleaves the phases once. A boolean factor selects, as a product with 0 would let NaN through.
     """
     rank, stride = window.rank, window.stride
     batch, *size, channels = tangent.shape
@@ -83,7 +83,8 @@ def weighted_tangent(tangent: Array, factors: Sequence[Array], window: Window, p
     for offset, factor in zip(offsets(window), factors):
         starts, phase = zip(*(divmod(o - p, s) for o, p, s in zip(offset, window.pad, stride)))
         edges = [(-start, start + count - b) for start, count, b in zip(starts, positions, blocks)]
-        terms.append(_moved(phases[phase], edges) * factor)
+        view = _moved(phases[phase], edges)
+        terms.append(jnp.where(factor, view, 0) if factor.dtype == bool else view * factor)
     return total(terms)
 
 
