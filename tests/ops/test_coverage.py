@@ -1,28 +1,63 @@
-from pathlib import Path
+import json
+from fnmatch import fnmatchcase
 
+import mxjax
+from mxjax import sym
 from mxjax._core.operator.registry import OPERATORS, find
+from tests import program_scenarios
+from tests.compat import operator_names
 from tests.compat.replay import EVERY_CASE
 from tests.ops import test_images, test_samplers
+from tests.ops.sparse import test_forms
+from tests.symbol import test_control_flow
 
-# A `Case` cannot hold a subgraph, a user's class or a sparse input.
-TESTED_ELSEWHERE = {
-    "_foreach": "symbol/test_control_flow.py",
-    "_while_loop": "symbol/test_control_flow.py",
-    "_cond": "symbol/test_control_flow.py",
-    "Custom": "test_operator.py",
-    "_contrib_getnnz": "ops/sparse/test_forms.py",
-    "_sparse_retain": "ops/sparse/test_forms.py",
+NUMPY_MODE = ("_np_*", "_npi_*", "_npx_*")
+LEFT_OUT = {
+    "MXNet's own machinery": ("_CachedOp*", "_CrossDeviceCopy", "_CustomFunction", "_NoGradient"),
+    "superseded by Custom": ("_NDArray", "_Native"),
+    "quantized layers": ("_contrib_quantized_*", "_contrib_quantize_asym", "_contrib_calibrate_entropy"),
+    "oneDNN's fused layers": ("_sg_mkldnn_*",),
+    "graph sampling": ("_contrib_dgl_*", "_contrib_edge_id"),
+    "host functions of mx.image": ("_cv*", "_imdecode"),
 }
 
 
-def test_every_operator_has_a_case_or_a_statistical_test():
-    names = [case.op for _, case in EVERY_CASE]
-    names += [*test_samplers.STATISTICALLY_TESTED, *test_images.STATISTICALLY_TESTED]
-    untested = {operator.name for operator in set(OPERATORS.values()) - set(map(find, names))}
-    assert untested == set(TESTED_ELSEWHERE)
-    for name, path in TESTED_ELSEWHERE.items():
-        assert name.split("_")[-1] in (Path(__file__).parent.parent / path).read_text(encoding="utf-8"), name
+def matches(name, patterns):
+    return any(fnmatchcase(name, pattern) for pattern in patterns)
 
 
-def test_the_registry_has_all_of_mxnets_operators_and_names():
-    assert (len(set(OPERATORS.values())), len(OPERATORS)) == (385, 575)
+def operators_in(graph):
+    """The names in a graph's JSON, and in its subgraphs."""
+    for node in graph["nodes"]:
+        yield node["op"]
+        for subgraph in node.get("subgraphs", ()):
+            yield from operators_in(subgraph)
+
+
+def test_every_operator_is_among_the_calls_that_some_test_runs():
+    names = {case.op for _, case in EVERY_CASE}
+    names |= {*test_samplers.STATISTICALLY_TESTED, *test_images.STATISTICALLY_TESTED}
+    # A `Case` cannot hold a sparse input, a subgraph or a user's class.
+    names |= {name for name, *_ in test_forms.CASES}
+    x, y, z = map(sym.var, "xyz")
+    program_scenarios.custom_calls(mxjax)
+    graphs = [sym.Group(program(sym, x, y, z)) for program in test_control_flow.PROGRAMS]
+    graphs.append(program_scenarios.STEPS["custom"](sym, x, y))
+    for graph in graphs:
+        # Only for these, as a program uses other operators without testing them.
+        names |= {*operators_in(json.loads(graph.tojson()))} & {"_foreach", "_while_loop", "_cond", "Custom"}
+    assert set(OPERATORS.values()) - set(map(find, names)) == set()
+
+
+def test_the_registry_lacks_only_the_names_that_are_left_out():
+    names = [name for each in operator_names.recorded() for name in each if not matches(name, NUMPY_MODE)]
+    patterns = [pattern for each in LEFT_OUT.values() for pattern in each]
+    assert {name for name in names if name not in OPERATORS} == {x for x in names if matches(x, patterns)}
+
+
+def test_the_registry_has_only_mxnets_names_and_groups_them_as_mxnet_does():
+    ours = {}
+    for name, operator in OPERATORS.items():
+        ours.setdefault(operator, set()).add(name)
+    theirs = {frozenset(OPERATORS.keys() & each) for each in operator_names.recorded()}
+    assert set(map(frozenset, ours.values())) == theirs - {frozenset()}

@@ -25,7 +25,10 @@ def nested(F, x, state, w):
     return list(F.contrib.foreach(body, x, state))
 
 
-@pytest.mark.parametrize("program", [weighted_sums, doubling, nested])
+PROGRAMS = [weighted_sums, doubling, nested]
+
+
+@pytest.mark.parametrize("program", PROGRAMS)
 def test_a_graph_and_its_saved_form_give_the_outputs_and_gradients_of_the_python_loop(program):
     values = {"x": nd.array([[1, 2], [-3, 1], [0.5, 0]]), "state": nd.array([1, -1]), "w": nd.array([0.5, 2])}
     for value in values.values():
