@@ -181,8 +181,8 @@ class Executor:
                     array += wrap(stored_as(value, stype, array.context), array.context)
             else:
                 self._write(array, apart(value))
-        if is_train:
-            forward.move_statistics()
+        for move in forward.moves if is_train else ():
+            move.write()
         if self._has_sparse_input and not self._graph.has_host_step:
             latest.forward = None  # it holds the old weights, so an update could not write just a few rows
 
@@ -224,7 +224,7 @@ class Executor:
     def _needs_head(self, output: Entry) -> bool:
         """Whether a head gradient would reach a gradient array. A loss, `BlockGrad` or `argmax` stops it."""
         graph, types = self._graph, self._types
-        leading = graph.depending_on(graph.variables[i] for i in self._gradients)
+        leading = set(graph.backward_order({graph.variables[i] for i in self._gradients}))
         waiting, seen = [output], {output}
         while waiting:
             node, position = waiting.pop()

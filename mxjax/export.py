@@ -12,9 +12,9 @@ from jax.export import Exported
 from mxjax._core.errors import MXNetError, import_extra, listed, require, suggestion
 from mxjax._core.formats import files
 from mxjax._core.formats.dtypes import CODE_BY_DTYPE
+from mxjax._core.graph.inference import has_64_bits
 from mxjax._core.graph.nodes import Entry
 from mxjax._core.operator.rules import UNKNOWN, describe
-from mxjax._core.runtime.plan import has_64_bits
 from mxjax.base import check_type
 from mxjax.loader import Model, values
 from mxjax.loader.model import infer_types

@@ -1,8 +1,11 @@
+import contextlib
 import gc
 import os
 from importlib.metadata import version
 
 import pytest
+
+import mxjax
 
 # Tests compile thousands of tiny programs and run each once, so optimising them is wasted time.
 FLAGS = "--xla_backend_optimization_level=0"
@@ -25,3 +28,38 @@ def pytest_addoption(parser):
 def _private_compilation_cache(tmp_path_factory):
     """The command line, run as a process, must not fill the user's own cache."""
     os.environ.setdefault("JAX_COMPILATION_CACHE_DIR", str(tmp_path_factory.mktemp("compiled")))
+
+
+@pytest.fixture(params=["interpreted", "compiled"])
+def back_end(request):
+    """Runs a test on each back end."""
+    with mxjax.execution(request.param):
+        yield request.param
+
+
+@pytest.fixture
+def compiled():
+    with mxjax.execution("compiled"):
+        yield
+
+
+@pytest.fixture
+def compilations():
+    """A context manager whose value lists the XLA programs that are compiled inside it."""
+    import jax.monitoring  # only now, as JAX reads the flags above on import
+
+    @contextlib.contextmanager
+    def watch():
+        seen = []
+
+        def listener(event, duration, **details):
+            if event.endswith("backend_compile_duration"):
+                seen.append(details.get("fun_name"))
+
+        jax.monitoring.register_event_duration_secs_listener(listener)
+        try:
+            yield seen
+        finally:
+            jax.monitoring.unregister_event_duration_listener(listener)
+
+    return watch

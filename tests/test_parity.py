@@ -27,7 +27,11 @@ FACES = {
 }
 ROUTES = {
     "ops": Route(run_with_ops, sampled=False),
-    **{name: Route(run) for name, run in FACES.items()},
+    **{
+        f"{name}-{mode}": Route(run, functools.partial(mxjax.execution, mode), sampled=mode == "compiled")
+        for mode in ("interpreted", "compiled")
+        for name, run in FACES.items()
+    },
 }
 STRIDE = 13
 """A sampled route takes one case in so many."""

@@ -9,6 +9,7 @@ import pytest
 
 import mxjax as mx
 from mxjax import autograd, gluon, nd, sym
+from mxjax._core.eager import tape
 from mxjax.gluon import nn
 from tests.samples import IMPOSTORS, MXNET_FILES
 
@@ -61,7 +62,7 @@ def test_a_hybridized_block_is_one_node_on_the_tape_and_sees_new_weights():
     assert values(net(nd.array(X))) == [[1], [3]]
     with autograd.record():
         y = net(nd.array(X))
-    assert len(mx.nd.tape.reachable([y._entry])[0]) == 1
+    assert len(tape.reachable([y._entry])[0]) == 1
     y.backward()
     assert values(net[0].weight.grad()) == [[4, 7]]
 

@@ -8,6 +8,7 @@ from mxjax._core.graph import tuning
 from mxjax._core.graph.inference import infer
 from mxjax._core.graph.nodes import Entry
 from mxjax._core.graph.serialization import from_json
+from mxjax._core.runtime.devices import ANYWHERE
 from mxjax._core.runtime.program import Program
 
 DATA = sym.var("data")
@@ -86,6 +87,16 @@ class Network:
         return tuning.for_prediction(
             self.graph, self.types, [self.graph.variables[i] for i in self.weights], True
         )
+
+
+def differentiated(program, values, wrt, training=True):
+    """The results of the compiled forward pass, and a function from cotangents to the gradients of `wrt`."""
+    needed = tuple(i in wrt for i in range(len(values)))
+    executable = program.in_mode(training)
+    results, pullback = executable.call((None,), list(values), ANYWHERE, needed)
+    return executable.as_result(results), lambda cotangents: [
+        pullback(cotangents, needed, {})[i] for i in wrt
+    ]
 
 
 def assert_close(got, want):

@@ -1,8 +1,8 @@
+import numpy as np
 import pytest
 
 import mxjax as mx
-from mxjax._core.graph.inference import infer_dtypes
-from mxjax._core.runtime.integers import has_integer_gradients
+from mxjax._core.runtime.program import Program
 
 A, B = mx.sym.var("a"), mx.sym.var("b")
 
@@ -19,7 +19,7 @@ A, B = mx.sym.var("a"), mx.sym.var("b")
         (A, "int32", [[3, 3]]),
     ],
 )
-def test_gradients_pass_through_integers(symbol, dtype, expected):
+def test_gradients_pass_through_integers(symbol, dtype, expected, back_end):
     arrays = [mx.nd.array([1, 2], dtype=dtype) for _ in expected]
     executor = symbol.bind(mx.cpu(), arrays, [mx.nd.zeros(2, dtype=dtype) for _ in expected])
     (output,) = executor.forward(is_train=True)
@@ -27,15 +27,15 @@ def test_gradients_pass_through_integers(symbol, dtype, expected):
     assert [x.asnumpy().tolist() for x in executor.grad_arrays] == expected
 
 
-def test_integer_results_stay_exact_while_differentiating():
+def test_integer_results_stay_exact_while_differentiating(back_end):
     executor = (A + 1).bind(mx.cpu(), [mx.nd.full(1, 2**30, dtype="int32")], [mx.nd.zeros(1, dtype="int32")])
     assert executor.forward(is_train=True)[0].asscalar() == 2**30 + 1
 
 
-def test_integer_indices_need_no_stand_ins():
-    graph = mx.sym.take(A, B).handle
-    dtypes = infer_dtypes(graph, dict(zip(graph.variables, ["float32", "int32"])))
-    assert not has_integer_gradients(graph, dtypes, graph.variables)
+def test_integer_indices_do_not_stop_a_graph_from_being_one_program():
+    executable = Program(mx.sym.take(A, B).handle).in_mode(True)
+    plan = executable._variant([np.ones(2, "float32"), np.ones(2, "int32")], (True, True)).plan
+    assert not plan.has_integer_gradients
 
 
 def test_an_eager_integer_remainder_has_a_zero_gradient():

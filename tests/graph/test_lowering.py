@@ -21,7 +21,7 @@ def test_a_layer_that_is_applied_twice_updates_its_state_twice():
     graph = Graph(tuple(call("BatchNorm", *inputs, momentum=0.5) for _ in range(2)))
     values = jnp.array([[2.0], [6.0]]), jnp.ones(1), jnp.zeros(1), jnp.zeros(1), jnp.ones(1)
     _, updates = evaluate(graph, dict(zip(graph.variables, values)), training=True)
-    np.testing.assert_allclose(updates[inputs[3].node], [3])
+    np.testing.assert_allclose(updates[inputs[3].node].value, [3])
 
 
 def test_an_error_names_the_node():

@@ -4,8 +4,9 @@ import numpy as np
 
 from mxjax import sym
 from mxjax._core.graph.serialization import from_json
-from mxjax._core.runtime.plan import Prediction
+from mxjax._core.runtime.prediction import Prediction
 from mxjax._core.runtime.program import Program
+from tests.graph.networks import differentiated
 
 X, W = sym.var("x"), sym.var("w")
 
@@ -37,7 +38,7 @@ def test_a_64_bit_node_stays_exact():
 
 def test_a_graph_is_cut_at_a_host_step_and_differentiated_through_it():
     kept = program(sym.square(sym.contrib.boolean_mask(X * 2, W > 0)))
-    result, pullback = kept.run_with_pullback([jnp.array([1.0, 2, 3]), jnp.array([1.0, -1, 1])], [0])
+    result, pullback = differentiated(kept, [jnp.array([1.0, 2, 3]), jnp.array([1.0, -1, 1])], [0])
     assert result.outputs[0].tolist() == [4, 36]
     assert pullback([jnp.ones(2)])[0].tolist() == [8, 0, 24]
 

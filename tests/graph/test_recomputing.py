@@ -7,11 +7,13 @@ import numpy as np
 import pytest
 
 from mxjax import sym
+from mxjax._core.kernels.platforms import for_cpu
 from tests.graph.networks import (
     DATA,
     Network,
     assert_close,
     conv,
+    differentiated,
     norm,
     residual,
     resized,
@@ -38,9 +40,9 @@ def test_a_forward_pass_keeps_one_feature_map_for_each_layer():
     for groups, rectify in (1, sym.relu), (4, lambda x: sym.clip(x, 0, 6)), (1, sym.LeakyReLU):
         x = rectify(norm(conv(x, num_group=groups)))
     network = Network(x)
-    plan = network.program(True)._plan(network.values, training=True)
-    forward, _ = plan.differentiated(tuple(range(len(network.values))), on_one_cpu=True)
-    result, saved = jax.eval_shape(forward, network.values, None)
+    plan = network.program(True).in_mode(True)._variant(network.values, (True,) * len(network.values)).plan
+    with for_cpu(True):
+        result, saved = jax.eval_shape(plan._forward, network.values, None)
     assert (
         sum(kept.size >= result.outputs[0].size and kept.dtype != bool for kept in jax.tree.leaves(saved))
         == 3
@@ -75,8 +77,12 @@ def test_state_random_draws_and_outputs_pass_from_layer_to_layer():
     shared = {name: sym.var(name) for name in ("gamma", "beta", "moving_mean", "moving_var")}
     early = sym.Dropout(norm(conv(DATA), **shared))
     network = Network(sym.Group([sym.Dropout(conv(sym.Dropout(norm(conv(early), **shared)))), early, DATA]))
-    plan, key = network.program(True)._plan(network.values, training=True), jax.random.key(0)
-    functions = (lambda values: plan.traceable(values, key)), (lambda values: plan.evaluate(values, key))
+    executable, key = network.program(True).in_mode(True), jax.random.key(0)
+    plan = executable._variant(network.values, None).plan
+    functions = (
+        lambda values: executable.as_result(plan.traceable(values, key)),
+        lambda values: executable.as_result(plan._flat(plan.evaluate(values, key))),
+    )
     with jax.checking_leaks():
         assert_close(*(through_apply(function, network.values) for function in functions))
 
@@ -99,7 +105,7 @@ def test_a_maximum_of_recomputed_values_passes_its_gradient_on(largest):
     network = Network(largest(norm(conv(DATA))))
 
     def gradients(tuned):
-        result, pullback = network.program(tuned).run_with_pullback(network.values, [0], training=True)
+        result, pullback = differentiated(network.program(tuned), network.values, [0])
         return pullback([np.ones(x.shape, "f") for x in result.outputs])
 
     assert_close(gradients(True), gradients(False))

@@ -15,6 +15,7 @@ from tests.graph.networks import (
     across_the_batch,
     assert_close,
     conv,
+    differentiated,
     grouped,
     recurrent,
     residual,
@@ -48,7 +49,7 @@ def test_tuned_training_gives_the_plain_outputs_state_and_gradients(build):
 
     def train(tuned):
         wrt = range(len(network.values))
-        result, pullback = network.program(tuned).run_with_pullback(network.values, wrt, training=True)
+        result, pullback = differentiated(network.program(tuned), network.values, wrt)
         return result, pullback(
             [np.cos(np.arange(x.size, dtype="f")).reshape(x.shape) for x in result.outputs]
         )

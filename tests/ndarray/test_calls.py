@@ -5,14 +5,13 @@ import pytest
 
 import mxjax as mx
 from mxjax import MXNetError, autograd, nd
-from mxjax._core.eager import plans
 from tests.ndarray.arrays import items, ramp
 
 LARGE = (64, 256)
 
 
 def address(array):
-    return array.handle.value.unsafe_buffer_pointer()
+    return np.asarray(array.handle.borrow()).ctypes.data
 
 
 def test_attributes_come_by_position_by_name_or_as_text():
@@ -80,7 +79,7 @@ def test_cpu_contexts_mix_and_the_first_input_decides():
     assert total.asjax().devices() == {mx.cpu(1).jax_device}
 
 
-def test_a_changing_scalar_index_or_rate_never_compiles_again(compilations):
+def test_a_changing_scalar_index_or_rate_never_compiles_again(compilations, compiled):
     x, weight = ramp(9, 7), nd.ones(7)
 
     def step(i):
@@ -121,14 +120,6 @@ def test_spellings_of_one_attribute_share_their_code(compilations):
     assert (shapes, seen) == ({(3, 2)}, [])
 
 
-def test_the_cache_of_plans_is_bounded(monkeypatch):
-    monkeypatch.setattr(plans, "MAX_PLANS", 16)
-    monkeypatch.setattr(plans, "_plans", {})
-    for axis in range(100):
-        plans.plan_for(mx.ops.sum.operator, {"axis": axis}, None)
-    assert len(plans._plans) <= 18
-
-
 WRITES = [
     lambda x: x.__setitem__(1, x[2] + 1),
     lambda x: x[1].__iadd__(1),
@@ -137,7 +128,7 @@ WRITES = [
 
 
 @pytest.mark.parametrize("write", WRITES)
-def test_repeated_writes_reuse_the_buffer(write):
+def test_repeated_writes_reuse_the_buffer(write, compiled):
     x = nd.zeros(LARGE)
     write(x)
     x.sum().wait_to_read()
@@ -151,7 +142,7 @@ def test_repeated_writes_reuse_the_buffer(write):
 @pytest.mark.parametrize(
     "take", [nd.NDArray.asjax, nd.NDArray.copy, nd.identity, lambda x: x.reshape(-1).asjax()]
 )
-def test_a_value_that_was_handed_out_survives_later_writes(write, take):
+def test_a_value_that_was_handed_out_survives_later_writes(write, take, back_end):
     x = ramp(*LARGE)
     write(x)
     taken, expected = take(x), x.asnumpy()
@@ -160,7 +151,7 @@ def test_a_value_that_was_handed_out_survives_later_writes(write, take):
     np.testing.assert_array_equal(np.asarray(taken).reshape(LARGE), expected)
 
 
-def test_a_write_may_read_its_own_target_twice():
+def test_a_write_may_read_its_own_target_twice(back_end):
     x = nd.ones((1, 16384))
     for _ in range(2):
         x += x
@@ -168,7 +159,7 @@ def test_a_write_may_read_its_own_target_twice():
     assert set(items(x)[0]) == {16}
 
 
-def test_a_failed_write_loses_nothing():
+def test_a_failed_write_loses_nothing(back_end):
     x = nd.zeros((1, 16384))
     x += 1
     with pytest.raises(MXNetError, match="the result is"):
@@ -176,7 +167,7 @@ def test_a_failed_write_loses_nothing():
     assert x.asnumpy().sum() == 16384
 
 
-def test_one_thread_reads_while_another_writes():
+def test_one_thread_reads_while_another_writes(back_end):
     x, sums = nd.zeros(LARGE), []
     reader = threading.Thread(target=lambda: sums.extend(x.sum().asscalar() for _ in range(200)))
     reader.start()

@@ -153,18 +153,18 @@ def test_an_item_that_is_not_stored_has_a_gradient_too():
 
 
 @pytest.mark.parametrize("stype", ["default", "row_sparse"])
-def test_a_lazy_update_reuses_the_weights_buffer(stype):
+def test_a_lazy_update_reuses_the_weights_buffer(stype, back_end):
     weight = nd.ones((4096, 4)).tostype(stype)
     grad = nd.sparse.row_sparse_array((np.ones((1, 4), "float32"), [7]), weight.shape)
     addresses = []
     for _ in range(3):
         nd.sgd_update(weight, grad, lr=0.25, out=weight)
-        addresses.append(jax.tree.leaves(weight.handle.borrow())[0].unsafe_buffer_pointer())
+        addresses.append(np.asarray(jax.tree.leaves(weight.handle.borrow())[0]).ctypes.data)
     assert len(set(addresses)) == 1
     assert (weight.asnumpy()[6:9, 0].tolist(), weight.stype) == ([1, 0.25, 1], stype)
 
 
-def test_a_changing_number_of_items_does_not_compile_again(compilations):
+def test_a_changing_number_of_items_does_not_compile_again(compilations, compiled):
     weight = nd.ones((2000, 2))
     weight.attach_grad(stype="row_sparse")
 

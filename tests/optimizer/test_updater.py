@@ -10,7 +10,7 @@ from mxjax import nd
 LARGE = (128, 64)  # worth donating
 
 
-def test_one_program_serves_every_weight_whatever_the_rate_step_and_scale(caplog):
+def test_one_program_serves_every_weight_whatever_the_rate_step_and_scale(caplog, compiled):
     optimizer = mx.optimizer.Adam(lr_scheduler=mx.lr_scheduler.FactorScheduler(1, 0.5))
     updater, shapes = mx.optimizer.get_updater(optimizer), [LARGE, (5,)]
     weights, grads = ([nd.ones(shape) for shape in shapes] for _ in range(2))
@@ -24,7 +24,7 @@ def test_one_program_serves_every_weight_whatever_the_rate_step_and_scale(caplog
     assert weights[0].asnumpy()[0, 0] == weights[1].asnumpy()[0] < 1
 
 
-def test_an_update_reuses_only_buffers_that_nothing_else_holds():
+def test_an_update_reuses_only_buffers_that_nothing_else_holds(compiled):
     updater, weight, grad = (
         mx.optimizer.get_updater(mx.optimizer.SGD(learning_rate=1)),
         nd.ones(LARGE),

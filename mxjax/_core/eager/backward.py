@@ -9,6 +9,7 @@ from mxjax._core.eager.handle import Handle, wrap
 from mxjax._core.eager.placement import filled, moved
 from mxjax._core.eager.tape import Call, Constant, Entry, Variable
 from mxjax._core.errors import MXNetError, require
+from mxjax._core.graph.orders import backward_order, depth_first
 from mxjax._core.runtime.executable import Needed
 from mxjax._core.runtime.gradients import sweep
 from mxjax.base import BadTypeError, _as_list
@@ -119,13 +120,36 @@ def _propagate(
             if any(x._entry and x._entry.node in needed for x in call.inputs):
                 needed.add(call)
         steps = [_Step(call, needed, retain_graph) for call in calls if call in needed]
+        moves = (
+            _in_moving_order([call for call in calls if call in needed], seeds, needed) if train_mode else []
+        )
         arrived = sweep(steps, [(entry[:2], gradient) for entry, gradient in seeds], _sum)
+    for move in moves:
+        move.write()
     for call in () if retain_graph else calls:
         call.release()
     for leaf in leaves:
         if isinstance(leaf, Constant) and not retain_graph:
             leaf.released = True
     return {variable: arrived.get((variable, 0)) for variable in variables}
+
+
+def _in_moving_order(calls: Sequence[Any], seeds: Sequence[Any], needed: Collection[Any]) -> list[tape.Move]:
+    """The changes of moving statistics that these calls hold, in the order in which MXNet makes them."""
+
+    def moves_of(nodes: Sequence[Any]) -> list[tape.Move]:
+        return [move for node in nodes if getattr(node, "forward", None) for move in node.forward.moves]
+
+    def inputs(node: Any) -> list[Any]:
+        return [array._entry for array in getattr(node, "inputs", ())]
+
+    moves = moves_of(calls)
+    if len({move.storage for move in moves}) == len(moves):
+        return moves
+    nodes = depth_first(
+        [entry.node for entry, _ in seeds], lambda node: [entry.node for entry in inputs(node)]
+    )
+    return moves_of(backward_order(nodes, inputs, {node for node in needed if isinstance(node, Variable)}))
 
 
 class _Step:
@@ -188,8 +212,6 @@ def _through_executable(call: Call, cotangents: list[Any], wants: Needed) -> Seq
         results = [wrap(apart(x), ctx) if want and x is not None else None for x, want in zip(found, wants)]
         if create_graph:
             _record_as_final(call, cotangents, results)
-    if tape.mode.training:
-        forward.move_statistics()
     return results
 
 

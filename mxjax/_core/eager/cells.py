@@ -15,8 +15,9 @@ from mxjax._core.arrays import Shape, x64_scope
 from mxjax._core.errors import MXNetError
 from mxjax._core.jax_compat import Tracer, is_tracing, trace_state
 from mxjax._core.numpy_forms import RowUpdate
+from mxjax._core.runtime import backends
 from mxjax._core.runtime.compiling import Uninterrupted
-from mxjax._core.runtime.devices import is_on_host, is_on_one_cpu, to_host
+from mxjax._core.runtime.devices import fork, is_on_host, is_on_one_cpu, to_host
 from mxjax._core.sparse.arrays import Sparse
 
 IN_PLACE = threading.RLock()
@@ -66,8 +67,10 @@ class Cell:
         if self.value is value:
             self.value, self.owner = copy, None
 
-    def is_on_one_cpu(self) -> bool:
-        return is_on_one_cpu(self.value)
+    def writes_in_numpy(self) -> bool:
+        """Whether a write of some elements should use `elements`, and not a program of XLA's."""
+        may_move = backends.state.mode != "compiled" or fork.lacks_xla
+        return is_on_host(self.value) or (may_move and is_on_one_cpu(self.value))
 
     def can_donate(self) -> bool:
         return self.owner == get_ident() and not is_tracing()
@@ -163,7 +166,7 @@ class Window:
         version, whole = cell.version, cell.borrow()
         if type(whole) is np.ndarray and not whole.flags.c_contiguous:  # or each window would copy all of it
             cell.adopt(whole, whole := np.ascontiguousarray(whole))
-        if is_on_one_cpu(whole):
+        if cell.writes_in_numpy() or (self._is_whole() and is_on_one_cpu(whole)):
             return self._of(to_host(whole))
         with x64_scope(cell.dtype):
             value = (
@@ -176,15 +179,15 @@ class Window:
     def adopt(self, value: Any, copy: Any) -> None:
         self._seen = (self.cell.version, copy)
 
-    def is_on_one_cpu(self) -> bool:
-        return self.cell.is_on_one_cpu()
+    def writes_in_numpy(self) -> bool:
+        return self.cell.writes_in_numpy()
 
     def can_donate(self) -> bool:
         return False
 
     def write(self, value: Any, *, fresh: bool = False) -> None:
         cell = self.cell
-        on_cpu = cell.is_on_one_cpu() and is_on_one_cpu(value)
+        on_cpu = cell.writes_in_numpy() and is_on_one_cpu(value)
         with IN_PLACE:
             if self._is_whole():
                 with x64_scope(cell.dtype):

@@ -17,7 +17,7 @@ from mxjax._core.eager.cells import IN_PLACE
 from mxjax._core.eager.handle import Handle, wrap
 from mxjax._core.eager.placement import filled, host_copy, place
 from mxjax._core.jax_compat import Tracer, is_tracing
-from mxjax._core.runtime.devices import to_host
+from mxjax._core.runtime.devices import is_on_one_cpu, to_host
 from mxjax._core.runtime.executable import Executable
 from mxjax.base import BadIndexError, BadTypeError, BadValueError
 
@@ -294,9 +294,9 @@ def set_item(array: "NDArray", key: Any, value: Any) -> None:
     elif not math.prod(form.shape):
         return
     elif (
-        array._storage.is_on_one_cpu()
+        array._storage.writes_in_numpy()
         and not is_tracing()
-        and (not is_array or source._storage.is_on_one_cpu())
+        and (not is_array or is_on_one_cpu(source._storage.borrow()))
     ):
         given = to_host(source.astype(dtype, copy=False)._storage.read()) if is_array else source
         _write_in_numpy(array, selection, given.reshape(kept))

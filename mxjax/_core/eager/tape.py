@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from mxjax._core.arrays import x64_scope
+from mxjax._core.eager.cells import Storage
 from mxjax._core.eager.handle import new_handle
 from mxjax._core.eager.placement import moved
 from mxjax._core.errors import MXNetError
@@ -74,6 +75,25 @@ class Constant:
     has_gradient = False
 
 
+class Move(NamedTuple):
+    """A change of a moving statistic, which waits for the backward pass."""
+
+    storage: Storage
+    version: int
+    before: Any
+    new: Moving
+
+    def write(self) -> None:
+        """If another pass has moved the statistic in the meantime, go on from there."""
+        value = self.new.value
+        if self.storage.version != self.version:
+            parts = value, self.storage.read(), self.before
+            value, now, before = map(to_host, parts) if all(map(is_on_one_cpu, parts)) else parts
+            with x64_scope(value.dtype):
+                value = Moving(value, self.new.decay).starting_from(now, before)
+        self.storage.write(value)
+
+
 class Forward:
     """A call of an executable that has run, with what its backward pass needs."""
 
@@ -90,7 +110,7 @@ class Forward:
     ) -> None:
         self.executable, self.extras, self.ctx, self._pullback = executable, extras, ctx, pullback
         self._sources = [(x._storage, x._storage.version, x._ctx) for x in inputs]
-        self.moves = [(x._storage, x._storage.version, x._storage.read(), new) for x, new in moves]
+        self.moves = [Move(x._storage, x._storage.version, x._storage.read(), new) for x, new in moves]
 
     def gradients(self, cotangents: Sequence[Any], needed: Needed) -> Sequence[Any]:
         """From values to values. As in MXNet, it sees what was written to the inputs in the meantime."""
@@ -100,17 +120,6 @@ class Forward:
             if storage.version != version
         }
         return self._pullback(cotangents, needed, changed)
-
-    def move_statistics(self) -> None:
-        """Write the moving statistics. If another pass has moved one in the meantime, go on from there."""
-        for storage, version, before, new in self.moves:
-            value = new.value
-            if storage.version != version:
-                parts = value, storage.read(), before
-                value, now, before = map(to_host, parts) if all(map(is_on_one_cpu, parts)) else parts
-                with x64_scope(value.dtype):
-                    value = Moving(value, new.decay).starting_from(now, before)
-            storage.write(value)
 
 
 @dataclass(eq=False, slots=True, repr=False)

@@ -136,6 +136,13 @@ def infer_dtypes(
     return known
 
 
+def has_64_bits(graph: Graph, dtypes: Iterable[str] | None = None) -> bool:
+    """Whether a graph or its subgraphs use 64 bits. Without `dtypes`, the variables are float32."""
+    dtypes = infer_dtypes(graph, {}, "float32").values() if dtypes is None else dtypes
+    inner = (body for node in graph.nodes for body in node.subgraphs)
+    return any(dtype.endswith("64") for dtype in dtypes) or any(map(has_64_bits, inner))
+
+
 def declared_shape(node: Node) -> Shape | None:
     """The shape that a variable or a creation node states for itself."""
     if node.operator:

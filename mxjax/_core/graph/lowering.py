@@ -1,7 +1,7 @@
 """Run a graph as JAX operations, node by node. Under `jax.jit` this traces one program."""
 
 import itertools
-from collections.abc import Callable, Container, Iterable, Iterator, Mapping, MutableMapping
+from collections.abc import Callable, Iterable, Iterator, Mapping, MutableMapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
@@ -32,11 +32,22 @@ class Moving:
         return (self.value + self.decay * (now - before)).astype(self.value.dtype)
 
 
-def merge_update(updates: MutableMapping[Any, Any], key: Any, before: Any, new: Any) -> None:
-    """Add a node's new state to those of the nodes before it. The backward pass meets the last one first."""
-    if isinstance(new, Moving) and isinstance(earlier := updates.get(key), Moving):
-        new = Moving(earlier.starting_from(new.value, before), earlier.decay * new.decay)
-    updates[key] = new
+def settled(updates: Mapping[Any, Any], before: Any, order: Sequence[Node] | None) -> dict[Any, Any]:
+    """The new state by variable. In `updates` each `Moving` is under its variable and its node.
+
+    The nodes in `order` move their statistics in turn, from the values `before`. By default all do, the last
+    one first.
+    """
+    state = {key: new for key, new in updates.items() if not isinstance(new, Moving)}
+    moves = [(*key, new) for key, new in updates.items() if isinstance(new, Moving)][::-1]
+    if moves and order is not None:
+        turn = {node: i for i, node in enumerate(order)}
+        moves = sorted((move for move in moves if move[1] in turn), key=lambda move: turn[move[1]])
+    for variable, _, new in moves:
+        if isinstance(earlier := state.get(variable), Moving):
+            new = Moving(new.starting_from(earlier.value, before[variable]), earlier.decay * new.decay)
+        state[variable] = new
+    return state
 
 
 def evaluate(
@@ -45,16 +56,16 @@ def evaluate(
     *,
     training: bool = False,
     key: Array | None = None,
-    moving: Container[Node] | None = None,
+    order: Sequence[Node] | None = None,
 ) -> tuple[list[Any], dict[Node, Any]]:
     """The graph's outputs, and the new value of each variable whose state changed.
 
-    Only the nodes in `moving`, if that is given, change their moving statistics.
+    `order` is that of `settled`.
     """
     values = {Entry(node): variables[node] for node in graph.variables}
     updates: dict[Node, Any] = {}
-    run(graph.nodes, values, updates, training, keys_from(key), moving, call)
-    return [values[entry] for entry in graph.outputs], updates
+    run(graph.nodes, values, updates, training, keys_from(key), call)
+    return [values[entry] for entry in graph.outputs], settled(updates, variables, order)
 
 
 def keys_from(key: Array | None) -> Iterator[Array | None]:
@@ -65,10 +76,9 @@ def keys_from(key: Array | None) -> Iterator[Array | None]:
 def run(
     nodes: Iterable[Node],
     values: MutableMapping[Entry, Any],
-    updates: MutableMapping[Node, Any],
+    updates: MutableMapping[Any, Any],
     training: bool,
     keys: Iterator[Array | None],
-    moving: Container[Node] | None,
     step: Callable[..., tuple[Any, ...]],
 ) -> None:
     """Run nodes in order. Their outputs go into `values`, and their new state into `updates`."""
@@ -77,16 +87,16 @@ def run(
             continue
         inputs = [values[entry] for entry in node.inputs]
         for i in node.state_positions:  # a layer that is applied twice updates its state twice
-            if not isinstance(state := updates.get(node.inputs[i].node, inputs[i]), Moving):
-                inputs[i] = state
+            inputs[i] = updates.get(node.inputs[i].node, inputs[i])
         results = step(node, inputs, training=training, key=next(keys) if node.operator.takes_key else None)
         values.update(zip(node.outputs, results))
-        if (is_moving := node.operator.state_in_backward) and moving is not None and node not in moving:
-            continue
         for i, state in zip(node.state_positions, results[len(node.output_names) :]):
-            if not node.inputs[i].node.operator:
-                new = Moving(state, node.settings.get("momentum", 0)) if is_moving else state
-                merge_update(updates, node.inputs[i].node, inputs[i], new)
+            if (variable := node.inputs[i].node).operator:
+                continue
+            if node.operator.state_in_backward:
+                updates[variable, node] = Moving(state, node.settings.get("momentum", 0))
+            else:
+                updates[variable] = state
 
 
 def call(node: Node, inputs: list[Any], *, training: bool, key: Array | None) -> tuple[Any, ...]:

@@ -1,13 +1,14 @@
 """Nodes and graphs. Nothing here recurses over nodes, so a graph may be of any depth."""
 
 import dataclasses
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Container, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, NamedTuple
 
 from mxjax._core.errors import MXNetError
+from mxjax._core.graph.orders import backward_order, depth_first
 from mxjax._core.operator.attributes import Settings
 from mxjax._core.operator.registry import Operator, operator_of
 
@@ -112,18 +113,8 @@ class Graph:
     @cached_property
     def nodes(self) -> tuple[Node, ...]:
         """Producers first, in MXNet's order: depth first, inputs from left to right."""
-        order: list[Node] = []
-        seen: set[Node] = set()
-        stack = [(entry.node, False) for entry in reversed(self.outputs)]
-        while stack:
-            node, inputs_done = stack.pop()
-            if inputs_done:
-                order.append(node)
-            elif node not in seen:
-                seen.add(node)
-                stack.append((node, True))
-                stack.extend((entry.node, False) for entry in reversed(node.inputs))
-        return tuple(order)
+        roots = [entry.node for entry in self.outputs]
+        return tuple(depth_first(roots, lambda node: [entry.node for entry in node.inputs]))
 
     @cached_property
     def variables(self) -> tuple[Node, ...]:
@@ -146,6 +137,15 @@ class Graph:
         return {variable: writer for variable, writer in pairs if not variable.operator}
 
     @cached_property
+    def shared_writers(self) -> frozenset[Node]:
+        """The nodes that move statistics which another node moves too."""
+        writers: dict[Entry, list[Node]] = {}
+        for node in self.nodes:
+            for i in node.state_positions if node.operator and node.operator.state_in_backward else ():
+                writers.setdefault(node.inputs[i], []).append(node)
+        return frozenset(node for nodes in writers.values() if len(nodes) > 1 for node in nodes)
+
+    @cached_property
     def has_host_step(self) -> bool:
         return any(node.operator and node.operator.is_host_step(node.settings) for node in self.nodes)
 
@@ -162,13 +162,9 @@ class Graph:
         """Whether any node draws random numbers in this mode."""
         return any(node.operator and node.operator.needs_key(node.settings, training) for node in self.nodes)
 
-    def depending_on(self, sources: Iterable[Node]) -> set[Node]:
-        """Some nodes, and all that read them, directly or not."""
-        found = set(sources)
-        for node in self.nodes:
-            if any(entry.node in found for entry in node.inputs):
-                found.add(node)
-        return found
+    def backward_order(self, wanted: Container[Node]) -> list[Node]:
+        """The variables that want a gradient and all that depends on them, in the backward pass's order."""
+        return backward_order(self.nodes, lambda node: node.inputs, wanted)
 
     @cached_property
     def readers(self) -> Mapping[Entry, Sequence[Node | None]]:

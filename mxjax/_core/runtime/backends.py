@@ -25,6 +25,8 @@ PER_ELEMENT = 0.002
 """What it spends on each element of a result, beyond what a fused XLA program would."""
 DISPATCH = 30.0
 """What it takes to start an XLA program, and to move values between the back ends."""
+LOOKUP = 16
+"""How many times the size of its results an input must have for a call to count as a lookup."""
 WITH_GRADIENT = 3
 """How many times the work of a forward pass is that of both passes."""
 

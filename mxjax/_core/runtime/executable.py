@@ -311,12 +311,18 @@ class Executable:
 
 
 def _estimate(values: Sequence[Any], results: Sequence[Any]) -> int:
-    """The time of a call in NumPy. A view of the first input costs nothing."""
+    """The time of a call in NumPy. Views of the first input count for nothing.
+
+    Nor do results that are much smaller than an input. A lookup would not repay moving its table to XLA
+    after each update.
+    """
     first, elements = values[0] if values else None, 0
     for result in results:
         array = getattr(result, "values", result)
         is_view = type(first) is type(result) is np.ndarray and np.may_share_memory(first, result)
         elements += 0 if is_view or not isinstance(array, np.ndarray) else array.size
+    if any(getattr(x, "values", x).size > backends.LOOKUP * elements for x in values):
+        elements = 0
     return backends.PER_CALL + int(backends.PER_ELEMENT * elements)
 
 

@@ -12,6 +12,7 @@ from jax import lax
 from mxjax._core.arrays import Array, as_key, x64_scope
 from mxjax._core.cache import Cache
 from mxjax._core.errors import MXNetError
+from mxjax._core.graph.inference import has_64_bits
 from mxjax._core.graph.lowering import Moving
 from mxjax._core.graph.nodes import Node
 from mxjax._core.jax_compat import Tracer, is_tracing
@@ -101,7 +102,11 @@ class OperatorExecutable(Executable):
             outputs = self.operator.output_dtypes([dtype.name for dtype in dtypes], self.settings)
         except MXNetError:  # the call itself reports it, with more detail
             return False
-        return "float64" in outputs or "int64" in outputs
+        return (
+            "float64" in outputs
+            or "int64" in outputs
+            or any(map(has_64_bits, self.settings.get("subgraphs", ())))
+        )
 
     def _direct_form(self, extras: Extras, values: Sequence[Any]) -> Form | None:
         form: Any = find_form(self.operator, self.settings_with(extras), values)

@@ -1,7 +1,7 @@
 """One graph at one set of input types, with the programs that XLA compiles for it."""
 
 import functools
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -12,7 +12,7 @@ import numpy as np
 from mxjax._core import jax_compat
 from mxjax._core.arrays import Array, Shape, as_key
 from mxjax._core.graph import tuning
-from mxjax._core.graph.inference import Types, fill_inferred_shapes, infer, infer_dtypes
+from mxjax._core.graph.inference import Types, fill_inferred_shapes, has_64_bits, infer
 from mxjax._core.graph.lowering import Result, evaluate
 from mxjax._core.graph.nodes import Entry, Graph, Node
 from mxjax._core.kernels.platforms import for_cpu
@@ -71,7 +71,7 @@ class Plan:
     @functools.cached_property
     def has_integer_gradients(self) -> bool:
         """Whether a gradient passes through an integer, as MXNet's do and JAX's do not. Indices have none."""
-        dtypes, reached = self.types.dtypes, self.graph.depending_on(self._wrt)
+        dtypes, reached = self.types.dtypes, set(self.graph.backward_order(self._wrt))
         integers = {name for name in set(dtypes.values()) if jnp.issubdtype(jnp.dtype(name), jnp.integer)}
         for node in self.graph.nodes if integers else ():
             if (operator := node.operator) and operator.integer_gradients and not node.subgraphs:
@@ -90,9 +90,9 @@ class Plan:
     ) -> Result:
         """With `remat`, a gradient keeps less of this pass, and computes the rest again."""
         graph, run = graph or self._transformable, evaluate_with_remat if remat else evaluate
-        moving = None if self._needed is None else graph.depending_on(self._wrt)
+        order = None if self._needed is None else self._transformable.backward_order(self._wrt)
         given, key = dict(zip(self.variables, values)), as_key(key)
-        outputs, updates = run(graph, given, training=self.training, key=key, moving=moving)
+        outputs, updates = run(graph, given, training=self.training, key=key, order=order)
         return Result(outputs, {i: updates[node] for i, node in enumerate(self.variables) if node in updates})
 
     def _flat(self, result: Result) -> list[Any]:
@@ -226,10 +226,3 @@ class _Saved:
 
     tree: Any
     sources: list[int | None]
-
-
-def has_64_bits(graph: Graph, dtypes: Collection[str]) -> bool:
-    inner = [inner for node in graph.nodes for inner in node.subgraphs]
-    return any(dtype.endswith("64") for dtype in dtypes) or any(
-        has_64_bits(body, infer_dtypes(body, {}, "float32").values()) for body in inner
-    )

@@ -173,15 +173,17 @@ class GraphExecutable(Executable):
 
     def _new_node_by_node(self, graph: Graph, drops: bool) -> Schedule:
         graph = drop_dropout(graph) if drops else graph
-        return Schedule(self.graph.variables, graph.outputs, self.state, node_by_node(graph, self.training))
+        return Schedule(graph, self.graph.variables, self.state, node_by_node(graph, self.training))
 
     def _staged(self, graph: Graph, steps: frozenset[Node], are_sparse: bool) -> Schedule:
         """The schedule in which `steps` run by themselves, with a program between each two."""
 
         def build() -> Schedule:
-            parts = enumerate(cut_around(graph, steps))
+            parts = enumerate(
+                cut_around(graph, steps | graph.shared_writers)
+            )  # whose order is the whole graph's
             stages = [self._stage(part, number, steps if are_sparse else None) for number, part in parts]
-            return Schedule(self.graph.variables, graph.outputs, self.state, stages)
+            return Schedule(graph, self.graph.variables, self.state, stages)
 
         return self._schedules.obtain((graph, steps, are_sparse), build)
 
@@ -191,7 +193,7 @@ class GraphExecutable(Executable):
         weights = frozenset(i for i, entry in enumerate(part.inputs) if entry in self._weight_entries)
         inner = GraphExecutable(part.graph, weights, self.tuned, self.training)
         call = inner.call if sparse_steps is None else inner.call_densified
-        return Stage(inner, call, (), number if inner.draws else None, part.inputs, part.outputs)
+        return Stage(inner, call, (), number if inner.draws else None, part.inputs, part.outputs, node)
 
     @functools.cached_property
     def _weight_entries(self) -> set[Entry]:

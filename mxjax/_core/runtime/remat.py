@@ -2,7 +2,7 @@
 
 import functools
 from collections import ChainMap, OrderedDict
-from collections.abc import Container, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import jax
@@ -12,7 +12,7 @@ from jax.ad_checkpoint import checkpoint_name
 from mxjax._core import jax_compat
 from mxjax._core.arrays import Array
 from mxjax._core.graph.cutting import is_read_outside
-from mxjax._core.graph.lowering import call, keys_from, run
+from mxjax._core.graph.lowering import call, keys_from, run, settled
 from mxjax._core.graph.nodes import Entry, Graph, Node
 from mxjax._core.graph.passes.building import is_step
 from mxjax._core.kernels.convolve import convolve
@@ -37,7 +37,7 @@ def evaluate_with_remat(
     *,
     training: bool,
     key: Array | None,
-    moving: Container[Node] | None,
+    order: Sequence[Node] | None,
 ) -> tuple[list[Any], dict[Node, Any]]:
     """`evaluate`, with gradients that keep a layer's output but no scaled, rectified or padded copy of it.
 
@@ -50,7 +50,7 @@ def evaluate_with_remat(
     def results_of(layer: Sequence[Node]) -> tuple[OrderedDict[Entry, Any], OrderedDict[Node, Any]]:
         own: OrderedDict[Entry, Any] = OrderedDict()  # JAX would sort the keys of a plain dict
         changed: OrderedDict[Node, Any] = OrderedDict()
-        run(layer, ChainMap(own, values), ChainMap(changed, updates), training, keys, moving, _keeping_joins)
+        run(layer, ChainMap(own, values), ChainMap(changed, updates), training, keys, _keeping_joins)
         inside = set(layer)
         return OrderedDict((e, x) for e, x in own.items() if is_read_outside(graph, e, inside)), changed
 
@@ -65,7 +65,7 @@ def evaluate_with_remat(
         )()
         values.update(outputs)
         updates.update(states)
-    return [values[entry] for entry in graph.outputs], updates
+    return [values[entry] for entry in graph.outputs], settled(updates, variables, order)
 
 
 def _layers(graph: Graph) -> list[list[Node]]:

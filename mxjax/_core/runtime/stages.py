@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 from mxjax._core.arrays import fold_in
 from mxjax._core.errors import MXNetError
-from mxjax._core.graph.lowering import Moving, merge_update
+from mxjax._core.graph.lowering import Moving, settled
 from mxjax._core.graph.nodes import Entry, Graph, Node
 from mxjax._core.numpy_forms import RowUpdate
 from mxjax._core.runtime import operators
@@ -26,7 +26,8 @@ class Stage(NamedTuple):
     """What to fold into the graph's key to get the stage's, if it needs one."""
     inputs: Sequence[Entry]
     outputs: Sequence[Entry]
-    node: Node | None = None
+    node: Node
+    """Its last node."""
 
 
 def node_stage(node: Node, training: bool, draw: int = 0, is_sparse: bool = False) -> Stage:
@@ -71,12 +72,9 @@ class Schedule:
     """Stages in order. Each value has a numbered slot, and the variables' come first."""
 
     def __init__(
-        self,
-        variables: Sequence[Node],
-        outputs: Sequence[Entry],
-        state: Sequence[int],
-        stages: Sequence[Stage],
+        self, graph: Graph, variables: Sequence[Node], state: Sequence[int], stages: Sequence[Stage]
     ) -> None:
+        self._graph, self._nodes, outputs = graph, variables, graph.outputs
         entries = (*map(Entry, variables), *(entry for stage in stages for entry in stage.outputs))
         slots = {entry: i for i, entry in enumerate(entries)}
         self._variables, self._size, self._state = len(variables), len(entries), state
@@ -95,24 +93,24 @@ class Schedule:
         """What `Executable.call` gives."""
         known = values + [None] * (self._size - self._variables)
         has_gradient = [*(needed or [False] * self._variables), *[False] * (self._size - self._variables)]
-        updates: dict[int, Any] = {}
+        updates: dict[Any, Any] = {}
         changed: dict[int, Any] = {}
         ran, scale = [], loss_scale.value
         for (executable, call, extras, draw, _, _, node), inputs, outputs, finished in self._steps:
             given = [known[slot] for slot in inputs]
             for at in executable.state:  # a layer that is applied twice updates its state twice
-                if inputs[at] in updates and not isinstance(updates[inputs[at]], Moving):
-                    given[at] = updates[inputs[at]]
+                given[at] = updates.get(inputs[at], given[at])
             wanted = needed and tuple([has_gradient[slot] for slot in inputs])
             wanted = wanted if wanted and True in wanted else None
             if draw is not None:
                 extras = (*extras, fold_in(key, draw))
-            if scale is not None and node and executable.always:
+            is_operator = isinstance(executable, operators.OperatorExecutable)
+            if scale is not None and is_operator and executable.always:
                 call = functools.partial(_with_loss_scale, call, scale, node.settings.get("out_grad"))
             try:
                 results, pullback = call(extras, given, device, wanted, (), mode)
             except MXNetError:
-                if node is None:
+                if not is_operator:
                     raise
                 with node.error_context():
                     raise
@@ -125,15 +123,20 @@ class Schedule:
             for slot, value in zip(outputs, results):
                 known[slot] = value
             for at, value in zip(executable.state, results[executable.count :]):
-                is_frozen = needed is not None and not wanted and isinstance(value, Moving)
-                if value is not None and inputs[at] < self._variables and not is_frozen:
-                    merge_update(updates, inputs[at], known[inputs[at]], value)
+                if value is not None and inputs[at] < self._variables:
+                    if not isinstance(value, Moving):
+                        updates[inputs[at]] = value
+                    elif wanted or needed is None:
+                        updates[inputs[at], node] = value
             if wanted:
                 ran.append(_Ran(outputs, executable.always, inputs, wanted, pullback, changed))
                 for slot in outputs:
                     has_gradient[slot] = True
             for slot in finished:
                 known[slot] = None
+        updates = settled(
+            updates, known, self._order(needed) if needed and self._graph.shared_writers else None
+        )
         results = [*(known[slot] for slot in self._outputs), *map(updates.get, self._state)]
 
         def pull_back(cotangents: Sequence[Any], needed: Needed, written: Mapping[int, Any]) -> list[Any]:
@@ -145,6 +148,9 @@ class Schedule:
             return [arrived.get(slot) if need else None for slot, need in enumerate(needed)]
 
         return results, None if needed is None else pull_back
+
+    def _order(self, needed: Needed) -> list[Node]:
+        return self._graph.backward_order({node for node, need in zip(self._nodes, needed) if need})
 
 
 def _with_loss_scale(call: Callable[..., Called], scale: Any, is_weighted: Any, *arguments: Any) -> Called:
