@@ -194,6 +194,12 @@ def equation_parameters(equation: Any) -> dict[str, Any]:
     return parameters
 
 
+def forget_traces() -> None:
+    """Empty the cache in which JAX keeps a jaxpr for every function and shape. Compiled programs stay."""
+    trace = getattr(sys.modules.get("jax._src.interpreters.partial_eval"), "trace_to_jaxpr", None)
+    getattr(trace, "cache_clear", lambda: None)()
+
+
 def is_default_key(dtype: Any) -> bool:
     """Whether keys of this dtype use partitionable Threefry."""
     return str(dtype) == "key<fry>" and jax.config.jax_threefry_partitionable  # type: ignore[attr-defined]

@@ -111,6 +111,15 @@ def test_what_is_kept_is_bounded():
     assert len(family.programs) <= specialization.MAX_PROGRAMS
 
 
+def test_jax_does_not_keep_every_trace(monkeypatch):
+    from jax._src.interpreters.partial_eval import trace_to_jaxpr
+
+    monkeypatch.setattr(specialization, "MAX_TRACES", 2)
+    for length in range(101, 121):
+        interpret(jnp.sin, normal(length))
+    assert trace_to_jaxpr.cache_info().currsize < 10
+
+
 def test_threads_share_an_interpreter():
     interpreter = Counted(lambda x: x[::2].sum())
     with ThreadPoolExecutor(4) as pool:

@@ -1,5 +1,6 @@
 """From a function and the types of its arguments to a NumPy function, with as few traces as may be."""
 
+import itertools
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
@@ -17,6 +18,10 @@ MAX_FAMILIES = 32
 """The most combinations of ranks and dtypes that are remembered for a function."""
 MAX_PROGRAMS = 16
 """The most symbolic traces that are kept for each."""
+MAX_TRACES = 1024
+"""JAX keeps some kilobytes for each `jax.numpy` call in a trace. They are dropped after so many traces."""
+
+_traces = itertools.count(1)
 
 
 class _Program(NamedTuple):
@@ -102,6 +107,8 @@ class Interpreter:
         return run
 
     def _trace(self, tree: PyTreeDef, leaves: Sequence[Any], sizes: Sizes | None = None) -> _Program:
+        if next(_traces) % MAX_TRACES == 0:
+            jax_compat.forget_traces()
         structures = []
 
         def flat(*leaves: Any) -> list[Any]:  # a new function each time, so that JAX's caches let go of it
