@@ -1,6 +1,7 @@
 """Dtypes, axes and casts: what operators and the runtime both need to know of arrays."""
 
 import contextlib
+import functools
 from typing import Any
 
 import jax
@@ -17,6 +18,12 @@ Shape = tuple[int, ...]
 
 MAX_LENGTH = 2**22
 """The most positions that an operator lists in a NumPy table, which even shape inference builds."""
+
+
+@functools.cache
+def dtype_name(dtype: Any) -> str:
+    """`dtype.name`, which NumPy works out anew each time."""
+    return dtype.name
 
 
 def is_64_bit(dtype: Any) -> bool:

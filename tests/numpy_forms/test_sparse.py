@@ -73,7 +73,7 @@ def test_a_form_agrees_with_the_jax_form(name, signature, arrays, attrs):
     operator, inputs = find(name), stored(signature, arrays)
     settings = operator.parse(attrs)
     sparse_form = operator.choose_storage(inputs, settings).form
-    (result,), pullback = find_form(operator, settings, inputs, differentiable=True)(*inputs, **settings)
+    (result,), pullback = find_form(operator, settings, inputs)(*inputs, **settings)
     cotangent = np.arange(1, result.size + 1, dtype=result.dtype).reshape(result.shape) % 5
     cotangent[0] = 0
     kinds = {"d", "r" if storage_of(result) == "default" else storage_of(result)[0]}

@@ -13,7 +13,7 @@ from mxjax._core.eager.cells import write_run
 from mxjax._core.eager.handle import new_handle
 from mxjax._core.eager.placement import moved
 from mxjax._core.errors import MXNetError
-from mxjax._core.graph.inference import traced_or_known_shapes
+from mxjax._core.graph.inference import shapes_of_call
 from mxjax._core.operator.registry import find
 from mxjax._core.runtime.executable import Executable
 from mxjax._core.scopes import numpy_shapes
@@ -30,7 +30,7 @@ def shape_after(name: str, given: Shape, /, **attributes: Any) -> Shape:
     operator = find(name)
     try:
         settings = tuple(operator.parse(attributes).items())
-        return traced_or_known_shapes(operator, settings, ((given, "float32"),), numpy_shapes.value)[0]
+        return shapes_of_call(operator, settings, ((given, "float32"),), numpy_shapes.value)[0]
     except MXNetError as error:
         raise BadValueError(str(error)) from None
 

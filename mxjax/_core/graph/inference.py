@@ -1,7 +1,7 @@
 """Shape and dtype inference, forwards and backwards, to a fixed point.
 
-Each operator's rules pass on partial knowledge. `jax.eval_shape` gives the output shapes of a node
-whose inputs are fully known.
+Each operator's rules pass on partial knowledge. Where they do not decide the outputs of a node whose
+inputs are fully known, `jax.eval_shape` does.
 """
 
 import functools
@@ -11,18 +11,24 @@ from dataclasses import dataclass
 from typing import Any
 
 import jax
+import numpy as np
 from jax.errors import InconclusiveDimensionOperation
 
 from mxjax._core.arrays import Shape
+from mxjax._core.cache import Cache
 from mxjax._core.errors import MXNetError, require
 from mxjax._core.formats.dtypes import CODE_BY_DTYPE, DTYPE_BY_CODE
 from mxjax._core.graph.nodes import Entry, Graph, Node
+from mxjax._core.numpy_forms import find_form
 from mxjax._core.operator.attributes import Attribute
 from mxjax._core.operator.registry import Operator
 from mxjax._core.operator.rules import UNKNOWN, Rule, Slots, describe, is_complete, merge
+from mxjax._core.operator.sparse_forms import ArrayType
 from mxjax._core.scopes import numpy_shapes
 
 _SHAPE = Attribute.from_annotation("__shape__", Shape | None, None)
+_DTYPE_NAMES = {str(code): name for code, name in DTYPE_BY_CODE.items()}
+_findings = Cache(4096)
 _TRIAL_DTYPES = (
     ("float32", "float32"),
     ("float32", "int32"),
@@ -51,8 +57,20 @@ def infer(graph: Graph, shapes: Mapping[Node, Shape | None], dtypes: Mapping[Nod
     A variable that is not given starts from its `__shape__` and `__dtype__`. A dtype that nothing
     decides is float32.
     """
-    every_dtype = infer_dtypes(graph, dtypes, default="float32")
-    return Types(infer_shapes(graph, shapes, dtypes=every_dtype), every_dtype)
+    cache = Cache(4) if graph.has_host_step else graph.inferred  # a custom operator may be registered anew
+    variables = graph.variables
+    every_dtype = cache.obtain(tuple(map(dtypes.get, variables)), infer_dtypes, graph, dtypes, "float32")
+    found_dtypes = tuple([every_dtype[node.outputs[0]] for node in variables])
+    cache.obtain(found_dtypes, lambda: every_dtype)
+
+    def key(shapes: Iterable[Any]) -> Any:
+        return numpy_shapes.value, found_dtypes, *shapes
+
+    types = cache.obtain(
+        key(shapes.get(node, "declared") for node in variables),
+        lambda: Types(infer_shapes(graph, shapes, dtypes=every_dtype), every_dtype),
+    )
+    return cache.obtain(key(types.shapes[node.outputs[0]] for node in variables), lambda: types)
 
 
 def infer_shapes(
@@ -68,12 +86,15 @@ def infer_shapes(
     def run(node: Node) -> None:
         inputs = [known[entry] for entry in node.inputs]
         if dtypes is None:
-            found = _output_shapes_for_any_dtype(node, inputs)
+            found = _remembered(node, inputs, _output_shapes_for_any_dtype)
         else:
-            found = output_shapes(node, tuple(zip(inputs, (dtypes[entry] for entry in node.inputs))))
-        with node.error_context():
-            for entry, shape in zip(node.outputs, found):
-                known[entry] = merge(shape, known[entry], f"the output of {node.op}")
+            found = _remembered(
+                node, list(zip(inputs, [dtypes[entry] for entry in node.inputs])), output_shapes
+            )
+        for entry, shape in zip(node.outputs, found):
+            if shape != known[entry]:
+                with node.error_context():
+                    known[entry] = merge(shape, known[entry], f"the output of {node.op}")
 
     def step(node: Node) -> bool:
         assert node.operator
@@ -88,9 +109,8 @@ def infer_shapes(
 
     propagate = _propagator(graph, known, step)
     propagate(graph.nodes)
-    if (
-        dtypes is not None
-    ):  # the graph is about to run, so a node without a shape takes its operator's default
+    # With dtypes the graph is about to run, so a node without a shape takes its operator's default.
+    if dtypes is not None:
         for node in graph.nodes:
             if is_open(node) and "shape" in node.settings and known[Entry(node)] is None:
                 run(node)
@@ -161,9 +181,10 @@ def partial_shape(shape: Sequence[int] | None) -> Shape | None:
 
 def declared_dtype(variable: Node) -> str | None:
     code = str(variable.attrs.get("__dtype__", -1))
-    names = {str(code): name for code, name in DTYPE_BY_CODE.items()}
-    require(code in names or code == "-1", f"variable {variable.name!r} has the unknown dtype code {code}")
-    return names.get(code)
+    require(
+        code in _DTYPE_NAMES or code == "-1", f"variable {variable.name!r} has the unknown dtype code {code}"
+    )
+    return _DTYPE_NAMES.get(code)
 
 
 def is_open(node: Node) -> bool:
@@ -194,27 +215,43 @@ def fill_inferred_shapes(graph: Graph, types: Types) -> Graph:
     return graph.rewrite(visit)
 
 
-def output_shapes(node: Node, inputs: tuple[tuple[Shape, str], ...]) -> list[Shape]:
+def _remembered(node: Node, given: Sequence[Any], find: Callable[..., Any], *more: Any) -> Any:
+    """`find(node, given, *more)`, which the many nodes of one kind in an unrolled graph share."""
+    if node.kind is None:
+        return find(node, given, *more)
+    key = (node.kind, find, numpy_shapes.value, *more, *given)
+    return _findings.get(key) or _findings.obtain(key, find, node, given, *more)
+
+
+def output_shapes(node: Node, inputs: Sequence[tuple[Shape, str]]) -> Sequence[Shape]:
     """The shapes of a node's outputs, from each input's shape and dtype."""
-    settings = tuple(node.settings.items())
     with node.error_context():
-        return traced_or_known_shapes(node.operator, settings, inputs, numpy_shapes.value)[
-            : len(node.output_names)
-        ]
+        return shapes_of_call(node.operator, tuple(node.settings.items()), tuple(inputs), numpy_shapes.value)
 
 
 @functools.lru_cache(maxsize=4096)
-def traced_or_known_shapes(
+def shapes_of_call(
     operator: Operator,
-    settings: tuple[tuple[str, Any], ...],
+    attributes: tuple[tuple[str, Any], ...],
     inputs: tuple[tuple[Shape, str], ...],
     _mode: bool,
-) -> list[Shape]:
+) -> Sequence[Shape]:
+    """The outputs' shapes. Tracing takes milliseconds, so a call that is known to be good trusts the rule."""
+    settings = dict(attributes)
+    if all(type(length) is int for shape, _ in inputs for length in shape):  # and not symbolic
+        types = [ArrayType("default", shape, np.dtype(dtype)) for shape, dtype in inputs]
+        shapes = operator.check_types(types, settings)
+        if not inputs and operator.context and len(shapes) == 1:
+            shapes = [shapes[0] or settings.get("shape") or None]
+        if all(map(is_complete, shapes)) and find_form(operator, settings, types, is_checked=True):
+            return shapes
+
     def run(*arrays: Any) -> Any:
-        return operator.call(arrays, dict(settings), key=jax.random.key(0) if operator.takes_key else None)
+        return operator.call(arrays, settings, key=jax.random.key(0) if operator.takes_key else None)
 
     with jax.enable_x64(True):
-        return [x.shape for x in jax.eval_shape(run, *(jax.ShapeDtypeStruct(*pair) for pair in inputs))]
+        results = jax.eval_shape(run, *(jax.ShapeDtypeStruct(*pair) for pair in inputs))
+    return [x.shape for x in results[: len(operator.output_names(settings))]]
 
 
 def _output_shapes_for_any_dtype(node: Node, shapes: Sequence[Shape]) -> list[Shape]:
@@ -259,12 +296,15 @@ def _propagator(
             node, _ = waiting.popitem(last=False)
             if node is None or node in finished:
                 continue
-            before = {entry: known[entry] for entry in (*node.inputs, *node.outputs)}
+            entries = node.inputs + node.outputs
+            before = [known[entry] for entry in entries]
             if step(node):
                 finished.add(node)
-            for entry, value in before.items():
+            for entry, value in zip(entries, before):
                 if known[entry] != value:
-                    waiting.update(dict.fromkeys((entry.node, *graph.readers.get(entry, ()))))
+                    waiting[entry.node] = None
+                    for reader in graph.readers.get(entry, ()):
+                        waiting[reader] = None
 
     return propagate
 
@@ -273,16 +313,27 @@ def _apply(rule: Rule | None, node: Node, known: dict[Entry, Any]) -> None:
     """Apply a rule to a node's slots."""
     if rule is None:
         return
-    entries = (*node.inputs, *node.outputs)
+    entries = node.inputs + node.outputs
     before = [known[entry] for entry in entries]
+    after = _remembered(node, before, _after_rule, rule)
+    for entry, old, new in zip(entries, before, after):
+        if new != old:
+            try:
+                known[entry] = merge(known[entry], new, "an input that is used twice")
+            except MXNetError as error:
+                raise _rule_error(node, before, error) from error
+
+
+def _after_rule(node: Node, before: Sequence[Any], rule: Rule) -> list[Any]:
     inputs = Slots(node.input_names, before[: len(node.inputs)])
     outputs = Slots(node.output_names, before[len(node.inputs) :])
     try:
         rule(inputs, outputs, node.settings)
-        for entry, value in zip(entries, (*inputs, *outputs)):
-            known[entry] = merge(known[entry], value, "an input that is used twice")
     except (MXNetError, IndexError, ValueError, ZeroDivisionError, InconclusiveDimensionOperation) as error:
-        given = (
-            f"{e.name}: {x if isinstance(x, str) else describe(x)}" for e, x in zip(node.inputs[:8], before)
-        )
-        raise MXNetError(f"node {node.name!r}: {node.op}({', '.join(given)}): {error}") from error
+        raise _rule_error(node, before, error) from error
+    return [*inputs, *outputs]
+
+
+def _rule_error(node: Node, known: Sequence[Any], error: Exception) -> MXNetError:
+    given = (f"{e.name}: {x if isinstance(x, str) else describe(x)}" for e, x in zip(node.inputs[:8], known))
+    return MXNetError(f"node {node.name!r}: {node.op}({', '.join(given)}): {error}")

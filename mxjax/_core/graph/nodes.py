@@ -7,10 +7,13 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, NamedTuple
 
+from mxjax._core.cache import Cache
 from mxjax._core.errors import MXNetError
 from mxjax._core.graph.orders import backward_order, depth_first
 from mxjax._core.operator.attributes import Settings
 from mxjax._core.operator.registry import Operator, operator_of
+
+_kinds = Cache(4096)
 
 
 class Entry(NamedTuple):
@@ -76,11 +79,18 @@ class Node:
     def output_names(self) -> tuple[str, ...]:
         return self.operator.output_names(self.settings) if self.operator else (self.name,)
 
-    @property
+    @cached_property
+    def kind(self) -> object:
+        """The same object for nodes that differ only in their names and sources. User code makes it None."""
+        if not self.operator or self.subgraphs or self.operator.vjp:
+            return None
+        return _kinds.obtain((self.operator, len(self.inputs), *self.settings.items()), object)
+
+    @cached_property
     def outputs(self) -> tuple[Entry, ...]:
         return tuple(Entry(self, i) for i in range(len(self.output_names)))
 
-    @property
+    @cached_property
     def state_positions(self) -> tuple[int, ...]:
         return self.operator.state_positions(self.settings) if self.operator else ()
 
@@ -89,7 +99,8 @@ class Node:
         if tuple(inputs) == self.inputs:
             return self
         node = dataclasses.replace(self, inputs=tuple(inputs))
-        node.__dict__["settings"] = self.settings  # parsing again would be most of a pass's time
+        if len(inputs) == len(self.inputs):  # working these out again would be most of a pass's time
+            vars(node).update(settings=self.settings, kind=self.kind, output_names=self.output_names)
         return node
 
     def with_attrs(self, **changes: Any) -> "Node":
@@ -115,6 +126,11 @@ class Graph:
         """Producers first, in MXNet's order: depth first, inputs from left to right."""
         roots = [entry.node for entry in self.outputs]
         return tuple(depth_first(roots, lambda node: [entry.node for entry in node.inputs]))
+
+    @cached_property
+    def inferred(self) -> Cache:
+        """The latest results of inference. Binding a graph asks for the same ones several times."""
+        return Cache(4)
 
     @cached_property
     def variables(self) -> tuple[Node, ...]:

@@ -41,6 +41,9 @@ def infer_storage(graph: Graph, types: Types, variables: Mapping[Node, str]) -> 
         if not node.operator:
             continue
         stypes.update(dict.fromkeys(node.outputs, "default"))
+        is_dense = all(stypes[entry] == "default" for entry in node.inputs)
+        if is_dense and not node.operator.is_sparse_by_itself(node.settings):
+            continue
         inputs = [ArrayType(stypes[e], types.shapes[e], np.dtype(types.dtypes[e])) for e in node.inputs]
         with node.error_context():
             form, densify, is_fallback = node.operator.choose_storage(inputs, node.settings)

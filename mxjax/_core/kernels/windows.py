@@ -1,5 +1,6 @@
 """The geometry of sliding windows, shared by convolution and pooling."""
 
+import functools
 from dataclasses import dataclass
 
 from mxjax._core.arrays import Shape
@@ -17,6 +18,7 @@ class Window:
     pad: Shape
 
     @classmethod
+    @functools.lru_cache(maxsize=1024)
     def of(cls, kernel: Shape, stride: Shape = (), dilate: Shape = (), pad: Shape = ()) -> "Window":
         """Check MXNet's attributes, and fill in those that are empty."""
         rank = len(kernel)
@@ -32,7 +34,7 @@ class Window:
     def rank(self) -> int:
         return len(self.kernel)
 
-    @property
+    @functools.cached_property
     def extent(self) -> Shape:
         """The span of the dilated kernel."""
         return tuple((k - 1) * d + 1 for k, d in zip(self.kernel, self.dilate))

@@ -51,7 +51,6 @@ class _Row(NamedTuple):
     form: NumpyForm
     storage: re.Pattern[str] | None
     when: Condition | None
-    differentiable: bool
     lifts: bool
 
 
@@ -62,14 +61,12 @@ def numpy_form(
     *definitions: Any,
     when: Condition | None = None,
     storage: str | None = None,
-    differentiable: bool = True,
     lifts: bool = False,
 ) -> Callable[[Function], Function]:
     """Register a form for some functions of `mxjax.ops`, or their operators.
 
     It is asked only about calls that pass the operator's shape and dtype rules. `when` must refuse each
-    call that the definition's body would. A form that is not `differentiable` returns no pullback, and
-    serves only calls that need none.
+    call that the definition's body would. If a form returns no pullback, the definition gives the gradient.
 
     A form with `storage` stands for a sparse form, and gives results and gradients of the same storage types
     as that. It is a pattern with a letter for each input: d (dense), c (csr) or r (row_sparse).
@@ -78,7 +75,7 @@ def numpy_form(
 
     def register(form: Function) -> Function:
         for definition in definitions:
-            row = _Row(form, re.compile(storage) if storage else None, when, differentiable, lifts)
+            row = _Row(form, re.compile(storage) if storage else None, when, lifts)
             _FORMS.setdefault(getattr(definition, "operator", definition), []).append(row)
         return form
 
@@ -86,22 +83,22 @@ def numpy_form(
 
 
 def find_form(
-    operator: Operator, settings: Settings, inputs: Sequence[Any], differentiable: bool = False
+    operator: Operator, settings: Settings, inputs: Sequence[Any], is_checked: bool = False
 ) -> NumpyForm | None:
-    """The first form that accepts a call. Raises if the inputs break the operator's shape or dtype rules."""
+    """The first form that accepts a call. Raises if that breaks the operator's rules, unless `is_checked`."""
     rows = _FORMS.get(operator)
     if not rows:
         return None
-    operator.check_types(inputs, settings)
+    if not is_checked:
+        operator.check_types(inputs, settings)
     letters = "".join([storage_of(x)[0] for x in inputs])
     is_sparse = letters.strip("d") or operator.is_sparse_by_itself(settings)
     for row in rows:
         fits = is_sparse and row.storage.fullmatch(letters) if row.storage else not is_sparse
-        serves = row.differentiable or not differentiable
-        if fits and serves and (row.when is None or row.when(settings, inputs)):
+        if fits and (row.when is None or row.when(settings, inputs)):
             if not row.lifts:
                 return row.form
             types = [ArrayType("default", x.shape, x.dtype) for x in inputs]
-            if dense := find_form(operator, settings, types, differentiable):
+            if dense := find_form(operator, settings, types, is_checked=True):
                 return functools.partial(row.form, dense)
     return None

@@ -106,7 +106,7 @@ def _is_image(settings: Settings, inputs: Sequence[Any]) -> bool:
     return numbers(settings, inputs) and len(inputs[0].shape) in (3, 4) and 0 not in inputs[0].shape
 
 
-@numpy_form(images.image_to_tensor, when=_is_image, differentiable=False)
+@numpy_form(images.image_to_tensor, when=_is_image)
 def image_to_tensor(data: np.ndarray) -> Result:
     output = data.swapaxes(-1, -2).swapaxes(-2, -3).astype(np.float32, order="C")
     output /= 255
@@ -135,7 +135,7 @@ def _can_crop(settings: Settings, inputs: Sequence[Any]) -> bool:
     return _is_image(settings, inputs) and all(0 <= start < start + n <= size for start, n, size in sides)
 
 
-@numpy_form(images.image_crop, when=_can_crop, differentiable=False)
+@numpy_form(images.image_crop, when=_can_crop)
 def image_crop(data: np.ndarray, *, x: int, y: int, width: int, height: int) -> Result:
     return [data[..., y : y + height, x : x + width, :]], None
 
@@ -147,6 +147,6 @@ def _can_resize(settings: Settings, inputs: Sequence[Any]) -> bool:
     return NEAREST <= settings["interp"] <= LANCZOS and min(size) > 0 and max(size) <= MAX_LENGTH
 
 
-@numpy_form(images.image_resize, when=_can_resize, differentiable=False)
+@numpy_form(images.image_resize, when=_can_resize)
 def image_resize(data: np.ndarray, *, size: Shape, keep_ratio: bool, interp: int) -> Result:
     return [resize_image(data, *resized_shape(data.shape[-3:-1], size, keep_ratio), interp)], None

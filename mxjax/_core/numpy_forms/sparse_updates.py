@@ -59,6 +59,4 @@ for _name, _forms in FORMS.items():
     if any(form.run is on_gradient_rows for form in _forms):
         _operator = OPERATORS[_name]
         _when = functools.partial(_is_lazy, _operator)
-        numpy_form(_operator, storage=".r.*", when=_when, differentiable=False)(
-            functools.partial(_lazy, _operator)
-        )
+        numpy_form(_operator, storage=".r.*", when=_when)(functools.partial(_lazy, _operator))

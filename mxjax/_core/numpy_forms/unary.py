@@ -217,7 +217,7 @@ def _clip(x: Array, *, a_min: float, a_max: float) -> Result:
     return (y,), lambda needed, g: (masked(~((x < a_min) | (x > a_max)), g),)
 
 
-@numpy_form(ops.clip, when=of_kinds("iu"), differentiable=False)
+@numpy_form(ops.clip, when=of_kinds("iu"))
 def _clip_integers(x: Array, *, a_min: float, a_max: float) -> Result:
     wide: Array = x.astype(np.float64)
     raised = np.where(wide < a_min, number(a_min, x.dtype), x)

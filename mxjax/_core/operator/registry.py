@@ -14,7 +14,7 @@ import jax.numpy as jnp
 from jax.errors import InconclusiveDimensionOperation
 
 from mxjax._core import jax_compat, scopes
-from mxjax._core.arrays import Array, Shape
+from mxjax._core.arrays import Array, Shape, dtype_name
 from mxjax._core.errors import MXNetError, listed, require
 from mxjax._core.operator import rules
 from mxjax._core.operator.attributes import REQUIRED, Attribute, Key, Settings, is_hidden, mentions
@@ -345,21 +345,20 @@ class Operator:
         except _CALL_ERRORS as error:
             raise self.error(error, inputs, settings) from error
 
-    def check_types(self, inputs: Sequence[Any], settings: Settings) -> None:
-        """Raise what `call` would if the inputs break the shape or dtype rules."""
+    def check_types(self, inputs: Sequence[Any], settings: Settings) -> list[Any]:
+        """What the rules know of the outputs' shapes. Raises what `call` would if the inputs break them."""
         try:
-            self._apply_rules(self.given_inputs(settings, len(inputs)), inputs, settings)
+            return self._apply_rules(self.given_inputs(settings, len(inputs)), inputs, settings)
         except _CALL_ERRORS as error:
             raise self.error(error, inputs, settings) from error
 
-    def _apply_rules(self, names: Sequence[str], inputs: Sequence[Any], settings: Settings) -> None:
+    def _apply_rules(self, names: Sequence[str], inputs: Sequence[Any], settings: Settings) -> list[Any]:
         outputs = self.output_names(settings)
-        dtypes = Slots(names, [x.dtype.name for x in inputs])
-        self.dtypes(dtypes, Slots(outputs, [None] * len(outputs)), settings)
+        dtypes, shapes = [dtype_name(x.dtype) for x in inputs], Slots(outputs, [None] * len(outputs))
+        self.dtypes(Slots(names, dtypes), Slots(outputs, [None] * len(outputs)), settings)
         if self.shapes:
-            self.shapes(
-                Slots(names, [x.shape for x in inputs]), Slots(outputs, [None] * len(outputs)), settings
-            )
+            self.shapes(Slots(names, [x.shape for x in inputs]), shapes, settings)
+        return shapes.values
 
     def error(self, error: Exception, inputs: Sequence[Any], settings: Settings) -> OperatorError:
         """`error`, restated with the operator, its inputs' types and its attributes."""

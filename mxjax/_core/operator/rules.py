@@ -32,13 +32,16 @@ class Slots:
         return iter(self.values)
 
     def __getitem__(self, slot: int | str) -> Any:
-        position = self._position(slot)
+        position = slot if type(slot) is int else self._position(slot)
         return None if position is None else self.values[position]
 
     def __setitem__(self, slot: int | str, value: Any) -> None:
         position = self._position(slot)
         if position is not None:
             self.values[position] = merge(self.values[position], value, self.names[position])
+
+    def name(self, slot: int | str) -> str:
+        return self.names[slot] if isinstance(slot, int) else slot
 
     def suggest(self, slot: int | str, value: Any) -> None:
         """Fill a slot of which nothing is known, and leave any other alone."""
@@ -85,11 +88,13 @@ def with_axis(shape: Shape | None, axis: int, length: int) -> Shape | None:
 
 def tie(*slots: tuple[Slots, int | str]) -> None:
     """Give several slots one value."""
-    for source, position in slots[1:]:
-        source[position] = slots[0][0][slots[0][1]]
-        slots[0][0][slots[0][1]] = source[position]
-    for source, position in slots[1:]:
-        source[position] = slots[0][0][slots[0][1]]
+    value = None
+    for source, position in slots:
+        if (own := source[position]) is not None and own != value:
+            value = own if value is None else merge(own, value, source.name(position))
+    for source, position in slots if value is not None else ():
+        if source[position] != value:
+            source[position] = value
 
 
 def all_same(inputs: Slots, outputs: Slots, settings: Settings) -> None:

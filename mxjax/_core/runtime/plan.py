@@ -10,9 +10,9 @@ import jax.numpy as jnp
 import numpy as np
 
 from mxjax._core import jax_compat
-from mxjax._core.arrays import Array, Shape, as_key
+from mxjax._core.arrays import Array, Shape, as_key, dtype_name
 from mxjax._core.graph import tuning
-from mxjax._core.graph.inference import Types, fill_inferred_shapes, has_64_bits, infer
+from mxjax._core.graph.inference import Types, fill_inferred_shapes, has_64_bits, infer, is_open
 from mxjax._core.graph.lowering import Result, evaluate
 from mxjax._core.graph.nodes import Entry, Graph, Node
 from mxjax._core.kernels.platforms import for_cpu
@@ -46,23 +46,24 @@ class Plan:
         self._compiled: dict[tuple[object, ...], Any] = {}
 
     @functools.cached_property
-    def _inferred(self) -> tuple[Graph, Types]:
-        shapes = {node: shape for node, (shape, _) in zip(self.variables, self._given)}
-        dtypes = {node: dtype.name for node, (_, dtype) in zip(self.variables, self._given)}
-        types = infer(self._original, shapes, dtypes)
-        graph = fill_inferred_shapes(self._original, types)
-        if graph.outputs == self._original.outputs:
-            return self._original, types
-        return graph, infer(graph, shapes, dtypes)
+    def _original_types(self) -> Types:
+        return self._infer(self._original)
 
-    @property
+    def _infer(self, graph: Graph) -> Types:
+        shapes = {node: shape for node, (shape, _) in zip(self.variables, self._given)}
+        return infer(
+            graph, shapes, {node: dtype_name(dtype) for node, (_, dtype) in zip(self.variables, self._given)}
+        )
+
+    @functools.cached_property
     def graph(self) -> Graph:
         """The graph, with the shapes that its creation nodes leave open filled in."""
-        return self._inferred[0]
+        is_filled = any(map(is_open, self._original.nodes))
+        return fill_inferred_shapes(self._original, self._original_types) if is_filled else self._original
 
-    @property
+    @functools.cached_property
     def types(self) -> Types:
-        return self._inferred[1]
+        return self._original_types if self.graph is self._original else self._infer(self.graph)
 
     @functools.cached_property
     def _wrt(self) -> set[Node]:
