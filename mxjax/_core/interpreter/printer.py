@@ -239,7 +239,7 @@ class _Printer:
             out = [
                 f"out={x.name}"
                 for x in reusable
-                if x.name in x.owners - owned and all(y is x or x.name not in y.owners for y in operands)
+                if x.name in x.owners - owned and sum(x.name in y.owners for y in operands) == 1
             ]
             last = {x.name for x in (*operands, *results) if x.name not in used and not _is_small(x.shape)}
             if dead := sorted(last.difference(self.globals)):
