@@ -73,9 +73,11 @@ class Tiling(NamedTuple):
     def arrange(self, weight: Array) -> Array:
         """One matrix for each pair of points, with the column's varying slowest."""
         down, across = map(_matrices, self.window.kernel, self.tile)
-        both_axes = jnp.asarray(np.kron(across.weight, down.weight), weight.dtype)
-        items = weight.swapaxes(0, 1).reshape(-1, *weight.shape[2:])
-        matrices = jnp.tensordot(both_axes, items, 1, precision=lax.Precision.HIGHEST)
+        items = weight.reshape(-1, *weight.shape[2:])
+        both_axes = np.einsum("aj,di->adij", across.weight, down.weight).reshape(-1, len(items))
+        matrices = jnp.tensordot(
+            jnp.asarray(both_axes, weight.dtype), items, 1, precision=lax.Precision.HIGHEST
+        )
         return matrices.swapaxes(1, 2) if self.weight_first else matrices
 
     def compute(self, data: Array, weight: Array) -> Array:
