@@ -258,6 +258,24 @@ def test_a_scans_parameters_count_its_constants_and_its_carry():
     assert (parameters["num_consts"], parameters["num_carry"], parameters["length"]) == (1, 2, 3)
 
 
+def test_forgetting_traces_keeps_compiled_programs():
+    traces = []
+
+    def function(x):
+        traces.append(x.shape)
+        return x
+
+    compiled = jax.jit(function)
+    for _ in range(2):
+        compiled(VECTOR)
+        jax.make_jaxpr(function)(VECTOR[:2])
+    assert traces == [(3,), (2,)]
+    jax_compat.forget_traces()
+    compiled(VECTOR)
+    jax.make_jaxpr(function)(VECTOR[:2])
+    assert traces == [(3,), (2,), (2,)]
+
+
 class Agreeing(jax_compat.SizeScope):
     def compare(self, left, relation, right):
         self.asked = (str(left), relation, right)

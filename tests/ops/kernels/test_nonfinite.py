@@ -140,6 +140,7 @@ def training(layer, data):
         return layer(data)
 
 
+@pytest.mark.usefixtures("back_end")
 @pytest.mark.parametrize("run", [eagerly, predicting, training])
 @pytest.mark.parametrize(
     ("kind", "options", "reach"),
