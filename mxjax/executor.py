@@ -98,7 +98,11 @@ class Executor:
         self._monitor_all = False
         self._latest: _Pass | None = None
         self._heads_not_needed: set[int] = set()
-        custom_states = [arrays[node] for node, writer in graph.auxiliary.items() if writer.operator.vjp]
+        custom_states = [
+            arrays[node]
+            for node, writer in graph.auxiliary.items()
+            if writer.operator and writer.operator.vjp
+        ]
         self._has_sparse_input = any(
             x._is_sparse for x in (*self._inputs, *(x for x, _ in self._gradients.values()))
         )

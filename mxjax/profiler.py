@@ -1,4 +1,8 @@
-"""MXNet's profiler, over `jax.profiler`. Its "operators" are XLA's kernels, under XLA's names."""
+"""MXNet's profiler, over `jax.profiler`.
+
+Its "operators" are the calls that ran in NumPy, and XLA's kernels under XLA's names. Each first call of a
+compiled program is listed under "compilation".
+"""
 
 import atexit
 import gzip
@@ -17,6 +21,8 @@ import jax
 
 from mxjax._core.errors import listed, require
 from mxjax._core.formats.files import write_bytes
+from mxjax._core.runtime.compiling import COMPILING
+from mxjax._core.runtime.executable import Executable
 from mxjax.base import check
 
 __all__ = [
@@ -87,7 +93,7 @@ class _Profile:
         options, folder = jax.profiler.ProfileOptions(), tempfile.TemporaryDirectory()
         options.python_tracer_level = 0
         jax.profiler.start_trace(folder.name, profiler_options=options)
-        self.folder, self.started = folder, _now()
+        self.folder, self.started, Executable.annotates = folder, _now(), True
         self._sample_memory()
 
     def stop(self) -> None:
@@ -95,7 +101,7 @@ class _Profile:
             return
         jax.block_until_ready(jax.live_arrays())
         self._sample_memory()
-        folder, self.folder = self.folder, None
+        folder, self.folder, Executable.annotates = self.folder, None, False
         with folder:
             jax.profiler.stop_trace()
             for path in Path(folder.name).rglob("*.trace.json.gz"):
@@ -103,9 +109,14 @@ class _Profile:
 
     def _take(self, events: list[dict[str, Any]]) -> None:
         for event in events:
-            is_kernel = "hlo_op" in event.get("args", ())
+            is_kernel = not {"hlo_op", "numpy_op"}.isdisjoint(event.get("args", ()))
             if event.get("ph") == "M":  # the names of processes and threads
                 self.events.append(event)
+            elif "dur" in event and event["name"].startswith(COMPILING):
+                name = event["name"].removeprefix(COMPILING)
+                self.events.append(
+                    event | {"cat": "compilation", "name": name, "ts": event["ts"] + self.started}
+                )
             elif "dur" in event and (
                 self.wants("symbolic", "imperative") if is_kernel else self.wants("api")
             ):
@@ -129,7 +140,7 @@ def _require_worker(profile_process: str) -> None:
 def set_config(**kwargs: Any) -> None:
     """Choose the `filename` for `dump`, and what to record. Options that are not given take their defaults.
 
-    `profile_symbolic` or `profile_imperative` records XLA's kernels, `profile_api` JAX's dispatch and
+    `profile_symbolic` or `profile_imperative` records operators, `profile_api` JAX's dispatch and
     compilation, `profile_memory` the bytes of live arrays at each start and stop, and `profile_all`
     all three. `aggregate_stats` enables `dumps`. `continuous_dump` writes the file at each stop.
     """

@@ -52,7 +52,7 @@ def _input_names(settings: Settings, count: int = 0) -> tuple[str, ...]:
     return (*definition(settings).arguments, *definition(settings).auxiliary)
 
 
-def _run_once(inputs: Sequence[Any], settings: Settings, training: bool) -> tuple[Sequence[Any], Pullback]:
+def _run_once(inputs: Sequence[Any], settings: Settings, training: bool) -> tuple[Sequence[Any], Any]:
     chosen = definition(settings)
     results, pullback = chosen.run(inputs, training)
     return results, lambda cotangents: [*pullback(cotangents), *[None] * len(chosen.auxiliary)]

@@ -134,7 +134,7 @@ class _Update(Executable):
 
     def _weight_by_weight(self, extras: Extras, values: Sequence[Any]) -> Called:
         table, key = extras
-        results = []
+        results: list[Any] = []
         for (form, arrays, grad), start in zip(self._steps(values), self._offsets):
             given, shape = [*arrays, grad], grad.shape
             # Flat weights share one trace. This rule alone tells rows apart.

@@ -37,7 +37,7 @@ def apply(
     is_recorded = tape.mode.recording and tape.will_record(inputs)
     needed = tape.needing_gradients(inputs) if is_recorded else None
     values, forward = run(executable, extras, inputs, ctx, needed, targets, call)
-    outputs = targets or [x if x is None else wrap(x, ctx) for x in values]
+    outputs: Sequence[Any] = targets or [x if x is None else wrap(x, ctx) for x in values]
     if is_recorded:
         always = executable.always or bool(forward and forward.moves)
         tape.record(inputs, outputs, forward=forward, always=always, describe=describe)
@@ -59,7 +59,9 @@ def run(
     """
     if not (targets or executable.state or call):
         results, pullback = _call(executable, executable.call, extras, inputs, ctx, needed, ())
-        return list(map(apart, results)), needed and tape.Forward(executable, extras, inputs, ctx, pullback)
+        return list(map(apart, results)), tape.Forward(
+            executable, extras, inputs, ctx, pullback
+        ) if needed else None
     call, count = call or executable.call, executable.count
     require(len(targets) in (0, count), f"has {count} outputs, but out has {len(targets)} arrays")
     into = dict(enumerate(targets))
@@ -79,7 +81,7 @@ def run(
     if RowUpdate in map(type, results):
         results = _without_bases(results, into, [inputs[at] for at in (0, *executable.state)])
     moves = _deliver(results, ctx, into, not keeps)
-    forward = needed and tape.Forward(executable, extras, inputs, ctx, pullback, moves)
+    forward = tape.Forward(executable, extras, inputs, ctx, pullback, moves) if needed else None
     return () if targets else list(map(apart, results[:count])), forward
 
 

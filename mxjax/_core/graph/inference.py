@@ -254,7 +254,7 @@ def shapes_of_call(
     return [x.shape for x in results[: len(operator.output_names(settings))]]
 
 
-def _output_shapes_for_any_dtype(node: Node, shapes: Sequence[Shape]) -> list[Shape]:
+def _output_shapes_for_any_dtype(node: Node, shapes: Sequence[Shape]) -> Sequence[Shape]:
     """Try the node on float32, and then on the integers that some operators insist on."""
     assert node.operator
     errors = []

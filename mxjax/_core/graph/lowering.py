@@ -39,7 +39,7 @@ def settled(updates: Mapping[Any, Any], before: Any, order: Sequence[Node] | Non
     one first.
     """
     state = {key: new for key, new in updates.items() if not isinstance(new, Moving)}
-    moves = [(*key, new) for key, new in updates.items() if isinstance(new, Moving)][::-1]
+    moves: list[Any] = [(*key, new) for key, new in updates.items() if isinstance(new, Moving)][::-1]
     if moves and order is not None:
         turn = {node: i for i, node in enumerate(order)}
         moves = sorted((move for move in moves if move[1] in turn), key=lambda move: turn[move[1]])

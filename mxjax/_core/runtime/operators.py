@@ -91,7 +91,7 @@ class OperatorExecutable(Executable):
 
     def _run_compiled(
         self, variant: Variant, extras: Extras, values: list[Any], *options: Any
-    ) -> Sequence[Any]:  # type: ignore[override]
+    ) -> Sequence[Any]:
         if extras and self.settings.get("is_int") and values[0].dtype.kind in "iu":
             # The operator truncates its scalar, but JAX would first round that to float32.
             extras = tuple(int(x) if type(x) is float and abs(x) < 2**31 else x for x in extras)
@@ -130,7 +130,7 @@ class _WithStatistics(OperatorExecutable):
 
     defers_state = True
 
-    def call(self, extras: Extras, *arguments: Any, **options: Any) -> Called:  # type: ignore[override]
+    def call(self, extras: Extras, *arguments: Any, **options: Any) -> Called:
         results, pullback = super().call(extras, *arguments, **options)
         if len(results) == self.count:
             return results, pullback
@@ -143,7 +143,7 @@ class _WithEffects(OperatorExecutable):
 
     has_effects = True
 
-    def call(  # type: ignore[override]
+    def call(
         self, extras: Extras, values: list[Any], device: Device, needed: Needed | None = None, *options: Any
     ) -> Called:
         if is_tracing() and any(isinstance(x, Tracer) for x in values):
@@ -191,7 +191,7 @@ class _SparseExecutable(_OfAnyStorage):
         results = self.dense.operator.call(values, self.dense.settings_with(extras), form=self.form)
         return results if self.host else tuple(_without_shared_positions(x, values) for x in results)
 
-    def call(self, extras: Extras, values: list[Any], device: Device, *options: Any) -> Called:  # type: ignore[override]
+    def call(self, extras: Extras, values: list[Any], device: Device, *options: Any) -> Called:
         """Capacity that a result turns out not to need is given up."""
         results, pullback = super().call(extras, values, device, *options)
         results = list(results)
@@ -245,7 +245,7 @@ def _named(name: str, *scalars: str) -> OperatorExecutable:
 def add(first: Any, second: Any, device: Device, mode: str | None = None) -> Any:
     """The sum of two gradients. It is sparse only if they are stored alike."""
     executable = _named("elemwise_add")
-    call = executable.call
+    call: Any = executable.call
     if isinstance(first, Sparse) or isinstance(second, Sparse):
         call = (
             executable.call_sparse if storage_of(first) == storage_of(second) else executable.call_densified

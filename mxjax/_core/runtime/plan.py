@@ -142,10 +142,11 @@ class Plan:
         self, values: list[Any], key: Any, device: Device
     ) -> tuple[list[Any], Callable[[Sequence[Any]], list[Any]]]:
         """The results, and a function from a cotangent or None for each output to the gradients."""
-        if jax_compat.is_tracing():
-            forward, backward = self._forward, self._backward
-        else:
-            forward, backward = self.differentiated(self._on_one_cpu(values))
+        is_traced = jax_compat.is_tracing()
+        programs: Any = (
+            (self._forward, self._backward) if is_traced else self.differentiated(self._on_one_cpu(values))
+        )
+        forward, backward = programs
         result, saved = forward(values, key)
 
         def pullback(cotangents: Sequence[Any]) -> list[Any]:
