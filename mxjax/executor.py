@@ -83,15 +83,11 @@ class Executor:
             graph, {n: x.shape for n, x in arrays.items()}, {n: _dtype(x) for n, x in arrays.items()}
         )
         stypes = infer_storage(graph, types, {node: x.stype for node, x in arrays.items()}).stypes
-        self.outputs = [  # a shape that depends on values is known after `forward`
-            nd.zeros(
-                shape if is_complete(shape := types.shapes[entry]) else (1,),
-                self._home(entry.node),
-                types.dtypes[entry],
-                stypes[entry],
-            )
-            for entry in graph.outputs
-        ]
+        self.outputs = []
+        for entry in graph.outputs:  # a shape that depends on values is known after `forward`
+            shape: Any = types.shapes[entry] if is_complete(types.shapes[entry]) else (1,)
+            home, dtype = self._home(entry.node), np.dtype(types.dtypes[entry])
+            self.outputs.append(wrap(zeros_stored_as(stypes[entry], shape, dtype, home), home))
         self._outputs = tuple(self.outputs)
         self._program = symbol._program(graph.outputs)
         self._monitor: Callable[[bytes, NDArray], Any] | None = None

@@ -294,3 +294,13 @@ def test_a_size_scope_decides_comparisons_only_inside_and_in_its_thread():
                 compare()
     with undecided:
         assert size > 5
+
+
+def test_a_listener_can_stop_a_compilation():
+    program = """
+import jax
+from mxjax._core import jax_compat
+jax_compat.before_each_compilation(exit)
+jax.jit(lambda x: x + 1)(1)
+"""
+    assert "lambda" in subprocess.run([sys.executable, "-c", program], capture_output=True, text=True).stderr

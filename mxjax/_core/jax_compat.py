@@ -3,7 +3,7 @@
 import functools
 import sys
 import threading
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager
 from typing import Any
 
@@ -103,6 +103,16 @@ def default_is_cpu() -> bool:
 def is_threefry(key: Any) -> bool:
     """Whether this is one typed key of JAX's default kind."""
     return isinstance(key, jax.Array) and not key.ndim and str(key.dtype) == "key<fry>"
+
+
+def before_each_compilation(listener: Callable[[str], None]) -> None:
+    """From now on, call `listener` with the name of each program that XLA is about to compile."""
+
+    def on_start(event: str, value: Any, **details: Any) -> None:
+        if event.endswith("backend_compile_duration"):
+            listener(details["fun_name"])
+
+    jax.monitoring.register_scalar_listener(on_start)
 
 
 def has_started() -> bool:

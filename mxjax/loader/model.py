@@ -17,6 +17,7 @@ from mxjax._core.graph.inference import Types, declared_shape, infer
 from mxjax._core.graph.nodes import Entry, Graph, Node
 from mxjax._core.graph.serialization import to_json
 from mxjax._core.operator.rules import merge
+from mxjax._core.runtime import fork
 from mxjax._core.runtime.backends import execution
 from mxjax._core.runtime.devices import ANY_CPU, ANYWHERE, is_on_host, to_device
 from mxjax._core.runtime.program import Program
@@ -133,6 +134,7 @@ class Model:
         `key` is needed for samplers, and for dropout in training. A loss head without its label has
         its true derivative; with the label, it has MXNet's, which ignores the cotangent.
         """
+        fork.require_xla("Model.apply")
         given = {**_like("params", params, self.params), **_like("state", state, self.state)}
         _require_mapping("inputs", inputs)
         program, names, _ = self._plan(inputs)

@@ -89,7 +89,7 @@ def _check_rhs(inputs: Sequence[Array], settings: Settings) -> None:
 def _check_scalar(inputs: Sequence[Array], settings: Settings) -> None:
     dtype = _dtype_with_scalar(inputs[0].dtype.name, settings["is_int"])
     if "int" in dtype:
-        _check_divisor(convert(settings["scalar"], dtype))
+        _check_divisor(np.asarray(settings["scalar"]).astype("int64").astype(dtype))
 
 
 def _check_data(inputs: Sequence[Array], settings: Settings) -> None:

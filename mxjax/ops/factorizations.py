@@ -4,9 +4,11 @@ A matrix that cannot be factorised raises. Under `jit`, where nothing can, it gi
 """
 
 from collections.abc import Sequence
+from typing import Any
 
 import jax
 import jax.numpy as jnp
+import numpy as np
 from jax import lax
 
 from mxjax._core.arrays import Array, at_least_vector
@@ -50,8 +52,19 @@ def _cholesky(matrix: Array, lower: bool) -> Array:
     return factor if lower else factor.mT
 
 
+def _on_host(routine: str, stack: Array, **options: Any) -> list[Any]:
+    """The results of a LAPACK routine for each matrix. A check must not wait for the compiler."""
+    from scipy.linalg import get_lapack_funcs
+
+    _check(stack)
+    matrices = np.asarray(stack).reshape(-1, *stack.shape[-2:]) if stack.size else []
+    function = get_lapack_funcs(routine, dtype=stack.dtype)
+    return [function(matrix, **options) for matrix in matrices]
+
+
 def _check_positive_definite(inputs: Sequence[Array], settings: Settings) -> None:
-    failed = jnp.isnan(_cholesky(inputs[0], settings["lower"])).any()
+    results = _on_host("potrf", inputs[0], lower=settings["lower"])
+    failed = any(status or np.isnan(factor).any() for factor, status in results)
     require(not failed, "a matrix is not positive definite")
 
 
@@ -66,7 +79,10 @@ def linalg_potrf(A: Array, *, lower: bool = True) -> Array:
 
 def _check_factor(inputs: Sequence[Array], settings: Settings) -> None:
     _check(inputs[0])
-    require(bool(_diagonal(inputs[0]).all()), "a factor is singular: it has a 0 on its diagonal")
+    require(
+        bool(np.diagonal(np.asarray(inputs[0]), 0, -2, -1).all()),
+        "a factor is singular: it has a 0 on its diagonal",
+    )
 
 
 @_factorization("_linalg_potri", shapes=like_first, check_values=_check_factor, gradient_from_output=False)
@@ -130,8 +146,7 @@ def _is_singular(matrix: Array) -> Array:
 
 
 def _check_invertible(inputs: Sequence[Array], settings: Settings) -> None:
-    _check(inputs[0])
-    require(not _is_singular(inputs[0]).any(), "a matrix is singular")
+    require(not any(status for _, _, status in _on_host("getrf", inputs[0])), "a matrix is singular")
 
 
 @_factorization("_linalg_inverse", shapes=like_first, check_values=_check_invertible)

@@ -167,8 +167,8 @@ def _hawkes_dtypes(inputs: Slots, outputs: Slots, settings: Settings) -> None:
 
 
 def _check_marks(inputs: Sequence[Array], settings: Settings) -> None:
-    marks, lengths = as_index(inputs[5]), inputs[6]
-    _require_classes(marks[jnp.arange(marks.shape[1])[None] < lengths[:, None]], inputs[0].shape[1], "mark")
+    marks, lengths = np.asarray(inputs[5]).astype("int64"), np.asarray(inputs[6])
+    _require_classes(marks[np.arange(marks.shape[1])[None] < lengths[:, None]], inputs[0].shape[1], "mark")
 
 
 @operator(

@@ -27,9 +27,9 @@ def compute(_):
     large = np.asarray(mx.nd.ones((2000, 1000)).asjax())[5, 5]
     return np.asarray(model(images)[0]).sum(0), net(mx.nd.array(images)).asnumpy().sum(), large
 
-def needs_xla(_):
+def needs_xla(which):
     try:
-        model.apply(model.params, model.state, {"data": images})
+        model.apply(model.params, model.state, {"data": images}) if which else mx.ops.erf(images)
     except mx.base.MXNetError as error:
         return str(error)
 
@@ -38,7 +38,7 @@ with mx.execution("compiled"):
     with multiprocessing.get_context("fork").Pool(1) as pool:
         for found, wanted in zip(pool.apply_async(compute, [0]).get(60), expected):
             np.testing.assert_allclose(found, wanted, rtol=1e-4, atol=1e-5)
-        print(pool.apply_async(needs_xla, [0]).get(60))
+        print(pool.map_async(needs_xla, [0, 1]).get(60))
 """
 
 TOO_LARGE = """
@@ -59,7 +59,7 @@ def output_of(program):
 
 @pytest.mark.skipif(not hasattr(os, "fork"), reason="needs fork")
 def test_a_forked_child_computes_without_xla_and_says_when_it_cannot():
-    assert "'spawn'" in output_of(FORKED)
+    assert output_of(FORKED).count("'spawn'") == 2
 
 
 def test_a_result_that_does_not_fit_in_memory_raises():

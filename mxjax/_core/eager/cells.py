@@ -15,9 +15,9 @@ from mxjax._core.arrays import Shape, x64_scope
 from mxjax._core.errors import MXNetError
 from mxjax._core.jax_compat import Tracer, is_tracing, trace_state
 from mxjax._core.numpy_forms import RowUpdate
-from mxjax._core.runtime import backends
+from mxjax._core.runtime import backends, fork
 from mxjax._core.runtime.compiling import Uninterrupted
-from mxjax._core.runtime.devices import fork, is_on_host, is_on_one_cpu, to_host
+from mxjax._core.runtime.devices import is_on_host, is_on_one_cpu, to_host
 from mxjax._core.sparse.arrays import Sparse
 
 IN_PLACE = threading.RLock()

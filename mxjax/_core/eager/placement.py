@@ -12,8 +12,9 @@ from mxjax._core.arrays import Shape, x64_scope
 from mxjax._core.errors import MXNetError
 from mxjax._core.jax_compat import is_tracing
 from mxjax._core.operator.attributes import DTYPE_NAMES
+from mxjax._core.runtime import fork
 from mxjax._core.runtime.backends import without_float_warnings
-from mxjax._core.runtime.devices import fork, is_on_host, is_on_one_cpu, to_device, to_host
+from mxjax._core.runtime.devices import is_on_host, is_on_one_cpu, to_device, to_host
 from mxjax._core.sparse.arrays import KINDS, as_storage, storage_of
 from mxjax.base import BadTypeError, BadValueError
 from mxjax.context import Context

@@ -7,8 +7,8 @@ from typing import Any
 
 import jax
 
-from mxjax._core.errors import MXNetError, require
-from mxjax._core.runtime.devices import fork
+from mxjax._core.errors import MXNetError
+from mxjax._core.runtime import fork
 
 COMPILING = "compile "
 """How the profiler's event for a first call begins."""
@@ -23,12 +23,7 @@ class Compiled:
         self._first_call: Any = threading.RLock()
 
     def __call__(self, *arguments: Any) -> Any:
-        if fork.lacks_xla:
-            require(
-                False,
-                f"{self._name} needs XLA, which does not work in a process that was forked after using it; "
-                "start the process with multiprocessing's 'spawn' or 'forkserver' method",
-            )
+        fork.require_xla(self._name)
         if (lock := self._first_call) is None:
             return self._run(arguments)
         with lock:

@@ -4,7 +4,6 @@ A value is a dense array, or a `CSR` or `RowSparse` of them. On the CPU its arra
 nobody writes to while anything else refers to them.
 """
 
-import os
 from typing import Any, NamedTuple, Protocol
 
 import jax
@@ -13,6 +12,7 @@ import numpy as np
 from mxjax._core import jax_compat
 from mxjax._core.arrays import x64_scope
 from mxjax._core.errors import MXNetError
+from mxjax._core.runtime import fork
 from mxjax._core.sparse.arrays import Sparse
 
 _ALIGNMENT = 64  # bytes; XLA takes over memory so aligned without a copy
@@ -39,26 +39,6 @@ class _WithArguments(NamedTuple):
 
 ANYWHERE, ANY_CPU = _WithArguments(False), _WithArguments(True)
 """Wherever JAX would run a function of the arguments. The second says that this is one CPU device."""
-
-
-class _Fork:
-    lacks_xla = False
-    """This process is a copy of one that had started XLA, whose threads it does not have."""
-
-    _has_started = False
-
-    def before(self) -> None:
-        self._has_started = self.lacks_xla or jax_compat.has_started()
-        if self._has_started and not self.lacks_xla:  # the child could not finish them
-            jax.block_until_ready(jax.live_arrays())
-
-    def in_child(self) -> None:
-        self.lacks_xla = self._has_started
-
-
-fork = _Fork()
-if hasattr(os, "register_at_fork"):
-    os.register_at_fork(before=fork.before, after_in_child=fork.in_child)
 
 
 def is_on_host(value: Any) -> bool:

@@ -12,10 +12,10 @@ from mxjax._core.arrays import is_64_bit
 from mxjax._core.cache import Cache
 from mxjax._core.errors import MXNetError, require
 from mxjax._core.jax_compat import is_tracing
-from mxjax._core.runtime import backends, gradients
+from mxjax._core.runtime import backends, fork, gradients
 from mxjax._core.runtime.backends import state, without_float_warnings
 from mxjax._core.runtime.compiling import Compiled
-from mxjax._core.runtime.devices import Device, fork, is_on_one_cpu, move_to_device, to_device, to_host
+from mxjax._core.runtime.devices import Device, is_on_one_cpu, move_to_device, to_device, to_host
 from mxjax._core.scopes import numpy_shapes
 from mxjax._core.sparse.arrays import Sparse
 
