@@ -4,13 +4,12 @@ from typing import Any
 
 import numpy as np
 
-from mxjax import ndarray as nd
 from mxjax._core.errors import MXNetError
 from mxjax.base import BadValueError
 from mxjax.io.batches import DataDesc, DataIter
 from mxjax.io.utils import _init_data
 from mxjax.ndarray import NDArray
-from mxjax.ndarray.host import from_host, to_host
+from mxjax.ndarray.host import from_host, from_host_rows, to_host
 
 __all__ = ["NDArrayIter"]
 
@@ -58,7 +57,6 @@ class NDArrayIter(DataIter):
                 raise BadValueError(f"{name} has {count} examples, but {self.data[0][0]} has {self.num_data}")
             if array.stype == "csr" and last_batch_handle != "discard":
                 raise _UnsupportedError(f"{name} is a csr array, which needs last_batch_handle='discard'")
-        self._matrices = {id(x): x.asscipy() for x in self.data_list if x.stype == "csr"}  # type: ignore[attr-defined]
         self.idx = np.arange(self.num_data)
         self._order = self._epoch = self._rows = self.idx.copy()
         self.hard_reset()
@@ -112,8 +110,8 @@ class NDArrayIter(DataIter):
         return True
 
     def _take(self, array: NDArray) -> NDArray:
-        if id(array) in self._matrices:
-            return nd.array(self._matrices[id(array)][self._rows], array.context, array.dtype)
+        if array.stype == "csr":
+            return from_host_rows(array._storage.read(), self._rows, array.context)
         return from_host(to_host(array).take(self._rows, self._axis(array)), array.context)
 
     def getdata(self) -> list[NDArray]:

@@ -4,17 +4,16 @@ import math
 from typing import Any, Literal
 
 import numpy as np
-import scipy.sparse
 
-from mxjax import ndarray as nd
 from mxjax._core.arrays import Shape
 from mxjax._core.errors import require
 from mxjax._core.formats import datasets, text
 from mxjax._core.formats.files import PathLike
+from mxjax._core.sparse.arrays import as_sparse_on_host
 from mxjax.context import cpu
 from mxjax.io.files import MXDataIter, part_of, require_shape, with_options
 from mxjax.ndarray import NDArray
-from mxjax.ndarray.host import from_host
+from mxjax.ndarray.host import from_host, from_host_rows
 
 __all__ = ["CSVIter", "LibSVMIter", "MNISTIter"]
 
@@ -34,7 +33,7 @@ class _TableIter(MXDataIter):
     def _load(self, step: int) -> tuple[NDArray, NDArray, np.ndarray]:
         rows = self._plan[step]
         data, labels = (
-            from_host(x[rows], cpu()) if isinstance(x, np.ndarray) else nd.array(x[rows], cpu(), x.dtype)
+            from_host(x[rows], cpu()) if isinstance(x, np.ndarray) else from_host_rows(x, rows, cpu())
             for x in self._tables
         )
         return data, labels, rows
@@ -69,7 +68,7 @@ class CSVIter(_TableIter):
 def _read_libsvm(path: PathLike, name: str, shape: Shape) -> tuple[Any, np.ndarray]:
     require(len(shape) == 1 and shape[0] > 0, f"{name} must be one positive length, not {shape}")
     found, labels = text.load_libsvm(path, shape[0])
-    return scipy.sparse.csr_matrix((found.data, found.indices, found.indptr), found.shape), labels
+    return as_sparse_on_host(found), labels
 
 
 class LibSVMIter(_TableIter):

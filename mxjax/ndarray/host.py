@@ -1,4 +1,4 @@
-"""Passing dense values between NDArrays and NumPy code that loads data. Nothing here compiles."""
+"""Passing values between NDArrays and NumPy code that loads data. Nothing here compiles."""
 
 from typing import Any
 
@@ -9,6 +9,7 @@ from mxjax._core.eager.handle import wrap
 from mxjax._core.eager.placement import as_dtype, place
 from mxjax._core.jax_compat import is_tracing
 from mxjax._core.runtime import devices
+from mxjax._core.sparse.host import take_rows
 from mxjax.context import Context, current_context
 from mxjax.ndarray.ndarray import NDArray
 
@@ -24,6 +25,11 @@ def from_host(items: np.ndarray, ctx: Context | None = None) -> NDArray:
     """An array of the same dtype. It may share the memory, so nothing may write to `items` later."""
     ctx, items = ctx or current_context(), np.ascontiguousarray(items, as_dtype(items.dtype))
     return wrap(place(items, ctx), ctx)
+
+
+def from_host_rows(matrix: Any, rows: np.ndarray, ctx: Context) -> NDArray:
+    """An array of some rows of a `CSR` that NumPy can read."""
+    return wrap(place(take_rows(devices.to_host(matrix), rows), ctx), ctx)
 
 
 def suits_host(array: Any, rank: int | None = 3) -> bool:

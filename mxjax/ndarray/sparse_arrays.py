@@ -13,7 +13,8 @@ from mxjax._core.eager.handle import new_handle, wrap
 from mxjax._core.eager.placement import as_dtype, filled, host_copy, place, stored_as
 from mxjax._core.errors import require
 from mxjax._core.frontend.fluent import BINARY
-from mxjax._core.sparse.arrays import as_sparse
+from mxjax._core.runtime.devices import is_on_one_cpu, to_host
+from mxjax._core.sparse.arrays import as_sparse, as_sparse_on_host, zeros_on_host
 from mxjax.base import BadIndexError, BadTypeError, BadValueError, NotSupportedForSparseNDArray
 from mxjax.context import Context
 from mxjax.ndarray import functions
@@ -82,6 +83,11 @@ class BaseSparseNDArray(NDArray):
 
     # Getting values out
 
+    def _value(self) -> Any:
+        """The `CSR` or `RowSparse`, on the host if that needs no copy."""
+        value = self._storage.read()
+        return to_host(value) if is_on_one_cpu(value) else value
+
     def __jax_array__(self) -> Any:
         return wrap(stored_as(self._storage.read(), "default", self._ctx), self._ctx).asjax()
 
@@ -133,7 +139,7 @@ class BaseSparseNDArray(NDArray):
         if dtype == own:
             return self.copy() if copy else self
         with x64_scope(dtype, own):
-            result = wrap(self.asjax().astype(dtype), self._ctx)
+            result = wrap(self._value().astype(dtype), self._ctx)
         tape.record(
             [self],
             [result],
@@ -169,9 +175,9 @@ class BaseSparseNDArray(NDArray):
             return
         if not isinstance(value, NDArray):
             with x64_scope(self._storage.dtype):
-                given = as_sparse(value) or value
-            is_jax = isinstance(given, jax.Array | Sparse)
-            value = wrap(given if is_jax else place(host_copy(given, self._storage.dtype), self._ctx))
+                given = as_sparse_on_host(value) or as_sparse(value) or value
+            given = given if isinstance(given, jax.Array | Sparse) else host_copy(given, self._storage.dtype)
+            value = wrap(place(given, self._ctx), self._ctx)
         value.copyto(self)
 
     def _fill(self, number: Any) -> None:
@@ -221,7 +227,7 @@ class CSRNDArray(BaseSparseNDArray):
 
     def asscipy(self) -> Any:
         """A copy as a `scipy.sparse.csr_matrix`."""
-        return self.asjax().to_scipy()
+        return self._storage.borrow().to_scipy()
 
     def __getitem__(self, key: Any) -> NDArray:
         """A copy of one row, as a matrix, or of a run of rows. `[:]` gives this very array."""
@@ -251,11 +257,10 @@ class RowSparseNDArray(BaseSparseNDArray):
         return self
 
     def _fill(self, number: Any) -> None:
-        with x64_scope(self._storage.dtype):
-            if number == 0:
-                value = RowSparse.zeros(self.shape, self.dtype)
-            else:
-                value = RowSparse._every_row(filled(self.shape, self._storage.dtype, number, self._ctx))
+        if number == 0:
+            value = zeros_on_host(self.stype, self.shape, self._storage.dtype)
+        else:
+            value = RowSparse._every_row(filled(self.shape, self._storage.dtype, number, self._ctx))
         self._store(place(value, self._ctx))
 
     def retain(self, *args: Any, **kwargs: Any) -> NDArray:

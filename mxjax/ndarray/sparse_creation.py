@@ -4,15 +4,14 @@ from typing import Any
 
 import numpy as np
 
-from mxjax._core.arrays import x64_scope
 from mxjax._core.eager.handle import wrap
 from mxjax._core.eager.placement import as_dtype, host_copy, place
-from mxjax._core.sparse.arrays import is_sparse, whole_numbers
+from mxjax._core.formats.sparse import SparseRecord
+from mxjax._core.sparse.arrays import KINDS, as_sparse_on_host, is_sparse, whole_numbers
 from mxjax.base import BadValueError
 from mxjax.context import Context, as_context
 from mxjax.ndarray import creation
 from mxjax.ndarray.ndarray import NDArray
-from mxjax.ops.sparse import CSR, RowSparse
 
 __all__ = ["csr_matrix", "row_sparse_array", "array", "zeros", "empty"]
 
@@ -49,12 +48,12 @@ def csr_matrix(arg1: Any, shape: Any = None, ctx: Context | None = None, dtype: 
         raise BadValueError("csr_matrix takes a shape, (data, indices, indptr) or (data, (rows, columns))")
     data = _values(arg1[0], dtype)
     if len(arg1) == 2:
-        return _new(CSR, ctx, *_compressed(data, _indices(arg1[1][0]), _indices(arg1[1][1]), shape))
+        return _new("csr", ctx, *_compressed(data, _indices(arg1[1][0]), _indices(arg1[1][1]), shape))
     indices, indptr = map(_indices, arg1[1:])
     if (data.ndim, indices.ndim, indptr.ndim) != (1, 1, 1):
         raise BadValueError("csr_matrix: data, indices and indptr must each have one dimension")
     return _new(
-        CSR, ctx, data, indices, indptr, (len(indptr) - 1, _length(indices)) if shape is None else shape
+        "csr", ctx, data, indices, indptr, (len(indptr) - 1, _length(indices)) if shape is None else shape
     )
 
 
@@ -73,7 +72,7 @@ def row_sparse_array(arg1: Any, shape: Any = None, ctx: Context | None = None, d
         raise BadValueError(
             f"row_sparse_array: data {data.shape} and indices {indices.shape} do not fit {shape}"
         )
-    return _new(RowSparse, ctx, data, indices, shape)
+    return _new("row_sparse", ctx, data, indices, None, shape)
 
 
 def _is_shape(given: tuple[Any, ...]) -> bool:
@@ -106,9 +105,9 @@ def _compressed(data: np.ndarray, rows: np.ndarray, columns: np.ndarray, shape: 
     return matrix.data.astype(data.dtype), matrix.indices, matrix.indptr, matrix.shape
 
 
-def _new(kind: Any, ctx: Context | None, data: np.ndarray, *rest: Any) -> NDArray:
-    with x64_scope(data.dtype):
-        return wrap(place(kind(data, *rest), as_context(ctx)), as_context(ctx))
+def _new(stype: Any, ctx: Context | None, data: np.ndarray, indices: Any, indptr: Any, shape: Any) -> NDArray:
+    record = SparseRecord(stype, KINDS[stype]._checked_shape(shape), data, indices, indptr)
+    return wrap(place(as_sparse_on_host(record), as_context(ctx)), as_context(ctx))
 
 
 def _from_whole(stype: str, source: Any, shape: Any, ctx: Context | None, dtype: Any) -> NDArray:

@@ -15,7 +15,7 @@ from mxjax._core.operator.attributes import DTYPE_NAMES
 from mxjax._core.runtime import fork
 from mxjax._core.runtime.backends import without_float_warnings
 from mxjax._core.runtime.devices import is_on_host, is_on_one_cpu, to_device, to_host
-from mxjax._core.sparse.arrays import KINDS, as_storage, storage_of
+from mxjax._core.sparse.arrays import KINDS, as_storage, storage_of, zeros_on_host
 from mxjax.base import BadTypeError, BadValueError
 from mxjax.context import Context
 
@@ -100,8 +100,7 @@ def zeros_stored_as(stype: str, shape: Shape, dtype: np.dtype, ctx: Context) -> 
         return filled(shape, dtype, 0, ctx)
     if stype not in KINDS:
         raise BadValueError(f"stype must be 'default', 'row_sparse' or 'csr', not {stype!r}")
-    with x64_scope(dtype):
-        return place(KINDS[stype].zeros(shape, dtype), ctx)
+    return place(zeros_on_host(stype, shape, dtype), ctx)
 
 
 @functools.lru_cache(maxsize=256)

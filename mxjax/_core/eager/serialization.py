@@ -4,12 +4,11 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from mxjax._core.arrays import x64_scope
 from mxjax._core.eager.handle import Handle, wrap
 from mxjax._core.eager.placement import place
 from mxjax._core.formats import params
 from mxjax._core.runtime.devices import to_host
-from mxjax._core.sparse.arrays import as_sparse
+from mxjax._core.sparse.arrays import as_sparse_on_host
 from mxjax.base import BadTypeError
 from mxjax.context import cpu
 
@@ -32,8 +31,7 @@ def from_stored(stored: params.Stored) -> Any:
     """An array on `cpu(0)`, or None for the "no array" entry of old files."""
     if stored is None:
         return None
-    with x64_scope(stored.dtype):
-        return wrap(place(as_sparse(stored) or stored, cpu()), cpu())
+    return wrap(place(as_sparse_on_host(stored) or stored, cpu()), cpu())
 
 
 def to_record(array: "NDArray") -> bytearray:
