@@ -164,12 +164,12 @@ class KVStore(KVStoreBase):
                     stored.stype == target.stype == "row_sparse",
                     f"row_sparse_pull copies row_sparse to row_sparse, not {stored.stype} to {target.stype}",
                 )
-                unique = np.unique(ids.asnumpy().astype("int64"))
+                numbers = ids.asnumpy().astype("int64").reshape(-1)
                 require(
-                    ((unique >= 0) & (unique < len(stored))).all(),
+                    ((numbers >= 0) & (numbers < len(stored))).all(),
                     f"row_ids must lie from 0 to {len(stored) - 1} for key {name!r}",
                 )
-                nd.sparse.retain(stored, nd.array(unique, stored.context, "int64")).copyto(target)
+                nd.sparse.retain(stored, nd.array(numbers, stored.context, "int64")).copyto(target)
 
     def set_gradient_compression(self, compression_params: Mapping[str, Any]) -> None:
         """Quantize what is pushed, as `{"type": "2bit", "threshold": 0.5}` asks. Not for "local"."""

@@ -79,10 +79,9 @@ def _at_sparse_operand(dense: NumpyForm, *inputs: Any) -> Result:
         assert on_stored
         terms = on_stored((side == 1, side == 0), host.data_at(g, pattern))[1 - side]
         if shape == pattern.shape:
-            gradient = pattern._with_data(terms).todense()
+            gradient = np.asarray(pattern._with_data(terms).todense())
         else:
-            gradient = np.zeros((1, *shape)[-2:], np.promote_types(terms.dtype, np.float32))
-            np.add.at(gradient, host.broadcast_index(shape, pattern), terms)
+            gradient = np.bincount(host.flat_positions(shape, pattern), terms, math.prod(shape))
         return (None, gradient.reshape(shape).astype(terms.dtype, copy=False))[:: -1 if side else 1]
 
     return (pattern._with_data(data),), pullback

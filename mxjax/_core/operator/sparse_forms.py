@@ -51,6 +51,10 @@ class SparseForm:
     on_dense: bool = False
     """It serves a call whose inputs are all dense, and its `when` reads no input."""
 
+    @property
+    def takes_csr(self) -> bool:
+        return "c" in self.inputs.pattern
+
     def apply(self, function: Callable[..., Any], inputs: Sequence[Any], settings: Settings) -> Any:
         assert self.run
         return as_storage(

@@ -69,7 +69,7 @@ def to_host(value: Any) -> Any:
     if type(value) is np.ndarray:
         return value
     if isinstance(value, Sparse):
-        return jax.tree.map(to_host, value)
+        return value if value._on_host else jax.tree.map(to_host, value)
     return np.asarray(wait_for(value))
 
 

@@ -187,6 +187,12 @@ class _SparseExecutable(_OfAnyStorage):
         self.state, self.always, self.host = dense.state, dense.always, form.eager
         self._direct_form = dense._direct_form  # type: ignore[method-assign]
 
+    def _charge(self, variant: Variant, work: float, passes: int) -> None:
+        """Only predictions from csr data grow hot. Other calls touch a few rows of a table, which NumPy
+        updates in place, and which would be copied whole each time that it passed between the back ends."""
+        if passes == 1 and self.form.takes_csr:
+            super()._charge(variant, work, passes)
+
     def _evaluate(self, extras: Extras, *values: Any) -> tuple[Any, ...]:
         results = self.dense.operator.call(values, self.dense.settings_with(extras), form=self.form)
         return results if self.host else tuple(_without_shared_positions(x, values) for x in results)

@@ -57,12 +57,15 @@ def data_at(array: Any, pattern: Sparse) -> Array:
         return rows_of(array, _keys(pattern)) if pattern._pattern else np.asarray(dense_of(array))
     if isinstance(array, CSR):
         return _look_up(array, _keys(pattern))
-    return np.atleast_2d(dense_of(array))[broadcast_index(array.shape, pattern)]
+    return np.take(dense_of(array), flat_positions(array.shape, pattern))
 
 
-def broadcast_index(shape: tuple[int, ...], pattern: Sparse) -> tuple[Array, ...]:
-    """Where the elements of a csr `pattern` lie in a matrix of `shape` that broadcasts to it."""
-    return tuple(x if n != 1 else x * 0 for x, n in zip(pattern._unpadded()[1:], (1, *shape)[-2:]))
+def flat_positions(shape: tuple[int, ...], pattern: Sparse) -> Array:
+    """Where the elements of a csr `pattern` lie in a flattened array of `shape`, which broadcasts to it."""
+    (_, rows, columns), (height, width) = pattern._unpadded(), (1, *shape)[-2:]
+    if width == 1:
+        return np.zeros_like(rows) if height == 1 else rows
+    return columns if height == 1 else _keys(pattern)
 
 
 def union_of(*arrays: Sparse) -> Sparse:
