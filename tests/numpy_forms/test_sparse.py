@@ -27,6 +27,7 @@ NONE = np.zeros((4, 4), "float32")
 WITHOUT_FORM = {"_scatter_elemwise_div", "_contrib_getnnz", "broadcast_sub"}
 MORE = [
     ("sqrt", "r:r", [FULL * (A != 0)], {}),
+    ("sign", "r:r", [A], {}),
     ("abs", "r:r", [A], {}),
     ("ceil", "r:r", [A], {}),
     ("elemwise_add", "rr:r", [NONE, B], {}),
@@ -45,7 +46,7 @@ EACH = [
     pytest.param(name, signature, arrays, attrs, id=f"{name}-{signature}")
     for name, signatures, arrays, attrs in CASES + MORE
     for signature in signatures.split()
-    if name not in WITHOUT_FORM and (name, signature) not in (("dot", "dd:r"), ("elemwise_sub", "dc:d"))
+    if name not in WITHOUT_FORM and (name, signature) != ("elemwise_sub", "dc:d")
 ]
 
 

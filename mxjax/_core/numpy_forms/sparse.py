@@ -60,7 +60,10 @@ def _on_union(
             return _densely(dense, inputs, settings)(needed, g)
         pattern = host.union_of(g, *inputs) if way == "alike" else g
         found = _gradients(dense, at(pattern), settings, needed, host.data_at(g, pattern))
-        return [x if x is None else pattern._with_data(x) for x in found]
+        zeros = np.zeros((0, *g.values.shape[1:]), g.dtype)  # even a zero gradient stores the rows
+        return [
+            pattern._with_data(zeros if x is None else x) if want else None for want, x in zip(needed, found)
+        ]
 
     if form.when and not form.when(settings, inputs):  # the scalar turns zeros into something else
         return dense(*map(dense_of, inputs), **settings)[0], _densely(dense, inputs, settings)

@@ -7,8 +7,9 @@ import numpy as np
 
 from mxjax import ops
 from mxjax._core.numpy_forms.common import Array, Result, as_index, floats, numbers_or_bools, unbroadcast
-from mxjax._core.numpy_forms.registry import numpy_form
+from mxjax._core.numpy_forms.registry import find_form, numpy_form
 from mxjax._core.operator.attributes import Settings
+from mxjax._core.operator.registry import find
 from mxjax._core.sparse import host
 from mxjax._core.sparse.arrays import CSR, RowSparse, as_storage, dense_of
 
@@ -59,6 +60,17 @@ def _dot_csr(
     data, columns = turned._unpadded()
     positions = np.arange(len(lhs)).repeat(len(columns)), np.tile(columns, len(lhs))
     return (CSR._packed(data.T.reshape(-1), positions, (len(lhs), rhs.shape[1])),), pullback
+
+
+@numpy_form(ops.dot, storage="dd", when=_has_floats)
+def _dense_dot(lhs: Array, rhs: Array, *, forward_stype: str, **settings: Any) -> Result:
+    settings["forward_stype"] = None
+    dense = find_form(find("dot"), settings, [lhs, rhs])
+    assert dense
+    (output,), pullback = dense(lhs, rhs, **settings)
+    return (as_storage(output, forward_stype),), pullback and (
+        lambda needed, g: pullback(needed, dense_of(g))
+    )
 
 
 @numpy_form(ops.fully_connected, storage="c[dr][dr]?", when=_has_floats)
