@@ -3,11 +3,11 @@
 Names load on first use, so that `import mxjax` does not import JAX.
 """
 
-import importlib
 import sys
 from typing import TYPE_CHECKING, Any
 
 from mxjax import error as errors
+from mxjax._core.aliases import import_quickly
 from mxjax._core.errors import MXNetError
 
 if TYPE_CHECKING:
@@ -247,7 +247,7 @@ def __getattr__(name: str) -> Any:
     if name not in _PUBLIC:
         raise AttributeError(f"module 'mxjax' has no attribute {name!r}")
     module, _, attribute = _PUBLIC[name].partition(":")
-    value = importlib.import_module(f"mxjax.{module}")
+    value = import_quickly(f"mxjax.{module}")
     globals()[name] = getattr(value, attribute) if attribute else value
     return globals()[name]
 

@@ -1,5 +1,6 @@
 """Second names for packages: `mxjax.nd` for `mxjax.ndarray`, or `mxnet` for `mxjax`."""
 
+import gc
 import importlib
 import importlib.abc
 import importlib.util
@@ -9,7 +10,21 @@ from importlib.machinery import ModuleSpec
 from types import ModuleType
 from typing import Any
 
-__all__ = ["alias", "alias_submodules", "package_names"]
+__all__ = ["alias", "alias_submodules", "import_quickly", "package_names"]
+
+
+def import_quickly(name: str) -> ModuleType:
+    """Import a module with the garbage collector paused. It would take a fifth of the time."""
+    if name in sys.modules or not gc.isenabled():
+        return importlib.import_module(name)
+    gc.disable()
+    try:
+        return importlib.import_module(name)
+    finally:
+        if not gc.get_freeze_count():  # all that is new goes straight to the oldest generation
+            gc.freeze()
+            gc.unfreeze()
+        gc.enable()
 
 
 class _AliasFinder(importlib.abc.MetaPathFinder, importlib.abc.Loader):
@@ -37,7 +52,7 @@ class _AliasFinder(importlib.abc.MetaPathFinder, importlib.abc.Loader):
     def exec_module(self, module: ModuleType) -> None:
         # The import system returns whatever is in sys.modules once this has run.
         assert module.__spec__
-        sys.modules[module.__name__] = importlib.import_module(module.__spec__.loader_state)
+        sys.modules[module.__name__] = import_quickly(module.__spec__.loader_state)
 
 
 _FINDER = _AliasFinder()
@@ -64,4 +79,4 @@ def package_names(module: str) -> Callable[[str], Any]:
 def alias(name: str, target: str) -> None:
     """`alias_submodules`, with `name` itself importing as `target`."""
     alias_submodules(name, target)
-    sys.modules[name] = importlib.import_module(target)
+    sys.modules[name] = import_quickly(target)

@@ -8,7 +8,7 @@ import random
 from typing import Any
 
 import numpy as np
-import scipy.ndimage
+import scipy  # which imports its parts on first use
 
 from mxjax import ndarray as nd
 from mxjax._core.errors import require

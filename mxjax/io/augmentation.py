@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-import scipy.ndimage
+import scipy  # which imports its parts on first use
 
 from mxjax._core.arrays import Shape
 from mxjax._core.errors import require
