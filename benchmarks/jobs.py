@@ -23,6 +23,8 @@ class Job:
     device: str = "cpu"
     once: bool = False
     """Whether the first call is the one to time."""
+    execution: str = "compiled"
+    """mxjax's mode. A network reaches this speed by itself too, but only in a long run."""
     reference: Callable[[Any], Run] | None = None
     """Where MXNet takes no part: work for mxjax on the CPU, which gives the outputs to expect."""
 
@@ -51,7 +53,7 @@ def image_job(name: str, batch: int) -> Job:
 
 def nd_job(name: str) -> Job:
     baselines = {"scipy": calls.SCIPY[name]} if name in calls.SCIPY else {}
-    return Job(partial(calls.nd_call, *calls.ND_CALLS[name]), baselines)
+    return Job(partial(calls.nd_call, *calls.ND_CALLS[name]), baselines, execution="auto")
 
 
 def narrow_job(work: Callable[..., Run]) -> Job:
@@ -107,7 +109,11 @@ GROUPS = {
         "BERT in bfloat16": narrow_job(prediction.encode),
     },
     "nd": {name: nd_job(name) for name in calls.ND_CALLS},
-    "eager": {"100 tiny calls": Job(partial(calls.nd_call, lambda mx: [noise(4, 4)], calls.tiny_chain))},
+    "eager": {
+        "100 tiny calls": Job(
+            partial(calls.nd_call, lambda mx: [noise(4, 4)], calls.tiny_chain), execution="auto"
+        )
+    },
     "apply": {f"{name} step, batch 16": Job(partial(training.apply_step, name)) for name in TRAINED},
     "gluon": {
         "MLP, batch 128": Job(partial(training.gluon_step, training.perceptron, (128, 784))),

@@ -34,17 +34,19 @@ def environment(device: str = "cpu") -> dict[str, str]:
 
 
 @contextlib.contextmanager
-def worker(library: str, group: str, name: str, mxnet: str | None) -> Iterator[Callable[..., Row]]:
+def worker(
+    library: str, group: str, name: str, mxnet: str | None, against: str | None
+) -> Iterator[Callable[..., Row]]:
     """Start a worker, and give the function that gets its next answer."""
     python = mxnet if library == "mxnet" else sys.executable
     command = [python, str(Path(__file__).with_name("worker.py")), library, group, name]
     device = "cpu" if library == "reference" else jobs.GROUPS[group][name].device
+    settings = {"MXNET_PYTHON": mxnet or "", "MXJAX_EXECUTION": jobs.GROUPS[group][name].execution}
+    settings |= {"PYTHONPATH": os.path.abspath(against)} if library == "other" else {}
     options = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
     with (
         tempfile.TemporaryFile("w+") as log,
-        subprocess.Popen(
-            command, env={**environment(device), "MXNET_PYTHON": mxnet or ""}, stderr=log, **options
-        ) as process,
+        subprocess.Popen(command, env=environment(device) | settings, stderr=log, **options) as process,
     ):
 
         def answer(ask: bool = True) -> Row:
@@ -71,12 +73,13 @@ def check(library: str, outputs: list[list[float]], expected: list[list[float]],
     return float(error)
 
 
-def measure(group: str, name: str, mxnet: str | None, baselines: set[str]) -> Row:
+def measure(group: str, name: str, mxnet: str | None, baselines: set[str], against: str | None = None) -> Row:
     job = jobs.GROUPS[group][name]
     judge = "reference" if job.reference else "mxnet"
     libraries = ["mxjax", judge, *(library for library in job.baselines if library in baselines)]
+    libraries += ["other"] if against else []
     with contextlib.ExitStack() as stack:
-        workers = {x: stack.enter_context(worker(x, group, name, mxnet)) for x in libraries}
+        workers = {x: stack.enter_context(worker(x, group, name, mxnet, against)) for x in libraries}
         ready = {x: answer(ask=False) for x, answer in workers.items()}  # they all get ready at once
         first = {x: answer() for x, answer in workers.items()}
         expected, tolerance = first[judge]["outputs"], jobs.TOLERANCES[job.dtype]
@@ -92,5 +95,7 @@ def measure(group: str, name: str, mxnet: str | None, baselines: set[str]) -> Ro
         "first": first["mxjax"]["seconds"],
         "memory": {x: rounds[-1][x]["memory"] for x in timed if x in ("mxjax", "mxnet")},
         "error": errors,
-        "versions": {x: ready[x]["version"] or version(x) for x in others if x != "torch.compile"},
+        "versions": {
+            x: ready[x]["version"] or version(x) for x in others if x not in ("torch.compile", "other")
+        },
     }

@@ -7,6 +7,7 @@ from collections.abc import Iterable
 from pathlib import Path
 
 import chart
+import cold
 import jobs
 import results
 from measure import Row
@@ -26,6 +27,7 @@ TITLES = {
 LIBRARIES = {
     "mxjax": "mxjax",
     "mxnet": "MXNet",
+    "other": "the other checkout",
     "onnxruntime": "ONNX Runtime",
     "scipy": "SciPy",
     "flax": "Flax",
@@ -47,6 +49,8 @@ def progress(row: Row) -> str:
     if "seconds" in row:
         return "\n".join(f"{label}: {seconds:.2f} s" for label, seconds in row["seconds"].items())
     ratios = " / ".join(f"{ratio:.2f}" for ratio in row["speed-up"].values())
+    if row["group"] == "cold":
+        return f"{row['name']}: {times(row)} ms; speed-up {ratios}"
     memory = " / ".join(f"{megabytes:.0f}" for megabytes in row["memory"].values())
     return (
         f"{row['name']}: {times(row)} ms; speed-up {ratios or '-'}; first call {row['first']:.1f} s; "
@@ -95,7 +99,7 @@ def summary(recorded: dict[str, Rows]) -> str:
         for group, title in TITLES.items()
         if group != "memory"
     ]
-    return table(["Speed-up over MXNet", *header], [line for line in lines if any(line[1:])])
+    return table(["Speed-up over MXNet, once warm", *header], [line for line in lines if any(line[1:])])
 
 
 def comparison(rows: Rows, older: dict[str, Rows]) -> str:
@@ -117,6 +121,21 @@ def comparison(rows: Rows, older: dict[str, Rows]) -> str:
             lines += [[f"**{title}**"], *map(line, own)]
     header = ["Work", "mxjax, ms", "MXNet, ms", "Speed-up", *(f"On JAX {x}" for x in older)]
     return table([*header, "Others, ms", "First call, s", "Peak MB, mxjax / MXNet"], lines)
+
+
+def cold_starts(recorded: dict[str, Rows]) -> str:
+    (_, newest), *older = recorded.items()
+    lines = [
+        [
+            name,
+            *(f"{row['ms'][x] / 1e3:.1f}" for x in ("mxjax", "mxnet")),
+            *(speed_up(rows.get(("cold", name))) for rows in recorded.values()),
+        ]
+        for name in cold.JOBS
+        if (row := newest.get(("cold", name)))
+    ]
+    header = ["Whole program, from a cold start", "mxjax, s", "MXNet, s", "Speed-up"]
+    return table([*header, *(f"On JAX {x}" for x, _ in older)], lines)
 
 
 def scaling(rows: Rows) -> str:
@@ -164,7 +183,13 @@ def write() -> None:
         older = dict(recorded)
         newest = older.pop(next(iter(older)))
         parts += [setup(newest), *(f"For JAX {x}: {setup(rows)}" for x, rows in older.items())]
-        parts += [summary(recorded), comparison(newest, older), scaling(newest), startup(recorded)]
+        parts += [
+            cold_starts(recorded),
+            summary(recorded),
+            comparison(newest, older),
+            scaling(newest),
+            startup(recorded),
+        ]
         if groups := {title: own for group, title in TITLES.items() if (own := members(newest, group))}:
             chart.draw(groups, next(iter(recorded)), older, PAGE.with_suffix(".png"))
     if rows := next(iter(results.recorded("gpu").values()), None):

@@ -9,6 +9,7 @@ import os
 import shutil
 import sys
 
+import cold
 import jobs
 import machine
 import report
@@ -16,7 +17,7 @@ import results
 import startup
 from measure import Failure, measure
 
-NAMES = {**jobs.GROUPS, "startup": startup.JOBS}
+NAMES = {"cold": cold.JOBS, **jobs.GROUPS, "startup": startup.JOBS}
 CPU_GROUPS = [group for group in NAMES if not group.startswith("gpu")]
 
 
@@ -30,6 +31,7 @@ def parse() -> tuple[argparse.Namespace, list[tuple[str, str]]]:
     parser.add_argument(
         "--no-baselines", action="store_true", help="without ONNX Runtime, SciPy, Flax, PyTorch"
     )
+    parser.add_argument("--against", metavar="CHECKOUT", help="also time the mxjax in another checkout")
     mode = parser.add_mutually_exclusive_group()
     mode.add_argument("--mxnet", help="a Python that has real MXNet")
     mode.add_argument("--gpu", action="store_true", help="time ResNet-50 and BERT beside Flax and PyTorch")
@@ -44,6 +46,8 @@ def parse() -> tuple[argparse.Namespace, list[tuple[str, str]]]:
         listing = "".join(f"\n  {group}: {'; '.join(NAMES[group])}" for group in groups)
         parser.error(f"no such job or group: {'; '.join(sorted(unknown))}. There are:{listing}")
     selected = [job for job in known if not chosen or chosen & {*job}]
+    if options.against and options.write:
+        parser.error("another checkout's times are not recorded, so leave out --write")
     if options.gpu_trial and options.write:
         parser.error("a trial's times say nothing about a GPU, so they cannot be written")
     if options.gpu and not machine.gpu():
@@ -60,7 +64,9 @@ def parse() -> tuple[argparse.Namespace, list[tuple[str, str]]]:
 
 def installed(selected: list[tuple[str, str]], mxnet: str | None) -> set[str]:
     """The baselines of these jobs that can run."""
-    wanted = {x for group, name in selected if group != "startup" for x in jobs.GROUPS[group][name].baselines}
+    wanted = {
+        x for group, name in selected if group in jobs.GROUPS for x in jobs.GROUPS[group][name].baselines
+    }
     for baseline in sorted(wanted):
         if reason := machine.lacking(baseline, mxnet):
             print(f"Left out: {baseline}, because {reason}.")
@@ -75,9 +81,10 @@ def main() -> None:
     failed = []
     for group, name in selected:
         try:
-            row = (
-                startup.JOBS[name]() if group == "startup" else measure(group, name, options.mxnet, baselines)
-            )
+            if group in jobs.GROUPS:
+                row = measure(group, name, options.mxnet, baselines, options.against)
+            else:
+                row = cold.JOBS[name](options.mxnet) if group == "cold" else startup.JOBS[name]()
         except Failure as failure:
             print(f"{name}: FAILED: {failure}", file=sys.stderr)
             failed.append(name)

@@ -18,6 +18,8 @@ import numpy as np
 from work import Run
 
 SECONDS = 0.4
+WARM_UP_CALLS, WARM_UP_SECONDS = 1000, 3.0
+"""Enough for a call to move to XLA, if it ever will."""
 
 
 def sample(result: Any) -> list[float]:
@@ -52,6 +54,7 @@ def answer(**fields: Any) -> None:
 
 
 def main(library: str, group: str, name: str) -> None:
+    library = "mxjax" if library == "other" else library
     job, floor = jobs.GROUPS[group][name], 0.0
     if group == "scaling":  # what the library takes at rest would hide the growth
         (importlib.import_module(library).nd.ones(1) + 1).wait_to_read()
@@ -63,6 +66,10 @@ def main(library: str, group: str, name: str) -> None:
         if turn == 0:
             seconds, outputs = timed(run)
             outputs = [sample(x) for x in outputs]
+            end = time.perf_counter() + WARM_UP_SECONDS
+            for _ in range(WARM_UP_CALLS if library == "mxjax" and job.execution == "auto" else 0):
+                if time.perf_counter() < end:
+                    run()
         else:
             times, end = [], time.perf_counter() + SECONDS
             while not times or time.perf_counter() < end:

@@ -75,7 +75,7 @@ def test_records_open(folder):
         np.testing.assert_array_equal(pixels, samples.PIXELS)
 
 
-def test_checkpoints_open_as_models(folder, check):
+def test_checkpoints_open_as_models(folder, check, compiled):  # XLA and NumPy round float16 in other places
     for prefix, answer in (("module", "module"), ("narrow", "narrow"), ("exported", "block")):
         check(answer, mx.load(folder / prefix)(data().asnumpy())[0])
     symbol = unpickled(folder / "symbol.pickle")

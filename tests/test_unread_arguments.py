@@ -35,13 +35,15 @@ EXCUSED = {
     "changes no result in MXNet either": """
         batch_norm*:m??_calib_range sync_batch_norm:key gradientmultiplier:is_int arange:infer_range
         signsgd_update:rescale_grad signsgd_update:clip_gradient *adamw_update:name""",
+    "is a key of the cache": "shapes_of_call:_mode",
     "goes with an option that raises": "ImageDetIter.draw_next:window_name",
     "the caller passes it to every implementation, and this one has no need of it": """
         *.create_state:index Test.update:index *Handler.*_begin:* *Handler.*_end:* TestStore.broadcast:key
         DropoutCell.state_info:batch_size BaseModule.get_states:* BaseModule.prepare:data_batch
         PythonModule.init_*:* PythonModule.bind:shared_module CustomOpProp.create_operator:*
         all_same:settings like_first:settings resize_bilinear:_like Loss.update:_
-        run:arguments Window.write:fresh""",
+        run:arguments Window.write:fresh Window.adopt:value GraphExecutable.call:donate
+        on_gradient_rows:settings on_values:settings on_union:settings asks_for_sparse:inputs""",
 }
 
 
@@ -78,7 +80,12 @@ def test_the_scan_finds_what_is_unread():
 
 
 def test_every_unread_argument_has_a_reason():
-    paths = Path(mxjax.__file__).parent.rglob("*.py")
+    # A faster form gets only the calls that it accepts, and the parity test holds it to its definition.
+    paths = (
+        x
+        for x in Path(mxjax.__file__).parent.rglob("*.py")
+        if not {"numpy_forms", "interpreter"} & {*x.parts}
+    )
     found = [item for path in paths for item in unread(path.read_text(encoding="utf-8"))]
     patterns = " ".join(EXCUSED.values()).split()
     assert [item for item in found if not any(fnmatchcase(item, pattern) for pattern in patterns)] == []

@@ -4,7 +4,6 @@ from typing import Any
 
 import numpy as np
 
-from mxjax._core.kernels.division import average
 from mxjax.ops.image_filters import Image
 
 _LUMA = np.array([[[0.299, 0.587, 0.114]]])
@@ -27,7 +26,7 @@ def brightness(image: Image, factor: Any) -> Image:
 
 
 def contrast(image: Image, factor: Any) -> Image:
-    return image * factor + average(_luma(image).ravel(), (0,)) * (1 - factor)
+    return image * factor + _luma(image).mean() * (1 - factor)
 
 
 def saturation(image: Image, factor: Any) -> Image:

@@ -89,7 +89,7 @@ def test_a_changing_scalar_index_or_rate_never_compiles_again(compilations, comp
         nd.clip(weight, -i, i + 0.5)
 
     with compilations() as first:
-        step(1)
+        step(1), step(1)  # which finds its arrays in XLA
     with compilations() as later:
         for i in range(2, 7):
             step(i)
@@ -130,6 +130,8 @@ WRITES = [
 @pytest.mark.parametrize("write", WRITES)
 def test_repeated_writes_reuse_the_buffer(write, compiled):
     x = nd.zeros(LARGE)
+    write(x)
+    x.sum().wait_to_read()
     write(x)
     x.sum().wait_to_read()
     x.asnumpy()

@@ -12,9 +12,9 @@ DATA = np.random.RandomState(0).rand(1, 2, 5, 4).astype("float32")
 @pytest.mark.parametrize(
     "core",
     [
-        lambda x, axes: resizing.resize_bilinear(x, (3, 7), False, axes),
+        lambda x, axes: resizing.resize_bilinear(x, size=(3, 7), align_corners=False, axes=axes),
         lambda x, axes: resizing.pool_adaptively(x, (3, 2), axes),
-        lambda x, axes: resizing.upsample_nearest([x, x + 1], 2, "concat", axes),
+        lambda x, axes: resizing.upsample_nearest(x, x + 1, scale=2, multi_input_mode="concat", axes=axes),
     ],
     ids=["bilinear", "adaptive", "nearest"],
 )

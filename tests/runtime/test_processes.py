@@ -66,6 +66,14 @@ def test_a_result_that_does_not_fit_in_memory_raises():
     assert output_of(TOO_LARGE).split() == ["True", "True", "2.0"]
 
 
+@pytest.fixture(autouse=True)
+def _ctrl_c_interrupts():
+    """A shell's background job starts with it ignored."""
+    before = signal.signal(signal.SIGINT, signal.default_int_handler)
+    yield
+    signal.signal(signal.SIGINT, before)
+
+
 def test_a_signal_waits_for_the_end_of_the_block_and_its_handler_comes_back():
     before, steps = signal.getsignal(signal.SIGINT), []
     with pytest.raises(KeyboardInterrupt), Uninterrupted():

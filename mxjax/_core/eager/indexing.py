@@ -18,7 +18,7 @@ from mxjax._core.eager.handle import Handle, wrap
 from mxjax._core.eager.placement import filled, host_copy, place
 from mxjax._core.jax_compat import Tracer, is_tracing
 from mxjax._core.runtime.devices import is_on_one_cpu, to_host
-from mxjax._core.runtime.executable import Executable
+from mxjax._core.runtime.executable import Executable, Lookup
 from mxjax.base import BadIndexError, BadTypeError, BadValueError
 
 if TYPE_CHECKING:
@@ -208,7 +208,7 @@ def _reader(form: _Form, shape: Shape) -> Executable:
 
         return (np.asarray(items).reshape(shape),), pullback
 
-    return Executable("getitem", getitem, form=in_numpy, gain=0)
+    return Lookup("getitem", getitem, form=in_numpy)
 
 
 @functools.lru_cache(maxsize=1024)

@@ -15,7 +15,7 @@ from mxjax._core.eager.placement import moved
 from mxjax._core.errors import MXNetError
 from mxjax._core.graph.inference import shapes_of_call
 from mxjax._core.operator.registry import find
-from mxjax._core.runtime.executable import Executable
+from mxjax._core.runtime.executable import Executable, Lookup
 from mxjax._core.scopes import numpy_shapes
 from mxjax.base import BadValueError
 from mxjax.context import Context
@@ -73,7 +73,7 @@ def _padding(shape: Shape) -> Executable:
         whole.reshape(-1)[offset : offset + run.size] = run.reshape(-1)
         return (whole,), None
 
-    return Executable("pad", pad, form=in_numpy, gain=0)
+    return Lookup("pad", pad, form=in_numpy)
 
 
 def part(array: "NDArray", offset: int, shape: Shape) -> "NDArray":

@@ -22,11 +22,11 @@ Mode = Literal["auto", "compiled", "interpreted"]
 PER_CALL = 5
 """What the NumPy back end spends on an operator, whatever its size."""
 PER_ELEMENT = 0.002
-"""What it spends on each element of a result, beyond what a fused XLA program would."""
+"""What it spends on each element, beyond what a fused XLA program would."""
 DISPATCH = 30.0
 """What it takes to start an XLA program, and to move values between the back ends."""
 LOOKUP = 16
-"""How many times the size of its results an input must have for a call to count as a lookup."""
+"""A call with indices counts as a lookup if its inputs are so many times the size of its results."""
 WITH_GRADIENT = 3
 """How many times the work of a forward pass is that of both passes."""
 

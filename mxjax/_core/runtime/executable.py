@@ -78,6 +78,8 @@ class Executable:
     """It must run only once, so only its own pullback gives its gradient."""
     casts = False
     integer_gradients = True
+    takes_indices = False
+    """It may read just a few rows of a table, which would not repay moving that to XLA after each update."""
     takes_sparse = False
     """Its pullback does not need dense cotangents."""
     gain = 0.25
@@ -93,9 +95,7 @@ class Executable:
         function: Callable[..., Sequence[Any]],
         needs_x64: Callable[[Sequence[Any]], bool] | None = None,
         form: Form | None = None,
-        gain: float | None = None,
     ) -> None:
-        self.gain = self.gain if gain is None else gain
         self.name, self.function, self._needs_x64, self._form = name, function, needs_x64, form
 
     def call(
@@ -192,11 +192,24 @@ class Executable:
         before = state.work
         done = self._in_numpy(form, extras, values)
         if (work := variant.work) is None:  # a form that calls other executables costs what they do
-            work = variant.work = state.work - before or _estimate(values, done[0])
+            work = variant.work = state.work - before or self._estimate(values, done[0])
         state.work = before + work
         if mode is None and work * self.gain > backends.DISPATCH and not self.host:
             self._charge(variant, work, 1 if needed is None else backends.WITH_GRADIENT)
         return done
+
+    def _estimate(self, values: Sequence[Any], results: Sequence[Any]) -> int:
+        """The time of a call in NumPy, from the elements that it reads and writes. A view costs nothing."""
+        first = values[0] if values else None
+        is_view = type(first) is type(results[0] if results else None) is np.ndarray and np.may_share_memory(
+            first, results[0]
+        )
+        written, read = (
+            sum(getattr(getattr(x, "values", x), "size", 0) for x in side) for side in (results, values)
+        )
+        if is_view or (self.takes_indices and read > backends.LOOKUP * written):
+            return backends.PER_CALL
+        return backends.PER_CALL + int(backends.PER_ELEMENT * max(written, read / 2))
 
     def _in_numpy(self, function: Callable[..., Any], *arguments: Any) -> Any:
         try:
@@ -310,20 +323,12 @@ class Executable:
         return gradient
 
 
-def _estimate(values: Sequence[Any], results: Sequence[Any]) -> int:
-    """The time of a call in NumPy. Views of the first input count for nothing.
+class Lookup(Executable):
+    """It only moves elements, so on the CPU it stays in NumPy in every mode."""
 
-    Nor do results that are much smaller than an input. A lookup would not repay moving its table to XLA
-    after each update.
-    """
-    first, elements = values[0] if values else None, 0
-    for result in results:
-        array = getattr(result, "values", result)
-        is_view = type(first) is type(result) is np.ndarray and np.may_share_memory(first, result)
-        elements += 0 if is_view or not isinstance(array, np.ndarray) else array.size
-    if any(getattr(x, "values", x).size > backends.LOOKUP * elements for x in values):
-        elements = 0
-    return backends.PER_CALL + int(backends.PER_ELEMENT * elements)
+    @staticmethod
+    def _interprets(variant: Variant, device: Device, mode: str | None) -> bool:
+        return device._is_cpu
 
 
 def dense_of(value: Any, device: Device) -> Any:

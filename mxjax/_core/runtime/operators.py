@@ -66,6 +66,7 @@ class OperatorExecutable(Executable):
         self.keeps_inputs = operator.reads_only_output(settings)
         self.host = operator.is_host_step(settings)
         self.casts, self.integer_gradients = operator.casts, operator.integer_gradients
+        self.takes_indices = not set(operator.indices).isdisjoint(operator.declared_inputs)
         self.is_sparse = operator.is_sparse_by_itself(settings)
         self._sparse: dict[SparseForm, _SparseExecutable] = {}
 
@@ -185,6 +186,7 @@ class _SparseExecutable(_OfAnyStorage):
         super().__init__(dense.name, self._evaluate, dense._has_wide_outputs)
         self.dense, self.form = dense, form
         self.state, self.always, self.host = dense.state, dense.always, form.eager
+        self.takes_indices = not form.takes_csr
         self._direct_form = dense._direct_form  # type: ignore[method-assign]
 
     def _charge(self, variant: Variant, work: float, passes: int) -> None:
