@@ -7,7 +7,7 @@ from typing import Any
 
 import mxjax
 from mxjax._core.aliases import alias_submodules
-from mxjax.compatibility import restore_numpy_names
+from mxjax.compatibility import adapt_process
 
 __version__ = "1.9.1"
 __path__: list[str] = []
@@ -24,4 +24,4 @@ def __dir__() -> list[str]:
 
 
 alias_submodules(__name__, "mxjax")
-restore_numpy_names()
+adapt_process()
