@@ -10,7 +10,7 @@ from importlib.machinery import ModuleSpec
 from types import ModuleType
 from typing import Any
 
-__all__ = ["alias", "alias_submodules", "import_quickly", "package_names"]
+__all__ = ["alias", "alias_submodules", "import_quickly", "lazy_submodules", "package_names"]
 
 
 def import_quickly(name: str) -> ModuleType:
@@ -72,6 +72,19 @@ def package_names(module: str) -> Callable[[str], Any]:
         if name.startswith("_"):
             raise AttributeError(f"module {module!r} has no attribute {name!r}")
         return getattr(sys.modules[module.rpartition(".")[0]], name)
+
+    return find
+
+
+def lazy_submodules(package: str, **names: str) -> Callable[[str], Any]:
+    """A `__getattr__` by which `package` imports some submodules, under these names, on first use."""
+
+    def find(name: str) -> Any:
+        if name not in names:
+            raise AttributeError(f"module {package!r} has no attribute {name!r}")
+        module = import_quickly(f"{package}.{names[name]}")
+        setattr(sys.modules[package], name, module)
+        return module
 
     return find
 

@@ -1,5 +1,6 @@
 """MXNet's imperative API: `NDArray`, and every operator as a function of arrays."""
 
+from mxjax._core.aliases import lazy_submodules as _lazy_submodules
 from mxjax.ndarray import (  # noqa: F401
     _internal,
     contrib,
@@ -36,3 +37,7 @@ __all__ = [
 __all__ += creation.__all__
 __all__ += functions.__all__
 __all__ += op.__all__
+
+__getattr__ = _lazy_submodules(
+    __name__, np="numpy", numpy="numpy", npx="numpy_extension", numpy_extension="numpy_extension"
+)

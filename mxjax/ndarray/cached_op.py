@@ -42,12 +42,13 @@ class CachedOp:
         weights = _PARAM_INDICES.parse(given.pop("param_indices", ()))
         require(set(given) <= set(_HINTS), f"CachedOp: unknown flags {sorted(set(given) - set(_HINTS))}")
         self._program = Program(sym.handle, weights)
+        self._gives_numpy = sym._is_numpy
 
     def __call__(self, *args: NDArray, out: Any = None) -> Any:
         graph, executable = self._program.graph, self._program.in_mode(tape.mode.training)
         count = len(graph.variables)
         require(len(args) == count, f"CachedOp: the symbol has {count} inputs, but got {len(args)}")
-        inputs = [as_input(array, "CachedOp") for array in args]
+        inputs = [x if isinstance(x, NDArray) else as_input(x, "CachedOp") for x in args]
         ctx = inputs[0].context if inputs else current_context()
         call = executable, (next_key_data(ctx) if executable.draws else None,), inputs, ctx, (), lambda: graph
         if autocast.loss_scaler and executable.always and tape.mode.recording:
@@ -57,6 +58,8 @@ class CachedOp:
                 outputs = execution.apply(*call)
         else:
             outputs = execution.apply(*call)
+        if self._gives_numpy:
+            outputs = [x if x._is_sparse else x.as_np_ndarray() for x in outputs]
         if out is None:
             return outputs[0] if len(outputs) == 1 else outputs
         targets = _as_list(out)

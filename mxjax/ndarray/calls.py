@@ -2,7 +2,7 @@
 
 import contextlib
 import functools
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
 import jax
@@ -118,11 +118,12 @@ def _cast(operator: Operator, inputs: Sequence["NDArray"], attributes: dict[str,
     settings = operator.parse(attributes)
     wanted = casts.dtypes(operator, settings, given, [x._is_sparse for x in inputs])
     inputs = [
-        x if old == new else ND.invoke("amp_cast", x, dtype=new) for x, old, new in zip(inputs, given, wanted)
+        x if old == new else x._front_end.invoke("amp_cast", x, dtype=new)
+        for x, old, new in zip(inputs, given, wanted)
     ]
     starts_gradient = operator.loss_head and len(inputs) == len(operator.input_names(settings))
     if autocast.loss_scaler and starts_gradient and not settings.get("out_grad"):
-        inputs[0] = ND.invoke(
+        inputs[0] = inputs[0]._front_end.invoke(
             "_contrib_gradientmultiplier", inputs[0], scalar=autocast.loss_scaler.loss_scale
         )
     return inputs
@@ -178,7 +179,7 @@ def _all_finite(operator: Operator, inputs: list["NDArray"], attributes: dict[st
     if out is None or operator.parse(attributes)["init_output"]:
         return call(operator, inputs, attributes, out)
     finite = call(operator, inputs, {**attributes, "init_output": True})
-    return ND.invoke("where", finite, out, finite, out=out)
+    return call(OPERATORS["where"], [finite, out, finite], {}, out)
 
 
 def _copyto(operator: Operator, inputs: list["NDArray"], attributes: dict[str, Any], out: Any) -> Any:
@@ -207,6 +208,8 @@ _ON_ARRAYS = {
 def as_input(value: Any, function: str) -> "NDArray":
     """An NDArray as it is, or a `jax.Array` wrapped in one."""
     if isinstance(value, Handle):
+        if value._is_numpy:
+            raise BadTypeError(f"{function} takes NDArrays, not mx.np arrays; convert with as_nd_ndarray()")
         return value  # type: ignore[return-value]
     if isinstance(value, jax.Array):
         return wrap(value)
@@ -214,12 +217,18 @@ def as_input(value: Any, function: str) -> "NDArray":
     raise BadTypeError(f"{function}: an input must be an NDArray, not {type(value).__name__}{hint}")
 
 
-def _call_with_keywords(
-    operator: Operator, spelling: str, given: Sequence[Any], keywords: dict[str, Any]
+def call_with_keywords(
+    operator: Operator,
+    spelling: str,
+    given: Sequence[Any],
+    keywords: dict[str, Any],
+    as_input: Callable[[Any, str], "NDArray"] = as_input,
 ) -> Any:
+    """A front end's `call`. `as_input` admits its class of array."""
     out = None
     if keywords:
-        out = keywords.pop("out", None)
+        if isinstance(out := keywords.pop("out", None), Handle):
+            as_input(out, spelling)
         keywords.pop("name", None)  # only a symbol has a name
         keywords.pop("__layout__", None)  # or this label, which recurrent cells give their states
         given = [*given, *[keywords.pop(name, None) for name in operator.declared_inputs[len(given) :]]]
@@ -267,4 +276,4 @@ def binary(operators: Binary, lhs: Any, rhs: Any, out: Any = None) -> Any:
     return call(OPERATORS[name], [as_input(lhs, name), as_input(rhs, name)], {}, out)
 
 
-ND = FrontEnd(_call_with_keywords, trailing=("out", "name"))
+ND = FrontEnd(call_with_keywords, trailing=("out", "name"))

@@ -1,5 +1,6 @@
 """`NDArray`: a mutable handle on an immutable value."""
 
+import functools
 import math
 from collections.abc import Iterator
 from typing import Any, Self
@@ -7,7 +8,7 @@ from typing import Any, Self
 import jax
 import numpy as np
 
-from mxjax._core.aliases import package_names
+from mxjax._core.aliases import import_quickly, package_names
 from mxjax._core.arrays import Shape, normalize_axis
 from mxjax._core.eager import backward, indexing, serialization, tape, views
 from mxjax._core.eager.cells import Cell, Storage
@@ -18,7 +19,7 @@ from mxjax._core.formats.dtypes import DTYPE_BY_CODE, STORAGE_TYPES
 from mxjax._core.frontend.fluent import BINARY, Fluent
 from mxjax._core.jax_compat import Tracer, is_tracing
 from mxjax._core.runtime.devices import is_on_host, to_device, to_host, wait_for
-from mxjax.base import BadTypeError, BadValueError
+from mxjax.base import BadTypeError, BadValueError, check
 from mxjax.context import Context, as_context, cpu, num_gpus
 from mxjax.ndarray.calls import ND, binary
 
@@ -32,6 +33,12 @@ _STORAGE_TYPE_STR_TO_ID = {name: code for code, name in _STORAGE_TYPE_ID_TO_STR.
 _DTYPE_MX_TO_NP = {-1: None} | {code: np.dtype(name).type for code, name in DTYPE_BY_CODE.items()}
 _DTYPE_NP_TO_MX = {kind: code for code, kind in _DTYPE_MX_TO_NP.items()}
 """MXNet's name for Python's `slice`, which the operator hides in `nd`."""
+
+
+@functools.cache
+def _numpy_class() -> Any:
+    """`np.ndarray`, a subclass that is imported on first use."""
+    return import_quickly("mxjax.ndarray.numpy.multiarray").ndarray
 
 
 class NDArray(Handle, Fluent):
@@ -204,7 +211,7 @@ class NDArray(Handle, Fluent):
     def astype(self, dtype: Any, copy: bool = True) -> "NDArray":
         """A copy in another dtype. Without `copy`, this very array if it has that dtype."""
         if (dtype := as_dtype(dtype)) != self._storage.dtype:
-            return ND.invoke("Cast", self, dtype=dtype)
+            return self._front_end.invoke("Cast", self, dtype=dtype)
         return self.copy() if copy else self
 
     def tostype(self, stype: str) -> "NDArray":
@@ -215,8 +222,14 @@ class NDArray(Handle, Fluent):
         return self
 
     def as_np_ndarray(self) -> Any:
-        """Raise: `mx.np` is not provided."""
-        raise MXNetError("mxjax lacks mx.np; asjax() gives an array for jax.numpy")
+        """An `mx.np` array that shares the memory and the place on the tape."""
+        check(not self._is_sparse, "only a dense array can be an mx.np array; use tostype('default')")
+        return self._viewed_as(_numpy_class())
+
+    def _viewed_as(self, cls: type["NDArray"]) -> Any:
+        view = new_handle(cls, self._storage, self._ctx, self._entry)
+        view.writable = self.writable
+        return view
 
     # Shapes
 

@@ -7,7 +7,7 @@ from typing import Any, NoReturn
 
 import numpy as np
 
-from mxjax._core.aliases import package_names
+from mxjax._core.aliases import import_quickly, package_names
 from mxjax._core.errors import MXNetError, listed, require, suggestion
 from mxjax._core.formats import files, symbol_json
 from mxjax._core.formats.dtypes import CODE_BY_DTYPE, STORAGE_TYPES
@@ -30,10 +30,13 @@ from mxjax.symbol.queries import Inferred
 
 __all__ = ["Group", "Symbol", "Variable", "load", "load_json", "var"]
 
-_NAMESPACE = re.compile(r"^_(contrib|linalg|image|sparse|random(?=.*_like$))_")
+_NAMESPACE = re.compile(r"^_(np|npi|npx|contrib|linalg|image|sparse|random(?=.*_like$))_")
 
 
-def _apply(operator: Operator, spelling: str, given: Sequence[Any], keywords: dict[str, Any]) -> "Symbol":
+def apply(
+    cls: type["Symbol"], operator: Operator, spelling: str, given: Sequence[Any], keywords: dict[str, Any]
+) -> "Symbol":
+    """The `call` of the front end whose symbols are of `cls`."""
     name, attr = keywords.pop("name", None), keywords.pop("attr", None) or {}
     keywords.pop("out", None)  # code for both front ends passes it, and only an array can be written to
     named = {
@@ -49,10 +52,13 @@ def _apply(operator: Operator, spelling: str, given: Sequence[Any], keywords: di
     for value in (*given, *named.values()):
         if not isinstance(value, Symbol):
             raise _NotASymbolError(f"{spelling}: an input must be a Symbol, not {type(value).__name__}")
-    operator.warn_of_ignored_attributes(map(composition.stored_key, keywords), stacklevel=3)
+        if value._is_numpy != cls._is_numpy:
+            wanted, method = ("mx.sym.np", "as_np_ndarray") if cls._is_numpy else ("classic", "as_nd_ndarray")
+            raise BadTypeError(f"{spelling} takes {wanted} symbols; convert {value!r} with {method}()")
+    operator.warn_of_ignored_attributes(map(composition.stored_key, keywords), stacklevel=4)
     graphs = {key: value.handle for key, value in named.items()}
     hint = _NAMESPACE.sub("", spelling).lower()
-    return Symbol(
+    return cls(
         composition.compose(operator, hint, [x.handle for x in given], graphs, {**attr, **keywords}, name)
     )
 
@@ -61,7 +67,7 @@ class _NotASymbolError(BadTypeError, AssertionError):
     """MXNet raises `AssertionError` for this."""
 
 
-SYM = FrontEnd(_apply, trailing=("name", "attr", "out"))
+SYM = FrontEnd(lambda *call: apply(Symbol, *call), trailing=("name", "attr", "out"))
 
 
 def _needs_values(name: str) -> Callable[..., NoReturn]:
@@ -77,6 +83,7 @@ class Symbol(Fluent):
     """One or more outputs of a computation that has not run. `handle` is its immutable `Graph`."""
 
     _front_end = SYM
+    _is_numpy = False
     __array_priority__ = 1000.0
     __array_ufunc__ = None  # so that `np.float32(2) * symbol` comes here
 
@@ -263,7 +270,7 @@ class Symbol(Fluent):
 
     def __call__(self, *args: "Symbol", **kwargs: Any) -> "Symbol":
         """A copy with other symbols in place of some variables, given by name or in the arguments' order."""
-        result = Symbol(self.handle)
+        result = type(self)(self.handle)
         result._compose(*args, **kwargs)
         return result
 
@@ -286,7 +293,7 @@ class Symbol(Fluent):
         return Symbol(composition.compose(node.operator, node.op, node.subgraphs, {}, node.attrs, node.name))
 
     def __copy__(self) -> "Symbol":
-        return Symbol(composition.copied(self.handle, {}))
+        return type(self)(composition.copied(self.handle, {}))
 
     def __deepcopy__(self, _: object) -> "Symbol":
         return self.__copy__()
@@ -393,9 +400,9 @@ class Symbol(Fluent):
         """The symbol itself."""
         return self
 
-    def as_np_ndarray(self) -> NoReturn:
-        """Not implemented: mxjax has no `mx.np`."""
-        raise MXNetError("mxjax has no mx.np symbols; use jax.numpy")
+    def as_np_ndarray(self) -> Any:
+        """The same graph as a symbol of `mx.sym.np`, a subclass that is imported on first use."""
+        return import_quickly("mxjax.symbol.numpy")._Symbol(self.handle)
 
 
 _BACKENDS = ("default", "MKLDNN")

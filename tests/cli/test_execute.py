@@ -75,6 +75,6 @@ def test_an_mxnet_that_is_already_imported_is_not_replaced(monkeypatch):
 
 
 def test_the_numpy_interface_can_be_probed_but_not_used():
-    assert not (hasattr(mxjax.np, "zeros") or isinstance(1, mxjax.np.ndarray) or mxjax.npx.is_np_array())
+    assert not (isinstance(1, mxjax.np.ndarray) or mxjax.npx.is_np_array())
     with pytest.raises(mxjax.MXNetError, match=r"lacks MXNet's NumPy interface, and so mx\.npx\.relu"):
         mxjax.npx.relu(1)

@@ -97,6 +97,7 @@ def _seeds(heads: Any, head_grads: Any) -> list[tuple[Entry, "NDArray"]]:
                 f"the head is {head._storage.dtype}{list(head.shape)}, "
                 f"but its gradient is {gradient._storage.dtype}{list(gradient.shape)}"
             )
+        gradient = gradient.as_nd_ndarray()
         gradient = gradient if gradient.shape == head.shape else gradient.reshape(head.shape)
         seeds.append((entry, gradient.astype(head.dtype, copy=False).as_in_context(head._ctx)))
     return seeds
@@ -242,6 +243,7 @@ def _checked(gradient: Any, array: "NDArray") -> "NDArray | None":
     if gradient is None:
         return None
     gradient = wrap(gradient) if not isinstance(gradient, Handle) else gradient
+    gradient = gradient.as_nd_ndarray()
     if gradient.shape != array.shape:
         raise MXNetError(
             f"backward returned a gradient of shape {gradient.shape} for an input of {array.shape}"

@@ -22,6 +22,7 @@ class Handle:
     _entry: "Entry | None"
     writable: bool
     _is_sparse = False
+    _is_numpy = False
     _holding: ClassVar[dict[type | None, Any]] = {}
 
     def __init_subclass__(cls, holds: type | None = None) -> None:

@@ -269,7 +269,7 @@ def _as_operators(form: _Form, starts: Sequence[Any]) -> tape.Steps:
 def set_item(array: "NDArray", key: Any, value: Any) -> None:
     """Assign a number, or an array or list that broadcasts to the selection. It is cast to fit."""
     shape, dtype, ctx = array.shape, array._storage.dtype, array._ctx
-    selection = _select(key, shape)
+    selection = _select(() if not shape and isinstance(key, slice) else key, shape)
     form = selection.form
     source: Any = wrap(value) if isinstance(value, jax.Array) else value
     is_array = isinstance(source, Handle)

@@ -247,7 +247,7 @@ def mark_variable(array: "NDArray", grad: "NDArray", request: str) -> None:
         raise MXNetError(f"grad_req must be 'write', 'add' or 'null', not {request!r}")
     if grad.shape != array.shape:
         raise MXNetError(f"the gradient has shape {grad.shape}, but its array has {array.shape}")
-    array._entry = Entry(Variable(grad, request), 0, array._storage.version)
+    array._entry = Entry(Variable(grad.as_nd_ndarray(), request), 0, array._storage.version)
 
 
 def reachable(heads: Sequence[Entry]) -> tuple[list[Call], list[Variable | Constant]]:

@@ -32,7 +32,7 @@ class FrontEnd:
     def populate(self, module: dict[str, Any], namespace: str) -> None:
         """Define a namespace's functions, and `__all__`, in the `globals()` of a module of their own.
 
-        The namespaces are op, _internal, contrib, linalg, image, sparse and random.
+        The namespaces are op, _internal, contrib, linalg, image, sparse, random, npi and npx.
         `tools/generate.py` writes a stub for each module that was filled in this way.
         """
         spellings = namespace_spellings(namespace)
@@ -49,7 +49,7 @@ def namespace_spellings(namespace: str) -> dict[str, str]:
     if namespace == "op":
         return {name: name for name in OPERATORS if not name.startswith("_")}
     if namespace == "_internal":
-        elsewhere = tuple(f"_{prefix}_" for prefix in _PREFIXED)
+        elsewhere = tuple(f"_{prefix}_" for prefix in (*_PREFIXED, "np", "npi", "npx"))
         return {name: name for name in OPERATORS if name.startswith("_") and not name.startswith(elsewhere)}
     prefix, suffix = f"_{namespace}_", "_like" if namespace == "random" else ""
     return {n.removeprefix(prefix): n for n in OPERATORS if n.startswith(prefix) and n.endswith(suffix)}

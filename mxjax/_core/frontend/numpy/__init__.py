@@ -1,0 +1,13 @@
+"""The functions of `mx.np`, each written once for arrays and for symbols.
+
+A function takes the front end first, as `F`, and is listed in its module's `__all__`:
+
+    def tril(F: NumpyFrontEnd, m: Any, k: int = 0) -> Any:
+        return F.invoke("_npi_tril", m, k=k)
+
+`F.bind` makes a namespace from such modules. Those in `FAMILIES` make `nd.np` and `sym.np`.
+"""
+
+from mxjax._core.frontend.numpy import elementwise
+
+FAMILIES = (elementwise,)

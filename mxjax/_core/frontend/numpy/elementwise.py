@@ -1,0 +1,158 @@
+"""The functions of `mx.np` that work element by element. Of numbers alone they give a number."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from mxjax._core.frontend.numpy.front_end import NumpyFrontEnd, is_number
+from mxjax.base import BadTypeError
+
+__all__ = ["around", "clip", "nan_to_num", "round", "round_", "where"]
+
+_UFUNC_DEFAULTS = {"where": True, "casting": "same_kind", "order": "K", "dtype": None, "subok": True}
+_UFUNC_CHOICES = {"casting": ("no", "equiv", "safe", "same_kind", "unsafe"), "order": tuple("KCFA")}
+
+
+def require_defaults(function: str, options: dict[str, Any]) -> None:
+    """MXNet knows the options of NumPy's ufuncs, but implements only their defaults."""
+    for name, value in options.items():
+        if name not in _UFUNC_DEFAULTS:
+            raise BadTypeError(f"{function} got an unexpected keyword argument {name!r}")
+        if value is _UFUNC_DEFAULTS[name] or (isinstance(value, str) and value == _UFUNC_DEFAULTS[name]):
+            continue
+        if name == "dtype":
+            np.dtype(value)
+        elif value not in _UFUNC_CHOICES.get(name, (True, False)):
+            raise BadTypeError(f"{function}: {name}={value!r} is not understood")
+        raise NotImplementedError(f"{function}: {name}={value!r} is not implemented, as in MXNet")
+
+
+def _define(name: str, function: Callable[..., Any], summary: str) -> Callable[..., Any]:
+    function.__name__ = function.__qualname__ = name
+    function.__doc__ = summary
+    __all__.append(name)
+    globals()[name] = function
+    return function
+
+
+def _unary(name: str, operator: str | None = None) -> Callable[..., Any]:
+    spelling, of_number = f"_npi_{operator or name}", getattr(np, name)
+
+    def function(F: NumpyFrontEnd, x: Any, out: Any = None, **kwargs: Any) -> Any:
+        if kwargs:
+            require_defaults(name, kwargs)
+        if isinstance(x, (int, float, np.generic)):
+            return of_number(x, out=out)
+        return F.invoke(spelling, x) if out is None else F.invoke(spelling, x, out=out)
+
+    return _define(name, function, f"NumPy's `{name}` of each element.")
+
+
+def _binary(name: str, operator: str | None = None, reflected: str | None = None) -> Callable[..., Any]:
+    """`reflected` is the operator for a number on the left, unless the sides can be swapped."""
+    operator, of_numbers = operator or name, getattr(np, name)
+    both, right, left = f"_npi_{operator}", f"_npi_{operator}_scalar", f"_npi_{reflected or operator}_scalar"
+
+    def function(F: NumpyFrontEnd, x1: Any, x2: Any, out: Any = None, **kwargs: Any) -> Any:
+        if kwargs:
+            require_defaults(name, kwargs)
+        if not F.is_array(x2) and is_number(x2):
+            if not F.is_array(x1) and is_number(x1):
+                return of_numbers(x1, x2, out=out)
+            return _with_number(F, right, x1, x2, out)
+        if not F.is_array(x1) and is_number(x1):
+            return _with_number(F, left, x2, x1, out)
+        return F.invoke(both, x1, x2) if out is None else F.invoke(both, x1, x2, out=out)
+
+    return _define(name, function, f"NumPy's `{name}` of two arrays that broadcast, or of one and a number.")
+
+
+def _with_number(F: NumpyFrontEnd, spelling: str, data: Any, number: Any, out: Any) -> Any:
+    if type(number) is float or isinstance(number, int):
+        is_int = type(number) is not float
+    else:
+        is_int = np.result_type(number).kind in "iu"
+    scalar = float(number) if isinstance(number, (int, np.generic)) else number
+    return F.invoke(spelling, data, scalar=scalar, is_int=is_int, out=out)
+
+
+for _name in (
+    *("absolute", "abs", "arccos", "arccosh", "arcsin", "arcsinh", "arctan", "arctanh", "bitwise_not"),
+    *("cbrt", "ceil", "cos", "cosh", "degrees", "exp", "expm1", "fix", "floor", "isfinite", "isinf"),
+    *("isnan", "isneginf", "isposinf", "log", "log10", "log1p", "log2", "logical_not", "radians"),
+    *("reciprocal", "rint", "sign", "sin", "sinh", "sqrt", "square", "tan", "tanh", "trunc"),
+):
+    _unary(_name)
+for _name, _operator in {"fabs": "abs", "deg2rad": "radians", "rad2deg": "degrees"}.items():
+    _unary(_name, _operator)
+for _name in ("hypot", "lcm", "maximum", "minimum"):
+    _binary(_name)
+for _name in ("arctan2", "copysign", "ldexp"):
+    _binary(_name, reflected=f"r{_name}")
+_binary("divide", "true_divide", "rtrue_divide")
+_binary("remainder", "mod", "rmod")
+
+# Those behind Python's operators.
+negative, invert = _unary("negative"), _unary("invert", "bitwise_not")
+add, subtract = _binary("add"), _binary("subtract", reflected="rsubtract")
+multiply, true_divide = _binary("multiply"), _binary("true_divide", reflected="rtrue_divide")
+mod, power = _binary("mod", reflected="rmod"), _binary("power", reflected="rpower")
+bitwise_and, bitwise_or, bitwise_xor = _binary("bitwise_and"), _binary("bitwise_or"), _binary("bitwise_xor")
+equal, not_equal = _binary("equal"), _binary("not_equal")
+less, less_equal = _binary("less", reflected="greater"), _binary("less_equal", reflected="greater_equal")
+greater = _binary("greater", reflected="less")
+greater_equal = _binary("greater_equal", reflected="less_equal")
+
+
+def around(F: NumpyFrontEnd, x: Any, decimals: int = 0, out: Any = None, **kwargs: Any) -> Any:
+    """Round to a number of decimals, with halves going to the even neighbour."""
+    require_defaults("around", kwargs)
+    if isinstance(x, (int, float, np.generic)):
+        return np.around(x, decimals)
+    return F.invoke("_npi_around", x, decimals=decimals, out=out)
+
+
+round = round_ = around
+
+
+def clip(F: NumpyFrontEnd, a: Any, a_min: Any, a_max: Any, out: Any = None) -> Any:
+    """Limit the elements to the range between two numbers. One of them may be None."""
+    if a_min is None and a_max is None:
+        raise ValueError("clip needs a_min or a_max")
+    if is_number(a):
+        return np.clip(a, a_min, a_max, out=out)
+    low, high = -np.inf if a_min is None else a_min, np.inf if a_max is None else a_max
+    return F.invoke("_npi_clip", a, a_min=low, a_max=high, out=out)
+
+
+def nan_to_num(
+    F: NumpyFrontEnd,
+    x: Any,
+    copy: bool = True,
+    nan: float = 0.0,
+    posinf: float | None = None,
+    neginf: float | None = None,
+    **kwargs: Any,
+) -> Any:
+    """Replace NaN and the infinities by finite numbers. Without `copy`, an array is changed in place."""
+    require_defaults("nan_to_num", kwargs)
+    if is_number(x):
+        return np.nan_to_num(x, nan=nan, posinf=posinf, neginf=neginf)
+    out = None if copy else x
+    return F.invoke("_npi_nan_to_num", x, copy=copy, nan=nan, posinf=posinf, neginf=neginf, out=out)
+
+
+def where(F: NumpyFrontEnd, condition: Any, x: Any = None, y: Any = None) -> Any:
+    """The elements of `x` where `condition` holds, and of `y` elsewhere. With neither, `nonzero`."""
+    if x is None and y is None:
+        return tuple(F.invoke("_npi_nonzero", condition).transpose())
+    if is_number(condition):
+        return x if condition != 0 else y
+    if is_number(x) and is_number(y):
+        return F.invoke("_npi_where_scalar2", condition, x=x, y=y)
+    if is_number(x):
+        return F.invoke("_npi_where_lscalar", condition, y, scalar=x)
+    if is_number(y):
+        return F.invoke("_npi_where_rscalar", condition, x, scalar=y)
+    return F.invoke("_npi_where", condition, x, y)

@@ -1,0 +1,35 @@
+"""What the functions of `mx.np` know of the arrays or the symbols that they work on."""
+
+from dataclasses import dataclass
+from types import MethodType, ModuleType
+from typing import Any
+
+import jax
+import numpy as np
+
+from mxjax._core.frontend.functions import FrontEnd
+
+
+@dataclass(frozen=True, eq=False)
+class NumpyFrontEnd(FrontEnd):
+    """`invoke` calls any operator on `np.ndarray`s, or on `_Symbol`s, and gives that class back.
+
+    An operator with several outputs gives a list.
+    """
+
+    is_symbolic: bool
+
+    def is_array(self, value: Any) -> bool:
+        """Whether `value` is an `np.ndarray`, or for symbols a `_Symbol`."""
+        return getattr(value, "_front_end", None) is self
+
+    def bind(self, namespace: dict[str, Any], *families: ModuleType) -> None:
+        """Define the families' functions, with this as their `F`, in the `globals()` of a module."""
+        for family in families:
+            namespace.update({name: MethodType(getattr(family, name), self) for name in family.__all__})
+            namespace["__all__"] = [*namespace.get("__all__", ()), *family.__all__]
+
+
+def is_number(value: Any) -> bool:
+    """Whether `value` goes into a `Scalar` attribute. A 0-d JAX array does, so that it may be traced."""
+    return isinstance(value, (int, float, np.generic)) or (isinstance(value, jax.Array) and not value.ndim)
