@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from mxjax._core.errors import MXNetError, listed, printable, require
+from mxjax._core.errors import listed, printable, require
 from mxjax._core.formats import checkpoints, exchange, params
 from mxjax.cli import options
 
@@ -45,12 +45,12 @@ def _suffix(path: str) -> str:
 
 
 def _read(source: str, epoch: int | None) -> Mapping[str, params.Stored]:
-    arrays: Mapping[str, params.Stored] | list[params.Stored] | None
+    arrays: Mapping[str, params.Stored] | list[params.Stored]
     if _suffix(source) in _READERS:
         require(epoch is None, f"--epoch does not apply to the single file {source}")
         arrays = _READERS[_suffix(source)](source)
-    elif (arrays := checkpoints.read(source, epoch=epoch).arrays) is None:
-        raise MXNetError(f"found no .params file for {source}")
+    else:
+        arrays = checkpoints.read_arrays(source, epoch)
     named = arrays if isinstance(arrays, Mapping) else {f"arr_{i}": array for i, array in enumerate(arrays)}
     if empty := [name for name, array in named.items() if array is None]:
         warnings.warn(f"left out the entries that hold no array: {listed(empty)}", stacklevel=1)

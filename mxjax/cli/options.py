@@ -12,7 +12,9 @@ Value = TypeVar("Value")
 
 def add_model(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
-        "model", metavar="MODEL", help="a symbol file, a checkpoint prefix, a folder, or a model.tar.gz"
+        "model",
+        metavar="MODEL",
+        help="a symbol file, a checkpoint prefix, a folder, or a tar, zip or .mar archive",
     )
     add_epoch(parser)
 

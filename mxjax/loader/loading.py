@@ -26,9 +26,9 @@ def load(
 ) -> Model:
     """Load an MXNet checkpoint.
 
-    `path` is a symbol file, a prefix (`det1` for `det1-symbol.json`), a folder, or a tar archive
-    such as SageMaker's `model.tar.gz`. The weights are `params`, which is a .params file or arrays
-    by name (with or without `arg:` and `aux:`); or else those of `epoch`; or else the newest.
+    `path` is a symbol file, a prefix (`det1` for `det1-symbol.json`), a folder, or a tar, zip or
+    `.mar` archive such as SageMaker's `model.tar.gz`. The weights are `params`, which is a .params file or
+    arrays by name (with or without `arg:` and `aux:`); or else those of `epoch`; or else the newest.
 
     `outputs` names inner outputs to return in place of the graph's own, as `Model.select` does.
     `tuned=False` runs the graph as it is written, without the rewrites that make it fast.

@@ -1,6 +1,7 @@
 import gzip
 import io
 import tarfile
+import zipfile
 
 import numpy as np
 import pytest
@@ -31,6 +32,21 @@ def tar_of(members):
     return stream.getvalue()
 
 
+def zip_of(members, compression=zipfile.ZIP_DEFLATED):
+    stream = io.BytesIO()
+    with zipfile.ZipFile(stream, "w") as archive:
+        for name, data in members.items():
+            archive.writestr(zipfile.ZipInfo(name), data, compression)
+    return stream.getvalue()
+
+
+def npz_of(**arrays):
+    stream = io.BytesIO()
+    np.savez(stream, **arrays)
+    return stream.getvalue()
+
+
+PAIR = {"m-symbol.json": SYMBOL, "m-0000.params": weights(2)}
 SAGEMAKER = tar_of(
     {
         "./out/model/._model-symbol.json": b"\0\5\26\7",
@@ -115,6 +131,10 @@ def test_an_archive_is_read_in_place(data, tmp_path):
         *IMPOSTORS.items(),
         ("cut off", COMPRESSED[:-30]),
         ("cut off", SAGEMAKER[:4620]),
+        ("cut off", zip_of(PAIR)[:-30]),
+        ("several models", tar_of({"a.mar": zip_of(PAIR), "b.mar": zip_of(PAIR)})),
+        ("limit of 3 deep", zip_of({"a": zip_of({"b": zip_of({"c": zip_of(PAIR)})})})),
+        ("no symbol file.*mxjax convert", tar_of({"model_algo-1": weights(1)})),
         ("damaged", COMPRESSED[:-8] + bytes(8)),
         ("not a tar archive", gzip.compress(SYMBOL)),
         ("has no symbol file .* it holds model.pth", tar_of({"model.pth": b""})),
@@ -136,15 +156,16 @@ def test_an_archive_that_is_cut_between_members_does_not_give_an_older_epoch(tmp
 
 
 @pytest.mark.parametrize("limit", ["MAX_MEMBERS", "MAX_UNPACKED_BYTES"])
-def test_an_archive_past_a_limit_is_refused(limit, tmp_path, monkeypatch):
+@pytest.mark.parametrize("data", [SAGEMAKER, zip_of({**PAIR, "synset.txt": b""})], ids=["tar", "zip"])
+def test_an_archive_past_a_limit_is_refused(limit, data, tmp_path, monkeypatch):
     monkeypatch.setattr(archives, limit, 2)
-    (tmp_path / "model.tar").write_bytes(SAGEMAKER)
+    (tmp_path / "model.tar").write_bytes(data)
     with pytest.raises(MXNetError, match="limit"):
         checkpoints.read(tmp_path / "model.tar")
 
 
 @seeded
-@given(data=mutations([COMPRESSED]))
+@given(data=mutations([COMPRESSED, zip_of(PAIR), zip_of(PAIR, zipfile.ZIP_STORED)]))
 def test_a_mutated_archive_gives_the_right_weights_or_is_refused_by_name(data, tmp_path_factory):
     path = tmp_path_factory.getbasetemp() / "mutated.tar.gz"
     path.write_bytes(data)
@@ -159,3 +180,42 @@ def test_a_failed_save_replaces_neither_file(folder):
     with pytest.raises(MXNetError, match="complex"):
         checkpoints.save(folder / "net-v1.0", 0, "{}", {"arg:w": np.array([1j])})
     assert {path: path.read_bytes() for path in folder.iterdir()} == before
+
+
+ARCHIVES = {
+    "mar": zip_of({"MAR-INF/MANIFEST.json": b"{}", "__MACOSX/._m-symbol.json": b"\0", **PAIR}),
+    "backslashes": zip_of({f"model\\{name}": data for name, data in PAIR.items()}),
+    "linear learner": gzip.compress(tar_of({"model_algo-2": zip_of({}), "model_algo-1": zip_of(PAIR)})),
+    "topic model": tar_of(
+        {"model_algo-1": zip_of({"symbol.json": SYMBOL, "params": weights(2), "meta.json": b"{}"})}
+    ),
+    "tar in zip": zip_of({"output/model.tar.gz": COMPRESSED}),
+    "MXNet 2": zip_of({**PAIR, "m-0000.params": npz_of(**{"arg:w": [2]})}),
+}
+
+
+@pytest.mark.parametrize("kind", ARCHIVES)
+def test_each_kind_of_archive_is_read_in_place_or_from_its_folder(kind, tmp_path):
+    path = tmp_path / "model.mar"
+    path.write_bytes(ARCHIVES[kind])
+    assert (mark_of(path), mark_of(tmp_path), checkpoints.read_arrays(path)["arg:w"]) == (2, 2, 2)
+    assert list(tmp_path.iterdir()) == [path]
+
+
+def test_arrays_without_a_graph_are_found(tmp_path):
+    (tmp_path / "k.tar").write_bytes(tar_of({"state_1f": weights(9), "model_algo-1": weights(3)}))
+    (tmp_path / "model_algo-1").write_bytes(weights(4))
+    assert [checkpoints.read_arrays(tmp_path / name)["arg:w"] for name in ("k.tar", "model_algo-1")] == [3, 4]
+
+
+def test_params_of_mxnet_2_load(tmp_path):
+    (tmp_path / "m-symbol.json").write_bytes(SYMBOL)
+    (tmp_path / "m-0000.params").write_bytes(npz_of(**{"arg:w": np.array([5], ">f4")}))
+    assert mark_of(tmp_path / "m") == mark_of(tmp_path / "m-0000.params") == 5
+    parts = dict(data=[7.0], indices=[1], indptr=[0, 0, 1], shape=[2, 2], format=b"csr")
+    dense, sparse = params.from_bytes(npz_of(arr_0=[1], **{f"arr_1/{k}": v for k, v in parts.items()}))
+    assert (dense.tolist(), sparse.to_dense().tolist()) == ([1], [[0, 0], [0, 7]])
+    with pytest.raises(MXNetError, match="pickled"):
+        params.from_bytes(npz_of(w=np.array([{}])))
+    with pytest.raises(MXNetError, match="no dtype str"):
+        params.from_bytes(npz_of(w=["text"]))

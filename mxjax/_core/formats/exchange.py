@@ -3,18 +3,17 @@
 import tokenize
 import zipfile
 import zlib
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Mapping
 from typing import IO
 
 import ml_dtypes
 import numpy as np
 
 from mxjax._core.errors import MXNetError, import_extra, require
-from mxjax._core.formats import files
+from mxjax._core.formats import archives, files
 from mxjax._core.formats.files import PathLike
 
-__all__ = ["load_npy", "load_npz", "save_npz", "load_safetensors", "save_safetensors"]
+__all__ = ["load_npy", "load_npz", "read_numpy", "save_npz", "load_safetensors", "save_safetensors"]
 
 # NumPy's files have no bfloat16. This is the dtype in which MXNet hands one to NumPy.
 _BFLOAT16 = np.dtype([("bfloat16", "<u2")])
@@ -23,17 +22,33 @@ _BAD_ZIP = (zipfile.BadZipFile, zlib.error, EOFError, RuntimeError)
 
 
 def load_npy(path: PathLike) -> np.ndarray:
-    with _reading(path, files.NPY) as stream:
-        return _read_array(stream)
+    return _load(path, files.NPY)["arr_0"]
 
 
 def load_npz(path: PathLike) -> dict[str, np.ndarray]:
-    arrays = {}
-    with _reading(path, files.NPZ) as stream, zipfile.ZipFile(stream) as archive:
-        for name in archive.namelist():
-            with archive.open(name) as member:
-                arrays[name.removesuffix(".npy")] = _read_array(member)
-    return arrays
+    return _load(path, files.ZIP)
+
+
+def read_numpy(stream: IO[bytes], source: str) -> dict[str, np.ndarray]:
+    """The arrays of a .npz file by name, or that of a .npy file as `arr_0`."""
+    is_single = files.describe_contents(stream.read(8)) == files.NPY
+    stream.seek(0)
+    try:
+        if is_single:
+            return {"arr_0": _read_array(stream)}
+        with zipfile.ZipFile(stream) as archive:
+            members, arrays = archive.infolist(), {}
+            archives.check_limits(source, len(members), sum(member.file_size for member in members))
+            for member in members:
+                with archive.open(member) as inner:
+                    arrays[member.filename.removesuffix(".npy")] = _read_array(inner)
+            return arrays
+    except MXNetError:
+        raise
+    except (*_BAD_HEADER, *_BAD_ZIP) as error:
+        pickled = "allow_pickle" in str(error)
+        cause = "it holds pickled Python objects, not numbers" if pickled else "it is cut off or damaged"
+        raise MXNetError(f"cannot read {source}: {cause}") from error
 
 
 def save_npz(path: PathLike, arrays: Mapping[str, np.ndarray]) -> None:
@@ -67,19 +82,13 @@ def save_safetensors(path: PathLike, arrays: Mapping[str, np.ndarray]) -> None:
     files.write_bytes(path, import_extra("safetensors.numpy", "safetensors").save(contiguous))
 
 
-@contextmanager
-def _reading(path: PathLike, expected: str) -> Iterator[IO[bytes]]:
+def _load(path: PathLike, expected: str) -> dict[str, np.ndarray]:
     name = files.path_text(path)
     with files.reading(name) as stream:
         kind = files.describe_contents(stream.read(256))
         require(kind == expected, f"cannot read {name}: it is {kind or f'not {expected}'}")
         stream.seek(0)
-        try:
-            yield stream
-        except (*_BAD_HEADER, *_BAD_ZIP) as error:
-            pickled = "allow_pickle" in str(error)
-            cause = "it holds pickled Python objects, not numbers" if pickled else "it is cut off or damaged"
-            raise MXNetError(f"cannot read {name}: {cause}") from error
+        return read_numpy(stream, name)
 
 
 def _read_array(stream: IO[bytes]) -> np.ndarray:

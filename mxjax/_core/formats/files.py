@@ -9,13 +9,24 @@ from typing import BinaryIO
 
 from mxjax._core.errors import MXNetError
 
-__all__ = ["PathLike", "describe_contents", "path_text", "reading", "replacing", "write_bytes"]
+__all__ = [
+    "PathLike",
+    "describe_contents",
+    "holds_arrays",
+    "path_text",
+    "reading",
+    "replacing",
+    "write_bytes",
+]
 
 PathLike = str | os.PathLike[str]
 
+START_BYTES = 4096
+"""How much of a file tells what it is."""
+
 SYMBOL_JSON = "JSON text, such as a symbol file"
 PARAMS = "a .params file"
-NPZ = "a zip archive, such as a .npz file"
+ZIP = "a zip archive, such as a .npz file"
 NPY = "a NumPy .npy file"
 GZIP = "a gzip archive"
 _SIGNATURES = {
@@ -23,9 +34,9 @@ _SIGNATURES = {
     b"<": "an HTML or XML page; the download probably failed, or needs the link to the raw file",
     b"{": SYMBOL_JSON,
     b"\x12\x01\0\0\0\0\0\0": PARAMS,
-    b"PK\x03\x04": NPZ,
+    b"PK\x03\x04": ZIP,
     b"\x1f\x8b": GZIP,
-    b"PK\x05\x06": NPZ,
+    b"PK\x05\x06": ZIP,
     b"\x93NUMPY": NPY,
     b"\x0a\x23\xd7\xce": "a RecordIO file",
 }
@@ -39,6 +50,14 @@ def describe_contents(start: bytes) -> str | None:
     return next(
         (kind for mark, kind in _SIGNATURES.items() if start.startswith(mark) or text.startswith(mark)), None
     )
+
+
+def holds_arrays(start: bytes) -> bool:
+    """Whether a file that begins so is a .params file: MXNet's own format, or from MXNet 2 on NumPy's."""
+    kind = describe_contents(start)
+    if kind == ZIP:  # go by the first member's name
+        return start[30 : 30 + int.from_bytes(start[26:28], "little")].endswith(b".npy")
+    return kind in (PARAMS, NPY)
 
 
 def path_text(path: PathLike) -> str:

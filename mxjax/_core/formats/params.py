@@ -10,7 +10,7 @@ import ml_dtypes  # noqa: F401  (teaches NumPy the name "bfloat16")
 import numpy as np
 
 from mxjax._core.errors import MXNetError, require
-from mxjax._core.formats import files
+from mxjax._core.formats import exchange, files
 from mxjax._core.formats.dtypes import CODE_BY_DTYPE, DTYPE_BY_CODE, STORAGE_TYPES
 from mxjax._core.formats.files import PathLike
 from mxjax._core.formats.sparse import SparseRecord
@@ -42,11 +42,14 @@ def from_bytes(data: bytes | bytearray | memoryview, source: str = "the buffer")
     return read(io.BytesIO(data), source)
 
 
-def read(stream: IO[bytes], source: str = "the stream") -> Contents:
-    """Read from the stream's position. `source` names it in messages."""
-    reader = _Reader(stream if stream.seekable() else io.BytesIO(stream.read()))
-    start = reader.peek(256)
+def read(stream: IO[bytes], source: str = "the stream", size: int | None = None) -> Contents:
+    """Read from the stream's position. `source` names it in messages, and `size` saves seeking its end."""
+    reader = _Reader(stream if stream.seekable() else io.BytesIO(stream.read()), size)
+    start = reader.peek(files.START_BYTES)
     if not start or not _FILE_MARK.startswith(start[:8]):
+        if files.holds_arrays(start):
+            reader.stream.seek(0)
+            return _from_numpy(exchange.read_numpy(reader.stream, source), source)
         kind = files.describe_contents(start)
         cause = f"it is {kind}" if kind else "it does not begin as one does"
         raise MXNetError(f"{source} is not an MXNet .params file: {cause}")
@@ -56,18 +59,52 @@ def read(stream: IO[bytes], source: str = "the stream") -> Contents:
         raise MXNetError(f"{source} is damaged in {reader.place}: {error}") from None
 
 
+def _from_numpy(arrays: dict[str, np.ndarray], source: str) -> Contents:
+    """What MXNet 2 writes. A sparse array is a folder of parts, and unnamed arrays are `arr_0` and so on."""
+    named: dict[str, Stored] = {}
+    for key, array in arrays.items():
+        name = key.rpartition("/")[0]
+        try:
+            if f"{name}/format" not in arrays or arrays[f"{name}/format"].dtype.kind not in "SU":
+                named[key] = _native(array)
+            elif name not in named:
+                named[name] = _sparse_from_parts(arrays, name)
+        except MXNetError as error:
+            raise MXNetError(f"{source} is damaged in array {key!r}: {error}") from None
+    unnamed = [f"arr_{i}" for i in range(len(named))]
+    return [named[name] for name in unnamed] if named.keys() == set(unnamed) else named
+
+
+def _native(array: np.ndarray) -> np.ndarray:
+    name = array.dtype.name
+    require(array.dtype.kind in "iu" or name in CODE_BY_DTYPE, f"MXNet has no dtype {name}")
+    return array.astype(name, order="C", copy=False)
+
+
+def _sparse_from_parts(arrays: dict[str, np.ndarray], name: str) -> SparseRecord:
+    stype: Any = arrays[f"{name}/format"].tobytes().replace(b"\0", b"").decode(errors="replace")
+    require(stype in STORAGE_TYPES[1:], f"{stype!r} is not a sparse storage type")
+    parts = [f"{name}/{part}" for part in ("shape", "data", "indices", *["indptr"] * (stype == "csr"))]
+    require(arrays.keys() >= set(parts), f"it needs {', '.join(parts)}")
+    shape, *stored = (_native(arrays[part]) for part in parts)
+    require(shape.ndim == 1 and shape.dtype.kind in "iu" and (shape >= 0).all(), f"{shape} is not a shape")
+    return SparseRecord(stype, tuple(shape.tolist()), *stored).checked()
+
+
 class _Reader:
     """Checks each size against the bytes that are left before it allocates."""
 
-    def __init__(self, stream: IO[bytes]) -> None:
-        start = stream.tell()
-        self.stream, self.left, self.place = stream, stream.seek(0, io.SEEK_END) - start, "its header"
-        stream.seek(start)
+    def __init__(self, stream: IO[bytes], size: int | None) -> None:
+        if size is None:
+            start = stream.tell()
+            size = stream.seek(0, io.SEEK_END) - start
+            stream.seek(start)
+        self.stream, self.left, self.place, self.ahead = stream, size, "its header", b""
 
     def peek(self, size: int) -> bytes:
-        data = self.stream.read(size)
-        self.stream.seek(-len(data), io.SEEK_CUR)
-        return data
+        # A step back would make a compressed stream start again.
+        self.ahead += self.stream.read(max(0, size - len(self.ahead)))
+        return self.ahead[:size]
 
     def claim(self, size: int, what: str) -> None:
         if size > self.left:
@@ -76,7 +113,7 @@ class _Reader:
 
     def take(self, size: int, what: str) -> bytes:
         self.claim(size, what)
-        data = self.stream.read(size)
+        data, self.ahead = self.peek(size), self.ahead[size:]
         require(len(data) == size, "it was cut off while being read")
         return data
 
@@ -164,7 +201,10 @@ class _Reader:
         size = math.prod(shape) * dtype.itemsize
         self.claim(size, f"a {dtype} array of shape {shape}")
         raw = np.empty(size, "uint8")
-        require(self.stream.readinto(raw.data) == size, "it was cut off while being read")  # type: ignore[attr-defined]
+        known, self.ahead = self.ahead[:size], self.ahead[size:]
+        raw.data[: len(known)] = known
+        count = len(known) + self.stream.readinto(raw.data[len(known) :])  # type: ignore[attr-defined]
+        require(count == size, "it was cut off while being read")
         return (raw != 0 if dtype.kind == "b" else raw.view(dtype)).reshape(shape)
 
 
