@@ -28,8 +28,9 @@ def as_dtype(dtype: Any) -> np.dtype:
     try:
         if (found := np.dtype("float32" if dtype is None else dtype)) in _DTYPES:
             return found
-    except TypeError:
-        pass
+    except (TypeError, ValueError):
+        if not isinstance(dtype, type) and hasattr(dtype, "dtype"):  # as old NumPy did, take an array's
+            return as_dtype(dtype.dtype)
     raise BadTypeError(f"dtype must be one of {', '.join(DTYPE_NAMES)}, not {dtype!r}")
 
 
