@@ -31,7 +31,7 @@ EXCUSED = {
         embedding:output_dim *embedding:dtype scatter_set_nd:shape mp_lamb_update_phase1:weight""",
     "concerns only sparse storage or `out=`, which are handled around the dense function": """
         *embedding:sparse_grad *_update:lazy_update identity_with_attr_like_rhs:rhs
-        *all_finite:init_output""",
+        *all_finite:init_output np_nan_to_num:copy""",
     "changes no result in MXNet either": """
         batch_norm*:m??_calib_range sync_batch_norm:key gradientmultiplier:is_int arange:infer_range
         signsgd_update:rescale_grad signsgd_update:clip_gradient *adamw_update:name""",
@@ -41,7 +41,7 @@ EXCUSED = {
         *.create_state:index Test.update:index *Handler.*_begin:* *Handler.*_end:* TestStore.broadcast:key
         DropoutCell.state_info:batch_size BaseModule.get_states:* BaseModule.prepare:data_batch
         PythonModule.init_*:* PythonModule.bind:shared_module CustomOpProp.create_operator:*
-        all_same:settings like_first:settings resize_bilinear:_like Loss.update:_
+        all_same:settings *_shapes:settings like_first:settings resize_bilinear:_like Loss.update:_
         run:arguments Window.write:fresh Window.adopt:value GraphExecutable.call:donate
         on_gradient_rows:settings on_values:settings on_union:settings asks_for_sparse:inputs""",
 }

@@ -12,7 +12,7 @@ import jax.numpy as jnp
 import numpy as np
 from jax import lax
 
-from mxjax._core.arrays import Array, convert, is_float, wide_float
+from mxjax._core.arrays import Array, Shape, convert, is_float, wide_float
 from mxjax._core.errors import MXNetError, require
 from mxjax._core.kernels.division import divide
 from mxjax._core.operator.attributes import Scalar, Settings
@@ -35,7 +35,7 @@ def _divide(a: Array, b: Array) -> Array:
     return divide(a, b) if is_float(a) else jnp.where(b == 0, jnp.zeros_like(a), lax.div(a, b))
 
 
-def _modulo(a: Array, b: Array) -> Array:
+def modulo(a: Array, b: Array) -> Array:
     if is_float(a):
         # The remainder by 0 is 0, and still has a gradient of 1.
         return jnp.where(b == 0, a - lax.stop_gradient(a), jnp.mod(a, jnp.where(b == 0, 1, b)))
@@ -52,7 +52,7 @@ def _whole_power(base: Array, exponent: Array) -> Array:
     return lax.fori_loop(0, 8 * base.dtype.itemsize, step, (jnp.ones_like(base), base, exponent))[0]
 
 
-def _power(a: Array, b: Array) -> Array:
+def raised(a: Array, b: Array) -> Array:
     if is_float(a):
         # 0 ** 0 is taken as 1 ** 0, whose gradients are finite.
         return lax.pow(jnp.where((a == 0) & (b == 0), 1, a), b)
@@ -68,7 +68,7 @@ def _minimum(a: Array, b: Array) -> Array:
     return jnp.where(a <= b, a, jnp.where(a > b, b, lax.stop_gradient(a + b)))
 
 
-def _hypot(a: Array, b: Array) -> Array:
+def hypotenuse(a: Array, b: Array) -> Array:
     wide = wide_float(a.dtype)
     return convert(jnp.hypot(a.astype(wide), b.astype(wide)), a.dtype)
 
@@ -87,7 +87,7 @@ def _check_rhs(inputs: Sequence[Array], settings: Settings) -> None:
 
 
 def _check_scalar(inputs: Sequence[Array], settings: Settings) -> None:
-    dtype = _dtype_with_scalar(inputs[0].dtype.name, settings["is_int"])
+    dtype = dtype_with_scalar(inputs[0].dtype.name, settings["is_int"])
     if "int" in dtype:
         _check_divisor(np.asarray(settings["scalar"]).astype("int64").astype(dtype))
 
@@ -97,19 +97,22 @@ def _check_data(inputs: Sequence[Array], settings: Settings) -> None:
         _check_divisor(inputs[0])
 
 
-def _broadcast_shapes(inputs: Slots, outputs: Slots, settings: Settings) -> None:
-    lhs, rhs = inputs
-    if lhs is None or rhs is None:
-        return
+def broadcast_shapes(inputs: Slots, outputs: Slots, settings: Settings) -> None:
+    if None not in inputs.values:
+        outputs[0] = functools.reduce(broadcast_shape, inputs)
+
+
+def broadcast_shape(lhs: Shape, rhs: Shape) -> Shape:
+    """What two shapes, which may be partial, broadcast to."""
     lengths = []
     for a, b in itertools.zip_longest(reversed(lhs), reversed(rhs), fillvalue=1):
         if a != b and not {1, UNKNOWN} & {a, b}:
             raise MXNetError(f"shapes {describe(lhs)} and {describe(rhs)} do not broadcast")
         lengths.append(UNKNOWN if UNKNOWN in (a, b) else b if a == 1 else a)
-    outputs[0] = tuple(reversed(lengths))
+    return tuple(reversed(lengths))
 
 
-def _dtype_with_scalar(dtype: str, is_int: bool) -> str:
+def dtype_with_scalar(dtype: str, is_int: bool) -> str:
     if "float" in dtype or (is_int and dtype != "bool"):
         return dtype
     return "int64" if is_int else "float64"
@@ -119,15 +122,15 @@ def _scalar_dtypes(inputs: Slots, outputs: Slots, settings: Settings) -> None:
     if inputs[0] is None:
         tie((inputs, 0), (outputs, 0))
     else:
-        outputs[0] = _dtype_with_scalar(inputs[0], settings["is_int"])
+        outputs[0] = dtype_with_scalar(inputs[0], settings["is_int"])
 
 
 def _facts(formula: Formula) -> dict[str, Any]:
     """What the three forms of a formula share."""
     return {
         "elementwise": True,
-        "integer_gradients": formula is not _modulo,
-        "amp": "float32" if formula in (_power, _hypot) else "widest",
+        "integer_gradients": formula is not modulo,
+        "amp": "float32" if formula in (raised, hypotenuse) else "widest",
     }
 
 
@@ -147,7 +150,7 @@ def same_shape(names: str, formula: Formula, meaning: str, **facts: Any) -> Bina
 def broadcasting(names: str, formula: Formula, meaning: str, **facts: Any) -> Binary:
     """An operator on two arrays whose shapes broadcast as NumPy's do."""
     doc = f"Compute {meaning}, with broadcasting."
-    return _of_two_arrays(names, formula, doc, shapes=_broadcast_shapes, **facts)
+    return _of_two_arrays(names, formula, doc, shapes=broadcast_shapes, **facts)
 
 
 def with_scalar(
@@ -156,7 +159,7 @@ def with_scalar(
     """An operator on an array and a number, which is the left operand if `reverse`."""
 
     def function(data: Array, *, scalar: Scalar = 1.0, is_int: bool = True) -> Array:
-        data = convert(data, _dtype_with_scalar(data.dtype.name, is_int))
+        data = convert(data, dtype_with_scalar(data.dtype.name, is_int))
         number = convert(scalar, data.dtype)
         return _apply(formula, number, data) if reverse else _apply(formula, data, number)
 
@@ -207,19 +210,19 @@ broadcast_div = broadcasting("broadcast_div _sparse_broadcast_div", _divide, "`l
 div_scalar = with_scalar("_div_scalar _DivScalar", _divide, "`data / scalar`")
 rdiv_scalar = with_scalar("_rdiv_scalar _RDivScalar", _divide, "`scalar / data`", reverse=True, amp="float32")
 
-mod, broadcast_mod, mod_scalar = three_forms("mod", _modulo, "`{} % {}` (0 for a zero divisor)")
+mod, broadcast_mod, mod_scalar = three_forms("mod", modulo, "`{} % {}` (0 for a zero divisor)")
 rmod_scalar = with_scalar(
-    "_rmod_scalar _RModScalar", _modulo, "`scalar % data` (0 for a zero divisor)", reverse=True
+    "_rmod_scalar _RModScalar", modulo, "`scalar % data` (0 for a zero divisor)", reverse=True
 )
 
-power, broadcast_power, power_scalar = three_forms("power", _power, "`{} ** {}`")
+power, broadcast_power, power_scalar = three_forms("power", raised, "`{} ** {}`")
 rpower_scalar = with_scalar(
-    "_rpower_scalar _RPowerScalar", _power, "`scalar ** data`", reverse=True, gradient_from_output=True
+    "_rpower_scalar _RPowerScalar", raised, "`scalar ** data`", reverse=True, gradient_from_output=True
 )
 
 maximum, broadcast_maximum, maximum_scalar = three_forms("maximum", _maximum, "`max({}, {})`")
 minimum, broadcast_minimum, minimum_scalar = three_forms("minimum", _minimum, "`min({}, {})`")
-hypot, broadcast_hypot, hypot_scalar = three_forms("hypot", _hypot, "`sqrt({}**2 + {}**2)`")
+hypot, broadcast_hypot, hypot_scalar = three_forms("hypot", hypotenuse, "`sqrt({}**2 + {}**2)`")
 equal, broadcast_equal, equal_scalar = comparison("equal", jnp.equal, "==")
 not_equal, broadcast_not_equal, not_equal_scalar = comparison("not_equal", jnp.not_equal, "!=")
 greater, broadcast_greater, greater_scalar = comparison("greater", jnp.greater, ">")

@@ -52,6 +52,11 @@ class Case:
     """The positions of inputs whose copies are passed as `out`, for operators that need one in MXNet."""
 
     @property
+    def numpy_mode(self):
+        """Whether it runs with NumPy's shapes: 0-d and empty arrays are what they seem."""
+        return self.op.startswith(("_np_", "_npi_", "_npx_"))
+
+    @property
     def id(self):
         inputs = [
             x if isinstance(x, Draw) else (np.asarray(x).tolist(), str(_array(x).dtype)) for x in self.inputs
@@ -70,11 +75,11 @@ def _array(value):
 
 def _draw(random, draw):
     sample = random.randint if draw.whole else random.uniform
-    return sample(draw.low, draw.high, draw.shape).astype(draw.dtype)
+    return np.asarray(sample(draw.low, draw.high, draw.shape)).astype(draw.dtype)
 
 
 def head_gradient(shape, dtype):
-    return (np.sin(np.arange(1, np.prod(shape, dtype=int) + 1)) + 0.5).reshape(shape).astype(dtype)
+    return (np.sin(np.arange(1, np.prod(shape, dtype=int) + 1)) + 0.5).astype(dtype).reshape(shape)
 
 
 def families():

@@ -21,12 +21,14 @@ def main(names):
     for family, cases in families().items():
         if names and family not in names:
             continue
-        answers = {}
+        answers, rejected = {}, []
         for case in (case for case in cases if not case.formula):
             try:
                 answers.update({f"{case.id}/{key}": x for key, x in run_with_nd(mxnet, case).items()})
             except mxnet.MXNetError as error:
-                sys.exit(f"MXNet rejects {case}:\n{error}")
+                rejected.append(f"MXNet rejects {case}:\n{error}")
+        if rejected:
+            sys.exit("\n".join(rejected))
         np.savez_compressed(RECORDED / f"{family}.npz", **answers)
         print(f"{family}: {len(cases)} cases")
 

@@ -8,6 +8,7 @@ import pytest
 
 import mxjax.ops  # noqa: F401  (registers the operators)
 from mxjax._core.operator.registry import find
+from mxjax._core.scopes import numpy_shapes
 from tests.compat.case import RECORDED, families, head_gradient
 
 TOLERANCE = {"float16": 1e-2, "float32": 1e-4, "float64": 1e-6}
@@ -51,7 +52,12 @@ def as_function(case):
     """The case as a function from its inputs to its outputs and new state."""
     operator = find(case.op)
     settings = operator.parse(case.attrs)
-    return lambda *inputs: operator.call(inputs, settings, key=jax.random.key(0), training=case.train)
+
+    def function(*inputs):
+        with numpy_shapes(case.numpy_mode):
+            return operator.call(inputs, settings, key=jax.random.key(0), training=case.train)
+
+    return function
 
 
 def run_with_ops(case):

@@ -3,15 +3,49 @@
 Each route gives the outputs, the gradients, and as "state" each input that the call has changed.
 """
 
+import functools
+import importlib
+
 import numpy as np
 
 from tests.compat.case import head_gradient
 
 
+def numpy_mode_function(namespace, op):
+    """An operator of NumPy mode as a function of classic arrays or symbols, which `nd` and `sym` lack."""
+    if namespace.__name__.startswith("mxjax"):
+        from mxjax.ndarray.calls import ND
+        from mxjax.symbol.symbol import SYM
+
+        return functools.partial((ND if "ndarray" in namespace.__name__ else SYM).invoke, op)
+    _, prefix, name = op.split("_", 2)
+    module = {"np": "numpy._op", "npi": "numpy._internal", "npx": "numpy_extension._op"}[prefix]
+    function = getattr(importlib.import_module(f"{namespace.__name__}.{module}"), name)
+
+    def on_classic_arrays(*inputs, **attrs):
+        outputs = function(*(x.as_np_ndarray() for x in inputs), **attrs)
+        return [x.as_nd_ndarray() for x in (outputs if isinstance(outputs, (list, tuple)) else [outputs])]
+
+    return on_classic_arrays
+
+
+def in_shape_mode(route):
+    """Run the route with NumPy's shapes if the case calls for them."""
+
+    @functools.wraps(route)
+    def run(mx, case):
+        with mx.np_shape(case.numpy_mode):
+            return route(mx, case)
+
+    return run
+
+
 def call(namespace, case, inputs, **options):
     """The case's outputs as a list, from `mx.nd` or `mx.sym`."""
     groups = ("contrib", "linalg", "image", "sparse")
-    if group := next((x for x in groups if case.op.startswith(f"_{x}_")), None):
+    if case.numpy_mode:
+        function = numpy_mode_function(namespace, case.op)
+    elif group := next((x for x in groups if case.op.startswith(f"_{x}_")), None):
         function = getattr(getattr(namespace, group), case.op[len(group) + 2 :])
     else:
         function = getattr(namespace._internal if case.op.startswith("_") else namespace.op, case.op)
@@ -51,6 +85,7 @@ def run_with_autograd(mx, case, function):
     return answers_of(case, values, [inputs[i].grad for i in case.wrt], inputs)
 
 
+@in_shape_mode
 def run_with_nd(mx, case):
     def function(inputs):
         return call(
@@ -60,6 +95,7 @@ def run_with_nd(mx, case):
     return run_with_autograd(mx, case, function)
 
 
+@in_shape_mode
 def run_with_block(mx, case):
     class Call(mx.gluon.HybridBlock):
         # A block needs an input, which some operators lack.
@@ -71,6 +107,7 @@ def run_with_block(mx, case):
     return run_with_autograd(mx, case, lambda inputs: block(mx.nd.array([0]), *inputs)[1:])
 
 
+@in_shape_mode
 def run_with_executor(mx, case):
     inputs = {f"input{i}": x for i, x in enumerate(arrays_of(mx, case))}
     (symbol,) = call(mx.sym, case, list(map(mx.sym.var, inputs)))

@@ -8,6 +8,7 @@ from mxjax._core.graph.inference import infer
 from mxjax._core.graph.nodes import Entry, Graph, Node
 from mxjax._core.operator.registry import find
 from mxjax._core.operator.rules import merge
+from mxjax._core.scopes import numpy_shapes
 from tests.compat.case import head_gradient
 from tests.compat.replay import EVERY_CASE, as_function, assert_same, needs_64_bits, parameters
 
@@ -70,7 +71,8 @@ def test_shape_rule_agrees_with_real_shapes_whichever_one_is_hidden(family, case
     dtypes = {entry.node: x.dtype.name for entry, x in zip(node.inputs, arrays)}
     for hidden in (None, *node.inputs[:4]):
         given = {entry.node: shape for entry, shape in zip(node.inputs, real) if entry != hidden}
-        inferred = infer(Graph(node.outputs or node.inputs), given, dtypes).shapes
+        with numpy_shapes(case.numpy_mode):
+            inferred = infer(Graph(node.outputs or node.inputs), given, dtypes).shapes
         for entry, shape in zip(entries, real):
             assert (
                 inferred[entry] == shape

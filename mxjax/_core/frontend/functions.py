@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from typing import Any
 
 import mxjax.ops  # noqa: F401 (fills the registry)
+from mxjax._core.operator import numpy_names
 from mxjax._core.operator.attributes import REQUIRED
 from mxjax._core.operator.registry import OPERATORS, Operator, find
 from mxjax.base import BadTypeError, _Null
@@ -49,7 +50,7 @@ def namespace_spellings(namespace: str) -> dict[str, str]:
     if namespace == "op":
         return {name: name for name in OPERATORS if not name.startswith("_")}
     if namespace == "_internal":
-        elsewhere = tuple(f"_{prefix}_" for prefix in (*_PREFIXED, "np", "npi", "npx"))
+        elsewhere = (*(f"_{prefix}_" for prefix in _PREFIXED), *numpy_names.PREFIXES)
         return {name: name for name in OPERATORS if name.startswith("_") and not name.startswith(elsewhere)}
     prefix, suffix = f"_{namespace}_", "_like" if namespace == "random" else ""
     return {n.removeprefix(prefix): n for n in OPERATORS if n.startswith(prefix) and n.endswith(suffix)}

@@ -166,14 +166,16 @@ def has_64_bits(graph: Graph, dtypes: Iterable[str] | None = None) -> bool:
 def declared_shape(node: Node) -> Shape | None:
     """The shape that a variable or a creation node states for itself."""
     if node.operator:
-        return None if node.inputs or "shape" not in node.attrs else partial_shape(node.settings.get("shape"))
+        if node.inputs or not ("shape" in node.attrs or node.operator.has_numpy_shapes):
+            return None
+        return partial_shape(node.settings.get("shape"), node.operator.has_numpy_shapes)
     with node.error_context():
         return partial_shape(_SHAPE.parse(node.attrs.get("__shape__")))
 
 
-def partial_shape(shape: Sequence[int] | None) -> Shape | None:
+def partial_shape(shape: Sequence[int] | None, is_numpy: bool = False) -> Shape | None:
     """What a user's shape tells. A negative length is unknown, and so with classic shapes are 0 and ()."""
-    smallest = 0 if numpy_shapes.value else 1
+    smallest = 0 if is_numpy or numpy_shapes.value else 1
     if shape is None or len(shape) < smallest:
         return None
     return tuple(length if length >= smallest else UNKNOWN for length in shape)

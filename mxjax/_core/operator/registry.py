@@ -16,7 +16,7 @@ from jax.errors import InconclusiveDimensionOperation
 from mxjax._core import jax_compat, scopes
 from mxjax._core.arrays import Array, Shape, dtype_name
 from mxjax._core.errors import MXNetError, listed, require
-from mxjax._core.operator import rules
+from mxjax._core.operator import numpy_names, rules
 from mxjax._core.operator.attributes import REQUIRED, Attribute, Key, Settings, is_hidden, mentions
 from mxjax._core.operator.rules import Rule, Slots
 from mxjax._core.operator.sparse_forms import (
@@ -154,6 +154,11 @@ class Operator:
 
     def __repr__(self) -> str:
         return f"<operator {self.name}>"
+
+    @functools.cached_property
+    def has_numpy_shapes(self) -> bool:
+        """Whether a length of 0 and the shape () mean what they say to it, even outside `mx.np_shape`."""
+        return self.name.startswith(numpy_names.PREFIXES)
 
     @functools.cached_property
     def parameters(self) -> Mapping[str, inspect.Parameter]:
@@ -398,6 +403,7 @@ def operator(name: str, *aliases: str, **facts: Any) -> Callable[[Function], Fun
     """
     if facts.get("elementwise"):
         facts.setdefault("shapes", rules.all_same)
+    aliases += numpy_names.ALIASES.get(name, ())
 
     def register(function: Function) -> Function:
         definition = Operator(name, function, aliases, **facts)

@@ -1,0 +1,129 @@
+"""NumPy mode's functions of one array. Unlike NumPy's, they keep an integer dtype, and so truncate."""
+
+from typing import Any
+
+import jax.numpy as jnp
+from jax import lax
+
+from mxjax._core.arrays import Array, convert, is_float, wide_float
+from mxjax._core.errors import require
+from mxjax._core.kernels.division import divide
+from mxjax._core.operator.attributes import Scalar
+from mxjax._core.operator.families import register
+from mxjax._core.operator.registry import operator, operator_of
+from mxjax._core.operator.rules import usual_dtypes
+from mxjax.ops import unary
+from mxjax.ops.unary import Formula
+
+
+def like(classic: Any, names: str) -> Any:
+    """An operator that computes what a classic one does, and whose input is called `x`."""
+    original = operator_of(classic)
+
+    def function(x: Array) -> Array:
+        return original.function(x)
+
+    facts = {"amp": original.amp, "gradient_from_output": original.gradient_from_output}
+    return register(function, names, classic.__doc__, elementwise=True, **facts)
+
+
+def predicate(name: str, formula: Formula, meaning: str) -> Any:
+    def function(x: Array) -> Array:
+        return formula(x)
+
+    facts = {"dtypes": usual_dtypes(output="bool"), "amp": "widest", "compares": True}
+    return register(function, name, f"Tell which elements are {meaning}.", elementwise=True, **facts)
+
+
+np_absolute = like(unary.abs, "_npi_absolute _npi_abs")
+np_negative = like(unary.negative, "_npi_negative")
+np_sign = like(unary.sign, "_npi_sign")
+np_square = like(unary.square, "_npi_square")
+np_reciprocal = like(unary.reciprocal, "_npi_reciprocal")
+np_rint = like(unary.rint, "_npi_rint")
+np_ceil = like(unary.ceil, "_npi_ceil")
+np_floor = like(unary.floor, "_npi_floor")
+np_trunc = like(unary.trunc, "_npi_trunc")
+np_fix = like(unary.fix, "_npi_fix")
+np_sqrt = like(unary.sqrt, "_npi_sqrt")
+np_cbrt = like(unary.cbrt, "_npi_cbrt")
+np_exp = like(unary.exp, "_npi_exp")
+np_expm1 = like(unary.expm1, "_npi_expm1")
+np_log = like(unary.log, "_npi_log")
+np_log2 = like(unary.log2, "_npi_log2")
+np_log10 = like(unary.log10, "_npi_log10")
+np_log1p = like(unary.log1p, "_npi_log1p")
+np_sin = like(unary.sin, "_npi_sin")
+np_cos = like(unary.cos, "_npi_cos")
+np_tan = like(unary.tan, "_npi_tan")
+np_arcsin = like(unary.arcsin, "_npi_arcsin")
+np_arccos = like(unary.arccos, "_npi_arccos")
+np_arctan = like(unary.arctan, "_npi_arctan")
+np_degrees = like(unary.degrees, "_npi_degrees")
+np_radians = like(unary.radians, "_npi_radians")
+np_sinh = like(unary.sinh, "_npi_sinh")
+np_cosh = like(unary.cosh, "_npi_cosh")
+np_tanh = like(unary.tanh, "_npi_tanh")
+np_arcsinh = like(unary.arcsinh, "_npi_arcsinh")
+np_arccosh = like(unary.arccosh, "_npi_arccosh")
+np_arctanh = like(unary.arctanh, "_npi_arctanh")
+
+np_logical_not = predicate("_npi_logical_not", jnp.logical_not, "zero")
+np_isnan = predicate("_npi_isnan", jnp.isnan, "NaN")
+np_isinf = predicate("_npi_isinf", jnp.isinf, "infinite")
+np_isposinf = predicate("_npi_isposinf", jnp.isposinf, "positive infinity")
+np_isneginf = predicate("_npi_isneginf", jnp.isneginf, "negative infinity")
+np_isfinite = predicate("_npi_isfinite", jnp.isfinite, "neither infinite nor NaN")
+
+
+@operator("_npx_relu", elementwise=True, amp="widest", gradient_from_output=True)
+def npx_relu(data: Array) -> Array:
+    """Compute `max(data, 0)`. The gradient at 0 is 0."""
+    return operator_of(unary.relu).function(data)
+
+
+@operator("_npx_sigmoid", elementwise=True, amp="widest", gradient_from_output=True)
+def npx_sigmoid(data: Array) -> Array:
+    """Compute `1 / (1 + exp(-data))`."""
+    return unary.in_floats(lax.logistic, data)
+
+
+@operator("_npi_bitwise_not", elementwise=True, amp="widest", integer_gradients=False)
+def np_bitwise_not(x: Array) -> Array:
+    """Flip every bit of integers, or negate bools."""
+    require(not is_float(x), f"needs integers or bools, not {x.dtype}")
+    return ~x
+
+
+@operator("_npi_around", elementwise=True)
+def np_around(x: Array, *, decimals: int = 0) -> Array:
+    """Round to `decimals` places, with ties to even. A negative number rounds to tens, hundreds and so on."""
+    if decimals >= 0 and not is_float(x):
+        return x
+    wide = lax.stop_gradient(x).astype(wide_float(x.dtype))
+    scale = jnp.asarray(10.0 ** min(abs(decimals), 308), wide.dtype)
+    rounded = (
+        jnp.round(divide(wide, scale)) * scale if decimals < 0 else divide(jnp.round(wide * scale), scale)
+    )
+    return convert(rounded, x.dtype)
+
+
+@operator("_npi_nan_to_num", elementwise=True, amp="unchanged")
+def np_nan_to_num(
+    data: Array,
+    *,
+    copy: bool = True,
+    nan: Scalar = 0.0,
+    posinf: float | None = None,
+    neginf: float | None = None,
+) -> Array:
+    """Replace NaN and the infinities, the latter by default with the dtype's largest and smallest numbers.
+
+    The operator always gives a new array. For `copy=False`, `mx.np` passes `data` as `out`.
+    """
+    if not is_float(data):
+        return data
+    limit = jnp.finfo(data.dtype).max
+    high, low = limit if posinf is None else posinf, -limit if neginf is None else neginf
+    filler = jnp.where(data > 0, convert(high, data.dtype), convert(low, data.dtype))
+    return jnp.where(jnp.isfinite(data), data, jnp.where(data != data, convert(nan, data.dtype), filler))
