@@ -1,15 +1,17 @@
-"""MXNet's utilities. Of its two NumPy modes, that of shapes can be switched on, and that of arrays cannot."""
+"""MXNet's utilities, and the switches of its two NumPy modes: that of shapes and that of arrays."""
 
 import contextlib
 import functools
 import inspect
 import os
 from collections.abc import Callable
-from typing import Any, TypeVar
+from typing import Any, Self, TypeVar
 
 from mxjax import context
+from mxjax._core import jax_compat
 from mxjax._core.errors import require
-from mxjax._core.scopes import numpy_shapes
+from mxjax._core.scopes import numpy_arrays, numpy_shapes
+from mxjax.base import BadTypeError, BadValueError
 
 __all__ = [
     "is_np_shape",
@@ -32,7 +34,7 @@ __all__ = [
 
 Decorated = TypeVar("Decorated")
 
-_NO_NUMPY = "mxjax lacks MXNet's NumPy arrays (mx.np, np_array); jax.numpy accepts an NDArray"
+_ALL_THREADS = 2
 
 
 def is_np_shape() -> bool:
@@ -41,61 +43,88 @@ def is_np_shape() -> bool:
 
 
 def is_np_array() -> bool:
-    """False: arrays are always `nd.NDArray`."""
-    return False
+    """Whether Gluon and `mx.image` make `mx.np` arrays in this thread."""
+    return numpy_arrays.value
 
 
-def set_np_shape(active: bool) -> bool:
-    """Switch NumPy's shapes on or off for this thread. Returns the previous state."""
-    require(active in (False, True), f"set_np_shape takes True or False, not {active!r}")
+def _require_shapes_for_arrays(shape: int, array: bool) -> None:
+    if array and not shape:
+        raise BadValueError("NumPy arrays need NumPy shapes; npx.reset_np() switches both off")
+
+
+def set_np_shape(active: int) -> bool:
+    """Switch NumPy's shapes on or off for this thread, or with 2 on for all. Returns the previous state."""
+    require(active in (False, True, _ALL_THREADS), f"set_np_shape takes True, False or 2, not {active!r}")
+    _require_shapes_for_arrays(active, is_np_array())
     previous = is_np_shape()
+    if not active or active == _ALL_THREADS:
+        jax_compat.set_default(numpy_shapes, bool(active))
     numpy_shapes(bool(active)).__enter__()  # JAX has no other way to set one thread's value
     return previous
 
 
-def set_np(shape: bool = True, array: bool = True) -> None:
-    """Switch NumPy's shapes on or off. Raises unless `array` is False."""
-    require(not array, _NO_NUMPY)
+def set_np(shape: int = True, array: bool = True) -> None:
+    """Switch NumPy's shapes and arrays on or off for this thread. The arrays need the shapes."""
+    _require_shapes_for_arrays(shape, array)
+    numpy_arrays.value = bool(array)
     set_np_shape(shape)
 
 
 def reset_np() -> None:
-    """Return to classic shapes."""
-    set_np_shape(False)
+    """Return to classic shapes and arrays."""
+    set_np(False, False)
 
 
-def np_shape(active: bool = True) -> contextlib.AbstractContextManager[None]:
-    """A scope with NumPy's shapes, which allow empty and 0-d arrays, or else with classic ones."""
-    return numpy_shapes(bool(active))
+class _NumpyShapeScope:
+    def __init__(self, is_np_shape: bool) -> None:
+        self._active = bool(is_np_shape)
+
+    def __enter__(self) -> Self:
+        _require_shapes_for_arrays(self._active, is_np_array())
+        self._scope = numpy_shapes(self._active)
+        self._scope.__enter__()
+        return self
+
+    def __exit__(self, *error: object) -> None:
+        self._scope.__exit__(*error)
 
 
 class _NumpyArrayScope:
     def __init__(self, is_np_array: bool) -> None:
-        self._is_np_array = is_np_array
+        self._is_np_array = bool(is_np_array)
 
-    def __enter__(self) -> None:
-        require(not self._is_np_array, _NO_NUMPY)
+    def __enter__(self) -> Self:
+        self._outer, numpy_arrays.value = numpy_arrays.value, self._is_np_array
+        return self
 
     def __exit__(self, *error: object) -> None:
-        return None
+        numpy_arrays.value = self._outer
 
 
-def np_array(active: bool = True) -> contextlib.AbstractContextManager[None]:
-    """A scope with classic arrays. If `active`, entering it raises."""
+def np_shape(active: bool = True) -> contextlib.AbstractContextManager[Any]:
+    """A scope with NumPy's shapes, which allow empty and 0-d arrays, or else with classic ones."""
+    return _NumpyShapeScope(active)
+
+
+def np_array(active: bool = True) -> contextlib.AbstractContextManager[Any]:
+    """A scope in which Gluon and `mx.image` make `mx.np` arrays, or else classic ones."""
     return _NumpyArrayScope(active)
 
 
-def _within(scope: Callable[[], contextlib.AbstractContextManager[None]], target: Any) -> Any:
-    """A function that runs in a scope, or a class whose own methods and properties do."""
+def _within(scope: Callable[[], contextlib.AbstractContextManager[Any]], target: Any) -> Any:
+    """A function that runs in a scope, or a class whose methods and properties do, the inherited ones too."""
     if isinstance(target, type):
-        for name, member in list(vars(target).items()):
+        members = {name: member for base in target.__mro__[::-1] for name, member in vars(base).items()}
+        for name, member in members.items():
             if isinstance(member, property) and member.fget:
                 setattr(target, name, member.getter(_within(scope, member.fget)))
+            elif isinstance(member, staticmethod | classmethod) and inspect.isfunction(member.__func__):
+                setattr(target, name, type(member)(_within(scope, member.__func__)))
             elif inspect.isfunction(member):
                 setattr(target, name, _within(scope, member))
         return target
     if not callable(target):
-        raise TypeError(f"only a function or a class can be decorated, not {type(target).__name__}")
+        raise BadTypeError(f"only a function or a class can be decorated, not {type(target).__name__}")
 
     @functools.wraps(target)
     def scoped(*args: Any, **kwargs: Any) -> Any:
@@ -110,12 +139,14 @@ def use_np_shape(func: Decorated) -> Decorated:
     return _within(np_shape, func)
 
 
-def use_np(func: Decorated) -> Decorated:
-    """Decorate a function or a class that needs `mx.np`. Calling it raises; the rest of its module works."""
+def use_np_array(func: Decorated) -> Decorated:
+    """Decorate a function or a class, so that it runs in `np_array()`."""
     return _within(np_array, func)
 
 
-use_np_array = use_np
+def use_np(func: Decorated) -> Decorated:
+    """Decorate a function or a class, so that it runs with NumPy's shapes and arrays."""
+    return use_np_shape(use_np_array(func))
 
 
 def get_gpu_count() -> int:

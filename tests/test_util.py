@@ -1,23 +1,65 @@
 import json
 import threading
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
 import mxjax as mx
 
 
-def test_numpy_arrays_cannot_be_switched_on():
-    with pytest.raises(mx.MXNetError, match="NumPy arrays"):
-        mx.util.set_np()
-    with pytest.raises(mx.MXNetError, match="NumPy arrays"), mx.np_array():
-        pass
-    assert (mx.is_np_shape(), mx.is_np_array()) == (False, False)
+def modes():
+    return mx.is_np_shape(), mx.is_np_array()
 
 
-def test_a_function_that_needs_numpy_arrays_raises_only_when_called():
-    function = mx.use_np(lambda: None)
-    with pytest.raises(mx.MXNetError, match="NumPy arrays"):
-        function()
+def in_thread(function):
+    with ThreadPoolExecutor(1) as pool:
+        return pool.submit(function).result()
+
+
+@pytest.fixture(autouse=True)
+def _classic_afterwards():
+    yield
+    mx.util.reset_np()
+
+
+def test_numpy_mode_belongs_to_one_thread():
+    mx.util.set_np()
+    assert (modes(), in_thread(modes)) == ((True, True), (False, False))
+    mx.util.reset_np()
+    in_thread(mx.util.set_np)
+    assert modes() == (False, False)
+
+
+def test_numpy_shapes_can_be_switched_on_for_all_threads():
+    assert mx.set_np_shape(2) is False
+    assert in_thread(lambda: mx.nd.zeros((0, 2)).shape) == (0, 2)
+    assert mx.set_np_shape(False) is True
+    assert in_thread(modes) == (False, False)
+
+
+def test_numpy_arrays_need_numpy_shapes():
+    with pytest.raises(ValueError, match="need NumPy shapes"):
+        mx.util.set_np(shape=False)
+    mx.util.set_np()
+    for switch in (lambda: mx.set_np_shape(False), mx.np_shape(False).__enter__):
+        with pytest.raises(ValueError, match="reset_np"):
+            switch()
+    assert modes() == (True, True)
+
+
+def test_a_decorated_class_runs_its_own_and_its_inherited_members_in_numpy_mode():
+    class Base:
+        seen = property(lambda self: modes())
+
+        def method(self):
+            return modes()
+
+    @mx.use_np
+    class Derived(Base):
+        static = staticmethod(modes)
+
+    assert [Derived().seen, Derived().method(), Derived().static()] == [(True, True)] * 3
+    assert [Base().method(), mx.use_np_array(modes)()] == [(False, False), (False, True)]
 
 
 def test_the_shape_mode_nests_and_belongs_to_one_thread():

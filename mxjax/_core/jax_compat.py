@@ -40,6 +40,11 @@ def traced_scope(default: Any) -> Any:
     return jax.make_user_context(default)
 
 
+def set_default(scope: Any, value: Any) -> None:
+    """Change the value of a `traced_scope` in the threads that have not set their own."""
+    scope._obj.set_global(value)
+
+
 @jax.tree_util.register_static
 class _Token:
     pass

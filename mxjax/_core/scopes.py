@@ -1,8 +1,9 @@
 """The scopes that reach operators: two that `mxjax.amp` enters, and that of `mx.np_shape`.
 
-Each is per thread and part of `jit`'s cache key, so a function is traced again for another value.
+Each of these is per thread and part of `jit`'s cache key, so a function is traced again for another value.
 """
 
+import threading
 from dataclasses import dataclass
 
 import jax
@@ -17,6 +18,14 @@ loss_scale = jax_compat.traced_scope(None)
 
 numpy_shapes = jax_compat.traced_scope(False)
 """Whether a length of 0 and the shape () mean what they say. In MXNet's classic shapes they mean unknown."""
+
+
+class _Switch(threading.local):
+    value = False
+
+
+numpy_arrays = _Switch()
+"""Whether Gluon and `mx.image` make `mx.np` arrays in this thread. It reaches no operator."""
 
 
 @dataclass(frozen=True, eq=False)
