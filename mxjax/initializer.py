@@ -17,6 +17,7 @@ from mxjax import registry
 from mxjax._core import initializers as recipes
 from mxjax._core.eager.seeds import next_generator
 from mxjax._core.formats.files import PathLike
+from mxjax._core.frontend.modes import as_classic
 from mxjax._core.packed_rnn import PackedRNN
 from mxjax.base import BadTypeError, BadValueError, FailedCheckError, check, check_type
 from mxjax.ndarray import NDArray
@@ -69,14 +70,19 @@ class _HostWeight:
         self._dtype: Any = np.float64 if arr.dtype == np.float64 else np.float32
 
     def uniform(self, scale: float) -> np.ndarray:
-        return (next_generator(self._arr.context).random(self.shape, self._dtype) * 2 - 1) * scale
+        return (next_generator(self._arr.ctx).random(self.shape, self._dtype) * 2 - 1) * scale
 
     def normal(self, sigma: float) -> np.ndarray:
-        return next_generator(self._arr.context).standard_normal(self.shape, self._dtype) * sigma
+        return next_generator(self._arr.ctx).standard_normal(self.shape, self._dtype) * sigma
 
     def orthonormal(self, matrix: np.ndarray) -> np.ndarray:
         left, _, right = np.linalg.svd(matrix, full_matrices=False)
         return left @ right
+
+
+def _write(arr: Any, value: Any) -> None:
+    """Fill an array of either mode, from a value of either."""
+    as_classic(arr)[:] = as_classic(value)
 
 
 def _refuse_class(init: Any) -> None:
@@ -166,23 +172,23 @@ class Initializer:
         )
 
     def _init_zero(self, name: Any, arr: NDArray) -> None:
-        arr[:] = 0
+        _write(arr, 0)
 
     def _init_one(self, name: Any, arr: NDArray) -> None:
-        arr[:] = 1
+        _write(arr, 1)
 
     _init_bias = _init_beta = _init_quantized_bias = _init_zero
     _init_gamma = _init_one
 
     def _init_quantized_weight(self, name: Any, arr: NDArray) -> None:
-        arr[:] = next_generator(arr.context).integers(-127, 127, arr.shape)
+        _write(arr, next_generator(arr.ctx).integers(-127, 127, arr.shape))
 
     def _init_loc_bias(self, name: Any, arr: NDArray) -> None:
         check(arr.shape == (6,), f"{name} must hold the 6 numbers of an affine map, not {arr.shape}")
-        arr[:] = np.eye(2, 3).ravel()
+        _write(arr, np.eye(2, 3).ravel())
 
     def _init_bilinear(self, name: Any, arr: NDArray) -> None:
-        arr[:] = recipes.bilinear(_HostWeight(name, arr))
+        _write(arr, recipes.bilinear(_HostWeight(name, arr)))
 
 
 register = registry.get_register_func(Initializer, "initializer")
@@ -206,7 +212,7 @@ class Load:
         if name in self.param:
             source = self.param[name]
             check(source.shape == arr.shape, f"{name} has shape {arr.shape}, but was saved as {source.shape}")
-            arr[:] = source
+            _write(arr, source)
         else:
             check(self.default_init, f"{name} is not among the loaded arrays, and there is no default_init")
             self.default_init(name, arr)
@@ -264,7 +270,7 @@ class Constant(Initializer):
         self.value = value
 
     def _init_weight(self, name: Any, arr: NDArray) -> None:
-        arr[:] = self.value
+        _write(arr, self.value)
 
 
 @register
@@ -276,7 +282,7 @@ class Uniform(Initializer):
         self.scale = scale
 
     def _init_weight(self, name: Any, arr: NDArray) -> None:
-        arr[:] = recipes.uniform(_HostWeight(name, arr), self.scale)
+        _write(arr, recipes.uniform(_HostWeight(name, arr), self.scale))
 
 
 @register
@@ -288,7 +294,7 @@ class Normal(Initializer):
         self.sigma = sigma
 
     def _init_weight(self, name: Any, arr: NDArray) -> None:
-        arr[:] = recipes.normal(_HostWeight(name, arr), self.sigma)
+        _write(arr, recipes.normal(_HostWeight(name, arr), self.sigma))
 
 
 @register
@@ -301,7 +307,7 @@ class Orthogonal(Initializer):
 
     def _init_weight(self, name: Any, arr: NDArray) -> None:
         recipes.require_choice("rand_type", self.rand_type, "uniform", "normal")
-        arr[:] = recipes.orthogonal(_HostWeight(name, arr), self.scale, self.rand_type)
+        _write(arr, recipes.orthogonal(_HostWeight(name, arr), self.scale, self.rand_type))
 
 
 @register
@@ -317,7 +323,7 @@ class Xavier(Initializer):
 
     def _init_weight(self, name: Any, arr: NDArray) -> None:
         recipes.require_choice("rnd_type", self.rnd_type, "uniform", "gaussian")
-        arr[:] = recipes.xavier(_HostWeight(name, arr), self.rnd_type, self.factor_type, self.magnitude)
+        _write(arr, recipes.xavier(_HostWeight(name, arr), self.rnd_type, self.factor_type, self.magnitude))
 
 
 @register
@@ -348,7 +354,7 @@ class LSTMBias(Initializer):
         self.forget_bias = forget_bias
 
     def _init_weight(self, name: Any, arr: NDArray) -> None:
-        arr[:] = recipes.lstm_bias(_HostWeight(name, arr), self.forget_bias)
+        _write(arr, recipes.lstm_bias(_HostWeight(name, arr), self.forget_bias))
 
 
 @register
@@ -379,10 +385,11 @@ class FusedRNN(Initializer):
         places, global_init = packed.slices(arr.size), getattr(name, "global_init", None)
         init: Any = self._init or global_init
         check(init, f"{name} needs an initializer: FusedRNN was given none")
+        arr = arr.as_nd_ndarray()
         pieces = {key: arr[place].reshape(shape).copy() for key, (place, shape) in places.items()}
         for key, piece in pieces.items():
             if packed.is_forget_bias(key):
                 piece[:] = self._kwargs["forget_bias"]
             else:
                 init(InitDesc(key, global_init=global_init), piece)
-        arr[:] = nd.concat(*(piece.reshape(-1) for piece in pieces.values()), dim=0)
+        _write(arr, nd.concat(*(piece.reshape(-1) for piece in pieces.values()), dim=0))

@@ -330,9 +330,9 @@ class SDMLLoss(Loss):
         self.kl_loss, self.smoothing_parameter = KLDivLoss(from_logits=False), smoothing_parameter
 
     def hybrid_forward(self, F: Any, x1: Any, x2: Any) -> Any:
-        distances = F.square(F.broadcast_sub(x1.expand_dims(1), x2.expand_dims(0))).sum(axis=2)
+        distances = F.square(F.broadcast_sub(F.expand_dims(x1, 1), F.expand_dims(x2, 0))).sum(axis=2)
         rows = F.contrib.arange_like(distances, axis=0)
-        others = F.broadcast_not_equal(rows.expand_dims(1), rows.expand_dims(0))
+        others = F.broadcast_not_equal(F.expand_dims(rows, 1), F.expand_dims(rows, 0))
         spread = F.broadcast_div(others, others.sum(axis=1, keepdims=True))
         target = (1 - others) * (1 - self.smoothing_parameter) + spread * self.smoothing_parameter
         return _apply_weighting(F, self.kl_loss(-distances, target), self._weight)

@@ -8,6 +8,7 @@ from mxjax import kvstore as kv
 from mxjax import optimizer as opt
 from mxjax._core.errors import MXNetError
 from mxjax._core.formats import files
+from mxjax._core.frontend.modes import is_numpy
 from mxjax.base import BadValueError, check, check_type
 from mxjax.context import Context
 from mxjax.gluon.parameter import Parameter, ParameterDict
@@ -168,7 +169,9 @@ class Trainer:
 
     def _rescale(self, batch_size: float) -> None:
         try:
-            self._optimizer.rescale_grad = self._scale / batch_size
+            self._optimizer.rescale_grad = self._scale / (
+                float(batch_size) if is_numpy(batch_size) else batch_size
+            )
         except (TypeError, ZeroDivisionError):
             raise BadValueError(f"batch_size must be a number other than 0, not {batch_size!r}") from None
 
@@ -209,7 +212,7 @@ class Trainer:
         for i, param in self._trained():
             if ignore_stale_grad and param._deferred_init:
                 continue
-            stale = [x.context for x in param._check_and_get(param._data, list) if not x._fresh_grad]
+            stale = [x.ctx for x in param._check_and_get(param._data, list) if not x._fresh_grad]
             if stale and not ignore_stale_grad:
                 raise _TrainerWarning(
                     f"Gradient of Parameter `{param.name}` on context {stale[0]} has not been updated "

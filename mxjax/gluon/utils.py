@@ -10,14 +10,24 @@ import numpy as np
 
 from mxjax import autograd
 from mxjax import ndarray as nd
+from mxjax._core.aliases import import_quickly
+from mxjax._core.frontend.modes import as_classic, in_mode, namespace_in_mode
 from mxjax.base import BadValueError, check, check_type
 from mxjax.context import Context
 from mxjax.gluon._downloads import _get_repo_file_url, _get_repo_url, check_sha1, download  # noqa: F401
 from mxjax.ndarray import NDArray
+from mxjax.util import is_np_array, is_np_shape
 
 __all__ = ["split_data", "split_and_load", "clip_global_norm", "check_sha1", "download", "replace_file"]
 
 _hook_numbers = itertools.count()
+
+
+def as_array(data: Any, ctx: Context | None = None) -> NDArray:
+    """An array as it is, and other data through the `array` function of the present mode."""
+    if isinstance(data, NDArray):
+        return data
+    return (import_quickly("mxjax.numpy") if is_np_array() else nd).array(data, ctx=ctx)
 
 
 def split_data(data: NDArray, num_slice: int, batch_axis: int = 0, even_split: bool = True) -> list[NDArray]:
@@ -32,7 +42,8 @@ def split_data(data: NDArray, num_slice: int, batch_axis: int = 0, even_split: b
             f"along axis {batch_axis}; change the batch size, or {advice}"
         )
     edges = [i * length + min(i, longer) for i in range(num_slice + 1)]
-    return [nd.slice_axis(data, batch_axis, begin, end) for begin, end in itertools.pairwise(edges)]
+    F = namespace_in_mode(nd)
+    return [F.slice_axis(data, batch_axis, begin, end) for begin, end in itertools.pairwise(edges)]
 
 
 def split_and_load(
@@ -40,9 +51,9 @@ def split_and_load(
 ) -> list[NDArray]:
     """Cut a batch into one slice for each context, and move it there."""
     check_type(isinstance(ctx_list, Sized), "ctx_list must be a list of contexts", ctx_list)
-    data = data if isinstance(data, NDArray) else nd.array(data, ctx=ctx_list[0])
+    data = as_array(data, ctx_list[0])
     parts = [data] if len(ctx_list) == 1 else split_data(data, len(ctx_list), batch_axis, even_split)
-    return [part.as_in_context(ctx) for part, ctx in zip(parts, ctx_list)]
+    return [NDArray.as_in_context(part, ctx) for part, ctx in zip(parts, ctx_list)]
 
 
 def clip_global_norm(arrays: Sequence[NDArray], max_norm: float, check_isfinite: bool = True) -> Any:
@@ -55,6 +66,7 @@ def clip_global_norm(arrays: Sequence[NDArray], max_norm: float, check_isfinite:
         isinstance(arrays, Sized), "clip_global_norm takes a list of arrays, such as gradients", arrays
     )
     check(len(arrays), "clip_global_norm needs at least one array")
+    arrays = as_classic(list(arrays))
     with autograd.pause():
         dense: dict[tuple[Context, Any], list[NDArray]] = {}
         for array in arrays:
@@ -74,7 +86,7 @@ def clip_global_norm(arrays: Sequence[NDArray], max_norm: float, check_isfinite:
         scale = nd.minimum(max_norm / (norm + 1e-8), 1.0)
         for array in arrays:
             array *= scale.as_in_context(array.context).astype(array.dtype, copy=False)
-        return norm
+        return in_mode(norm)
 
 
 def _indent(s_: str, numSpaces: int) -> str:
@@ -89,7 +101,9 @@ def _brief_print_list(lst: Iterable[Any], limit: int = 7) -> str:
 
 
 def shape_is_known(shape: Sequence[int] | None) -> bool:
-    """Whether a shape has axes, and none of unknown length."""
+    """Whether no length is unknown. In classic shapes, 0 is unknown, and so is a shape without axes."""
+    if is_np_shape():
+        return shape is not None and min(shape, default=0) >= 0
     return bool(shape and min(shape) > 0)
 
 

@@ -12,6 +12,7 @@ from mxjax import recordio
 from mxjax._core.errors import MXNetError, listed, require
 from mxjax._core.formats import files, text
 from mxjax._core.formats.files import PathLike
+from mxjax._core.frontend.modes import in_mode
 from mxjax.base import BadValueError, check
 from mxjax.image import pixels
 from mxjax.image.augmenters import CreateAugmenter
@@ -171,7 +172,7 @@ class ImageIter(DataIter):
             self._ended = True
         data, labels = zip(*examples)
         batch = np.stack(data).astype("float32", copy=False), np.stack(labels).astype(self._dtype)
-        return DataBatch([from_host(batch[0])], [from_host(batch[1])], pad)
+        return DataBatch([in_mode(from_host(batch[0]))], [in_mode(from_host(batch[1]))], pad)
 
     def check_data_shape(self, data_shape: tuple[int, ...]) -> None:
         """Raise unless the shape is (3, height, width)."""

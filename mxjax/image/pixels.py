@@ -14,6 +14,7 @@ from mxjax import ndarray as nd
 from mxjax._core.errors import require
 from mxjax._core.formats import files, images
 from mxjax._core.formats.files import PathLike
+from mxjax._core.frontend.modes import in_mode, namespace_in_mode
 from mxjax.base import BadTypeError, BadValueError
 from mxjax.context import cpu
 from mxjax.ndarray import NDArray
@@ -55,8 +56,8 @@ def like(src: Any, pixels: np.ndarray, out: NDArray | None = None) -> NDArray:
     """`pixels` in the context of `src`, or written into `out`."""
     if not isinstance(src, NDArray | None) and np.may_share_memory(pixels, src):
         pixels = pixels.copy()  # the caller may write to its NumPy image later
-    image = from_host(pixels, getattr(src, "context", None) or cpu())
-    return image if out is None else image.copyto(out)
+    image = from_host(pixels, getattr(src, "ctx", None) or cpu())
+    return in_mode(image) if out is None else image.copyto(out)
 
 
 def _decoded(data: bytes, source: str, flag: int, to_rgb: bool, out: NDArray | None) -> NDArray:
@@ -237,8 +238,9 @@ def imrotate(src: NDArray, rotation_degrees: Any, zoom_in: bool = False, zoom_ou
             scipy.ndimage.map_coordinates(p, points, order=1, mode="grid-constant") for p in to_host(src)
         ]
         return like(src, np.stack(planes))
-    grid = nd.array((places / np.maximum(half, 0.5)[:, None, None])[:, ::-1], src.context)
-    return nd.BilinearSampler(src.reshape(count, *src.shape[-3:]), grid).reshape(src.shape)
+    F = namespace_in_mode(nd)
+    grid = F.array((places / np.maximum(half, 0.5)[:, None, None])[:, ::-1], src.ctx)
+    return F.BilinearSampler(src.reshape(count, *src.shape[-3:]), grid).reshape(src.shape)
 
 
 def random_rotate(

@@ -38,7 +38,7 @@ def _pairs(key: Any, value: Any) -> list[tuple[Index, NDArray]]:
     for array in _as_list(value):
         if not isinstance(array, NDArray):
             raise BadTypeError(f"key {key!r} needs an NDArray or a list of them, not {type(array).__name__}")
-    return [(key if isinstance(key, str) else int(key), array) for array in _as_list(value)]
+    return [(key if isinstance(key, str) else int(key), array.as_nd_ndarray()) for array in _as_list(value)]
 
 
 class KVStore(KVStoreBase):

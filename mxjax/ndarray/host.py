@@ -41,7 +41,7 @@ def suits_host(array: Any, rank: int | None = 3) -> bool:
         isinstance(array, NDArray)
         and rank in (None, array.ndim)
         and array.stype == "default"
-        and array.context.device_type != "gpu"
+        and array.ctx.device_type != "gpu"
         and not tape.mode.recording
         and not is_tracing()
     )

@@ -7,6 +7,7 @@ from typing import Any, ClassVar, TypeVar
 from mxjax._core.errors import MXNetError, suggestion
 from mxjax.base import BadValueError
 from mxjax.ndarray import NDArray
+from mxjax.util import is_np_array
 
 __all__ = ["Optimizer"]
 
@@ -64,7 +65,7 @@ class Optimizer:
         self._all_index_update_counts = {0: self._index_update_count}
         self.multi_precision = multi_precision
         self.aggregate_num = 0
-        self.allow_np_array = False
+        self.allow_np_array = is_np_array()
         self.idx2name = dict(param_idx2name or {})
         self.sym_info: tuple[Any, ...] = () if sym is None else (sym.attr_dict(), sym.list_arguments())
         self.param_dict = param_dict or {}

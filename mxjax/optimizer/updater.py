@@ -4,12 +4,14 @@ from typing import Any
 
 from mxjax._core.errors import MXNetError
 from mxjax._core.formats.files import PathLike, path_text, reading, write_bytes
+from mxjax._core.frontend.modes import as_classic
 from mxjax.base import BadTypeError, BadValueError
 from mxjax.context import Context
 from mxjax.ndarray import NDArray
 from mxjax.optimizer import states as state_format
 from mxjax.optimizer.base import Index, Optimizer
 from mxjax.optimizer.compiled import inherits
+from mxjax.util import is_np_array
 
 __all__ = ["Updater", "get_updater"]
 
@@ -36,10 +38,15 @@ class Updater:
             )
         if not indices:
             return
+        optimizer, has_numpy = self.optimizer, False
         for array in (*grads, *weights):
             if not isinstance(array, NDArray):
                 raise BadTypeError(f"weights and gradients must be NDArrays, not {type(array).__name__}")
-        optimizer = self.optimizer
+            has_numpy = has_numpy or array._is_numpy
+        if has_numpy:
+            if not (getattr(optimizer, "allow_np_array", False) or is_np_array()):
+                raise BadValueError("to update mx.np arrays, call npx.set_np() before making the optimizer")
+            grads, weights = as_classic((list(grads), list(weights)))  # an optimizer is written for NDArrays
         optimizer._set_current_context(weights[0].context.device_id)
         states = [self._state(*pair) for pair in zip(indices, weights)]
         if inherits(optimizer, "update_multi_precision"):

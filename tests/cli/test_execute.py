@@ -72,9 +72,3 @@ def test_an_mxnet_that_is_already_imported_is_not_replaced(monkeypatch):
     monkeypatch.setitem(sys.modules, "mxnet", os)
     with pytest.raises(mxjax.MXNetError, match="already been imported"):
         mxjax.install_as_mxnet()
-
-
-def test_the_numpy_interface_can_be_probed_but_not_used():
-    assert not (isinstance(1, mxjax.np.ndarray) or mxjax.npx.is_np_array())
-    with pytest.raises(mxjax.MXNetError, match=r"lacks MXNet's NumPy interface, and so mx\.npx\.relu"):
-        mxjax.npx.relu(1)

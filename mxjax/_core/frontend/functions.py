@@ -2,6 +2,7 @@
 
 import functools
 import inspect
+import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -33,7 +34,7 @@ class FrontEnd:
     def populate(self, module: dict[str, Any], namespace: str) -> None:
         """Define a namespace's functions, and `__all__`, in the `globals()` of a module of their own.
 
-        The namespaces are op, _internal, contrib, linalg, image, sparse, random, npi and npx.
+        The namespaces are op, _internal, contrib, linalg, image, sparse, random, npi, npx and npx__image.
         `tools/generate.py` writes a stub for each module that was filled in this way.
         """
         spellings = namespace_spellings(namespace)
@@ -52,6 +53,8 @@ def namespace_spellings(namespace: str) -> dict[str, str]:
     if namespace == "_internal":
         elsewhere = (*(f"_{prefix}_" for prefix in _PREFIXED), *numpy_names.PREFIXES)
         return {name: name for name in OPERATORS if name.startswith("_") and not name.startswith(elsewhere)}
+    if namespace == "npx":
+        return {n.removeprefix("_npx_"): n for n in OPERATORS if re.match("_npx_[^_]", n)}
     prefix, suffix = f"_{namespace}_", "_like" if namespace == "random" else ""
     return {n.removeprefix(prefix): n for n in OPERATORS if n.startswith(prefix) and n.endswith(suffix)}
 

@@ -52,7 +52,9 @@ class Unrolling:
         if merge is not False:
             return sequence
         if self.symbolic:
-            check(len(sequence) == 1, "unroll takes a list of symbols or one symbol, not a group")
+            check(
+                len(sequence.list_outputs()) == 1, "unroll takes a list of symbols or one symbol, not a group"
+            )
         else:
             self._check_length(sequence.shape[self.axis])
         length = self.length or sequence.shape[self.axis]

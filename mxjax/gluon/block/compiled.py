@@ -20,8 +20,13 @@ class CompiledGraph:
     """Runs a graph whose variables are the named inputs and parameters. Each call reads the weights anew."""
 
     def __init__(
-        self, graph: Graph, inputs: Sequence[str], params: Mapping[str, Parameter], hook: OperatorHook | None
+        self,
+        symbol: Symbol,
+        inputs: Sequence[str],
+        params: Mapping[str, Parameter],
+        hook: OperatorHook | None,
     ) -> None:
+        graph = symbol.handle
         names = [node.name for node in graph.variables]
         unknown = [name for name in names if name not in inputs and name not in params]
         check(
@@ -33,7 +38,7 @@ class CompiledGraph:
         weights = {i: source for i, source in enumerate(self._sources) if isinstance(source, Parameter)}
         self.params = list(weights.values())
         self._watched = [entry for node in graph.nodes for entry in node.outputs] if hook else []
-        whole = Symbol(Graph((*graph.outputs, *self._watched)))
+        whole = type(symbol)(Graph((*graph.outputs, *self._watched)))
         self._call = CachedOp(whole, [("param_indices", tuple(weights))])
 
     def __call__(self, args: Sequence[NDArray], ctx: Context) -> list[NDArray]:

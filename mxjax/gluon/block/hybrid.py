@@ -1,5 +1,6 @@
 """`HybridBlock`: a block that can trace itself into a graph."""
 
+import functools
 import os
 import warnings
 from collections.abc import Callable, Sequence
@@ -11,16 +12,28 @@ from mxjax import ndarray as nd
 from mxjax import symbol as sym
 from mxjax._core.errors import MXNetError, listed, require
 from mxjax._core.formats.files import PathLike, replacing
+from mxjax._core.frontend.modes import as_classic, namespace_in_mode
 from mxjax._core.graph.inference import infer_dtypes, infer_shapes
 from mxjax._core.graph.nodes import Entry, Node
+from mxjax._core.scopes import numpy_arrays
 from mxjax.base import BadValueError, check_type
 from mxjax.gluon.block.compiled import CompiledGraph, OperatorHook
-from mxjax.gluon.block.nesting import _flatten, _regroup, tensors
+from mxjax.gluon.block.nesting import _flatten, _regroup, group, tensors
 from mxjax.gluon.block.plain import Block
 from mxjax.gluon.parameter import ParameterDict
 from mxjax.gluon.utils import shape_is_known
 from mxjax.ndarray import NDArray
 from mxjax.symbol import Symbol
+
+
+def _in_either_mode(hybrid_forward: Callable[..., Any]) -> Callable[..., Any]:
+    """A `hybrid_forward` over classic operators, whose `F` takes and gives `mx.np` arrays in NumPy mode."""
+
+    @functools.wraps(hybrid_forward)
+    def adapted(self: Any, F: Any, *args: Any, **kwargs: Any) -> Any:
+        return hybrid_forward(self, namespace_in_mode(F) if numpy_arrays.value else F, *args, **kwargs)
+
+    return adapted
 
 
 class HybridBlock(Block):
@@ -29,6 +42,11 @@ class HybridBlock(Block):
     Its parameters arrive as keyword arguments. After `hybridize()`, the first call traces it with
     symbols, and every call runs that graph as one compiled program.
     """
+
+    def __init_subclass__(cls, **kwargs: Any) -> None:
+        super().__init_subclass__(**kwargs)
+        if cls.__module__.startswith("mxjax.") and "hybrid_forward" in vars(cls):  # a built-in layer
+            cls.hybrid_forward = _in_either_mode(cls.hybrid_forward)  # type: ignore[method-assign]
 
     def __init__(self, prefix: str | None = None, params: ParameterDict | None = None) -> None:
         super().__init__(prefix, params)
@@ -123,8 +141,9 @@ class HybridBlock(Block):
         if self._active:
             return self._call_cached_op(x, *args)
         own = self._reg_params
-        if any(param._deferred_init for param in own.values()):
-            self._finish_init(list(own.values()), x, *args)
+        for param in own.values():  # faster than any()
+            if param._deferred_init:
+                self._finish_init(list(own.values()), x, *args)
         return self.hybrid_forward(nd, x, *args, **{name: p.data(first._ctx) for name, p in own.items()})
 
     def _on_symbols(self, *args: Any) -> Any:
@@ -137,11 +156,14 @@ class HybridBlock(Block):
             items, in_format = _flatten(args, "input")
             present = [i for i, item in enumerate(items) if item is not None]
             names = ["data"] if len(present) == 1 else [f"data{i}" for i in range(len(present))]
-            inputs = dict(zip(present, map(sym.var, names)))
+            inputs = {
+                i: sym.var(name).as_np_ndarray() if items[i]._is_numpy else sym.var(name)
+                for i, name in zip(present, names)
+            }
             traced = self._on_symbols(*_regroup([inputs.get(i) for i in range(len(items))], in_format))
             outputs, self._out_format = _flatten(traced, "output")
             self._in_format = in_format
-            self._cached_graph = list(inputs.values()), sym.Group([x for x in outputs if x is not None])
+            self._cached_graph = list(inputs.values()), group([x for x in outputs if x is not None])
         return self._cached_graph
 
     def _arrays(self, args: Sequence[Any]) -> list[NDArray]:
@@ -165,7 +187,7 @@ class HybridBlock(Block):
                 self.collect_params(),
                 set(outputs.list_inputs()),
             )
-            compiled = CompiledGraph(outputs.handle, names, params._params, self._op_hook)
+            compiled = CompiledGraph(outputs, names, params._params, self._op_hook)
             if unused := [name for name in (*names, *params) if name not in used]:
                 warnings.warn(f"{listed(unused)} is not used by any computation of {self.name}", stacklevel=5)
             self._cached_op = compiled
@@ -221,7 +243,7 @@ class HybridBlock(Block):
         known = {node: x.shape for node, x in (params | arrays).items() if shape_is_known(x.shape)}
         shapes = infer_shapes(graph, known)
         for node, param in params.items():
-            if shape := shapes[Entry(node)]:
+            if (shape := shapes[Entry(node)]) is not None:
                 param.shape = tuple(max(length, 0) for length in shape)
 
     def infer_type(self, *args: Any) -> None:
@@ -257,4 +279,4 @@ class HybridBlock(Block):
         with replacing(f"{os.fspath(path)}-symbol.json") as stream:  # a failure replaces neither file
             stream.write(outputs.tojson(remove_amp_cast).encode())
             stream.flush()
-            nd.save(f"{os.fspath(path)}-{epoch:04d}.params", arrays)
+            nd.save(f"{os.fspath(path)}-{epoch:04d}.params", as_classic(arrays))

@@ -7,9 +7,9 @@ from collections.abc import Iterator, Sequence
 from itertools import islice
 from typing import Any
 
-from mxjax.base import BadValueError
+from mxjax.base import BadTypeError, BadValueError
 from mxjax.ndarray import NDArray
-from mxjax.symbol import Symbol
+from mxjax.symbol import Group, Symbol
 
 
 def _flatten(args: Any, inout_str: str) -> tuple[list[Any], Any]:
@@ -17,7 +17,8 @@ def _flatten(args: Any, inout_str: str) -> tuple[list[Any], Any]:
     if isinstance(args, NDArray):
         return [args], 0
     if isinstance(args, Symbol):
-        return [args], len(args) if len(args) > 1 else 0
+        count = len(args.handle.outputs)
+        return [args], count if count > 1 else 0
     if args is None:
         return [None], -1
     if not isinstance(args, list | tuple):
@@ -40,11 +41,22 @@ def _nested(items: Iterator[Any], fmt: Any) -> Any:
     return [_nested(items, inner) for inner in fmt]
 
 
+def group(symbols: Sequence[Symbol]) -> Symbol:
+    """One symbol with all the outputs, of the class that they share."""
+    if len({symbol._is_numpy for symbol in symbols}) > 1:
+        raise BadTypeError(
+            "the outputs of a block cannot mix classic and mx.np symbols; "
+            "convert with as_np_ndarray() or as_nd_ndarray()"
+        )
+    whole = Group([symbol.as_nd_ndarray() for symbol in symbols])
+    return whole.as_np_ndarray() if symbols and symbols[0]._is_numpy else whole
+
+
 def tensors(args: Any) -> list[Any]:
     """The arrays and symbols among nested arguments of any kind."""
     found = []
     for item in args:
-        if isinstance(item, NDArray | Symbol):
+        if isinstance(item, (NDArray, Symbol)):
             found.append(item)
         elif isinstance(item, list | tuple):
             found += tensors(item)

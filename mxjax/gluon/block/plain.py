@@ -9,6 +9,8 @@ from typing import TYPE_CHECKING, Any, Self
 
 from mxjax import ndarray as nd
 from mxjax._core.formats.files import PathLike
+from mxjax._core.frontend.modes import as_classic, require_numpy
+from mxjax._core.scopes import numpy_arrays
 from mxjax.base import BadTypeError, check, check_type
 from mxjax.gluon.block import structure
 from mxjax.gluon.block.naming import _BlockScope
@@ -153,6 +155,8 @@ class Block:
         outputs = self.forward(*args)
         for hook in tuple(self._forward_hooks.values()):
             hook(self, args, outputs)
+        if numpy_arrays.value:
+            require_numpy(outputs, "a block's outputs")
         return outputs
 
     def forward(self, *args: Any) -> Any:
@@ -189,7 +193,7 @@ class Block:
         params = self._collect_params_with_prefix()
         if deduplicate:
             params = {path: param for param, path in {x: path for path, x in params.items()}.items()}
-        nd.save(filename, {path: param._reduce() for path, param in params.items()})
+        nd.save(filename, as_classic({path: param._reduce() for path, param in params.items()}))
 
     def load_parameters(
         self,

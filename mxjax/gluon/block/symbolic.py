@@ -11,11 +11,12 @@ from mxjax import symbol as sym
 from mxjax._core.errors import listed, warn_of_unknown
 from mxjax._core.formats.dtypes import CODE_BY_DTYPE
 from mxjax._core.formats.files import PathLike
+from mxjax._core.frontend.modes import in_mode
 from mxjax._core.graph.inference import infer_dtypes
 from mxjax._core.graph.nodes import Entry, Graph, Node
 from mxjax.base import _as_list, check
 from mxjax.gluon.block.hybrid import HybridBlock
-from mxjax.gluon.block.nesting import _flatten, tensors
+from mxjax.gluon.block.nesting import _flatten, group, tensors
 from mxjax.gluon.parameter import ParameterDict
 from mxjax.gluon.parameter.single import Contexts
 from mxjax.ndarray import NDArray
@@ -36,7 +37,7 @@ class SymbolBlock(HybridBlock):
         symbols, self._out_format = _flatten(outputs[0] if alone else outputs, "output")
         computed = [x.name for x in variables if x.handle.nodes[-1].operator]
         check(not computed, f"the inputs must be variables, but an operator computes {listed(computed)}")
-        whole = sym.Group(symbols)
+        whole = group(symbols)
         warn_of_unknown("inputs", [x.name for x in variables], whole.list_inputs(), stacklevel=2)
         self._cached_graph = variables, whole
         graph, names, states = whole.handle, {x.name for x in variables}, set(whole.list_auxiliary_states())
@@ -64,7 +65,9 @@ class SymbolBlock(HybridBlock):
         ignore_extra: bool = False,
     ) -> "SymbolBlock":
         """Read the files of `export`, or a checkpoint. The parameters keep their saved dtypes."""
-        block = SymbolBlock(sym.load(symbol_file), [sym.var(name) for name in _as_list(input_names)])
+        block = SymbolBlock(
+            *in_mode((sym.load(symbol_file), [sym.var(name) for name in _as_list(input_names)]))
+        )
         if param_file is not None:
             block.params.load(
                 param_file, ctx, allow_missing, ignore_extra, cast_dtype=True, dtype_source="saved"
@@ -73,7 +76,7 @@ class SymbolBlock(HybridBlock):
 
     def __repr__(self) -> str:
         inputs, outputs = self._cached_graph
-        return f"{type(self).__name__}(\n{outputs} : {len(inputs)} -> {len(outputs)}\n)"
+        return f"{type(self).__name__}(\n{outputs} : {len(inputs)} -> {len(outputs.handle.outputs)}\n)"
 
     def forward(self, x: Any, *args: Any) -> Any:
         """Run the graph on arrays, or apply it to symbols."""
@@ -90,7 +93,7 @@ class SymbolBlock(HybridBlock):
                 given[node.name].handle.outputs if not node.operator and node.name in given else None
             )
         )
-        return self._nested_outputs(list(Symbol(graph)))
+        return self._nested_outputs(list(type(outputs)(graph)))
 
     def _clear_cached_op(self) -> None:
         self._cached_op = None
@@ -113,7 +116,7 @@ class SymbolBlock(HybridBlock):
             ]
             return dataclasses.replace(node, attrs={**node.attrs, "__dtype__": str(code)}).outputs
 
-        self._cached_graph, self._cached_op = (inputs, Symbol(graph.rewrite(retyped))), None
+        self._cached_graph, self._cached_op = (inputs, type(outputs)(graph.rewrite(retyped))), None
 
     def reset_ctx(self, ctx: Contexts) -> None:
         """Move the parameters to other contexts."""

@@ -11,11 +11,13 @@ import numpy as np
 
 from mxjax import ndarray as nd
 from mxjax._core.errors import MXNetError, listed, require
+from mxjax._core.frontend.modes import in_mode, namespace_in_mode
 from mxjax.base import BadTypeError, BadValueError
 from mxjax.context import Context, cpu_pinned
 from mxjax.gluon.data.sampler import BatchSampler, RandomSampler, SequentialSampler
 from mxjax.ndarray import NDArray
 from mxjax.ndarray.host import from_host, suits_host, to_host
+from mxjax.util import is_np_array, is_np_shape, set_np
 
 __all__ = ["DataLoader", "DataLoaderV1", "default_batchify_fn", "default_mp_batchify_fn"]
 
@@ -29,7 +31,7 @@ def default_batchify_fn(data: Any) -> Any:
         require(len({len(example) for example in data}) == 1, "the examples are tuples of different lengths")
         return [default_batchify_fn(column) for column in zip(*data)]
     if isinstance(first, NDArray) and not suits_host(first, None):
-        return nd.stack(*data)
+        return namespace_in_mode(nd).stack(*data)
     items = [to_host(example) for example in data]
     shapes = dict.fromkeys(item.shape for item in items)
     require(
@@ -37,7 +39,7 @@ def default_batchify_fn(data: Any) -> Any:
     )
     if items[0].dtype.kind in "OSU":
         raise BadTypeError(f"cannot make a batch of examples such as {first!r:.60}; give a batchify_fn")
-    return from_host(np.array(items), first.context if isinstance(first, NDArray) else None)
+    return in_mode(from_host(np.array(items), first.ctx if isinstance(first, NDArray) else None))
 
 
 default_mp_batchify_fn = default_batchify_fn
@@ -46,7 +48,13 @@ default_mp_batchify_fn = default_batchify_fn
 def _as_in_context(data: Any, ctx: Context) -> Any:
     if isinstance(data, list | tuple):
         return [_as_in_context(each, ctx) for each in data]
-    return data.as_in_context(ctx) if isinstance(data, NDArray) else data
+    return NDArray.as_in_context(data, ctx) if isinstance(data, NDArray) else data
+
+
+def _take_modes(shape: bool, array: bool) -> None:
+    """A worker is in the NumPy modes of the thread that made the loader."""
+    if shape:
+        set_np(shape, array)
 
 
 def _worker_fn(samples: Any, batchify_fn: Batchify, dataset: Any = None) -> Any:
@@ -153,7 +161,8 @@ class DataLoader:
         self._pin_memory, self._pin_device_id = pin_memory, pin_device_id
         self._num_workers, self._timeout, self.auto_reload = max(num_workers, 0), timeout, auto_reload
         self._prefetch = 2 * self._num_workers if prefetch is None else max(int(prefetch), 0)
-        self._worker_pool = ThreadPool(self._num_workers) if self._num_workers else None
+        if self._num_workers:
+            self._worker_pool = ThreadPool(self._num_workers, _take_modes, (is_np_shape(), is_np_array()))
         self._iter = self._prefetch_iter() if auto_reload else None
 
     def __len__(self) -> int:

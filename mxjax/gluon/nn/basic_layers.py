@@ -6,6 +6,7 @@ from typing import Any
 
 from mxjax import ndarray as nd
 from mxjax import symbol as sym
+from mxjax._core.frontend.modes import OnNumpy
 from mxjax.base import BadValueError, check
 from mxjax.gluon.block import Block, HybridBlock
 from mxjax.gluon.nn.activations import Activation
@@ -219,6 +220,7 @@ class HybridLambda(HybridBlock):
         self._func, self._func_name = function, _function_name(function, nd, sym)
 
     def hybrid_forward(self, F: Any, x: Any, *args: Any) -> Any:
+        F = F.module if isinstance(F, OnNumpy) else F  # the function is the user's own code
         return getattr(F, self._func)(x, *args) if isinstance(self._func, str) else self._func(F, x, *args)
 
     def __repr__(self) -> str:

@@ -10,6 +10,7 @@ from mxjax import initializer
 from mxjax import ndarray as nd
 from mxjax._core.errors import listed, suggestion
 from mxjax._core.formats.files import PathLike
+from mxjax._core.frontend.modes import as_classic
 from mxjax.base import BadValueError, check
 from mxjax.context import Context
 from mxjax.gluon.parameter.single import DEFAULT_INIT, Constant, Contexts, Parameter
@@ -176,7 +177,7 @@ class ParameterDict:
                 f"cannot strip the prefix {strip_prefix!r} from {listed(strays)}; "
                 "create child blocks inside name_scope(), or use save_parameters"
             )
-        nd.save(filename, {p.name.removeprefix(strip_prefix): p._reduce() for p in self.values()})
+        nd.save(filename, as_classic({p.name.removeprefix(strip_prefix): p._reduce() for p in self.values()}))
 
     def load(
         self,

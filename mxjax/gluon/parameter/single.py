@@ -11,13 +11,14 @@ from mxjax import autograd, initializer, symbol
 from mxjax import ndarray as nd
 from mxjax._core.errors import MXNetError, require
 from mxjax._core.formats.dtypes import STORAGE_TYPES
+from mxjax._core.frontend.modes import as_classic, in_mode
 from mxjax.base import BadValueError, check, check_type
 from mxjax.context import Context, cpu, current_context
-from mxjax.gluon.utils import shape_is_known
+from mxjax.gluon.utils import as_array, shape_is_known
 from mxjax.initializer import InitDesc, Initializer
 from mxjax.ndarray import NDArray
 from mxjax.symbol import Symbol
-from mxjax.util import is_np_shape
+from mxjax.util import is_np_array, is_np_shape
 
 if TYPE_CHECKING:
     from mxjax.gluon.trainer import Trainer
@@ -141,15 +142,16 @@ class Parameter:
 
     @property
     def shape(self) -> Any:
-        """The shape. Setting it may only fill in unknown lengths."""
-        return self._shape
+        """The shape. Setting it may only fill in unknown lengths, which NumPy's shapes show as -1."""
+        return self._shape and tuple(length or -1 for length in self._shape) if is_np_shape() else self._shape
 
     @shape.setter
     def shape(self, new_shape: Any) -> None:
         self._shape = self._shape_with(_as_shape(new_shape))
 
     def _shape_with(self, shape: Any) -> Any:
-        merged = _merged_shape(self._shape, shape) if self._shape else shape
+        has_rank = self._shape or shape_is_known(self._shape)
+        merged = _merged_shape(self._shape, shape) if has_rank else shape
         check(
             merged is not None, f"Parameter '{self.name}' has shape {self._shape}, incompatible with {shape}"
         )
@@ -171,34 +173,40 @@ class Parameter:
                 stacklevel=2,
             )
             return
-        if not (shape_is_known(self._shape) or self._allow_deferred_init):
-            raise BadValueError(f"cannot initialize Parameter '{self.name}': its shape is {self._shape}")
+        if not (shape_is_known(self.shape) or self._allow_deferred_init):
+            raise BadValueError(f"cannot initialize Parameter '{self.name}': its shape is {self.shape}")
         initializer._refuse_class(init or self.init or default_init)
         self._data = self._grad = None
         self._deferred_init = _Pending(init or self.init or default_init, _contexts(ctx), default_init, None)
-        if shape_is_known(self._shape):
+        if shape_is_known(self.shape):
             self._finish_deferred_init()
 
     def _finish_deferred_init(self) -> None:
         if not self._deferred_init:
             return
         init, ctx, default_init, data = self._deferred_init
-        if not shape_is_known(self._shape):
+        if not shape_is_known(self.shape):
             raise BadValueError(
-                f"cannot initialize Parameter '{self.name}': its shape is {self._shape}. "
+                f"cannot initialize Parameter '{self.name}': its shape is {self.shape}. "
                 "Give its layer in_units or in_channels"
             )
         with autograd.pause():
             if data is None:
-                data = nd.zeros(self._shape, cpu(), self._dtype)
+                data = in_mode(nd.zeros(self._shape, cpu(), self._dtype))
                 _fill(self.name, data, init, default_init)
             self._init_impl(data, ctx)
 
     def _init_impl(self, data: NDArray, ctx_list: Sequence[Context]) -> None:
+        is_numpy = is_np_array() or data._is_numpy
+        if is_numpy and (self._stype, self._grad_stype) != ("default", "default"):
+            raise BadValueError(
+                f"Parameter '{self.name}' cannot be sparse in NumPy mode, nor can its gradient"
+            )
         with autograd.pause():
-            data = data.astype(self._dtype, copy=False)
+            data = data.as_nd_ndarray().astype(self._dtype, copy=False)
             data = data if data.stype == self._stype else data.tostype(self._stype)
-            self._data = [data.copyto(ctx) for ctx in ctx_list]
+            copies = [data.copyto(ctx) for ctx in ctx_list]
+        self._data = [copy.as_np_ndarray() for copy in copies] if is_numpy else copies
         self._ctx_list, self._deferred_init = list(ctx_list), ()
         self._init_grad()
         self._tell_trainer()
@@ -208,7 +216,7 @@ class Parameter:
             if self._grad_req == "null":
                 array._entry = None
             else:
-                array.attach_grad(self._grad_req, self._grad_stype)
+                NDArray.attach_grad(array, self._grad_req, self._grad_stype)  # that of mx.np takes no stype
         self._grad = None if self._grad_req == "null" else [array.grad for array in self._data]
 
     def _check_loadable(self, data: NDArray, ctx: Contexts, cast_dtype: bool, dtype_source: str) -> None:
@@ -251,11 +259,12 @@ class Parameter:
         )
         self.shape = data.shape
         with autograd.pause():
-            data = data.copy() if isinstance(data, NDArray) else nd.array(data, dtype=self._dtype)
+            is_array = isinstance(data, NDArray)
+            data = data.as_nd_ndarray().copy() if is_array else nd.array(data, dtype=self._dtype)
             if self._deferred_init:
                 self._deferred_init = self._deferred_init._replace(data=data)
             for array in self._data or ():
-                array[:] = data
+                array.as_nd_ndarray()[:] = data
         self._tell_trainer()
 
     def reset_ctx(self, ctx: Contexts) -> None:
@@ -282,7 +291,7 @@ class Parameter:
     def zero_grad(self) -> None:
         """Set the gradient to zero in every context."""
         with autograd.pause():
-            for grad in self._grad or ():
+            for grad in as_classic(self._grad or ()):
                 grad[:] = 0 if grad.stype == "default" else nd.zeros_like(grad)
 
     # Reading it
@@ -361,8 +370,10 @@ class Parameter:
         """A copy on `cpu(0)`: the mean over the contexts, or all the rows that the trainer has."""
         with autograd.pause():
             first, *others = (array.copyto(cpu()) for array in self._check_and_get(self._data, list))
+            if others and self._stype == "default":
+                (nd.add_n(*as_classic([first, *others])) / len(self._data)).copyto(first.as_nd_ndarray())
             if self._stype == "default":
-                return nd.add_n(first, *others) / len(self._data) if others else first
+                return first
             if trainer := self._trainer and self._trainer():
                 trainer._row_sparse_pull(self, first, nd.arange(len(first), dtype="int64"))
             return first
@@ -373,14 +384,14 @@ class Parameter:
             init = self.init if isinstance(self.init, str | Initializer) else None
             self._var = symbol.var(
                 self.name,
-                shape=self._shape and tuple(length or (-1 if is_np_shape() else 0) for length in self._shape),
+                shape=self.shape,
                 dtype=self._dtype,
                 lr_mult=self.lr_mult,
                 wd_mult=self.wd_mult,
                 init=None if isinstance(self, Constant) else init,  # which would put every value in the graph
                 stype=self._stype,
             )
-        return self._var
+        return in_mode(self._var)
 
     def _set_trainer(self, trainer: "Trainer | None") -> None:
         earlier = self._trainer and self._trainer()
@@ -399,7 +410,7 @@ class Constant(Parameter):
     """A parameter with a given value, which training leaves alone."""
 
     def __init__(self, name: str, value: Any) -> None:
-        self.value = value = value if isinstance(value, NDArray) else nd.array(value)
+        self.value = value = as_array(value)
         init = initializer.Constant(value)
         super().__init__(name, "null", value.shape, value.dtype, init=init, differentiable=False)
 

@@ -5,11 +5,13 @@ from typing import Any
 
 from mxjax import ndarray as nd
 from mxjax import symbol as sym
+from mxjax._core.frontend.modes import in_mode, namespace_in_mode
 from mxjax._core.recurrence.steps import Step, activate
 from mxjax._core.recurrence.unrolling import Unrolling
 from mxjax.base import check
 from mxjax.gluon.block import Block, HybridBlock
 from mxjax.gluon.parameter import ParameterDict
+from mxjax.util import is_np_shape
 
 __all__ = ["RecurrentCell", "HybridRecurrentCell"]
 
@@ -21,20 +23,22 @@ def is_tensor(sequence: Any) -> bool:
     return isinstance(sequence, nd.NDArray | sym.Symbol)
 
 
+def _is_symbolic(sequence: Any) -> bool:
+    return isinstance(sequence if is_tensor(sequence) else sequence[0], sym.Symbol)
+
+
 def namespace(sequence: Any) -> Any:
     """`nd` or `sym`, whichever works on the sequence."""
     check(sequence is not None, "unroll needs inputs")
-    return sym if isinstance(sequence if is_tensor(sequence) else sequence[0], sym.Symbol) else nd
+    return namespace_in_mode(sym if _is_symbolic(sequence) else nd)
 
 
 def zero_states(block: Any, inputs: Any, layout: str) -> list[Any]:
     """A cell's or a layer's first states, to suit a sequence."""
-    if namespace(inputs) is sym:
-        return block.begin_state(batch_size=0, func=sym.zeros)
+    if _is_symbolic(inputs):
+        return block.begin_state(batch_size=-1 if is_np_shape() else 0, func=sym.zeros)
     first, axis = (inputs, layout.index("N")) if is_tensor(inputs) else (inputs[0], 0)
-    return block.begin_state(
-        batch_size=first.shape[axis], func=nd.zeros, ctx=first.context, dtype=first.dtype
-    )
+    return block.begin_state(batch_size=first.shape[axis], func=nd.zeros, ctx=first.ctx, dtype=first.dtype)
 
 
 class RecurrentCell(Block):
@@ -70,7 +74,7 @@ class RecurrentCell(Block):
             states.append(
                 func(name=f"{self._prefix}begin_state_{self._init_counter}", **(info or {}) | kwargs)
             )
-        return states
+        return in_mode(states)
 
     def unroll(
         self,

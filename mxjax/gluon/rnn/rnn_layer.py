@@ -5,6 +5,7 @@ from functools import partial
 from typing import Any
 
 from mxjax import ndarray as nd
+from mxjax._core.frontend.modes import in_mode
 from mxjax._core.recurrence.steps import MODES
 from mxjax.base import BadValueError, check
 from mxjax.gluon.block import HybridBlock
@@ -110,7 +111,7 @@ class _RNNLayer(HybridBlock):
     ) -> list[Any]:
         """The first states, each made by `func` from its `state_info` and from `kwargs`."""
         infos = self.state_info(batch_size)
-        return [func(name=f"{self.prefix}h0_{i}", **info | kwargs) for i, info in enumerate(infos)]
+        return in_mode([func(name=f"{self.prefix}h0_{i}", **info | kwargs) for i, info in enumerate(infos)])
 
     def __call__(self, inputs: Any, states: Any = None, sequence_length: Any = None) -> Any:
         """The outputs, or if `states` are given, the outputs and the last states."""

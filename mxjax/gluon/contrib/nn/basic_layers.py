@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from mxjax import ndarray as nd
+from mxjax._core.frontend.modes import namespace_in_mode
 from mxjax.base import check
 from mxjax.gluon.block import Block, HybridBlock
 from mxjax.gluon.nn import BatchNorm, HybridSequential, Sequential
@@ -31,7 +32,7 @@ class Concurrent(Sequential):
         self.axis = axis
 
     def forward(self, x: Any) -> Any:
-        return nd.concat(*(child(x) for child in self._children.values()), dim=self.axis)
+        return namespace_in_mode(nd).concat(*(child(x) for child in self._children.values()), dim=self.axis)
 
 
 class HybridConcurrent(HybridSequential):

@@ -141,8 +141,8 @@ def dynamic_unroll(
     F, inputs = run.F, run.formed(inputs, True)
     sequences = [_drop_along(F.swapaxes(inputs, 0, run.axis), drop_inputs, 0)]
     if valid_length is not None:
-        ones = F.ones_like(F.slice_axis(sequences[0].reshape((0, 0, -1)), axis=2, begin=0, end=1))
-        sequences.append(F.SequenceMask(ones.reshape((0, 0)), valid_length, True))
+        ones = F.ones_like(F.slice_axis(F.reshape(sequences[0], (0, 0, -1)), axis=2, begin=0, end=1))
+        sequences.append(F.SequenceMask(F.reshape(ones, (0, 0)), valid_length, True))
 
     def step(items: Any, states: Any) -> Step:
         output, new = cell(items[0], states)

@@ -11,6 +11,7 @@ from mxjax import image, recordio
 from mxjax._core.errors import MXNetError, listed, require
 from mxjax._core.formats import datasets, files
 from mxjax._core.formats.files import PathLike
+from mxjax._core.frontend.modes import in_mode
 from mxjax.base import data_dir
 from mxjax.context import cpu
 from mxjax.gluon.data.dataset import Dataset, RecordFileDataset, _DownloadedDataset
@@ -44,7 +45,7 @@ class _LocalFiles(_DownloadedDataset):
         )
 
     def _keep(self, images: np.ndarray, labels: np.ndarray) -> None:
-        self._data, self._label = from_host(images, cpu()), labels.astype("int32")
+        self._data, self._label = in_mode(from_host(images, cpu())), labels.astype("int32")
 
 
 class MNIST(_LocalFiles):

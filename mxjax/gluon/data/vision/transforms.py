@@ -15,6 +15,7 @@ from mxjax import image
 from mxjax._core.eager.placement import as_dtype, host_copy
 from mxjax._core.eager.seeds import next_generator
 from mxjax._core.errors import require
+from mxjax._core.frontend.modes import in_mode
 from mxjax.base import BadValueError
 from mxjax.context import cpu
 from mxjax.gluon.block import Block, HybridBlock
@@ -23,6 +24,7 @@ from mxjax.ndarray import NDArray
 from mxjax.ndarray.host import from_host, suits_host, to_host
 from mxjax.ops import color_filters
 from mxjax.ops.image_filters import resize_image, resized_shape
+from mxjax.util import is_np_array
 
 __all__ = [
     "Compose",
@@ -58,8 +60,9 @@ class _Transform(HybridBlock):
 
     def forward(self, x: Any, *args: Any) -> Any:
         overridden = type(self).hybrid_forward.__module__ != __name__
-        changed = self._on_host(to_host(x)) if suits_host(x) and not overridden and not args else None
-        return super().forward(x, *args) if changed is None else from_host(changed, x.context)
+        on_host = suits_host(x) and x._is_numpy == is_np_array() and not overridden and not args
+        changed = self._on_host(to_host(x)) if on_host else None
+        return super().forward(x, *args) if changed is None else in_mode(from_host(changed, x.ctx))
 
 
 class Compose(Sequential):
