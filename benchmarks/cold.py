@@ -66,8 +66,7 @@ def command_line(mxnet: str) -> Row:
         run = [
             "run",
             f"{folder}/net-symbol.json",
-            "--input",
-            f"data={folder}/image.npy",
+            f"{folder}/image.npy",
             "-o",
             f"{folder}/mxjax.npz",
         ]
