@@ -43,6 +43,7 @@ class Variant:
 
     form: Form | None = None
     is_looked_up = False
+    has_pullback = False
     work: int | None = None
     """The estimated time of one call in NumPy."""
     saved = 0.0
@@ -192,11 +193,25 @@ class Executable:
         before = state.work
         done = self._in_numpy(form, extras, values)
         if (work := variant.work) is None:  # a form that calls other executables costs what they do
+            variant.has_pullback = done[1] is not None
             work = variant.work = state.work - before or self._estimate(values, done[0])
         state.work = before + work
         if mode is None and work * self.gain > backends.DISPATCH and not self.host:
             self._charge(variant, work, 1 if needed is None else backends.WITH_GRADIENT)
         return done
+
+    def plain_form(
+        self, extras: Extras, values: Sequence[Any], results: Sequence[Any], needed: Needed | None
+    ) -> Form | None:
+        """The NumPy form that gave these results, if it and its pullback are all there is to the call."""
+        variant = _variants.get(self._signature(extras, values))
+        if not variant or self.state or self.always:
+            return None
+        return (
+            variant.form
+            if not needed or (variant.has_pullback and self._is_all_float(values, results))
+            else None
+        )
 
     def _estimate(self, values: Sequence[Any], results: Sequence[Any]) -> int:
         """The time of a call in NumPy, from the elements that it reads and writes. A view costs nothing."""

@@ -22,6 +22,7 @@ from mxjax._core.operator.registry import Operator, find
 from mxjax._core.operator.rules import is_complete
 from mxjax._core.operator.sparse_forms import SparseForm
 from mxjax._core.operator.sparse_gradients import pull_back
+from mxjax._core.runtime.backends import without_float_warnings
 from mxjax._core.runtime.devices import Device, is_on_host, to_device, to_host
 from mxjax._core.runtime.executable import Called, Executable, Extras, Form, Needed, Variant, dense_of
 from mxjax._core.runtime.gradients import zero_filled
@@ -252,6 +253,8 @@ def _named(name: str, *scalars: str) -> OperatorExecutable:
 
 def add(first: Any, second: Any, device: Device, mode: str | None = None) -> Any:
     """The sum of two gradients. It is sparse only if they are stored alike."""
+    if type(first) is type(second) is np.ndarray and mode == "interpreted" and first.ndim:
+        return without_float_warnings().run(np.add, first, second)
     executable = _named("elemwise_add")
     call: Any = executable.call
     if isinstance(first, Sparse) or isinstance(second, Sparse):

@@ -15,11 +15,11 @@ from mxjax._core.graph.storage import infer_storage
 from mxjax._core.jax_compat import is_tracing
 from mxjax._core.operator.sparse_forms import requested, warn_of_fallback
 from mxjax._core.runtime import backends
-from mxjax._core.runtime.devices import ANYWHERE, Device, is_on_one_cpu, move_to_device
+from mxjax._core.runtime.devices import ANYWHERE, Device, is_on_one_cpu, move_to_device, to_host
 from mxjax._core.runtime.executable import Called, Donation, Executable, Extras, Needed, Variant, dense_of
 from mxjax._core.runtime.plan import Plan
 from mxjax._core.runtime.prediction import Prepared
-from mxjax._core.runtime.stages import Schedule, Stage, node_by_node, node_stage
+from mxjax._core.runtime.stages import Schedule, Shortcut, Stage, node_by_node, node_stage
 from mxjax._core.scopes import numpy_shapes
 from mxjax._core.sparse.arrays import KINDS, storage_of
 
@@ -28,6 +28,10 @@ MAX_PLANS = 64
 _SPARSE = frozenset(KINDS.values())
 _COMPILE_TIME = 20_000.0
 """Of one node's forward pass, in microseconds."""
+
+
+_LONG = 2000
+"""The number of nodes at which each takes twice as long."""
 
 
 class Program:
@@ -64,6 +68,7 @@ class _GraphVariant(Variant):
         self.plan = plan
         self.stages: Schedule | None = None
         self.nodes: Schedule | None = None
+        self.shortcuts: list[Shortcut | None] = []
 
 
 class GraphExecutable(Executable):
@@ -83,7 +88,7 @@ class GraphExecutable(Executable):
         nodes = [(node, node.operator) for node in graph.nodes if node.operator]
         self.name = f"graph of {graph.outputs[0].name}" if graph.outputs else self.name
         self.always = any(operator.starts_gradient(node.settings) for node, operator in nodes)
-        self.compile_time = Executable.compile_time + _COMPILE_TIME * len(nodes)
+        self.compile_time += _COMPILE_TIME * len(nodes) * (1 + len(nodes) / _LONG)
         self._is_one_node = len(nodes) == 1
         self._is_open = any(is_open(node) for node, _ in nodes)
         sparse = [node for node, operator in nodes if operator.is_sparse_by_itself(node.settings)]
@@ -109,31 +114,41 @@ class GraphExecutable(Executable):
         key, variant = extras[0] if self.draws else None, self._variant(values, needed)
         if variant.stages:
             return variant.stages.run(key, values, device, needed, mode)
-        if is_tracing():
-            if needed is None:
-                return variant.plan.traceable(list(values), key), None
-        elif self._interprets(variant, device, mode) and all(map(is_on_one_cpu, values)):
-            before = backends.state.work
-            done = self._node_by_node(variant, needed).run(key, values, device, needed, "interpreted")
+        is_traced = is_tracing()
+        if not is_traced and self._interprets(variant, device, mode) and all(map(is_on_one_cpu, values)):
+            results, back = self._run_in_numpy(variant, key, list(map(to_host, values)), device, needed)
             if mode is None:
-                self._charge(variant, backends.state.work - before, backends.WITH_GRADIENT if needed else 1)
-            return done
-        if needed and variant.plan.has_integer_gradients:  # which only an operator's executable passes on
+                self._charge(variant, variant.work or 0, backends.WITH_GRADIENT if needed else 1)
+            mode = "interpreted"
+        elif needed and variant.plan.has_integer_gradients:  # which only an operator's executable passes on
             return self._node_by_node(variant, needed).run(key, values, device, needed, mode)
-        if not is_tracing():
-            move_to_device(values, device)
-            variant.is_hot = variant.is_hot or mode is None  # the price is paid
-        if needed is None:
-            return variant.plan.run(values, key, device, self._prepared), None
-        results, back = variant.plan.run_with_pullback(values, key, device)
+        elif is_traced and needed is None:
+            return variant.plan.traceable(list(values), key), None
+        else:
+            if not is_traced:
+                move_to_device(values, device)
+                variant.is_hot = variant.is_hot or mode is None  # the price is paid
+            if needed is None:
+                return variant.plan.run(values, key, device, self._prepared), None
+            results, back = variant.plan.run_with_pullback(values, key, device)
 
         def pullback(cotangents: Sequence[Any], wanted: Needed, changed: Mapping[int, Any]) -> Sequence[Any]:
-            if changed.keys() - self.state:  # the nodes that read a variable see it as it is now
+            # The nodes that read a variable see it as it is now, which only their own pullbacks can.
+            if changed.keys() - self.state or is_tracing() != is_traced:
                 again = self._node_by_node(variant, needed).run(key, list(values), device, needed, mode)
                 return again[1](cotangents, wanted, changed)
             return back([dense_of(x, device) for x in cotangents])
 
         return results, pullback
+
+    def _run_in_numpy(
+        self, variant: _GraphVariant, key: Any, values: list[Any], device: Device, needed: Needed | None
+    ) -> Called:
+        schedule, before = self._node_by_node(variant, needed), backends.state.work
+        shortcuts = None if self.annotates or isinstance(key, Array) else variant.shortcuts
+        results, back = self._in_numpy(schedule.run, key, values, device, needed, "interpreted", shortcuts)
+        variant.work = variant.work or backends.state.work - before
+        return results, lambda cotangents: self._in_numpy(back, cotangents, needed, {})
 
     def _apply(self, extras: Extras, *values: Any) -> Sequence[Any]:
         key, variant = extras[0] if self.draws else None, self._variant(values, None)

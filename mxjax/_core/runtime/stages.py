@@ -1,9 +1,12 @@
 """Running a graph as a list of calls: node by node, or as programs between its host and sparse steps."""
 
 import functools
+import itertools
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
+
+import numpy as np
 
 from mxjax._core.arrays import fold_in
 from mxjax._core.errors import MXNetError
@@ -11,9 +14,9 @@ from mxjax._core.graph.lowering import Moving, settled
 from mxjax._core.graph.nodes import Entry, Graph, Node
 from mxjax._core.numpy_forms import RowUpdate
 from mxjax._core.runtime import operators
-from mxjax._core.runtime.devices import Device
-from mxjax._core.runtime.executable import Called, Executable, Extras, Needed, Pullback
-from mxjax._core.runtime.gradients import sweep
+from mxjax._core.runtime.devices import Device, to_host
+from mxjax._core.runtime.executable import Called, Executable, Extras, Form, Needed, Pullback
+from mxjax._core.runtime.gradients import sweep, zero_filled
 from mxjax._core.scopes import loss_scale
 
 
@@ -68,6 +71,32 @@ class _Ran:
         return [(slot, x) for slot, x, need in zip(self.inputs, gradients, self.needed) if need]
 
 
+class Shortcut(NamedTuple):
+    """A stage's NumPy form at one set of types. On small arrays, calling it directly saves half the time."""
+
+    form: Form
+    needed: Needed | None
+    types: Sequence[Any]
+    """Of the outputs."""
+
+
+@dataclass(slots=True)
+class _RanDirectly:
+    """Like `_Ran`, for a shortcut. It sees no later writes."""
+
+    output_keys: Sequence[int]
+    inputs: Sequence[int]
+    shortcut: Any
+    pullback: Any
+    always = False
+
+    def send_back(self, cotangents: list[Any]) -> Iterable[tuple[int, Any]]:
+        _, needed, types = self.shortcut
+        if len(cotangents) > 1:
+            cotangents = zero_filled(cotangents, types)
+        return itertools.compress(zip(self.inputs, self.pullback(needed, *map(to_host, cotangents))), needed)
+
+
 class Schedule:
     """Stages in order. Each value has a numbered slot, and the variables' come first."""
 
@@ -88,22 +117,44 @@ class Schedule:
         self._steps.reverse()
 
     def run(
-        self, key: Any, values: list[Any], device: Device, needed: Needed | None, mode: str | None
+        self,
+        key: Any,
+        values: list[Any],
+        device: Device,
+        needed: Needed | None,
+        mode: str | None,
+        shortcuts: list[Shortcut | None] | None = None,
     ) -> Called:
-        """What `Executable.call` gives."""
+        """What `Executable.call` gives.
+
+        A run on NumPy values, with its floating-point warnings off, may keep `shortcuts` for the next one on
+        the same types. They start as an empty list.
+        """
         known = values + [None] * (self._size - self._variables)
         has_gradient = [*(needed or [False] * self._variables), *[False] * (self._size - self._variables)]
         updates: dict[Any, Any] = {}
         changed: dict[int, Any] = {}
-        ran, scale = [], loss_scale.value
-        for (executable, call, extras, draw, _, _, node), inputs, outputs, finished in self._steps:
+        ran: list[Any] = []
+        found: list[Shortcut | None] | None = [] if shortcuts == [] else None
+        scale = loss_scale.value
+        for step, shortcut in zip(self._steps, shortcuts or itertools.repeat(None)):
+            (executable, call, extras, draw, _, _, node), inputs, outputs, finished = step
             given = [known[slot] for slot in inputs]
+            if draw is not None:
+                extras = (*extras, fold_in(key, draw))
+            if shortcut:
+                results, pullback = shortcut.form(extras, given)
+                for slot, value in zip(outputs, results):
+                    known[slot], has_gradient[slot] = value, shortcut.needed is not None
+                if shortcut.needed:
+                    ran.append(_RanDirectly(outputs, inputs, shortcut, pullback))
+                for slot in finished:
+                    known[slot] = None
+                continue
             for at in executable.state:  # a layer that is applied twice updates its state twice
                 given[at] = updates.get(inputs[at], given[at])
             wanted = needed and tuple([has_gradient[slot] for slot in inputs])
             wanted = wanted if wanted and True in wanted else None
-            if draw is not None:
-                extras = (*extras, fold_in(key, draw))
             is_operator = isinstance(executable, operators.OperatorExecutable)
             if scale is not None and is_operator and executable.always:
                 call = functools.partial(_with_loss_scale, call, scale, node.settings.get("out_grad"))
@@ -114,6 +165,10 @@ class Schedule:
                     raise
                 with node.error_context():
                     raise
+            if found is not None:
+                found.append(_shortcut(executable, extras, given, results, wanted))
+                if not all(type(x) is np.ndarray for x in results[: executable.count]):  # XLA had to step in
+                    found = None
             if mode is None:  # keep XLA's copies of the variables
                 for slot, value in zip(inputs, given):
                     if slot < self._variables and slot not in updates:
@@ -134,6 +189,8 @@ class Schedule:
                     has_gradient[slot] = True
             for slot in finished:
                 known[slot] = None
+        if found and shortcuts is not None:
+            shortcuts[:] = found
         updates = settled(
             updates, known, self._order(needed) if needed and self._graph.shared_writers else None
         )
@@ -151,6 +208,18 @@ class Schedule:
 
     def _order(self, needed: Needed) -> list[Node]:
         return self._graph.backward_order({node for node, need in zip(self._nodes, needed) if need})
+
+
+def _shortcut(
+    executable: Executable,
+    extras: Extras,
+    values: Sequence[Any],
+    results: Sequence[Any],
+    needed: Needed | None,
+) -> Shortcut | None:
+    form = executable.plain_form(extras, values, results, needed)
+    floats = needed and tuple([need and x.dtype.kind == "f" for need, x in zip(needed, values)])
+    return form and Shortcut(form, floats, [(x.shape, x.dtype) for x in results] if len(results) > 1 else ())
 
 
 def _with_loss_scale(call: Callable[..., Called], scale: Any, is_weighted: Any, *arguments: Any) -> Called:
