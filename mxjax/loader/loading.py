@@ -1,7 +1,7 @@
 """`load`: from files to a `Model`, matching the stored arrays to the graph's variables."""
 
 import warnings
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 from mxjax._core.errors import MXNetError, listed, require
@@ -10,6 +10,7 @@ from mxjax._core.formats.checkpoints import Checkpoint
 from mxjax._core.formats.files import PathLike
 from mxjax._core.graph.nodes import Graph
 from mxjax._core.graph.serialization import from_record
+from mxjax.base import check_type
 from mxjax.loader import roles
 from mxjax.loader.model import Model, from_weights
 
@@ -30,24 +31,26 @@ def load(
     `.mar` archive such as SageMaker's `model.tar.gz`. The weights are `params`, which is a .params file or
     arrays by name (with or without `arg:` and `aux:`); or else those of `epoch`; or else the newest.
 
-    `outputs` names inner outputs to return in place of the graph's own, as `Model.select` does.
+    `outputs` names inner outputs to return in place of the graph's own, as `Model.select` does. The
+    rest of the graph may then hold operators that mxjax lacks.
     `tuned=False` runs the graph as it is written, without the rewrites that make it fast.
     """
+    check_type(isinstance(outputs, Iterable | None), "outputs must be a name or a list of names", outputs)
+    names = None if outputs is None else [outputs] if isinstance(outputs, str) else list(outputs)
     if isinstance(params, Mapping):
         require(epoch is None, "give either arrays or an epoch, not both")
         found = checkpoints.read_symbol(path)
-        whole = from_record(found.graph, found.graph_source)
+        whole = from_record(found.graph, found.graph_source, names or ())
         source = "the given dict"
         weights = _by_variable(whole, params, source)
     else:
         found = checkpoints.read(path, params, epoch)
-        whole = from_record(found.graph, found.graph_source)
+        whole = from_record(found.graph, found.graph_source, names or ())
         source, weights = found.arrays_source, stored_weights(whole, found)
         require(
             found.arrays is not None or not roles.weight_names(whole),
             f"found no .params file for {found.graph_source}; name the one that holds its weights",
         )
-    names = [outputs] if isinstance(outputs, str) else outputs
     model = from_weights(whole if names is None else roles.find_outputs(whole, names), weights, tuned=tuned)
     if unused := unused_weights(whole, weights):
         warnings.warn(f"{source} has arrays that the graph does not use: {listed(unused)}", stacklevel=2)

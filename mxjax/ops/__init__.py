@@ -24,7 +24,7 @@ from mxjax.ops.images import image_crop, image_flip_left_right, image_flip_top_b
 from mxjax.ops.index_arithmetic import index_array, ravel_multi_index, unravel_index
 from mxjax.ops.joining import concat, rnn_param_concat, slice_channel, split, split_v2, stack
 from mxjax.ops.linalg import linalg_extractdiag, linalg_extracttrian, linalg_gemm, linalg_gemm2, linalg_makediag, linalg_maketrian, linalg_sumlogdiag, linalg_syrk, linalg_trmm, linalg_trsm
-from mxjax.ops.loss_heads import linear_regression_output, logistic_regression_output, mae_regression_output, make_loss, plain_make_loss, softmax_output, svm_output
+from mxjax.ops.loss_heads import linear_regression_output, logistic_regression_output, mae_regression_output, make_loss, plain_make_loss, softmax_output, svm_output, warp_ctc
 from mxjax.ops.losses import ctc_loss, hawkesll, softmax_cross_entropy
 from mxjax.ops.matching import bipartite_matching
 from mxjax.ops.multibox import multi_box_detection, multi_box_prior, multi_box_target
@@ -87,7 +87,7 @@ __all__ = [
     "index_array", "ravel_multi_index", "unravel_index",
     "concat", "rnn_param_concat", "slice_channel", "split", "split_v2", "stack",
     "linalg_extractdiag", "linalg_extracttrian", "linalg_gemm", "linalg_gemm2", "linalg_makediag", "linalg_maketrian", "linalg_sumlogdiag", "linalg_syrk", "linalg_trmm", "linalg_trsm",
-    "linear_regression_output", "logistic_regression_output", "mae_regression_output", "make_loss", "plain_make_loss", "softmax_output", "svm_output",
+    "linear_regression_output", "logistic_regression_output", "mae_regression_output", "make_loss", "plain_make_loss", "softmax_output", "svm_output", "warp_ctc",
     "ctc_loss", "hawkesll", "softmax_cross_entropy",
     "bipartite_matching",
     "multi_box_detection", "multi_box_prior", "multi_box_target",

@@ -20,6 +20,7 @@ from mxjax._core.operator.families import family
 from mxjax._core.operator.registry import operator
 from mxjax._core.operator.rules import UNKNOWN, Slots, describe, is_complete, like_first, usual_dtypes
 from mxjax._core.scopes import loss_scaled
+from mxjax.ops.losses import ctc_loss
 from mxjax.ops.softmaxes import probabilities
 
 __all__ = [
@@ -30,6 +31,7 @@ __all__ = [
     "plain_make_loss",
     "softmax_output",
     "svm_output",
+    "warp_ctc",
 ]
 
 Normalization = Literal["batch", "null", "valid"]
@@ -243,3 +245,31 @@ def make_loss(
 def plain_make_loss(data: Array) -> Array:
     """Return `data` as a loss: the gradient of each element is 1, whatever the cotangent."""
     return _emit(data, lax.stop_gradient(data), loss_scaled(jnp.ones_like(data)), False)
+
+
+def _warp_ctc_shapes(inputs: Slots, outputs: Slots, settings: Settings) -> None:
+    like_first(inputs, outputs, settings)
+    data, steps = inputs["data"], settings["input_length"]
+    require(not data or len(data) == 2, "data must have the shape (steps * batch, classes)")
+    if data and data[0] != UNKNOWN and "label" in inputs.names:
+        require(steps > 0 and data[0] % steps == 0, f"input_length {steps} does not divide {data[0]} rows")
+        inputs["label"] = (data[0] // steps * settings["label_length"],)
+
+
+@_labelled("WarpCTC", shapes=_warp_ctc_shapes)
+def warp_ctc(
+    data: Array, label: Array | None = None, *, label_length: int = 0, input_length: int = 0
+) -> Array:
+    """Compute the softmax of each row, with the gradient of the CTC loss, as MXNet's plug-in does.
+
+    `data` has the shape (`input_length` * batch, classes), step by step. `label` holds `label_length`
+    classes for each sequence in turn, of which the blanks, class 0, are padding.
+    """
+    require_float(data)
+    output = jax.nn.softmax(data)
+    if label is None:
+        return output
+    scores = lax.stop_gradient(data).reshape(input_length, -1, data.shape[1])
+    rows = convert(lax.stop_gradient(label), jnp.int32).reshape(scores.shape[1], label_length)
+    rows = jnp.take_along_axis(rows, jnp.argsort(rows == 0, axis=1, stable=True), axis=1)
+    return _head(data, output, jax.grad(lambda x: ctc_loss(x, rows).sum())(scores), 1.0)

@@ -135,12 +135,12 @@ def _topk_dtypes(inputs: Slots, outputs: Slots, settings: Settings) -> None:
         outputs[-1] = settings["dtype"]
 
 
-_TOPK_OUTPUTS = {"both": ("output0", "output1"), "mask": ("output",)}
+_TOPK_OUTPUTS = {"both": ("output0", "output1"), "value": ("output0",)}
 
 
 @operator(
     "topk",
-    outputs=lambda settings: _TOPK_OUTPUTS.get(settings["ret_typ"], ("output0",)),
+    outputs=lambda settings: _TOPK_OUTPUTS.get(settings["ret_typ"], ("output",)),
     dtypes=_topk_dtypes,
     gradient_from_output=True,
     gives_indices=True,

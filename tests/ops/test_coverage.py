@@ -60,4 +60,5 @@ def test_the_registry_has_only_mxnets_names_and_groups_them_as_mxnet_does():
     for name, operator in OPERATORS.items():
         ours.setdefault(operator, set()).add(name)
     theirs = {frozenset(OPERATORS.keys() & each) for each in operator_names.recorded()}
-    assert set(map(frozenset, ours.values())) == theirs - {frozenset()}
+    plug_ins = {frozenset({"WarpCTC"})}  # which MXNet's wheels are built without
+    assert set(map(frozenset, ours.values())) - plug_ins == theirs - {frozenset()}

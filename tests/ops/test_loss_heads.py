@@ -59,3 +59,12 @@ def test_make_loss_divides_by_the_batch_size_at_any_rank(shape):
 def test_grad_scale_may_be_traced_and_keeps_half_precision():
     found = jax.jit(lambda s: gradient(lambda x: ops.make_loss(x, grad_scale=s), np.float16(DATA)))(3.0)
     assert (found.dtype, found.tolist()) == ("float16", [[3, 3], [3, 3]])
+
+
+def test_warp_ctc_has_the_gradient_of_the_ctc_loss_and_skips_blank_labels():
+    data = jnp.sin(jnp.arange(32.0)).reshape(8, 4)
+    head = jax.grad(
+        lambda x: ops.warp_ctc(x, jnp.array([1.0, 2, 0, 3]), input_length=4, label_length=2).sum()
+    )
+    loss = jax.grad(lambda x: ops.ctc_loss(x.reshape(4, 2, 4), jnp.array([[1, 2], [3, 0]])).sum())
+    np.testing.assert_allclose(head(data), loss(data), atol=1e-6)

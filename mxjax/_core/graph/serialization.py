@@ -3,20 +3,34 @@
 import dataclasses
 import re
 from collections import Counter
+from collections.abc import Collection
 from typing import Any
 
 import mxjax.ops  # noqa: F401  (fills the registry)
-from mxjax._core.errors import MXNetError, require
+from mxjax._core.errors import MXNetError, listed, require
 from mxjax._core.formats import symbol_json
 from mxjax._core.formats.symbol_json import GraphRecord, NodeRecord
 from mxjax._core.graph.nodes import Entry, Graph, Node
+from mxjax._core.graph.old_pooling import with_fitting_pooling
 from mxjax._core.graph.subgraphs import Subgraph
 from mxjax._core.operator.attributes import to_text
-from mxjax._core.operator.registry import OPERATORS
+from mxjax._core.operator.registry import OPERATORS, Operator
 from mxjax._core.scopes import numpy_shapes
 
 ONCE_BARE_KEYS = ("ctx_group", "lr_mult", "wd_mult", "force_mirroring", "mirror_stage")
 """Hidden keys that are also spelled without their underscores."""
+
+_FORMER_NAMES = {
+    "CuDNNBatchNorm": "BatchNorm",
+    "_CrossDeviceCopy": "_copy",
+    **{
+        name: f"_contrib_{name}"
+        for name in ("MultiBoxPrior", "MultiBoxTarget", "MultiBoxDetection", "Proposal")
+    },
+}
+"""Operators of older releases and GPU builds, and those that compute the same."""
+_VENDOR_HINTS = ("cublas_", "cudnn_")
+"""Vendors' builds add attributes with these prefixes, which only choose kernels."""
 
 
 def from_json(text: str | bytes, source: str = "the symbol JSON") -> Graph:
@@ -30,44 +44,109 @@ def to_json(graph: Graph) -> str:
 
 def unsupported_operators(record: GraphRecord) -> Counter[str]:
     """How often the graph uses each operator that mxjax lacks."""
-    counts = Counter(node.op for node in record.nodes if node.op != "null" and node.op not in OPERATORS)
+    counts = Counter(node.op for node in record.nodes if node.op != "null" and not _operator(node))
     return sum((unsupported_operators(inner) for node in record.nodes for inner in node.subgraphs), counts)
 
 
-def from_record(record: GraphRecord, source: str = "the symbol JSON") -> Graph:
-    if unsupported := unsupported_operators(record):
-        first = {node.op: node.name for node in reversed(record.nodes)}
-        listed = ", ".join(f"{op} (node {first[op]!r})" if op in first else op for op in sorted(unsupported))
-        raise MXNetError(f"{source} uses operators that mxjax does not have: {listed}")
-    try:
-        return _build(record)
-    except MXNetError as error:
-        raise MXNetError(f"{source}: {error}") from error
+def from_record(record: GraphRecord, source: str = "the symbol JSON", needed: Collection[str] = ()) -> Graph:
+    """Build a graph.
+
+    If a node cannot be built but the `needed` outputs or nodes do not depend on it, the result is all of the
+    graph that can be.
+    """
+    nodes, errors = _build_nodes(record)
+    if errors:
+        graph = _loadable_part(record, nodes)
+        lost = {stored.name for stored, node in zip(record.nodes, nodes) if node is None}
+        names = {name for node in graph.nodes for name in (node.name, *(e.name for e in node.outputs))}
+        is_lost = (name not in names and str(name).startswith(tuple(lost)) for name in needed)
+        if not needed or any(is_lost):
+            raise MXNetError(_failure(record, source, errors[0]) + _cut_hint(graph)) from errors[0]
+    else:
+        graph = Graph(_entries(nodes, record.heads))
+    return with_fitting_pooling(graph, source) if record.version == symbol_json.UNVERSIONED else graph
+
+
+def _failure(record: GraphRecord, source: str, error: MXNetError) -> str:
+    if not (unsupported := unsupported_operators(record)):
+        return f"{source}: {error}"
+    first = {node.op: node.name for node in reversed(record.nodes)}
+    names = ", ".join(f"{op} (node {first[op]!r})" if op in first else op for op in sorted(unsupported))
+    return f"{source} uses operators that mxjax does not have: {names}"
+
+
+def _loadable_part(record: GraphRecord, nodes: list[Node | None]) -> Graph:
+    """The graph that ends where the nodes that could not be built begin."""
+    ends = [pair for stored, node in zip(record.nodes, nodes) if node is None for pair in stored.inputs]
+    pairs = dict.fromkeys((*ends, *record.heads))
+    return Graph(tuple(Entry(n, i) for index, i in pairs if (n := nodes[index]) and i < len(n.output_names)))
+
+
+def _cut_hint(part: Graph) -> str:
+    names = listed((repr(entry.name) for entry in part.outputs if entry.node.operator), 20)
+    return names and f". The part before loads with mxjax.load(..., outputs=[{names}]), or run's --select"
+
+
+def _operator(stored: NodeRecord) -> Operator | None:
+    return OPERATORS.get(_FORMER_NAMES.get(stored.op, stored.op))
+
+
+def _entries(nodes: list[Any], pairs: tuple[tuple[int, int], ...]) -> tuple[Entry, ...]:
+    for index, output in pairs:
+        count = len(nodes[index].output_names)
+        require(output < count, f"output {output} of node {nodes[index].name!r} is used, but it has {count}")
+    return tuple(Entry(nodes[index], output) for index, output in pairs)
 
 
 def _build(record: GraphRecord) -> Graph:
+    nodes, errors = _build_nodes(record)
+    if errors:
+        raise errors[0]
+    return Graph(_entries(nodes, record.heads))
+
+
+def _build_nodes(record: GraphRecord) -> tuple[list[Node | None], list[MXNetError]]:
+    """The nodes, with None for each that fails or depends on one that does; and the failures."""
     # Upgrading an operator adds hidden keys to the variables before it, so these stay open until the end.
     attrs_of: dict[Node, dict[str, Any]] = {}
-    nodes: list[Node] = []
-
-    def entry(index: int, output: int) -> Entry:
-        count = len(nodes[index].output_names)
-        require(output < count, f"output {output} of node {nodes[index].name!r} is used, but it has {count}")
-        return Entry(nodes[index], output)
-
+    nodes: list[Node | None] = []
+    errors = []
     for stored in record.nodes:
-        attrs = dict(stored.attrs)
-        inputs = tuple(entry(*pair) for pair in stored.inputs)
-        subgraphs = tuple(Subgraph(_build(inner)) for inner in stored.subgraphs)
-        node = Node(stored.name, OPERATORS.get(stored.op), inputs, attrs, subgraphs)
-        attrs_of[node] = attrs
-        if record.numpy_shapes != numpy_shapes.value and "__shape__" in attrs:
-            attrs["__shape__"] = _respelled(attrs["__shape__"])
-        if record.version < symbol_json.VERSION:
-            node = _upgrade(node, attrs_of, record.version)
-        node.input_names  # noqa: B018  (checks the attributes and the number of inputs now)
+        node = None
+        if not errors or all(nodes[index] for index, _ in stored.inputs):
+            try:
+                node = _build_node(stored, _entries(nodes, stored.inputs), record, attrs_of)
+            except MXNetError as error:
+                errors.append(error)
         nodes.append(node)
-    return Graph(tuple(entry(*pair) for pair in record.heads))
+    try:
+        _entries(nodes, tuple(head for head in record.heads if nodes[head[0]]))
+    except MXNetError as error:
+        errors.append(error)
+    return nodes, errors
+
+
+def _build_node(
+    stored: NodeRecord, inputs: tuple[Entry, ...], record: GraphRecord, attrs_of: dict[Node, dict[str, Any]]
+) -> Node:
+    operator = _operator(stored)
+    require(operator or stored.op == "null", f"unknown operator {stored.op}")
+    attrs = {
+        key: value
+        for key, value in stored.attrs.items()
+        if not (key.startswith(_VENDOR_HINTS) and operator)
+        or key in operator.attributes
+        or operator.takes_any_attribute
+    }
+    subgraphs = tuple(Subgraph(_build(inner)) for inner in stored.subgraphs)
+    node = Node(stored.name, operator, inputs, attrs, subgraphs)
+    attrs_of[node] = attrs
+    if record.numpy_shapes != numpy_shapes.value and "__shape__" in attrs:
+        attrs["__shape__"] = _respelled(attrs["__shape__"])
+    if record.version < symbol_json.VERSION:
+        node = _upgrade(node, attrs_of, record.version)
+    node.input_names, node.output_names  # noqa: B018  (checks the attributes and the number of inputs now)
+    return node
 
 
 def _respelled(shape: str) -> str:

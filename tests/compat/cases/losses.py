@@ -14,7 +14,13 @@ HAWKES = [
     [10, 9],
 ]
 
+
+def softmax(x, label):
+    return np.exp(x) / np.exp(x).sum(axis=1, keepdims=True)
+
+
 CASES = [
+    Case("WarpCTC", [real(6, 4), [1, 2, 3, 0]], dict(input_length=3, label_length=2), formula=softmax),
     Case("softmax_cross_entropy", [real(3, 4), whole(3, high=4)], wrt=(0,)),
     Case("softmax_cross_entropy", [[[0, 100]], [0]], wrt=(0,), derivative=False),
     Case("CTCLoss", [real(5, 3, 4), [[1, 1, 3], [2, 0, 3], [0, 0, 0]]], wrt=(0,)),
