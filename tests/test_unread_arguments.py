@@ -10,7 +10,7 @@ import mxjax
 EXCUSED = {
     "tunes cuDNN, or the memory that a kernel may use": """
         *:cudnn_off *:cudnn_tune *:workspace *:im2col_step fft:compute_size ifft:compute_size
-        count_sketch:processing_batch_size sparse_embedding:deterministic""",
+        np_einsum:optimize count_sketch:processing_batch_size sparse_embedding:deterministic""",
     "tunes MXNet's engine, memory or graph partitioning, which are XLA's business here": """
         HybridBlock.hybridize:*_bulk_size Symbol.bind:shared_exec Symbol.optimize_for:* Symbol.*:inplace
         KVStore.*:priority TestStore.*:priority DataLoader.__init__:thread_pool""",
@@ -25,7 +25,7 @@ EXCUSED = {
         *convolution:no_bias fully_connected:no_bias deformable_psroi_pooling:no_trans softmax:use_length
         ctc_loss:use_*_lengths rnn:use_sequence_length sequence_*:use_sequence_length *multi_*:num_weights
         _multi_lamb:num_tensors multi_*:num_arrays reset_arrays:num_arrays amp_multicast:num_outputs
-        _foreach:num_outputs _cond:num_outputs""",
+        np_bincount:has_weights np_choice:weighted _foreach:num_outputs _cond:num_outputs""",
     "the shape or dtype rule holds the inputs to it": """
         *convolution:num_filter *deformable_convolution:num_*group *deformable_convolution:layout
         embedding:output_dim *embedding:dtype scatter_set_nd:shape mp_lamb_update_phase1:weight""",
@@ -35,6 +35,8 @@ EXCUSED = {
     "changes no result in MXNet either": """
         batch_norm*:m??_calib_range sync_batch_norm:key gradientmultiplier:is_int arange:infer_range
         signsgd_update:rescale_grad signsgd_update:clip_gradient *adamw_update:name""",
+    "bounds a search that mxjax does not need": "shares_memory:max_work",
+    "the check of its values reads it": "npx_constraint_check:msg",
     "is a key of the cache": "shapes_of_call:_mode",
     "goes with an option that raises": "ImageDetIter.draw_next:window_name",
     "the caller passes it to every implementation, and this one has no need of it": """
@@ -43,7 +45,7 @@ EXCUSED = {
         PythonModule.init_*:* PythonModule.bind:shared_module CustomOpProp.create_operator:*
         all_same:settings *_shapes:settings like_first:settings resize_bilinear:_like Loss.update:_
         run:arguments Window.write:fresh Window.adopt:value GraphExecutable.call:donate
-        on_gradient_rows:settings on_values:settings on_union:settings asks_for_sparse:inputs""",
+        check_invertible:settings on_gradient_rows:settings on_values:settings on_union:settings asks_for_sparse:inputs""",
 }
 
 

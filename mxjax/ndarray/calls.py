@@ -73,9 +73,9 @@ def _executable(operator: Operator, attributes: Mapping[str, Any]) -> tuple[Oper
     if attributes:
         traced = operator.scalars
         for name, value in attributes.items():
-            if name in traced:
+            if name in traced and (number := _scalar(operator, traced[name], value)) is not None:
                 written.append(name)
-                scalars.append(_scalar(operator, traced[name], value))
+                scalars.append(number)
             else:  # with the type, as 1, 1.0 and True are equal but not always all valid
                 written.append((name, type(value), tuple(value) if type(value) is list else value))
     key = tuple(written)

@@ -57,18 +57,18 @@ def _on_host(routine: str, stack: Array, **options: Any) -> list[Any]:
     from scipy.linalg import get_lapack_funcs
 
     _check(stack)
-    matrices = np.asarray(stack).reshape(-1, *stack.shape[-2:]) if stack.size else []
+    matrices: Any = np.asarray(stack).reshape(-1, *stack.shape[-2:]) if stack.size else []
     function = get_lapack_funcs(routine, dtype=stack.dtype)
     return [function(matrix, **options) for matrix in matrices]
 
 
-def _check_positive_definite(inputs: Sequence[Array], settings: Settings) -> None:
-    results = _on_host("potrf", inputs[0], lower=settings["lower"])
+def check_positive_definite(inputs: Sequence[Array], settings: Settings) -> None:
+    results = _on_host("potrf", inputs[0], lower=settings.get("lower", True))
     failed = any(status or np.isnan(factor).any() for factor, status in results)
     require(not failed, "a matrix is not positive definite")
 
 
-@_factorization("_linalg_potrf", shapes=like_first, check_values=_check_positive_definite)
+@_factorization("_linalg_potrf", shapes=like_first, check_values=check_positive_definite)
 def linalg_potrf(A: Array, *, lower: bool = True) -> Array:
     """Compute the Cholesky factor `L` of a positive definite `A = L @ L.T`, from its lower triangle.
 
@@ -145,11 +145,11 @@ def _is_singular(matrix: Array) -> Array:
     return (_determinant_factors(matrix)[0] == 0).any(-1)
 
 
-def _check_invertible(inputs: Sequence[Array], settings: Settings) -> None:
+def check_invertible(inputs: Sequence[Array], settings: Settings) -> None:
     require(not any(status for _, _, status in _on_host("getrf", inputs[0])), "a matrix is singular")
 
 
-@_factorization("_linalg_inverse", shapes=like_first, check_values=_check_invertible)
+@_factorization("_linalg_inverse", shapes=like_first, check_values=check_invertible)
 def linalg_inverse(A: Array) -> Array:
     """Invert each square matrix."""
     _check(A)

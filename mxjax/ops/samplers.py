@@ -22,12 +22,12 @@ Distribution = Callable[..., Array]
 """Takes a key, and parameters that have the shape and dtype of the samples."""
 
 
-def _uniform(key: Key, low: Array, high: Array) -> Array:
+def uniform_samples(key: Key, low: Array, high: Array) -> Array:
     samples = low + (high - low) * jax.random.uniform(key, low.shape, low.dtype)
     return jnp.where(samples == high, low, samples)  # rounding can reach the excluded bound
 
 
-def _normal(key: Key, loc: Array, scale: Array) -> Array:
+def normal_samples(key: Key, loc: Array, scale: Array) -> Array:
     return loc + scale * jax.random.normal(key, loc.shape, loc.dtype)
 
 
@@ -129,13 +129,13 @@ def random_uniform(
     *, low: Scalar = 0.0, high: Scalar = 1.0, shape: Shape = (), dtype: DType | None = None, key: Key
 ) -> Array:
     """Draw evenly from `low` up to, but not including, `high`."""
-    return _draw(_uniform, key, shape, dtype, low, high)
+    return _draw(uniform_samples, key, shape, dtype, low, high)
 
 
 @_like("_random_uniform_like", check_values=_check_bounds)
 def random_uniform_like(data: Array, *, low: Scalar = 0.0, high: Scalar = 1.0, key: Key) -> Array:
     """Draw as `random_uniform` does, in the shape and dtype of `data`."""
-    return _draw(_uniform, key, data.shape, data.dtype, low, high)
+    return _draw(uniform_samples, key, data.shape, data.dtype, low, high)
 
 
 @_from_arrays("_sample_uniform")
@@ -143,7 +143,7 @@ def sample_uniform(
     low: Array, high: Array, *, shape: Shape = (), dtype: DType | None = None, key: Key
 ) -> Array:
     """Draw as `random_uniform` does, for each element of `low` and `high`."""
-    return _draw_for_each(_uniform, key, shape, dtype, low, high)
+    return _draw_for_each(uniform_samples, key, shape, dtype, low, high)
 
 
 @_from_numbers("_random_normal", "normal", check_values=_check_normal)
@@ -151,13 +151,13 @@ def random_normal(
     *, loc: Scalar = 0.0, scale: Scalar = 1.0, shape: Shape = (), dtype: DType | None = None, key: Key
 ) -> Array:
     """Draw from the normal distribution with mean `loc` and standard deviation `scale`."""
-    return _draw(_normal, key, shape, dtype, loc, scale)
+    return _draw(normal_samples, key, shape, dtype, loc, scale)
 
 
 @_like("_random_normal_like", check_values=_check_normal)
 def random_normal_like(data: Array, *, loc: Scalar = 0.0, scale: Scalar = 1.0, key: Key) -> Array:
     """Draw as `random_normal` does, in the shape and dtype of `data`."""
-    return _draw(_normal, key, data.shape, data.dtype, loc, scale)
+    return _draw(normal_samples, key, data.shape, data.dtype, loc, scale)
 
 
 @_from_arrays("_sample_normal")
@@ -165,7 +165,7 @@ def sample_normal(
     mu: Array, sigma: Array, *, shape: Shape = (), dtype: DType | None = None, key: Key
 ) -> Array:
     """Draw as `random_normal` does, for each element of `mu` and `sigma`."""
-    return _draw_for_each(_normal, key, shape, dtype, mu, sigma)
+    return _draw_for_each(normal_samples, key, shape, dtype, mu, sigma)
 
 
 @_from_numbers("_random_gamma", check_values=_check_gamma)

@@ -7,7 +7,7 @@ from mxjax._core.operator.registry import OPERATORS, find
 from tests import program_scenarios
 from tests.compat import operator_names
 from tests.compat.replay import EVERY_CASE
-from tests.ops import test_images, test_samplers
+from tests.ops import test_images, test_numpy_samplers, test_samplers
 from tests.ops.sparse import test_forms
 from tests.symbol import test_control_flow
 
@@ -37,6 +37,7 @@ def operators_in(graph):
 def test_every_operator_is_among_the_calls_that_some_test_runs():
     names = {case.op for _, case in EVERY_CASE}
     names |= {*test_samplers.STATISTICALLY_TESTED, *test_images.STATISTICALLY_TESTED}
+    names |= {*test_numpy_samplers.STATISTICALLY_TESTED}
     # A `Case` cannot hold a sparse input, a subgraph or a user's class.
     names |= {name for name, *_ in test_forms.CASES}
     x, y, z = map(sym.var, "xyz")

@@ -110,6 +110,10 @@ class Cell:
         """The elements from `offset` on, in row-major order, seen in `shape`."""
         return self if shape == self.shape else Window(self, offset, shape)
 
+    def extent(self) -> tuple["Cell", int, int]:
+        """The cell that holds the elements, and their range in it."""
+        return self, 0, math.prod(self.shape)
+
 
 _PROBE = Cell(np.zeros(1))
 _ALONE = sys.getrefcount(_PROBE.value)
@@ -205,6 +209,9 @@ class Window:
 
     def window(self, offset: int, shape: Shape) -> "Storage":
         return self.cell.window(self.offset + offset, shape)
+
+    def extent(self) -> tuple[Cell, int, int]:
+        return self.cell, self.offset, self.offset + math.prod(self.shape)
 
 
 Storage = Cell | Window

@@ -31,6 +31,7 @@ SMALL = 4096
 _HINTS = frozenset(
     (
         *("accuracy", "algorithm", "indices_are_sorted", "is_stable", "memory_space", "precision"),
+        "enable_eigvec_derivs",
         *("out_sharding", "sharding", "unique_indices", "unroll", "use_magma", "vmap_method", "weak_type"),
         *("index_dtype", "new_dtype", "out_dtype", "preferred_element_type", "result_avals"),  # as traced
         *("update_consts", "update_jaxpr"),  # a scatter's name tells, but see `_parameters`

@@ -21,6 +21,7 @@ from mxjax._core.numpy_forms import (  # noqa: F401 (importing registers the for
     regions,
     resizing,
     samplers,
+    searching,
     shapes,
     softmaxes,
     sparse,

@@ -56,9 +56,15 @@ def _normal(key: Array, shape: Shape, wide: Any, loc: float, scale: float) -> Ar
     return _scale_and_shift(samples, wide(scale), wide(loc))
 
 
-def _register(plain: Any, like: Any, distribution: Callable[..., Array], dtypes: Sequence[str]) -> None:
+def _register(
+    plain: Any,
+    like: Any,
+    numpy_mode: Sequence[Any],
+    distribution: Callable[..., Array],
+    dtypes: Sequence[str],
+) -> None:
     def draw(key: Array, shape: Shape, dtype: Any, parameters: Settings) -> Result:
-        shape, wide = at_least_vector(shape), np.promote_types(dtype, np.float32).type
+        wide = np.promote_types(dtype, np.float32).type
         return (
             distribution(key, shape, wide, **parameters).astype(dtype, copy=False).reshape(shape),
         ), no_gradient
@@ -67,15 +73,31 @@ def _register(plain: Any, like: Any, distribution: Callable[..., Array], dtypes:
         plain, when=lambda s, _: (s["dtype"] or "float32") in dtypes and min(s["shape"], default=0) >= 0
     )
     def form(*, key: Array, shape: Shape, dtype: str | None, **parameters: float) -> Result:
-        return draw(key, shape, dtype or "float32", parameters)
+        return draw(key, at_least_vector(shape), dtype or "float32", parameters)
 
     @numpy_form(like, when=lambda settings, inputs: inputs[0].dtype.name in dtypes)
     def form_like(x: Array, *, key: Array, **parameters: float) -> Result:
-        return draw(key, x.shape, x.dtype, parameters)
+        return draw(key, at_least_vector(x.shape), x.dtype, parameters)
+
+    @numpy_form(*numpy_mode, when=lambda settings, inputs: settings["dtype"] in dtypes and not inputs)
+    def form_in_numpy_mode(*, key: Array, size: Shape | None, dtype: str, **parameters: float) -> Result:
+        return draw(key, size or (), dtype, parameters)
 
 
-_register(ops.random_uniform, ops.random_uniform_like, _uniform, ("float16", "float32", "float64"))
-_register(ops.random_normal, ops.random_normal_like, _normal, ("float16", "float32"))
+_register(
+    ops.random_uniform,
+    ops.random_uniform_like,
+    (ops.np_uniform, ops.np_uniform_n),
+    _uniform,
+    ("float16", "float32", "float64"),
+)
+_register(
+    ops.random_normal,
+    ops.random_normal_like,
+    (ops.np_normal, ops.np_normal_n),
+    _normal,
+    ("float16", "float32"),
+)
 
 
 @numpy_form(ops.random_randint, when=lambda settings, _: min(settings["shape"], default=0) >= 0)

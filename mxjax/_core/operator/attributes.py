@@ -33,6 +33,7 @@ DTYPE_NAMES = ("float32", "float64", "float16", "bfloat16", "uint8", "int8", "in
 REQUIRED = inspect.Parameter.empty
 
 _INTEGER = re.compile(r"[+-]?\d+L?")
+_OUTER_COMMA = re.compile(r",(?![^(\[]{0,200}[)\]])")
 _BOOLEANS = {"true": True, "1": True, "false": False, "0": False}
 
 
@@ -127,7 +128,7 @@ def _items(value: Any) -> list[Any]:
     if text[:1] + text[-1:] not in ("()", "[]"):
         return [text]
     inner = text[1:-1].strip().removesuffix(",")
-    return inner.split(",") if inner else []
+    return _OUTER_COMMA.split(inner) if inner else []
 
 
 @functools.cache

@@ -69,6 +69,15 @@ class OperatorIndexError(OperatorError, IndexError):
     """An index is out of range, which MXNet also reports as Python's own error."""
 
 
+class OperatorValueError(OperatorError, ValueError):
+    """A bad value that MXNet's NumPy mode reports as Python's own error."""
+
+
+def require_value(condition: object, message: str) -> None:
+    if not condition:
+        raise OperatorValueError(message)
+
+
 @dataclass(frozen=True, eq=False, repr=False)
 class Operator:
     """An operator's function, and the facts that its signature cannot state.

@@ -36,7 +36,7 @@ def executable_for(
     operator: Operator, settings: Settings, given: Iterable[str], training: bool
 ) -> "OperatorExecutable":
     """The executable that all calls share which differ only in the `Scalar`s among the attributes `given`."""
-    traced = tuple([name for name in given if name in operator.scalars])
+    traced = tuple([name for name in given if name in operator.scalars and settings[name] is not None])
     static = {name: value for name, value in settings.items() if name not in traced}
     training = training and operator.takes_training
     key = (operator, training, traced, *static.items())

@@ -126,6 +126,40 @@ def _qr(*, pivoting: bool, full_matrices: bool, operand_dtype: np.dtype, operand
     return lambda x: _each(factor, [x], ((rows, rank), x.dtype), ((rank, columns), x.dtype))
 
 
+@builder("svd", multiple=True)
+def _svd(
+    *, full_matrices: bool, compute_uv: bool, operand_dtype: np.dtype, result_types: Sequence[Any]
+) -> Kernel:
+    gesdd = _lapack("gesdd", operand_dtype)
+    supported(not (full_matrices and compute_uv), "a full singular value decomposition")
+    results = [(shape[-2 if i else -1 :], dtype) for i, (shape, dtype) in enumerate(result_types)]
+
+    def decompose(matrix: Any) -> list[Any]:
+        if not np.isfinite(matrix).all():  # LAPACK may never return
+            return [np.nan] * 3
+        columns, values, rows, failed = gesdd(matrix, compute_uv=compute_uv, full_matrices=False)
+        return [np.nan] * 3 if failed else [values, columns, rows]
+
+    return lambda x: _each(decompose, [x], *results)
+
+
+@builder("eig", multiple=True)
+def _eig(
+    *, compute_left_eigenvectors: bool, compute_right_eigenvectors: bool, result_types: Sequence[Any]
+) -> Kernel:
+    import scipy.linalg
+
+    results = [(shape[-2 if i else -1 :], dtype) for i, (shape, dtype) in enumerate(result_types)]
+
+    def decompose(matrix: Any) -> Sequence[Any]:
+        if not np.isfinite(matrix).all():
+            return [np.nan] * 3
+        found = scipy.linalg.eig(matrix, left=compute_left_eigenvectors, right=compute_right_eigenvectors)
+        return found if len(results) > 1 else [found]
+
+    return lambda x: _each(decompose, [x], *results)
+
+
 @kernel("fft")
 def _fft(x: Any, *, fft_type: Any, fft_lengths: Shape, result_shape: Shape, result_dtype: np.dtype) -> Any:
     if not x.size:

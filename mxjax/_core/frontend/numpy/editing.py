@@ -1,0 +1,96 @@
+"""The functions of `mx.np` that insert, delete and pad, and those for diagonals and triangles."""
+
+from typing import Any
+
+import numpy as np
+
+from mxjax._core.frontend.numpy.front_end import NumpyFrontEnd, is_number
+from mxjax.base import BadTypeError, BadValueError
+
+__all__ = ["delete", "diag", "diag_indices_from", "diagflat", "diagonal", "insert", "pad", "trace", "tril"]
+
+_PAD_OPTIONS = {
+    "constant": "constant_values",
+    "edge": None,
+    **dict.fromkeys(("maximum", "minimum"), "stat_length"),
+    **dict.fromkeys(("reflect", "symmetric"), "reflect_type"),
+}
+
+
+def _positions(F: NumpyFrontEnd, obj: Any) -> tuple[str, list[Any], dict[str, Any]]:
+    """The kind of `obj`, and the inputs and attributes that stand for it."""
+    if isinstance(obj, slice):
+        return (
+            "slice",
+            [],
+            {"start": obj.start, "stop": obj.stop, "step": 1 if obj.step is None else obj.step},
+        )
+    if isinstance(obj, (int, np.integer)):
+        return "scalar", [], {"int_ind": obj}
+    if F.is_array(obj):
+        return "tensor", [obj], {}
+    raise BadTypeError(f"obj must be an integer, a slice or an mx.np array, not {type(obj).__name__}")
+
+
+def insert(F: NumpyFrontEnd, arr: Any, obj: Any, values: Any, axis: int | None = None) -> Any:
+    """Insert `values` before the positions `obj`. Without `axis`, `arr` is flattened."""
+    kind, inputs, attributes = _positions(F, obj)
+    if is_number(values):
+        return F.invoke(f"_npi_insert_{kind}", arr, *inputs, val=values, axis=axis, **attributes)
+    return F.invoke(f"_npi_insert_{kind}", arr, values, *inputs, axis=axis, **attributes)
+
+
+def delete(F: NumpyFrontEnd, arr: Any, obj: Any, axis: int | None = None) -> Any:
+    """Leave out the positions `obj`. Without `axis`, `arr` is flattened."""
+    _, inputs, attributes = _positions(F, obj)
+    return F.invoke("_npi_delete", arr, *inputs, axis=axis, **attributes)
+
+
+def pad(F: NumpyFrontEnd, x: Any, pad_width: Any = None, mode: str = "constant", **kwargs: Any) -> Any:
+    """Widen each axis by its pair (before, after) in the tuple `pad_width`.
+
+    The modes are constant (with a number `constant_values`), edge, maximum, minimum, reflect and symmetric.
+    """
+    if not isinstance(pad_width, tuple) or np.asarray(pad_width).dtype.kind != "i":
+        raise BadTypeError(f"pad_width must be a tuple of pairs of integers, not {pad_width!r:.60}")
+    if mode not in _PAD_OPTIONS:
+        raise BadValueError(f"pad: mode must be one of {', '.join(_PAD_OPTIONS)}, not {mode!r}")
+    for name, value in kwargs.items():
+        if name != _PAD_OPTIONS[mode] or (mode != "constant" and value not in (None, "even")):
+            raise BadValueError(f"pad: mode {mode!r} does not support {name}={value!r}")
+    if mode != "constant":
+        return F.invoke("_npi_pad", x, pad_width=pad_width, mode=mode)
+    if not is_number(value := kwargs.get("constant_values", 0)):
+        raise BadTypeError(f"pad: constant_values must be one number, not {value!r:.60}")
+    return F.invoke("_npi_pad", x, pad_width=pad_width, mode=mode, constant_value=value)
+
+
+def diag(F: NumpyFrontEnd, array: Any, k: int = 0) -> Any:
+    """The `k`-th diagonal of a matrix, or a matrix with a vector on that diagonal."""
+    return F.invoke("_np_diag", array, k=k)
+
+
+def diagflat(F: NumpyFrontEnd, array: Any, k: int = 0) -> Any:
+    """A matrix with all the elements on its `k`-th diagonal."""
+    return F.invoke("_np_diagflat", array, k=k)
+
+
+def diagonal(F: NumpyFrontEnd, a: Any, offset: int = 0, axis1: int = 0, axis2: int = 1) -> Any:
+    """A copy of a diagonal over two axes, as the last axis."""
+    return F.invoke("_np_diagonal", a, offset=offset, axis1=axis1, axis2=axis2)
+
+
+def diag_indices_from(F: NumpyFrontEnd, arr: Any) -> Any:
+    """The main diagonal's coordinates along each axis: a tuple of arrays, or the rows of one symbol."""
+    rows = F.invoke("_npi_diag_indices_from", arr)
+    return rows if F.is_symbolic else tuple(rows)
+
+
+def trace(F: NumpyFrontEnd, a: Any, offset: int = 0, axis1: int = 0, axis2: int = 1, out: Any = None) -> Any:
+    """The sum along a diagonal over two axes."""
+    return F.invoke("_np_trace", a, offset=offset, axis1=axis1, axis2=axis2, out=out)
+
+
+def tril(F: NumpyFrontEnd, m: Any, k: int = 0) -> Any:
+    """`m` with zeros above the `k`-th diagonal of its last two axes."""
+    return F.invoke("_npi_tril", m, k=k)

@@ -1,0 +1,155 @@
+"""The functions of `mx.np` that search, count and rank, with differences, `einsum` and windows."""
+
+from typing import Any
+
+import numpy as np
+
+from mxjax._core.frontend.numpy.front_end import NumpyFrontEnd, is_number
+from mxjax.base import BadValueError
+
+__all__ = [
+    *("bincount", "blackman", "diff", "ediff1d", "einsum", "hamming", "hanning", "histogram"),
+    *("may_share_memory", "nonzero", "percentile", "polyval", "quantile", "shares_memory", "unique"),
+]
+
+
+def _require_none(function: str, **options: Any) -> None:
+    for name, value in options.items():
+        if value is not None:
+            raise NotImplementedError(f"{function}: {name} is not implemented, as in MXNet")
+
+
+def unique(
+    F: NumpyFrontEnd,
+    ar: Any,
+    return_index: bool = False,
+    return_inverse: bool = False,
+    return_counts: bool = False,
+    axis: int | None = None,
+) -> Any:
+    """The sorted distinct elements, or slices along `axis`. With any flag, a tuple as in NumPy."""
+    flags = {"return_index": return_index, "return_inverse": return_inverse, "return_counts": return_counts}
+    found = F.invoke("_npi_unique", ar, axis=axis, **flags)
+    return tuple(found) if any(flags.values()) else found
+
+
+def nonzero(F: NumpyFrontEnd, a: Any) -> Any:
+    """For each axis, the int64 coordinates of the elements that are not zero."""
+    if F.is_symbolic:
+        raise NotImplementedError("a symbol's number of axes is not known; use npx.nonzero")
+    return tuple(F.invoke("_np_transpose", F.invoke("_npx_nonzero", a)))
+
+
+def bincount(F: NumpyFrontEnd, x: Any, weights: Any = None, minlength: int = 0) -> Any:
+    """How often each integer from 0 up occurs, or the sum of its `weights`."""
+    if minlength < 0:
+        raise BadValueError(f"bincount: minlength must not be negative, but is {minlength}")
+    return F.invoke("_npi_bincount", x, weights, minlength=minlength, has_weights=weights is not None)
+
+
+def histogram(
+    F: NumpyFrontEnd,
+    a: Any,
+    bins: Any = 10,
+    range: Any = None,
+    normed: Any = None,
+    weights: Any = None,
+    density: Any = None,
+) -> Any:
+    """The counts and the edges. `bins` is an array of edges, or the number of equal parts of `range`."""
+    _require_none("histogram", normed=normed or None, weights=weights, density=density or None)
+    if F.is_array(bins):
+        return F.invoke("_npi_histogram", a, bins)
+    if range is None or not is_number(bins):
+        raise NotImplementedError(
+            "histogram needs a count and a range, or an mx.np array of edges, as in MXNet"
+        )
+    return F.invoke("_npi_histogram", a, bin_cnt=bins, range=range)
+
+
+def percentile(
+    F: NumpyFrontEnd,
+    a: Any,
+    q: Any,
+    axis: Any = None,
+    out: Any = None,
+    overwrite_input: Any = None,
+    interpolation: str = "linear",
+    keepdims: bool = False,
+) -> Any:
+    """The value below which `q` percent of the elements lie. A vector `q` gives the first axis."""
+    _require_none("percentile", overwrite_input=overwrite_input)
+    array, number = (None, q) if is_number(q) else (q, None)
+    options = {"axis": axis, "interpolation": interpolation, "keepdims": keepdims, "out": out}
+    return F.invoke("_npi_percentile", a, array, q_scalar=number, **options)
+
+
+def quantile(
+    F: NumpyFrontEnd,
+    a: Any,
+    q: Any,
+    axis: Any = None,
+    out: Any = None,
+    overwrite_input: Any = None,
+    interpolation: str = "linear",
+    keepdims: bool = False,
+) -> Any:
+    """`percentile`, with `q` from 0 to 1."""
+    return percentile(F, a, q * 100, axis, out, overwrite_input, interpolation, keepdims)
+
+
+def diff(
+    F: NumpyFrontEnd, a: Any, n: int = 1, axis: int = -1, prepend: Any = None, append: Any = None
+) -> Any:
+    """The `n`-th differences of neighbours along `axis`."""
+    _require_none("diff", prepend=prepend, append=append)
+    return F.invoke("_npi_diff", a, n=n, axis=axis)
+
+
+def ediff1d(F: NumpyFrontEnd, ary: Any, to_end: Any = None, to_begin: Any = None) -> Any:
+    """The differences of the flattened array, between two numbers or arrays if those are given."""
+    arrays, attributes = [], {}
+    for name, part in (("to_begin", to_begin), ("to_end", to_end)):
+        if is_number(part):
+            attributes[f"{name}_scalar"] = part
+        elif part is not None:
+            attributes[f"{name}_arr_given"] = True
+            arrays.append(part)
+    return F.invoke("_npi_ediff1d", ary, *arrays, **attributes)
+
+
+def polyval(F: NumpyFrontEnd, p: Any, x: Any) -> Any:
+    """The polynomial with the coefficients `p`, the highest power's first, at each `x`."""
+    return F.invoke("_npi_polyval", p, x) if F.is_array(p) or F.is_array(x) else np.polyval(p, x)
+
+
+def einsum(F: NumpyFrontEnd, *operands: Any, out: Any = None, optimize: Any = False) -> Any:
+    """Multiply and sum the arrays as the first argument says in Einstein's notation."""
+    subscripts, *arrays = operands
+    return F.invoke("_npi_einsum", *arrays, subscripts=subscripts, optimize=int(bool(optimize)), out=out)
+
+
+def blackman(F: NumpyFrontEnd, M: int, dtype: Any = np.float32, ctx: Any = None) -> Any:
+    """A Blackman window of `M` points."""
+    return F.invoke("_npi_blackman", M=M, dtype=dtype or np.float32, ctx=ctx)
+
+
+def hamming(F: NumpyFrontEnd, M: int, dtype: Any = np.float32, ctx: Any = None) -> Any:
+    """A Hamming window of `M` points."""
+    return F.invoke("_npi_hamming", M=M, dtype=dtype or np.float32, ctx=ctx)
+
+
+def hanning(F: NumpyFrontEnd, M: int, dtype: Any = np.float32, ctx: Any = None) -> Any:
+    """A Hann window of `M` points."""
+    return F.invoke("_npi_hanning", M=M, dtype=dtype or np.float32, ctx=ctx)
+
+
+def shares_memory(F: NumpyFrontEnd, a: Any, b: Any, max_work: Any = None) -> Any:
+    """Whether a write to one array can change the other. The answer is exact, whatever `max_work` is."""
+    if F.is_array(a) and F.is_array(b) and not F.is_symbolic:
+        cells, starts, stops = zip(a._storage.extent(), b._storage.extent())
+        return cells[0] is cells[1] and max(starts) < min(stops)
+    return F.invoke("_npi_share_memory", a, b)
+
+
+may_share_memory = shares_memory

@@ -1,0 +1,6 @@
+"""The samplers of `npx.random` on `np.ndarray`s."""
+
+from mxjax._core.frontend.numpy import random_extension as _family
+from mxjax.ndarray.numpy.multiarray import NP as _NP
+
+_NP.bind(globals(), _family)

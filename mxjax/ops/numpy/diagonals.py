@@ -1,0 +1,53 @@
+"""Diagonals and triangles. A positive `k` or `offset` lies above the main diagonal."""
+
+import jax.numpy as jnp
+
+from mxjax._core.arrays import Array, normalize_axis, real_dtype
+from mxjax._core.errors import require
+from mxjax._core.operator.families import family
+from mxjax._core.operator.registry import require_value
+from mxjax._core.operator.rules import usual_dtypes
+
+operator = family(amp="widest")
+
+
+@operator("_np_diag")
+def np_diag(data: Array, *, k: int = 0) -> Array:
+    """Take the `k`-th diagonal of a matrix, or put a vector on that of a matrix of zeros."""
+    require(data.ndim in (1, 2), "data must be a vector or a matrix")
+    return jnp.diag(data, k)
+
+
+@operator("_np_diagflat")
+def np_diagflat(data: Array, *, k: int = 0) -> Array:
+    """Put all the elements on the `k`-th diagonal of a matrix of zeros."""
+    return jnp.diag(data.ravel(), k)
+
+
+@operator("_np_diagonal")
+def np_diagonal(data: Array, *, offset: int = 0, axis1: int = 0, axis2: int = 1) -> Array:
+    """Take a diagonal over two axes, as the last axis."""
+    first, second = normalize_axis(axis1, data.ndim), normalize_axis(axis2, data.ndim)
+    require(first != second, "axis1 and axis2 must differ")
+    return jnp.diagonal(data, offset, first, second)
+
+
+@operator("_np_trace", amp="float32")
+def np_trace(data: Array, *, offset: int = 0, axis1: int = 0, axis2: int = 1) -> Array:
+    """Add up a diagonal over two axes, in the data's dtype."""
+    return np_diagonal(data, offset=offset, axis1=axis1, axis2=axis2).sum(-1).astype(data.dtype)
+
+
+@operator("_npi_tril")
+def np_tril(data: Array, *, k: int = 0) -> Array:
+    """Zero what lies above the `k`-th diagonal of the last two axes. A vector is each row of a square."""
+    require(data.ndim, "data must have an axis")
+    return jnp.tril(jnp.broadcast_to(data, data.shape * 2) if data.ndim == 1 else data, k)
+
+
+@operator("_npi_diag_indices_from", dtypes=usual_dtypes(output="int64"), gives_indices=True)
+def np_diag_indices_from(data: Array) -> Array:
+    """List the int64 coordinates of the main diagonal, one row for each axis."""
+    is_cube = data.ndim >= 2 and len(set(data.shape)) == 1
+    require_value(is_cube, "data must have two axes or more, all of one length")
+    return jnp.tile(jnp.arange(data.shape[0], dtype=real_dtype("int64")), (data.ndim, 1))

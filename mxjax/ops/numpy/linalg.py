@@ -1,0 +1,240 @@
+"""The norms, factorisations and solvers of `np.linalg`, on stacks of matrices in the last two axes.
+
+A matrix that cannot be factorised raises. Under `jit`, where nothing can, it gives NaN or infinity.
+"""
+
+import math
+from collections.abc import Sequence
+from typing import Any, Literal
+
+import jax.numpy as jnp
+import numpy as np
+from jax import lax
+
+from mxjax._core.arrays import Array, Shape, convert, normalize_axis, real_dtype, wide_float
+from mxjax._core.errors import require
+from mxjax._core.operator.attributes import Scalar, Settings
+from mxjax._core.operator.registry import operator
+from mxjax._core.operator.rules import Slots, like_first, usual_dtypes
+from mxjax.ops import reductions, unary
+from mxjax.ops.factorizations import check_invertible, check_positive_definite, linalg_potrf, linalg_syevd
+from mxjax.ops.linalg import require_full_precision, require_square
+from mxjax.ops.products import matrix_product
+
+FROBENIUS, NUCLEAR, FLATTENED = 1, 2, -2
+"""The values of `np_norm`'s `flag` that overrule `ord`."""
+
+
+def _extreme(x: Array, axis: int, largest: bool) -> Array:
+    return (reductions.max if largest else reductions.min)(x, axis=(axis,), keepdims=True)
+
+
+def _vector_norm(x: Array, order: float, axes: Shape) -> Array:
+    if order == 2:
+        return jnp.sqrt(jnp.square(x).sum(axes, keepdims=True))
+    if order == 0:
+        return (x != 0).sum(axes, x.dtype, keepdims=True)
+    if math.isinf(order):
+        return _extreme(unary.abs(x), axes[0], order > 0)
+    return (unary.abs(x) ** order).sum(axes, keepdims=True) ** (1 / order)
+
+
+def _matrix_norm(x: Array, order: float, axes: Shape, is_nuclear: bool) -> Array:
+    if is_nuclear or abs(order) == 2:
+        values = jnp.linalg.svd(jnp.moveaxis(x, axes, (-2, -1)), compute_uv=False)
+        return jnp.expand_dims(values.sum(-1) if is_nuclear else values[..., 0 if order > 0 else -1], axes)
+    # MXNet takes any other order for an infinite one.
+    summed, compared = axes if abs(order) == 1 else axes[::-1]
+    return _extreme(unary.abs(x).sum(summed, keepdims=True), compared, order > 0)
+
+
+@operator("_npi_norm")
+def np_norm(
+    data: Array, *, ord: float = 2.0, axis: Shape | None = None, keepdims: bool = False, flag: int = -1
+) -> Array:
+    """Take the norm of order `ord` of vectors along one axis, or of matrices along two: by default the last.
+
+    `flag` 1 asks for the Frobenius norm, 2 for the nuclear norm, and -2 for the 2-norm of all elements.
+    """
+    if axis is None:
+        axis = tuple(range(data.ndim)) if flag == FLATTENED else tuple(range(data.ndim))[-2:]
+    axes, x = tuple(normalize_axis(i, data.ndim) for i in axis), data.astype(wide_float(data.dtype))
+    require(len(axes) <= 2 or flag == FLATTENED, "a norm is over one axis or two")
+    require(len(axes) == 2 or flag != NUCLEAR, "the nuclear norm is over two axes")
+    if flag in (FROBENIUS, FLATTENED) or not axes:
+        norm = _vector_norm(x, 2, axes)
+    else:
+        norm = _vector_norm(x, ord, axes) if len(axes) == 1 else _matrix_norm(x, ord, axes, flag == NUCLEAR)
+    return convert(norm if keepdims else norm.squeeze(axes), data.dtype)
+
+
+@operator("_npi_svd", outputs=lambda settings: 3, gradient_from_output=True)
+def np_svd(A: Array) -> tuple[Array, Array, Array]:
+    """Factorise a wide or square `A` as `UT @ diag(L) @ V`. Returns those three, with `L` descending.
+
+    In each row of `V`, the element of largest magnitude is positive.
+    """
+    require_full_precision(A)
+    require(A.ndim >= 2 and A.shape[-2] <= A.shape[-1], "A must hold matrices with no more rows than columns")
+    if not A.size:
+        return A[..., : A.shape[-2]], jnp.zeros(A.shape[:-1], A.dtype), A
+    columns, values, rows = jnp.linalg.svd(A, full_matrices=False)
+    is_flipped = jnp.take_along_axis(rows, jnp.abs(rows).argmax(-1, keepdims=True), -1) < 0
+    return jnp.where(is_flipped.mT, -columns, columns), values, jnp.where(is_flipped, -rows, rows)
+
+
+@operator("_npi_cholesky", shapes=like_first, check_values=check_positive_definite, gradient_from_output=True)
+def np_cholesky(A: Array) -> Array:
+    """Compute the Cholesky factor `L` of a positive definite `A = L @ L.T`, from its lower triangle."""
+    return linalg_potrf(A)
+
+
+def _solved_dtype(*dtypes: Any) -> str:
+    names = {str(dtype) for dtype in dtypes}
+    require(not names & {"float16", "bfloat16"}, "needs float32, float64 or integers")
+    return "float32" if names == {"float32"} else "float64"
+
+
+def _solved_dtypes(inputs: Slots, outputs: Slots, settings: Settings) -> None:
+    for i in range(len(outputs)) if all(inputs) else ():
+        outputs[i] = _solved_dtype(*inputs)
+
+
+def _as_floats(*arrays: Array) -> list[Array]:
+    dtype = real_dtype(_solved_dtype(*(x.dtype for x in arrays)))
+    return [x.astype(dtype) for x in arrays]
+
+
+def _require_invertible(matrices: Any) -> None:
+    check_invertible([np.asarray(matrices).astype(_solved_dtype(matrices.dtype))], {})  # type: ignore[list-item]
+
+
+@operator("_npi_solve", dtypes=_solved_dtypes, check_values=lambda inputs, _: _require_invertible(inputs[0]))
+def np_solve(A: Array, B: Array) -> Array:
+    """Solve `A @ X = B`, where `B` holds matrices, or vectors if it has an axis fewer than `A`.
+
+    The result is float64 unless both are float32.
+    """
+    A, B = _as_floats(A, B)
+    require_square(A)
+    columns = B[..., None] if B.ndim == A.ndim - 1 else B
+    require(
+        columns.shape[:-1] == A.shape[:-1], "B needs a matrix or a vector for each in A, with as many rows"
+    )
+    return jnp.linalg.solve(A, columns).reshape(B.shape)
+
+
+def _as_square(a: Any, rows: int) -> Any:
+    require(rows * rows == a.size, f"a does not fold into a square matrix of {rows} rows")
+    return a.reshape(rows, rows)
+
+
+def _to_invert(a: Any, ind: int) -> Any:
+    require(ind > 0 and a.ndim, "ind must be positive, and a must have an axis")
+    return _as_square(a, math.prod(a.shape[:ind]))
+
+
+@operator(
+    "_npi_tensorinv",
+    check_values=lambda inputs, settings: _require_invertible(_to_invert(inputs[0], settings["ind"])),
+    gradient_from_output=True,
+)
+def np_tensorinv(a: Array, *, ind: int = 2) -> Array:
+    """Invert `a` as a matrix whose rows are its first `ind` axes. Those come last in the result."""
+    require_full_precision(a)
+    return jnp.linalg.inv(_to_invert(a, ind)).reshape(a.shape[ind:] + a.shape[:ind])
+
+
+def _moved_last(a: Any, axes: Shape) -> Any:
+    order = list(range(a.ndim))
+    for axis in axes:
+        order.append(order.pop(order.index(normalize_axis(axis, a.ndim))))
+    return a.transpose(order)
+
+
+def _check_tensorsolve(inputs: Sequence[Array], settings: Settings) -> None:
+    _require_invertible(_as_square(_moved_last(inputs[0], settings["a_axes"]), inputs[1].size))
+
+
+@operator("_npi_tensorsolve", dtypes=_solved_dtypes, check_values=_check_tensorsolve)
+def np_tensorsolve(a: Array, b: Array, *, a_axes: Shape = ()) -> Array:
+    """Solve `tensordot(a, x, x.ndim) = b`, after moving `a_axes` to the end of `a`."""
+    a, b = _as_floats(_moved_last(a, a_axes), b)
+    return jnp.linalg.solve(_as_square(a, b.size), b.ravel()).reshape(a.shape[b.ndim - a.ndim :])
+
+
+def _pseudo_inverse(A: Array, rcond: Scalar, hermitian: bool) -> Array:
+    require_full_precision(A)
+    require(A.ndim >= 2, "A must hold matrices")
+    if not A.size:
+        return A.mT
+    columns, values, rows = jnp.linalg.svd(lax.stop_gradient(A), full_matrices=False, hermitian=hermitian)
+    cutoff = jnp.broadcast_to(jnp.asarray(rcond, A.dtype), A.shape[:-2])[..., None] * values[..., :1]
+    scaled = rows * jnp.where(values > cutoff, 1 / values, 0)[..., None]
+    return matrix_product(scaled, columns, transpose_a=True, transpose_b=True)
+
+
+@operator("_npi_pinv", dtypes=usual_dtypes(free=("rcond",)))
+def np_pinv(A: Array, rcond: Array, *, hermitian: bool = False) -> Array:
+    """Compute the pseudo-inverse, without singular values up to `rcond` times the largest. No gradient."""
+    return _pseudo_inverse(A, rcond, hermitian)
+
+
+@operator("_npi_pinv_scalar_rcond")
+def np_pinv_scalar_rcond(A: Array, *, rcond: Scalar = 1e-15, hermitian: bool = False) -> Array:
+    """Compute `np_pinv` with one `rcond` for all matrices."""
+    return _pseudo_inverse(A, rcond, hermitian)
+
+
+def _for_eigenvalues(A: Array) -> Array:
+    (A,) = _as_floats(lax.stop_gradient(A))
+    require_square(A)
+    return A
+
+
+def _check_real_eigenvalues(inputs: Sequence[Array], settings: Settings) -> None:
+    from scipy.linalg import eigvals
+
+    stack = np.asarray(inputs[0]).astype(_solved_dtype(inputs[0].dtype))
+    require_square(stack)  # type: ignore[arg-type]
+    for matrix in stack.reshape(-1, *stack.shape[-2:]) if stack.size else ():
+        require(not eigvals(matrix).imag.any(), "a matrix has complex eigenvalues")
+
+
+def _real(x: Array) -> Array:
+    return jnp.where(x.imag == 0, x.real, jnp.nan)
+
+
+@operator("_npi_eig", outputs=lambda settings: 2, dtypes=_solved_dtypes, check_values=_check_real_eigenvalues)
+def np_eig(A: Array) -> tuple[Array, Array]:
+    """Find the eigenvalues, which must be real, and the eigenvectors as columns. No gradient."""
+    values, columns = lax.linalg.eig(_for_eigenvalues(A), compute_left_eigenvectors=False)
+    return _real(values), _real(columns)
+
+
+@operator("_npi_eigvals", dtypes=_solved_dtypes, check_values=_check_real_eigenvalues)
+def np_eigvals(A: Array) -> Array:
+    """Find the eigenvalues, which must be real. No gradient."""
+    (values,) = lax.linalg.eig(
+        _for_eigenvalues(A), compute_left_eigenvectors=False, compute_right_eigenvectors=False
+    )
+    return _real(values)
+
+
+@operator("_npi_eigh", outputs=lambda settings: 2, dtypes=_solved_dtypes)
+def np_eigh(A: Array, *, UPLO: Literal["L", "U"] = "L") -> tuple[Array, Array]:
+    """Find the ascending eigenvalues, and the eigenvectors as columns, from a symmetric matrix's triangle.
+
+    In each eigenvector, the element of largest magnitude is positive. There is no gradient.
+    """
+    A = _for_eigenvalues(A)
+    if not A.size:
+        return jnp.zeros(A.shape[:-1], A.dtype), A
+    rows, values = linalg_syevd(A if UPLO == "L" else A.mT)
+    return values, rows.mT
+
+
+@operator("_npi_eigvalsh", dtypes=_solved_dtypes)
+def np_eigvalsh(A: Array, *, UPLO: Literal["L", "U"] = "L") -> Array:
+    """Find the eigenvalues as `np_eigh` does."""
+    return np_eigh(A, UPLO=UPLO)[0]

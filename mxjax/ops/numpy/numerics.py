@@ -1,0 +1,139 @@
+"""Differences, percentiles, polynomials, `einsum` and window functions."""
+
+import math
+from collections.abc import Callable, Sequence
+from typing import Literal
+
+import jax.numpy as jnp
+import numpy as np
+from jax import lax
+
+from mxjax._core.arrays import (
+    Array,
+    Shape,
+    convert,
+    is_float,
+    normalize_axis,
+    precision,
+    real_dtype,
+    require_length,
+    wide_float,
+)
+from mxjax._core.errors import require
+from mxjax._core.kernels.division import divide
+from mxjax._core.operator.attributes import DType, Scalar, Settings
+from mxjax._core.operator.families import register
+from mxjax._core.operator.registry import operator, require_value
+from mxjax._core.operator.rules import Slots
+
+
+@operator("_npi_diff", amp="widest")
+def np_diff(a: Array, *, n: int = 1, axis: int = -1) -> Array:
+    """Subtract each element along `axis` from the next, `n` times over."""
+    axis = normalize_axis(axis, a.ndim)
+    return jnp.diff(a, min(n, a.shape[axis]), axis)
+
+
+@operator(
+    "_npi_ediff1d",
+    when={
+        "input2": lambda settings: settings["to_begin_arr_given"] or settings["to_end_arr_given"],
+        "input3": lambda settings: settings["to_begin_arr_given"] and settings["to_end_arr_given"],
+    },
+    operands=("to_begin_scalar", "to_end_scalar"),
+    amp="widest",
+)
+def np_ediff1d(
+    input1: Array,
+    input2: Array | None = None,
+    input3: Array | None = None,
+    *,
+    to_begin_arr_given: bool = False,
+    to_end_arr_given: bool = False,
+    to_begin_scalar: Scalar | None = None,
+    to_end_scalar: Scalar | None = None,
+) -> Array:
+    """Take the differences of the flattened `input1`, between a beginning and an end.
+
+    Each of those is the next input if it is given as an array, or else a number, or nothing.
+    """
+    begin = input2 if to_begin_arr_given else to_begin_scalar
+    end = (input3 if to_begin_arr_given else input2) if to_end_arr_given else to_end_scalar
+    parts = begin, jnp.diff(input1.ravel()), end
+    return jnp.concatenate([convert(x, input1.dtype).ravel() for x in parts if x is not None])
+
+
+def _percentile_dtypes(inputs: Slots, outputs: Slots, settings: Settings) -> None:
+    if inputs[0]:
+        outputs[0] = "float64" if inputs[0] == "float64" else "float32"
+
+
+def _check_percentile(inputs: Sequence[Array], settings: Settings) -> None:
+    q = inputs[-1] if settings["q_scalar"] is None else settings["q_scalar"]
+    require_value(np.all((q >= 0) & (q <= 100)), "a percentile must be from 0 to 100")
+
+
+@operator(
+    "_npi_percentile",
+    when={"q": lambda settings: settings["q_scalar"] is None},
+    dtypes=_percentile_dtypes,
+    check_values=_check_percentile,
+    exact_inputs=("q",),
+)
+def np_percentile(
+    a: Array,
+    q: Array | None = None,
+    *,
+    axis: Shape | None = None,
+    interpolation: Literal["higher", "linear", "lower", "midpoint", "nearest"] = "linear",
+    keepdims: bool = False,
+    q_scalar: Scalar | None = None,
+) -> Array:
+    """Find the value below which `q` percent of the elements lie. A vector `q` gives the first axis.
+
+    The result is float32, or float64 for such data, and has no gradient. `nearest` rounds a tie up.
+    """
+    dtype = a.dtype if a.dtype == jnp.float64 else jnp.dtype("float32")
+    percent = lax.stop_gradient(jnp.asarray(q_scalar if q is None else q, dtype))
+    require(percent.ndim <= 1, "q must be a number or a vector")
+    axes = range(a.ndim) if axis is None else [normalize_axis(i, a.ndim) for i in axis]
+    kept, count = [i for i in range(a.ndim) if i not in axes], math.prod(a.shape[i] for i in axes)
+    require(count > 0, "there are no elements to take a percentile of")
+    shape = [1 if i in axes else a.shape[i] for i in (range(a.ndim) if keepdims else kept)]
+    rows = lax.stop_gradient(a).astype(dtype).transpose(*kept, *axes).reshape(math.prod(shape), count)
+    ranked, rank = jnp.sort(rows).T, divide(percent.ravel() * (count - 1), 100)
+    low, high = (jnp.take(ranked, f(rank).astype("int32"), 0, mode="clip") for f in (jnp.floor, jnp.ceil))
+    part = (rank - jnp.floor(rank))[:, None]
+    share = {"linear": part, "lower": 0, "higher": 1, "midpoint": 0.5, "nearest": part >= 0.5}[interpolation]
+    weight = jnp.asarray(share, dtype)
+    found = jnp.where(weight == 0, low, jnp.where(weight == 1, high, low * (1 - weight) + high * weight))
+    return jnp.where(jnp.isnan(ranked[-1:]), jnp.nan, found).reshape((*percent.shape, *shape))
+
+
+@operator("_npi_polyval")
+def np_polyval(p: Array, x: Array) -> Array:
+    """Evaluate at each `x` the polynomial with the coefficients `p`, the highest power's first."""
+    require_value(p.ndim == 1, "p must be a vector")
+    return lax.scan(lambda value, coefficient: (value * x + coefficient, None), jnp.zeros_like(x), p)[0]
+
+
+@operator("_npi_einsum", count="num_args", amp="widest")
+def np_einsum(*data: Array, subscripts: str = "", optimize: int = 0) -> Array:
+    """Multiply and sum as `subscripts` says in Einstein's notation. `optimize` is only a hint."""
+    require(data, "needs an operand")
+    dtype = data[0].dtype
+    operands = [x.astype(wide_float(dtype)) if is_float(x) else x for x in data]
+    return jnp.einsum(subscripts, *operands, precision=precision()).astype(dtype)
+
+
+def _window(name: str, formula: Callable[[int], np.ndarray]) -> Callable[..., Array]:
+    def window(*, M: int, dtype: DType = "float32") -> Array:
+        require_length(M, "M")
+        return jnp.asarray(formula(M).astype(real_dtype(dtype)))
+
+    return register(window, f"_npi_{name.lower()}", f"Make a {name} window of `M` points.", context=True)
+
+
+np_blackman = _window("Blackman", np.blackman)
+np_hamming = _window("Hamming", np.hamming)
+np_hanning = _window("Hanning", np.hanning)

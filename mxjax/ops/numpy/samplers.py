@@ -1,0 +1,391 @@
+"""Draws from the distributions of `np.random`.
+
+A parameter is an attribute or, where that is None, the next input. Parameters broadcast to `size`, which
+defaults to their own shape. Gradients reach the parameters of the distributions that say so.
+"""
+
+import functools
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jax import lax
+
+from mxjax._core.arrays import Array, Shape, real_dtype, wide_float
+from mxjax._core.errors import require
+from mxjax._core.operator.attributes import DType, Key, Scalar, Settings
+from mxjax._core.operator.registry import operator, require_value
+from mxjax._core.operator.rules import Slots, is_complete, usual_dtypes
+from mxjax.ops.samplers import Distribution, normal_samples, uniform_samples
+
+_INPUTS = ("input1", "input2")
+_RANGES: dict[str, Callable[[Any], Any]] = {
+    "any": lambda x: True,
+    "positive": lambda x: x > 0,
+    "0 or more": lambda x: x >= 0,
+}
+
+
+def _parameters(inputs: Sequence[Any], numbers: Sequence[Any]) -> list[Any]:
+    arrays = iter(inputs)
+    return [next(arrays) if number is None else number for number in numbers]
+
+
+def _samples_shape(shapes: Sequence[Shape], size: Shape | None, prepends: bool = False) -> Shape:
+    require(min(size or (0,)) >= 0, f"size must not be negative, but is {size}")
+    own = jnp.broadcast_shapes(*shapes)
+    if prepends or not size:
+        return (size or ()) + own
+    require(jnp.broadcast_shapes(own, size) == size, f"parameters of shape {own} do not fit the size {size}")
+    return size
+
+
+def _draw(
+    distribution: Distribution,
+    key: Key,
+    inputs: Sequence[Array | None],
+    numbers: Sequence[Scalar | None],
+    size: Shape | None,
+    dtype: Any = "float32",
+    prepends: bool = False,
+) -> Array:
+    dtype = real_dtype(dtype)
+    require(jnp.issubdtype(dtype, jnp.floating), f"samples are floating-point, not {dtype}")
+    parameters = [jnp.asarray(x, wide_float(dtype)) for x in _parameters(inputs, numbers)]
+    shape = _samples_shape([x.shape for x in parameters], size, prepends)
+    return distribution(key, *(jnp.broadcast_to(x, shape) for x in parameters)).astype(dtype)
+
+
+def _sampler(name: str, prepends: bool = False, **ranges: str) -> Callable[[Any], Any]:
+    """`operator`, for a distribution whose parameters, in their order, lie in these `_RANGES`."""
+
+    def needs(count: int, settings: Settings) -> bool:
+        return [settings[parameter] for parameter in ranges].count(None) >= count
+
+    def shapes(inputs: Slots, outputs: Slots, settings: Settings) -> None:
+        if all(map(is_complete, inputs)):
+            outputs[0] = _samples_shape(inputs.values, settings["size"], prepends)
+
+    def dtypes(inputs: Slots, outputs: Slots, settings: Settings) -> None:
+        outputs[0] = settings.get("dtype", "float32")
+
+    def check(inputs: Sequence[Array], settings: Settings) -> None:
+        require(
+            len(inputs) == [settings[x] for x in ranges].count(None), "a parameter needs a number or an input"
+        )
+        for (parameter, words), value in zip(
+            ranges.items(), _parameters(inputs, [settings[x] for x in ranges])
+        ):
+            require_value(np.all(_RANGES[words](value)), f"{parameter} must be {words}")
+
+    return operator(
+        name,
+        when={x: functools.partial(needs, i + 1) for i, x in enumerate(_INPUTS[: len(ranges)])},
+        shapes=shapes,
+        dtypes=dtypes,
+        context=True,
+        check_values=None if {*ranges.values()} == {"any"} else check,
+    )
+
+
+def _unit_exponential(key: Key, like: Array) -> Array:
+    """Samples that are never 0, so that their logarithms are finite."""
+    return -jnp.log(jax.random.uniform(key, like.shape, like.dtype, jnp.finfo(like.dtype).eps / 2))
+
+
+def _gamma(key: Key, shape: Array, scale: Array) -> Array:
+    """Marsaglia and Tsang's method, for all elements at once. `jax.random.gamma` loops over each on a CPU."""
+    boost_key, key = jax.random.split(key)
+    shape = jnp.where(shape > 0, lax.stop_gradient(shape), jnp.nan)
+    d = jnp.where(shape < 1, shape + 1, shape) - 1 / 3
+
+    def propose(carry: tuple[Array, Array, Array]) -> tuple[Array, Array, Array]:
+        key, samples, is_open = carry
+        key, normal_key, test_key = jax.random.split(key, 3)
+        x = jax.random.normal(normal_key, d.shape, d.dtype)
+        step = x * lax.rsqrt(9 * d)
+        growth = step * (3 + step * (3 + step))  # (1 + step)**3 - 1, which keeps its digits for a large shape
+        bound = x * x / 2 + d * (jnp.log1p(growth) - growth)
+        is_refused = (step <= -1) | (-_unit_exponential(test_key, d) >= bound)
+        return key, jnp.where(is_open, d + d * growth, samples), is_open & is_refused
+
+    samples = lax.while_loop(lambda carry: carry[2].any(), propose, (key, d, jnp.isfinite(d)))[1]
+    boost = jnp.where(shape < 1, jnp.exp(-_unit_exponential(boost_key, d) / shape), 1)
+    return samples * boost * lax.stop_gradient(scale)
+
+
+@_sampler("_npi_uniform", low="any", high="any")
+def np_uniform(
+    input1: Array | None = None,
+    input2: Array | None = None,
+    *,
+    low: Scalar | None = None,
+    high: Scalar | None = None,
+    size: Shape | None = None,
+    dtype: DType = "float32",
+    key: Key,
+) -> Array:
+    """Draw evenly from `low` up to, but not including, `high`."""
+    return lax.stop_gradient(_draw(uniform_samples, key, [input1, input2], [low, high], size, dtype))
+
+
+@_sampler("_npi_uniform_n", prepends=True, low="any", high="any")
+def np_uniform_n(
+    input1: Array | None = None,
+    input2: Array | None = None,
+    *,
+    low: Scalar | None = None,
+    high: Scalar | None = None,
+    size: Shape | None = None,
+    dtype: DType = "float32",
+    key: Key,
+) -> Array:
+    """Draw as `np_uniform` does, with the axes `size` before those of the parameters."""
+    return lax.stop_gradient(
+        _draw(uniform_samples, key, [input1, input2], [low, high], size, dtype, prepends=True)
+    )
+
+
+@_sampler("_npi_normal", loc="any", scale="0 or more")
+def np_normal(
+    input1: Array | None = None,
+    input2: Array | None = None,
+    *,
+    loc: Scalar | None = None,
+    scale: Scalar | None = None,
+    size: Shape | None = None,
+    dtype: DType = "float32",
+    key: Key,
+) -> Array:
+    """Draw from the normal distribution with mean `loc` and standard deviation `scale`, with gradients."""
+    return _draw(normal_samples, key, [input1, input2], [loc, scale], size, dtype)
+
+
+@_sampler("_npi_normal_n", prepends=True, loc="any", scale="0 or more")
+def np_normal_n(
+    input1: Array | None = None,
+    input2: Array | None = None,
+    *,
+    loc: Scalar | None = None,
+    scale: Scalar | None = None,
+    size: Shape | None = None,
+    dtype: DType = "float32",
+    key: Key,
+) -> Array:
+    """Draw as `np_normal` does, with the axes `size` before those of the parameters."""
+    return _draw(normal_samples, key, [input1, input2], [loc, scale], size, dtype, prepends=True)
+
+
+@_sampler("_npi_gamma", shape="positive", scale="positive")
+def np_gamma(
+    input1: Array | None = None,
+    input2: Array | None = None,
+    *,
+    shape: Scalar | None = None,
+    scale: Scalar | None = None,
+    size: Shape | None = None,
+    dtype: DType = "float32",
+    key: Key,
+) -> Array:
+    """Draw from the gamma distribution, whose mean is `shape * scale`."""
+    return _draw(_gamma, key, [input1, input2], [shape, scale], size, dtype)
+
+
+@_sampler("_npi_exponential", scale="0 or more")
+def np_exponential(
+    input1: Array | None = None, *, scale: Scalar | None = 1.0, size: Shape | None = None, key: Key
+) -> Array:
+    """Draw from the exponential distribution with mean `scale`, with its gradient."""
+
+    def distribution(key: Key, scale: Array) -> Array:
+        return scale * _unit_exponential(key, scale)
+
+    return _draw(distribution, key, [input1], [scale], size)
+
+
+@_sampler("_npi_gumbel", loc="any", scale="0 or more")
+def np_gumbel(
+    input1: Array | None = None,
+    input2: Array | None = None,
+    *,
+    loc: Scalar | None = None,
+    scale: Scalar | None = None,
+    size: Shape | None = None,
+    key: Key,
+) -> Array:
+    """Draw from the Gumbel distribution with mode `loc`, with gradients."""
+
+    def distribution(key: Key, loc: Array, scale: Array) -> Array:
+        return loc - scale * jnp.log(_unit_exponential(key, loc))
+
+    return _draw(distribution, key, [input1, input2], [loc, scale], size)
+
+
+@_sampler("_npi_logistic", loc="any", scale="0 or more")
+def np_logistic(
+    input1: Array | None = None,
+    input2: Array | None = None,
+    *,
+    loc: Scalar | None = None,
+    scale: Scalar | None = None,
+    size: Shape | None = None,
+    key: Key,
+) -> Array:
+    """Draw from the logistic distribution with mean `loc`, with gradients."""
+
+    def distribution(key: Key, loc: Array, scale: Array) -> Array:
+        return loc - scale * jnp.log(jnp.expm1(_unit_exponential(key, loc)))
+
+    return _draw(distribution, key, [input1, input2], [loc, scale], size)
+
+
+@_sampler("_npi_pareto", a="positive")
+def np_pareto(
+    input1: Array | None = None, *, a: Scalar | None = None, size: Shape | None = None, key: Key
+) -> Array:
+    """Draw from the Pareto II (Lomax) distribution with shape `a`, with its gradient."""
+
+    def distribution(key: Key, a: Array) -> Array:
+        return jnp.expm1(_unit_exponential(key, a) / a)
+
+    return _draw(distribution, key, [input1], [a], size)
+
+
+@_sampler("_npi_powerd", a="positive")
+def np_powerd(
+    input1: Array | None = None, *, a: Scalar | None = None, size: Shape | None = None, key: Key
+) -> Array:
+    """Draw from the distribution on [0, 1] whose density is `a * x**(a - 1)`."""
+
+    def distribution(key: Key, a: Array) -> Array:
+        return jnp.exp(-_unit_exponential(key, a) / a)
+
+    return lax.stop_gradient(_draw(distribution, key, [input1], [a], size))
+
+
+@_sampler("_npi_rayleigh", scale="0 or more")
+def np_rayleigh(
+    input1: Array | None = None, *, scale: Scalar | None = 1.0, size: Shape | None = None, key: Key
+) -> Array:
+    """Draw from the Rayleigh distribution with mode `scale`, with its gradient."""
+
+    def distribution(key: Key, scale: Array) -> Array:
+        return scale * jnp.sqrt(2 * _unit_exponential(key, scale))
+
+    return _draw(distribution, key, [input1], [scale], size)
+
+
+@_sampler("_npi_weibull", a="positive")
+def np_weibull(
+    input1: Array | None = None, *, a: Scalar | None = None, size: Shape | None = None, key: Key
+) -> Array:
+    """Draw from the Weibull distribution with shape `a` and scale 1, with its gradient."""
+
+    def distribution(key: Key, a: Array) -> Array:
+        return _unit_exponential(key, a) ** (1 / a)
+
+    return _draw(distribution, key, [input1], [a], size)
+
+
+def _check_bernoulli(inputs: Sequence[Array], settings: Settings) -> None:
+    for prob in () if settings["is_logit"] else inputs or [settings["prob"]]:
+        require_value(np.all((prob >= 0) & (prob <= 1)), "prob must be from 0 to 1")
+
+
+@operator(
+    "_npi_bernoulli",
+    when={"input1": lambda settings: settings["logit" if settings["is_logit"] else "prob"] is None},
+    dtypes=usual_dtypes(free=_INPUTS),
+    check_values=_check_bernoulli,
+    context=True,
+)
+def np_bernoulli(
+    input1: Array | None = None,
+    *,
+    prob: Scalar | None = None,
+    logit: Scalar | None = None,
+    size: Shape | None = None,
+    dtype: DType = "float32",
+    is_logit: bool = False,
+    key: Key,
+) -> Array:
+    """Draw 1 with the chance `prob`, or with `sigmoid(logit)` if `is_logit`, and otherwise 0."""
+
+    def distribution(key: Key, x: Array) -> Array:
+        return jax.random.uniform(key, x.shape, x.dtype) < (lax.logistic(x) if is_logit else x)
+
+    return _draw(distribution, key, [input1], [logit if is_logit else prob], size).astype(real_dtype(dtype))
+
+
+_integers = usual_dtypes(free=(*_INPUTS, "a"), output="int64")
+
+
+@operator(
+    "_npi_choice",
+    when={
+        "input1": lambda settings: settings["a"] is None or settings["weighted"],
+        "input2": lambda settings: settings["a"] is None and settings["weighted"],
+    },
+    dtypes=_integers,
+    gives_indices=True,
+    context=True,
+)
+def np_choice(
+    input1: Array | None = None,
+    input2: Array | None = None,
+    *,
+    a: int | None = None,
+    size: Shape | None = None,
+    replace: bool = True,
+    weighted: bool = False,
+    key: Key,
+) -> Array:
+    """Draw int64 positions below `a`, or below the length of the first input if `a` is None.
+
+    If `weighted`, the last input holds each position's chance.
+    """
+    population, chances = (input1, input2) if a is None else (None, input1)
+    count, shape = a if population is None else len(population), _samples_shape([], size)
+    assert count is not None
+    require(count > 0 or 0 in shape, "there is nothing to choose from")
+    if chances is not None:
+        require(chances.shape == (count,), f"needs {count} chances, one for each position")
+        chances = lax.stop_gradient(chances).astype(wide_float(chances.dtype))
+    return jax.random.choice(key, count, shape, replace, chances).astype(real_dtype("int64"))
+
+
+def _check_multinomial(inputs: Sequence[Array], settings: Settings) -> None:
+    chances = np.asarray(inputs[0] if inputs else settings["pvals"])
+    slack = chances.size * np.finfo(chances.dtype).eps if chances.dtype.kind == "f" else 0
+    require(chances.ravel()[:-1].sum(dtype="float64") <= 1 + slack, "the sum of pvals[:-1] must not exceed 1")
+
+
+@operator(
+    "_npi_multinomial",
+    when={"a": lambda settings: settings["pvals"] is None},
+    dtypes=_integers,
+    check_values=_check_multinomial,
+)
+def np_multinomial(
+    a: Array | None = None,
+    *,
+    n: Scalar,
+    pvals: tuple[float, ...] | None = None,
+    size: Shape | None = None,
+    key: Key,
+) -> Array:
+    """Count, as int64, how often each class comes up in `n` trials. The classes are the last axis.
+
+    Their chances are `pvals`, or else the vector `a`. The last class has whatever chance the others leave.
+    """
+    wide, whole = real_dtype("float64"), real_dtype("int64")
+    chances = lax.stop_gradient(jnp.asarray(pvals if a is None else a, wide))
+    require(chances.ndim == 1, "pvals must be a vector")
+    shape = (*_samples_shape([], size), chances.size)
+    if 0 in shape:
+        return jnp.zeros(shape, whole)
+    chances = jnp.append(chances[:-1], jnp.maximum(1 - chances[:-1].sum(), 0))
+    trials = jnp.maximum(jnp.asarray(n, wide), 0)
+    return jax.random.multinomial(key, trials, chances, shape=shape, dtype=wide).astype(whole)
