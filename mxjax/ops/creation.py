@@ -68,7 +68,7 @@ def eye(*, N: int, M: int = 0, k: int = 0, dtype: DType = "float32") -> Array:
     return jnp.eye(N, M or N, k, real_dtype(dtype))
 
 
-def _progression(size: int, start: Scalar, step: Scalar, repeat: int, dtype: DType) -> Array:
+def progression(size: int, start: Scalar, step: Scalar, repeat: int, dtype: DType) -> Array:
     require(repeat > 0, f"repeat must be positive, not {repeat}")
     dtype = real_dtype(dtype)
     working = dtype if jnp.issubdtype(dtype, jnp.integer) else wide_float(dtype)
@@ -101,7 +101,7 @@ def arange(
     require(step != 0, "step must not be 0")
     count = (stop - start) / step
     require(0 < count * repeat < 2**31, f"cannot count from {start} to {stop} by {step}, {repeat} times each")
-    return _progression(math.ceil(count) * repeat, start, step, repeat, dtype)
+    return progression(math.ceil(count) * repeat, start, step, repeat, dtype)
 
 
 @operator("_linspace", context=True)
@@ -130,7 +130,7 @@ def arange_like(
 ) -> Array:
     """Count from `start` by `step`, in the shape of `data` or as a vector as long as its `axis`."""
     shape = data.shape if axis is None else (data.shape[axis],)
-    return _progression(math.prod(shape), start, step, repeat, data.dtype).reshape(shape)
+    return progression(math.prod(shape), start, step, repeat, data.dtype).reshape(shape)
 
 
 @operator("zeros_like", "_sparse_zeros_like", elementwise=True)

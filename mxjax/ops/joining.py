@@ -17,7 +17,7 @@ from mxjax.ops.reshaping import insert_axis, remove_axis
 operator = family(amp="widest")
 
 
-def _concat_shapes(inputs: Slots, outputs: Slots, settings: Settings, most_open: int = 1) -> None:
+def concat_shapes(inputs: Slots, outputs: Slots, settings: Settings, most_open: int = 1) -> None:
     """All other axes are shared. Along the joined one, `most_open` inputs share what is left."""
     require(len(inputs) > 0, "needs at least one input")
     known = [shape for shape in (*inputs, *outputs) if shape is not None]
@@ -42,13 +42,13 @@ def _concat_shapes(inputs: Slots, outputs: Slots, settings: Settings, most_open:
             inputs[i] = with_axis(outputs[0], axis, (total - filled) // len(open_inputs))
 
 
-@operator("Concat", "concat", "_sparse_concat", count="num_args", shapes=_concat_shapes, axis_attribute="dim")
+@operator("Concat", "concat", "_sparse_concat", count="num_args", shapes=concat_shapes, axis_attribute="dim")
 def concat(*data: Array, dim: int = 1) -> Array:
     """Join arrays along the axis `dim`, which is 1 by default."""
     return jnp.concatenate(data, dim)
 
 
-@operator("_rnn_param_concat", count="num_args", shapes=functools.partial(_concat_shapes, most_open=2))
+@operator("_rnn_param_concat", count="num_args", shapes=functools.partial(concat_shapes, most_open=2))
 def rnn_param_concat(*data: Array, dim: int = 1) -> Array:
     """Join flattened weights and biases into the parameter vector of `RNN`.
 
@@ -58,7 +58,7 @@ def rnn_param_concat(*data: Array, dim: int = 1) -> Array:
     return jnp.concatenate(data, dim)
 
 
-def _stack_shapes(inputs: Slots, outputs: Slots, settings: Settings) -> None:
+def stack_shapes(inputs: Slots, outputs: Slots, settings: Settings) -> None:
     require(len(inputs) > 0, "needs at least one input")
     if outputs[0] is not None:
         inputs[0] = remove_axis(outputs[0], settings["axis"])
@@ -67,13 +67,13 @@ def _stack_shapes(inputs: Slots, outputs: Slots, settings: Settings) -> None:
         outputs[0] = insert_axis(inputs[0], settings["axis"], len(inputs))
 
 
-@operator("stack", count="num_args", shapes=_stack_shapes)
+@operator("stack", count="num_args", shapes=stack_shapes)
 def stack(*data: Array, axis: int = 0) -> Array:
     """Join arrays of one shape along a new axis."""
     return jnp.stack(data, axis)
 
 
-def _cut(data: Array, bounds: Sequence[int], axis: int, squeeze_axis: bool) -> tuple[Array, ...]:
+def cut(data: Array, bounds: Sequence[int], axis: int, squeeze_axis: bool) -> tuple[Array, ...]:
     """The pieces between each two neighbouring `bounds` along `axis`."""
     sizes = [stop - start for start, stop in itertools.pairwise(bounds)]
     pieces = lax.split(data, sizes, axis)
@@ -125,7 +125,7 @@ def slice_channel(
     """
     axis = normalize_axis(axis, data.ndim)
     length = data.shape[axis] // num_outputs
-    return _cut(data, [i * length for i in range(num_outputs + 1)], axis, squeeze_axis)
+    return cut(data, [i * length for i in range(num_outputs + 1)], axis, squeeze_axis)
 
 
 split = slice_channel
@@ -151,4 +151,4 @@ def split_v2(
     Unlike NumPy's, `indices` begin with 0, the start of the first piece.
     """
     axis = normalize_axis(axis, data.ndim)
-    return _cut(data, split_bounds(data.shape[axis], indices, sections), axis, squeeze_axis)
+    return cut(data, split_bounds(data.shape[axis], indices, sections), axis, squeeze_axis)

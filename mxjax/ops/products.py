@@ -20,7 +20,7 @@ def _require_dense(forward_stype: StorageType | None) -> None:
     require(forward_stype in (None, "default"), f"a product of dense arrays is dense, not {forward_stype}")
 
 
-def _require_equal(left: int, right: int) -> None:
+def require_contractible(left: int, right: int) -> None:
     require(left == right or UNKNOWN in (left, right), f"cannot contract lengths {left} and {right}")
 
 
@@ -30,7 +30,7 @@ def _dot_shapes(inputs: Slots, outputs: Slots, settings: Settings) -> None:
         return
     left, rows = (lhs[0], lhs[1:]) if settings["transpose_a"] else (lhs[-1], lhs[:-1])
     right, columns = (rhs[-1], rhs[:-1]) if settings["transpose_b"] else (rhs[0], rhs[1:])
-    _require_equal(left, right)
+    require_contractible(left, right)
     is_transposed = settings["transpose_a"] or settings["transpose_b"]
     require(bool(rows or columns) or not is_transposed, "cannot transpose in a product of two vectors")
     outputs[0] = (*rows, *columns) or (1,)
@@ -68,7 +68,7 @@ def product_shape(lhs: Shape, rhs: Shape, settings: Settings) -> Shape:
     """The shape of `matrix_product`, from shapes that may be partial."""
     rows, left = (lhs[-1], lhs[-2]) if settings["transpose_a"] else lhs[-2:]
     right, columns = (rhs[-1], rhs[-2]) if settings["transpose_b"] else rhs[-2:]
-    _require_equal(left, right)
+    require_contractible(left, right)
     return (*merge(rhs[:-2], lhs[:-2], "the second batch"), rows, columns)
 
 

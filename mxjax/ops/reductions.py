@@ -67,12 +67,12 @@ def _shapes(inputs: Slots, outputs: Slots, settings: Settings) -> None:
         outputs[i] = reduced_shape(inputs[0], axes, settings["keepdims"])
 
 
-def _widen(data: Array) -> Array:
+def widened(data: Array) -> Array:
     return data.astype(wide_float(data.dtype)) if is_float(data) else data
 
 
 def _reduce(formula: Formula, data: Array, axes: Shape, keepdims: bool, dtype: Any = None) -> Array:
-    result = convert(formula(_widen(data), axes), dtype or data.dtype)
+    result = convert(formula(widened(data), axes), dtype or data.dtype)
     return result.reshape(reduced_shape(data.shape, axes, keepdims))
 
 
@@ -96,7 +96,7 @@ def _product(x: Array, axes: Shape) -> Array:
     return jnp.prod(x, axes, x.dtype, keepdims=True)
 
 
-def _mean(x: Array, axes: Shape) -> Array:
+def mean_of(x: Array, axes: Shape) -> Array:
     total, count = _sum(x, axes), math.prod(x.shape[i] for i in axes)
     if is_float(x):
         return divide(total, count)
@@ -107,16 +107,16 @@ def _mean(x: Array, axes: Shape) -> Array:
 
 
 @functools.partial(jax.custom_jvp, nondiff_argnums=(0, 2))
-def _extreme(choose: Callable[..., Array], x: Array, axes: Shape) -> Array:
+def extreme(choose: Callable[..., Array], x: Array, axes: Shape) -> Array:
     return choose(x, axes, keepdims=True)
 
 
-@_extreme.defjvp
+@extreme.defjvp
 def _extreme_jvp(
     choose: Callable[..., Array], axes: Shape, primals: tuple[Array], tangents: tuple[Array]
 ) -> tuple[Array, Array]:
     (x,), (tangent,) = primals, tangents
-    result = _extreme(choose, x, axes)
+    result = extreme(choose, x, axes)
     return result, _sum(jnp.where(x == result, tangent, 0), axes)
 
 
@@ -131,7 +131,7 @@ def _euclidean(x: Array, axes: Shape) -> Array:
 
 
 sum = reduction("sum sum_axis _sparse_sum", _sum, "Add up elements.")
-mean = reduction("mean _sparse_mean", _mean, "Average elements. The mean of integers truncates.")
+mean = reduction("mean _sparse_mean", mean_of, "Average elements. The mean of integers truncates.")
 prod = reduction("prod", _product, "Multiply elements together.")
 nansum = reduction("nansum", lambda x, axes: _sum(jnp.where(x != x, 0, x), axes), "Sum all elements but NaN.")
 nanprod = reduction(
@@ -140,13 +140,13 @@ nanprod = reduction(
 square_sum = reduction("_square_sum", lambda x, axes: _sum(x * x, axes), "Add up the squares of elements.")
 max = reduction(
     "max max_axis",
-    functools.partial(_extreme, jnp.max),
+    functools.partial(extreme, jnp.max),
     "Find the largest element. Each tied element gets the whole gradient.",
     amp="widest",
 )
 min = reduction(
     "min min_axis",
-    functools.partial(_extreme, jnp.min),
+    functools.partial(extreme, jnp.min),
     "Find the smallest element. Each tied element gets the whole gradient.",
     amp="widest",
 )
@@ -184,10 +184,10 @@ def moments(data: Array, *, axes: Shape | None = None, keepdims: bool = False) -
     """Compute the mean and the biased variance over `axes`."""
 
     def variance(x: Array, axes: Shape) -> Array:
-        return _mean(jnp.square(x - _mean(x, axes).astype(x.dtype)), axes)
+        return mean_of(jnp.square(x - mean_of(x, axes).astype(x.dtype)), axes)
 
     axes = reduced_axes(axes, data.ndim)
-    return _reduce(_mean, data, axes, keepdims), _reduce(variance, data, axes, keepdims)
+    return _reduce(mean_of, data, axes, keepdims), _reduce(variance, data, axes, keepdims)
 
 
 def largest_position(dtype: DType) -> int:
@@ -244,7 +244,7 @@ def argmax_channel(data: Array) -> Array:
 def np_cumsum(a: Array, *, axis: int | None = None, dtype: DType | None = None) -> Array:
     """Compute running sums along `axis`, or of the flattened array, after converting to `dtype`."""
     a = convert(a, dtype or a.dtype)
-    wide = _widen(a)
+    wide = widened(a)
     return jnp.cumsum(wide, axis, wide.dtype).astype(a.dtype)
 
 

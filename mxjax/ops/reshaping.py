@@ -13,11 +13,11 @@ operator = family(amp="widest")
 _KEEP, _INFER, _KEEP_REST, _MERGE, _SPLIT = 0, -1, -2, -3, -4
 
 
-def _size(shape: Shape) -> int:
+def size_of(shape: Shape) -> int:
     return UNKNOWN if UNKNOWN in shape else math.prod(shape)
 
 
-def _quotient(total: int, part: int) -> int:
+def length_quotient(total: int, part: int) -> int:
     return UNKNOWN if UNKNOWN in (total, part) else total // max(part, 1)
 
 
@@ -38,7 +38,7 @@ def _decode(source: Shape, codes: Shape) -> Shape:
             lengths += remaining
             remaining.clear()
         elif code == _MERGE:
-            lengths.append(_size((consume(), consume())))
+            lengths.append(size_of((consume(), consume())))
         elif code == _SPLIT:
             lengths += _split_length(consume(), next(stream, 0), next(stream, 0))
         else:
@@ -48,15 +48,17 @@ def _decode(source: Shape, codes: Shape) -> Shape:
             lengths.append(abs(code))
             del remaining[:1]
     if open_axis is not None:
-        lengths[open_axis] = _quotient(_size(source), _size(tuple(lengths)))
+        lengths[open_axis] = length_quotient(size_of(source), size_of(tuple(lengths)))
     return tuple(lengths)
 
 
 def _split_length(length: int, first: int, second: int) -> Shape:
     valid = all(part > 0 or part == _INFER for part in (first, second)) and max(first, second) > 0
     require(valid, "-4 needs two lengths after it, of which one may be -1")
-    parts = tuple(_quotient(length, abs(first * second)) if x == _INFER else x for x in (first, second))
-    require(length in (UNKNOWN, _size(parts)), f"cannot split a length of {length} into {first} and {second}")
+    parts = tuple(length_quotient(length, abs(first * second)) if x == _INFER else x for x in (first, second))
+    require(
+        length in (UNKNOWN, size_of(parts)), f"cannot split a length of {length} into {first} and {second}"
+    )
     return parts
 
 
@@ -70,7 +72,7 @@ def _reshaped(source: Shape, shape: Shape, reverse: bool, target_shape: Shape, k
         require(min(target_shape) >= 0, "target_shape takes no negative codes; use shape")
         codes = tuple(length or _INFER for length in target_shape)
         result = _decode(source, (_KEEP, *codes[1:]) if keep_highest else codes)
-    sizes = _size(source), _size(result)
+    sizes = size_of(source), size_of(result)
     require(
         UNKNOWN in sizes or sizes[0] == sizes[1],
         f"cannot put the {sizes[0]} elements of shape {describe(source)} into shape {describe(result)}",
@@ -78,18 +80,18 @@ def _reshaped(source: Shape, shape: Shape, reverse: bool, target_shape: Shape, k
     return result
 
 
-def _same_size(inputs: Slots, outputs: Slots, settings: Settings) -> None:
+def same_size_shapes(inputs: Slots, outputs: Slots, settings: Settings) -> None:
     """The input's one open axis follows from the output's size."""
     source, result = inputs[0], outputs[0]
     if source is not None and source.count(UNKNOWN) == 1 and is_complete(result):
         rest = math.prod(length for length in source if length != UNKNOWN)
-        inputs[0] = with_axis(source, source.index(UNKNOWN), _quotient(math.prod(result), rest))
+        inputs[0] = with_axis(source, source.index(UNKNOWN), length_quotient(math.prod(result), rest))
 
 
 def _reshape_shapes(inputs: Slots, outputs: Slots, settings: Settings) -> None:
     if inputs[0] is not None:
         outputs[0] = _reshaped(inputs[0], **settings)
-        _same_size(inputs, outputs, settings)
+        same_size_shapes(inputs, outputs, settings)
 
 
 @operator("Reshape", "reshape", shapes=_reshape_shapes, rearranges=True)
@@ -137,7 +139,7 @@ def reshape_like(
 
 def _flatten_shapes(inputs: Slots, outputs: Slots, settings: Settings) -> None:
     if data := inputs[0]:
-        outputs[0] = (data[0], _size(data[1:]))
+        outputs[0] = (data[0], size_of(data[1:]))
 
 
 @operator("Flatten", "flatten", shapes=_flatten_shapes, rearranges=True)

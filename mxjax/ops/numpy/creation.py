@@ -1,0 +1,119 @@
+"""NumPy mode's operators that make an array from attributes, or from another array's shape."""
+
+import math
+from collections.abc import Callable
+from typing import Any
+
+import jax.numpy as jnp
+import numpy as np
+
+from mxjax._core.arrays import Array, Shape, convert, convert_on_host, real_dtype, require_length
+from mxjax._core.errors import require
+from mxjax._core.operator.attributes import DType, Scalar, Settings
+from mxjax._core.operator.families import family
+from mxjax._core.operator.rules import Rule, Slots
+from mxjax.ops.creation import progression
+
+operator = family(amp="widest", context=True)
+
+
+def _shape_from(find: Callable[[Settings], Shape]) -> Rule:
+    def rule(inputs: Slots, outputs: Slots, settings: Settings) -> None:
+        shape = find(settings)
+        require(min(shape, default=0) >= 0, f"shape {shape} has a negative length")
+        outputs[0] = shape
+
+    return rule
+
+
+def _filled(shape: Shape, value: Scalar, dtype: Any) -> Array:
+    require(all(length >= 0 for length in shape), f"shape {shape} has a negative length")
+    return jnp.broadcast_to(convert(value, dtype), shape)
+
+
+@operator("_npi_zeros")
+def np_zeros(*, shape: Shape = (), dtype: DType = "float32") -> Array:
+    """Make an array of zeros. In a graph, a length of -1 is left to shape inference."""
+    return _filled(shape, 0, dtype)
+
+
+@operator("_npi_ones")
+def np_ones(*, shape: Shape = (), dtype: DType = "float32") -> Array:
+    """Make an array of ones. In a graph, a length of -1 is left to shape inference."""
+    return _filled(shape, 1, dtype)
+
+
+@operator("_npi_full_like", elementwise=True, operands=("fill_value",))
+def np_full_like(a: Array, *, fill_value: Scalar, dtype: DType | None = None) -> Array:
+    """Make an array of `fill_value` with the shape of `a`, and by default its dtype."""
+    return _filled(a.shape, fill_value, dtype or a.dtype)
+
+
+def range_length(start: float, stop: float | None, step: float) -> int:
+    require(step != 0, "step must not be 0")
+    count = (start if stop is None else stop - start) / step
+    require(count < 2**31, f"cannot count from {start} to {stop} by {step}")
+    return math.ceil(max(count, 0))
+
+
+def _arange_shape(settings: Settings) -> Shape:
+    require(
+        settings["repeat"] == 1 and not settings["infer_range"], "supports neither repeat nor infer_range"
+    )
+    return (range_length(settings["start"], settings["stop"], settings["step"]),)
+
+
+@operator("_npi_arange", shapes=_shape_from(_arange_shape), gives_indices=True)
+def np_arange(
+    *,
+    start: float,
+    stop: float | None = None,
+    step: float = 1.0,
+    repeat: int = 1,
+    infer_range: bool = False,
+    dtype: DType = "float32",
+) -> Array:
+    """Count from `start` to just before `stop`, or from 0 to `start`.
+
+    An integer dtype truncates `start` and `step`, but only after they have decided the length.
+    """
+    return progression(range_length(start, stop, step), 0.0 if stop is None else start, step, repeat, dtype)
+
+
+@operator("_npi_eye", shapes=_shape_from(lambda s: (s["N"], s["N"] if s["M"] is None else s["M"])))
+def np_eye(*, N: int, M: int | None = None, k: int = 0, dtype: DType = "float32") -> Array:
+    """Make an `N` by `M` matrix (by default square) with ones on diagonal `k`, counted upwards."""
+    return jnp.eye(N, M, k, real_dtype(dtype))
+
+
+@operator("_npi_identity")
+def np_identity(*, shape: Shape = (), dtype: DType = "float32") -> Array:
+    """Make the identity matrix of a square `shape`."""
+    require(
+        len(shape) == 2 and shape[0] == shape[1] >= 0, f"shape must be that of a square matrix, not {shape}"
+    )
+    return jnp.eye(shape[0], dtype=real_dtype(dtype))
+
+
+@operator(
+    "_npi_indices", shapes=_shape_from(lambda s: (len(s["dimensions"]), *s["dimensions"])), gives_indices=True
+)
+def np_indices(*, dimensions: Shape, dtype: DType = "int32") -> Array:
+    """Make, for each axis of a grid of shape `dimensions`, the array of the positions along that axis."""
+    return jnp.indices(dimensions, jnp.int32).astype(real_dtype(dtype))
+
+
+@operator("_npi_logspace", shapes=_shape_from(lambda s: (s["num"],)))
+def np_logspace(
+    *,
+    start: float,
+    stop: float,
+    num: int,
+    endpoint: bool = True,
+    base: float = 10.0,
+    dtype: DType = "float32",
+) -> Array:
+    """Raise `base` to `num` evenly spaced powers from `start` to `stop`, or to just before it."""
+    require_length(num, "num")
+    with np.errstate(all="ignore"):  # MXNet works in float64, which JAX may not have
+        return jnp.asarray(convert_on_host(np.logspace(start, stop, num, endpoint, base), real_dtype(dtype)))

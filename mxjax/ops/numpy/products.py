@@ -1,0 +1,92 @@
+"""NumPy mode's products: `dot`, `matmul` and `tensordot`."""
+
+from collections.abc import Callable
+
+import jax.numpy as jnp
+
+from mxjax._core.arrays import Array, Shape
+from mxjax._core.errors import require
+from mxjax._core.kernels.linear import contract
+from mxjax._core.operator.attributes import Settings
+from mxjax._core.operator.families import family
+from mxjax._core.operator.rules import Rule, Slots
+from mxjax.ops.binary import broadcast_shape
+from mxjax.ops.numpy.reshaping import distinct_axes
+from mxjax.ops.products import require_contractible
+
+operator = family(amp="widest")
+
+Summed = tuple[Shape, Shape]
+"""The axes of each operand that a product sums over. With a 0-d operand there are none."""
+
+
+def dot_axes(a: int, b: int) -> Summed:
+    """From the operands' ranks, like the next two."""
+    return ((a - 1,), (max(b - 2, 0),)) if a and b else ((), ())
+
+
+def named_axes(a: int, b: int, a_axes_summed: Shape, b_axes_summed: Shape) -> Summed:
+    require(len(a_axes_summed) == len(b_axes_summed), "needs as many axes of a as of b")
+    return (
+        (tuple(distinct_axes(a_axes_summed, a)), tuple(distinct_axes(b_axes_summed, b)))
+        if a and b
+        else ((), ())
+    )
+
+
+def inner_axes(a: int, b: int, axes: int) -> Summed:
+    count = axes if a and b else 0
+    require(0 <= count <= min(a, b), f"axes must lie between 0 and {min(a, b)}")
+    return tuple(range(a - count, a)), tuple(range(count))
+
+
+def _contraction(find: Callable[..., Summed]) -> Rule:
+    def rule(inputs: Slots, outputs: Slots, settings: Settings) -> None:
+        a, b = inputs
+        if a is not None and b is not None:
+            summed = find(len(a), len(b), **settings)
+            for i, j in zip(*summed):
+                require_contractible(a[i], b[j])
+            outputs[0] = tuple(n for x, axes in zip(inputs, summed) for i, n in enumerate(x) if i not in axes)
+
+    return rule
+
+
+def _contract(a: Array, b: Array, summed: Summed) -> Array:
+    return contract(a, b, (summed, ((), ())))
+
+
+@operator("_np_dot", shapes=_contraction(dot_axes))
+def np_dot(a: Array, b: Array) -> Array:
+    """Contract the last axis of `a` with the last but one of `b`, or its only one. A 0-d operand scales."""
+    return _contract(a, b, dot_axes(a.ndim, b.ndim))
+
+
+@operator("_npi_tensordot", shapes=_contraction(named_axes))
+def np_tensordot(a: Array, b: Array, *, a_axes_summed: Shape, b_axes_summed: Shape) -> Array:
+    """Contract pairs of axes. The result has the other axes of `a`, and then those of `b`."""
+    return _contract(a, b, named_axes(a.ndim, b.ndim, a_axes_summed, b_axes_summed))
+
+
+@operator("_npi_tensordot_int_axes", shapes=_contraction(inner_axes))
+def np_tensordot_int_axes(a: Array, b: Array, *, axes: int) -> Array:
+    """Contract the last `axes` axes of `a` with the first of `b`."""
+    return _contract(a, b, inner_axes(a.ndim, b.ndim, axes))
+
+
+def _matmul_shapes(inputs: Slots, outputs: Slots, settings: Settings) -> None:
+    a, b = inputs
+    if a is not None and b is not None:
+        require(bool(a and b), "takes no 0-d operand; multiply with * instead")
+        require_contractible(a[-1], b[-2:][0])
+        outputs[0] = (*broadcast_shape(a[:-2], b[:-2]), *a[-2:-1], *b[-2:][1:])
+
+
+@operator("_npi_matmul", shapes=_matmul_shapes)
+def np_matmul(a: Array, b: Array) -> Array:
+    """Multiply stacks of matrices, with broadcasting. A vector is a row in `a`, a column in `b`."""
+    if a.ndim == 1 or b.ndim <= 2:
+        return _contract(a, b, dot_axes(a.ndim, b.ndim))
+    stack = jnp.broadcast_shapes(a.shape[:-2], b.shape[:-2])
+    a, b, batch = *(jnp.broadcast_to(x, stack + x.shape[-2:]) for x in (a, b)), tuple(range(len(stack)))
+    return contract(a, b, (((a.ndim - 1,), (b.ndim - 2,)), (batch, batch)))
