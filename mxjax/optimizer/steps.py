@@ -116,7 +116,7 @@ class _Update(Executable):
         self._starts: list[Any] = []
         self.count = sum(form[2] for form in forms)
         self.draws = any(form[0] is rules.langevin for form in forms)
-        self.compile_time = Executable.compile_time + 20_000.0 * len(forms)
+        self.compile_time = Executable.compile_time + 40_000.0 * len(forms)
 
     def _steps(self, values: Sequence[Any]) -> list[tuple[Form, list[Any], Any]]:
         arrays = iter(values)

@@ -1,7 +1,7 @@
 """The two back ends, and the choice between them.
 
-A call on the CPU starts in NumPy, and moves to XLA once that would have saved half of what compiling
-costs. Both sides are reckoned from counts and sizes, never from a clock: the back ends round differently,
+A call on the CPU starts in NumPy, and moves to XLA once that would have saved a third of what compiling
+costs. Both are reckoned from counts and sizes, never from a clock: the back ends round differently,
 and a seeded program must give the same bits in every run.
 """
 
@@ -27,6 +27,8 @@ DISPATCH = 30.0
 """What it takes to start an XLA program, and to move values between the back ends."""
 LOOKUP = 16
 """A call with indices counts as a lookup if its inputs are so many times the size of its results."""
+PATIENCE = 1 / 3
+"""The share of the cost of compiling that a call must have lost in NumPy before it is compiled."""
 WITH_GRADIENT = 3
 """How many times the work of a forward pass is that of both passes."""
 

@@ -167,7 +167,7 @@ class Executable:
     def _charge(self, variant: Variant, work: float, passes: int) -> None:
         """Count one call in NumPy towards compiling."""
         variant.saved += (work * self.gain - backends.DISPATCH) * passes
-        variant.is_hot = variant.saved > self.compile_time * passes / 2
+        variant.is_hot = variant.saved > self.compile_time * passes * backends.PATIENCE
 
     def _is_wide(self, values: Sequence[Any]) -> bool:
         dtypes = [x.dtype for x in values]

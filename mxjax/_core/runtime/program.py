@@ -4,6 +4,7 @@ import functools
 from collections.abc import Collection, Mapping, Sequence
 from typing import Any
 
+from mxjax import ops
 from mxjax._core.arrays import Array
 from mxjax._core.cache import Cache
 from mxjax._core.graph.cutting import Part, cut_around
@@ -26,12 +27,13 @@ from mxjax._core.sparse.arrays import KINDS, storage_of
 MAX_PLANS = 64
 """How many of the latest sets of input types a program keeps in each mode."""
 _SPARSE = frozenset(KINDS.values())
-_COMPILE_TIME = 20_000.0
-"""Of one node's forward pass, in microseconds."""
 
 
-_LONG = 2000
-"""The number of nodes at which each takes twice as long."""
+def _compile_time(graph: Graph, training: bool) -> float:
+    """Of one pass, in microseconds. It grows faster than the graph, and most of all with its convolutions."""
+    nodes = [node for node in graph.nodes if node.operator]
+    convolutions = sum(node.calls(ops.convolution) or node.calls(ops.deconvolution) for node in nodes)
+    return 8_000 * len(nodes) * (1 + len(nodes) / 1000) + convolutions * (150_000 if training else 60_000)
 
 
 class Program:
@@ -78,7 +80,6 @@ class GraphExecutable(Executable):
     """
 
     keeps_inputs = defers_state = moves_inputs = True
-    gain = 1.0
 
     def __init__(self, graph: Graph, weights: frozenset[int], tuned: bool, training: bool) -> None:
         super().__init__("graph", self._apply, lambda dtypes: True)
@@ -88,7 +89,8 @@ class GraphExecutable(Executable):
         nodes = [(node, node.operator) for node in graph.nodes if node.operator]
         self.name = f"graph of {graph.outputs[0].name}" if graph.outputs else self.name
         self.always = any(operator.starts_gradient(node.settings) for node, operator in nodes)
-        self.compile_time += _COMPILE_TIME * len(nodes) * (1 + len(nodes) / _LONG)
+        self.compile_time += _compile_time(graph, training)
+        self.gain = 1.0 if training else 0.6
         self._is_one_node = len(nodes) == 1
         self._is_open = any(is_open(node) for node, _ in nodes)
         sparse = [node for node, operator in nodes if operator.is_sparse_by_itself(node.settings)]
