@@ -149,7 +149,13 @@ class Function:
         if not all(isinstance(array, NDArray) for array in (*inputs, *_as_list(result))):
             raise BadTypeError(f"{type(self).__name__}.forward must take and return only NDArrays")
         outputs = [array.detach() for array in _as_list(result)]  # it may have returned an input
-        tape.record(inputs, outputs, lambda cotangents: _as_list(self.backward(*cotangents)))
+        kinds = [type(output) for output in outputs]
+
+        def pullback(cotangents: list[NDArray]) -> Any:
+            given = [x.as_np_ndarray() if kind._is_numpy else x for x, kind in zip(cotangents, kinds)]
+            return _as_list(self.backward(*given))
+
+        tape.record(inputs, outputs, pullback)
         if isinstance(result, NDArray):
             return outputs[0]
         return outputs if isinstance(result, list) else tuple(outputs)

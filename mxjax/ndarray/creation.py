@@ -53,6 +53,7 @@ def array(source_array: Any, ctx: Context | None = None, dtype: Any = None) -> N
         ctx = ctx or source_array.context
     ctx = as_context(ctx)
     if isinstance(source_array, NDArray):
+        source_array = source_array.as_nd_ndarray()
         dtype = source_array.dtype if dtype is None else dtype
         return source_array.astype(dtype, copy=False).copyto(ctx)
     return wrap(place(host_copy(source_array, as_dtype(dtype)), ctx), ctx)

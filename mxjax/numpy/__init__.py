@@ -1,16 +1,15 @@
 """MXNet's NumPy interface, `mx.np`."""
 
-from mxjax._core.errors import MXNetError
 from mxjax.ndarray import numpy as _functions
 from mxjax.ndarray.numpy import *  # noqa: F403
 from mxjax.ndarray.numpy.multiarray import ndarray
+from mxjax.numpy import fallback, io, multiarray, utils  # noqa: F401
+from mxjax.numpy.fallback import *  # noqa: F403
+from mxjax.numpy.io import *  # noqa: F403
+from mxjax.numpy.utils import *  # noqa: F403
 
 __all__ = ["ndarray"]
-__all__ += _functions.__all__  # type: ignore[attr-defined]
-
-
-class MissingNumpyError(MXNetError, AttributeError):
-    """A name of `mx.np` or `mx.npx` was used. To `hasattr` it is simply absent."""
-
-    def __init__(self, name: str) -> None:
-        super().__init__(f"mxjax lacks MXNet's NumPy interface, and so {name}; use mx.nd or jax.numpy")
+__all__ += _functions.__all__
+__all__ += fallback.__all__
+__all__ += io.__all__
+__all__ += utils.__all__

@@ -36,7 +36,7 @@ def _by_name(names: Sequence[str], values: Any) -> dict[str, Any]:
 
 def _array(value: Any, ctx: Context, dtype: Any) -> nd.NDArray:
     if isinstance(value, nd.NDArray):
-        return value
+        return value.as_nd_ndarray()
     return nd.array(value, ctx, np.asarray(value).dtype if dtype == "asnumpy" else dtype)
 
 
@@ -190,6 +190,7 @@ def check_numeric_gradient(
     dtype: Any = np.float32,
 ) -> None:
     """Assert that the gradients of a random weighted sum of the output agree with finite differences."""
+    sym = sym.as_nd_ndarray()
     require(len(sym) == 1, f"check_numeric_gradient needs a symbol with one output, not {len(sym)}")
     ctx = ctx or default_context()
     arguments, aux = (

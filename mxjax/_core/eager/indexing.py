@@ -245,7 +245,7 @@ def get_item(array: "NDArray", key: Any) -> "NDArray":
         )
     selection = _select(key, shape)
     form = selection.form
-    if selection.backwards:
+    if selection.backwards and not array._is_numpy:
         raise BadIndexError(f"a slice in {key} ends before it starts, for an array of shape {shape}")
     if (offset := _offset(selection, shape)) is not None:
         return array if form.shape == shape else views.part(array, offset, at_least_vector(form.shape))

@@ -8,6 +8,6 @@ A function takes the front end first, as `F`, and is listed in its module's `__a
 `F.bind` makes a namespace from such modules. Those in `FAMILIES` make `nd.np` and `sym.np`.
 """
 
-from mxjax._core.frontend.numpy import elementwise
+from mxjax._core.frontend.numpy import creation, elementwise, joining, products, reductions, shapes
 
-FAMILIES = (elementwise,)
+FAMILIES = (creation, elementwise, joining, products, reductions, shapes)

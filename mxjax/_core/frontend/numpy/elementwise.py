@@ -6,12 +6,11 @@ from typing import Any
 import numpy as np
 
 from mxjax._core.frontend.numpy.front_end import NumpyFrontEnd, is_number
-from mxjax.base import BadTypeError
+from mxjax.base import BadTypeError, BadValueError
 
 __all__ = ["around", "clip", "nan_to_num", "round", "round_", "where"]
 
 _UFUNC_DEFAULTS = {"where": True, "casting": "same_kind", "order": "K", "dtype": None, "subok": True}
-_UFUNC_CHOICES = {"casting": ("no", "equiv", "safe", "same_kind", "unsafe"), "order": tuple("KCFA")}
 
 
 def require_defaults(function: str, options: dict[str, Any]) -> None:
@@ -23,7 +22,7 @@ def require_defaults(function: str, options: dict[str, Any]) -> None:
             continue
         if name == "dtype":
             np.dtype(value)
-        elif value not in _UFUNC_CHOICES.get(name, (True, False)):
+        elif name == "casting" and value not in ("no", "equiv", "safe", "unsafe"):
             raise BadTypeError(f"{function}: {name}={value!r} is not understood")
         raise NotImplementedError(f"{function}: {name}={value!r} is not implemented, as in MXNet")
 
@@ -44,7 +43,7 @@ def _unary(name: str, operator: str | None = None) -> Callable[..., Any]:
             require_defaults(name, kwargs)
         if isinstance(x, (int, float, np.generic)):
             return of_number(x, out=out)
-        return F.invoke(spelling, x) if out is None else F.invoke(spelling, x, out=out)
+        return F.apply(spelling, (x,), {}, out)
 
     return _define(name, function, f"NumPy's `{name}` of each element.")
 
@@ -57,13 +56,12 @@ def _binary(name: str, operator: str | None = None, reflected: str | None = None
     def function(F: NumpyFrontEnd, x1: Any, x2: Any, out: Any = None, **kwargs: Any) -> Any:
         if kwargs:
             require_defaults(name, kwargs)
+        is_first = not F.is_array(x1) and is_number(x1)
         if not F.is_array(x2) and is_number(x2):
-            if not F.is_array(x1) and is_number(x1):
-                return of_numbers(x1, x2, out=out)
-            return _with_number(F, right, x1, x2, out)
-        if not F.is_array(x1) and is_number(x1):
+            return of_numbers(x1, x2, out=out) if is_first else _with_number(F, right, x1, x2, out)
+        if is_first:
             return _with_number(F, left, x2, x1, out)
-        return F.invoke(both, x1, x2) if out is None else F.invoke(both, x1, x2, out=out)
+        return F.apply(both, (x1, x2), {}, out)
 
     return _define(name, function, f"NumPy's `{name}` of two arrays that broadcast, or of one and a number.")
 
@@ -74,7 +72,7 @@ def _with_number(F: NumpyFrontEnd, spelling: str, data: Any, number: Any, out: A
     else:
         is_int = np.result_type(number).kind in "iu"
     scalar = float(number) if isinstance(number, (int, np.generic)) else number
-    return F.invoke(spelling, data, scalar=scalar, is_int=is_int, out=out)
+    return F.apply(spelling, (data,), {"scalar": scalar, "is_int": is_int}, out)
 
 
 for _name in (
@@ -119,7 +117,7 @@ round = round_ = around
 def clip(F: NumpyFrontEnd, a: Any, a_min: Any, a_max: Any, out: Any = None) -> Any:
     """Limit the elements to the range between two numbers. One of them may be None."""
     if a_min is None and a_max is None:
-        raise ValueError("clip needs a_min or a_max")
+        raise BadValueError("clip needs a_min or a_max")
     if is_number(a):
         return np.clip(a, a_min, a_max, out=out)
     low, high = -np.inf if a_min is None else a_min, np.inf if a_max is None else a_max
@@ -146,7 +144,11 @@ def nan_to_num(
 def where(F: NumpyFrontEnd, condition: Any, x: Any = None, y: Any = None) -> Any:
     """The elements of `x` where `condition` holds, and of `y` elsewhere. With neither, `nonzero`."""
     if x is None and y is None:
+        if F.is_symbolic:
+            raise BadTypeError("where needs x and y for a symbol; npx.nonzero gives the positions")
         return tuple(F.invoke("_npi_nonzero", condition).transpose())
+    if x is None or y is None:
+        raise BadTypeError("where takes both x and y, or neither")
     if is_number(condition):
         return x if condition != 0 else y
     if is_number(x) and is_number(y):

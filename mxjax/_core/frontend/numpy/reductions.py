@@ -1,0 +1,146 @@
+"""The functions of `mx.np` that reduce, accumulate or sort along axes. `axis=None` means all elements."""
+
+from typing import Any
+
+from mxjax._core.frontend.numpy.front_end import NumpyFrontEnd, dtype_attribute, require_implemented
+from mxjax.base import _Null
+
+__all__ = [
+    "all",
+    "amax",
+    "amin",
+    "any",
+    "argmax",
+    "argmin",
+    "argsort",
+    "average",
+    "cumsum",
+    "max",
+    "mean",
+    "min",
+    "prod",
+    "product",
+    "sometrue",
+    "sort",
+    "std",
+    "sum",
+    "var",
+]
+
+
+def all(F: NumpyFrontEnd, a: Any, axis: Any = None, keepdims: bool = False, out: Any = None) -> Any:
+    """Whether all elements are true."""
+    return F.invoke("_np_all", a, axis=axis, keepdims=keepdims, out=out)
+
+
+def any(F: NumpyFrontEnd, a: Any, axis: Any = None, keepdims: bool = False, out: Any = None) -> Any:
+    """Whether any element is true."""
+    return F.invoke("_np_any", a, axis=axis, keepdims=keepdims, out=out)
+
+
+def max(F: NumpyFrontEnd, a: Any, axis: Any = None, keepdims: bool = False, out: Any = None) -> Any:
+    """The largest element."""
+    return F.invoke("_np_max", a, axis=axis, keepdims=keepdims, out=out)
+
+
+def min(F: NumpyFrontEnd, a: Any, axis: Any = None, keepdims: bool = False, out: Any = None) -> Any:
+    """The smallest element."""
+    return F.invoke("_np_min", a, axis=axis, keepdims=keepdims, out=out)
+
+
+def sum(
+    F: NumpyFrontEnd,
+    a: Any,
+    axis: Any = None,
+    dtype: Any = None,
+    keepdims: bool = False,
+    initial: Any = None,
+    out: Any = None,
+) -> Any:
+    """The sum. Unlike NumPy's, it keeps an integer dtype."""
+    dtype, initial = dtype_attribute(dtype), _Null if initial is None else initial
+    return F.invoke("_np_sum", a, axis=axis, dtype=dtype, keepdims=keepdims, initial=initial, out=out)
+
+
+def prod(
+    F: NumpyFrontEnd, a: Any, axis: Any = None, dtype: Any = None, out: Any = None, keepdims: bool = False
+) -> Any:
+    """The product."""
+    return F.invoke("_np_prod", a, axis=axis, dtype=dtype_attribute(dtype), keepdims=keepdims, out=out)
+
+
+amax, amin, product, sometrue = max, min, prod, any
+
+
+def mean(
+    F: NumpyFrontEnd, a: Any, axis: Any = None, dtype: Any = None, out: Any = None, keepdims: bool = False
+) -> Any:
+    """The arithmetic mean."""
+    return F.invoke("_npi_mean", a, axis=axis, dtype=dtype_attribute(dtype), keepdims=keepdims, out=out)
+
+
+def std(
+    F: NumpyFrontEnd,
+    a: Any,
+    axis: Any = None,
+    dtype: Any = None,
+    out: Any = None,
+    ddof: int = 0,
+    keepdims: bool = False,
+) -> Any:
+    """The square root of `var`."""
+    return F.invoke(
+        "_npi_std", a, axis=axis, dtype=dtype_attribute(dtype), ddof=ddof, keepdims=keepdims, out=out
+    )
+
+
+def var(
+    F: NumpyFrontEnd,
+    a: Any,
+    axis: Any = None,
+    dtype: Any = None,
+    out: Any = None,
+    ddof: int = 0,
+    keepdims: bool = False,
+) -> Any:
+    """The sum of squared distances from the mean, divided by their number less `ddof`."""
+    return F.invoke(
+        "_npi_var", a, axis=axis, dtype=dtype_attribute(dtype), ddof=ddof, keepdims=keepdims, out=out
+    )
+
+
+def average(
+    F: NumpyFrontEnd, a: Any, axis: Any = None, weights: Any = None, returned: bool = False, out: Any = None
+) -> Any:
+    """The weighted mean. With `returned`, a list of that and the sum of the weights."""
+    weighted = weights is not None
+    return F.invoke("_npi_average", a, weights, axis=axis, returned=returned, weighted=weighted, out=out)
+
+
+def cumsum(F: NumpyFrontEnd, a: Any, axis: int | None = None, dtype: Any = None, out: Any = None) -> Any:
+    """The running sum."""
+    return F.invoke("_np_cumsum", a, axis=axis, dtype=dtype_attribute(dtype), out=out)
+
+
+def argmax(F: NumpyFrontEnd, a: Any, axis: int | None = None, out: Any = None) -> Any:
+    """The position of the first largest element, as int64."""
+    return F.invoke("_npi_argmax", a, axis=axis, keepdims=False, out=out)
+
+
+def argmin(F: NumpyFrontEnd, a: Any, axis: int | None = None, out: Any = None) -> Any:
+    """The position of the first smallest element, as int64."""
+    return F.invoke("_npi_argmin", a, axis=axis, keepdims=False, out=out)
+
+
+def sort(F: NumpyFrontEnd, a: Any, axis: int | None = -1, kind: str | None = None, order: Any = None) -> Any:
+    """A sorted copy. The sort is stable, which satisfies every `kind`."""
+    require_implemented("sort", order=(order, None))
+    return F.invoke("_npi_sort", a, axis=axis, is_ascend=True)
+
+
+def argsort(
+    F: NumpyFrontEnd, a: Any, axis: int | None = -1, kind: str | None = None, order: Any = None
+) -> Any:
+    """The positions that sort the array, as int64. The sort is stable, which satisfies every `kind`."""
+    require_implemented("argsort", order=(order, None))
+    return F.invoke("_npi_argsort", a, axis=axis, is_ascend=True, dtype="int64")

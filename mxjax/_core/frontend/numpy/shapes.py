@@ -1,0 +1,164 @@
+"""The functions of `mx.np` that rearrange, repeat or pick elements. As in MXNet, none gives a view."""
+
+import math
+from typing import Any
+
+import numpy as np
+
+from mxjax._core.frontend.numpy.creation import arange, full, zeros
+from mxjax._core.frontend.numpy.front_end import NumpyFrontEnd, is_number, require_implemented
+from mxjax.base import _Null
+
+__all__ = [
+    "atleast_1d",
+    "atleast_2d",
+    "atleast_3d",
+    "broadcast_to",
+    "copy",
+    "expand_dims",
+    "flip",
+    "fliplr",
+    "flipud",
+    "moveaxis",
+    "ravel",
+    "repeat",
+    "reshape",
+    "resize",
+    "roll",
+    "rot90",
+    "squeeze",
+    "swapaxes",
+    "take",
+    "tile",
+    "transpose",
+    "unravel_index",
+]
+
+
+def copy(F: NumpyFrontEnd, a: Any, out: Any = None) -> Any:
+    """A copy."""
+    return F.invoke("_np_copy", a, out=out)
+
+
+def reshape(F: NumpyFrontEnd, a: Any, newshape: Any, order: str = "C", out: Any = None) -> Any:
+    """The elements in another shape, in which one length may be -1."""
+    require_implemented("reshape", order=(order, "C"))
+    return F.invoke("_np_reshape", a, newshape=newshape, out=out)
+
+
+def ravel(F: NumpyFrontEnd, x: Any, order: str = "C") -> Any:
+    """The elements as a vector."""
+    return np.reshape(x, -1) if is_number(x) else reshape(F, x, -1, order)
+
+
+def transpose(F: NumpyFrontEnd, a: Any, axes: Any = None) -> Any:
+    """Permute the axes. By default they are reversed."""
+    return F.invoke("_np_transpose", a, axes=_Null if axes is None else axes)
+
+
+def swapaxes(F: NumpyFrontEnd, a: Any, axis1: int, axis2: int) -> Any:
+    """Exchange two axes."""
+    return F.invoke("_npi_swapaxes", a, dim1=axis1, dim2=axis2)
+
+
+def moveaxis(F: NumpyFrontEnd, a: Any, source: Any, destination: Any) -> Any:
+    """Move some axes to new positions. The others keep their order."""
+    return F.invoke("_np_moveaxis", a, source=source, destination=destination)
+
+
+def expand_dims(F: NumpyFrontEnd, a: Any, axis: int) -> Any:
+    """Insert an axis of length 1."""
+    return F.invoke("_npi_expand_dims", a, axis=axis)
+
+
+def squeeze(F: NumpyFrontEnd, a: Any, axis: Any = None, out: Any = None) -> Any:
+    """Remove the given axes of length 1, or all of them."""
+    return F.invoke("_np_squeeze", a, axis=axis, out=out)
+
+
+def atleast_1d(F: NumpyFrontEnd, *arys: Any) -> Any:
+    """Each array with one axis or more. Several give a list."""
+    return F.invoke("_np_atleast_1d", *arys, num_args=len(arys))
+
+
+def atleast_2d(F: NumpyFrontEnd, *arys: Any) -> Any:
+    """Each array with two axes or more. Several give a list."""
+    return F.invoke("_np_atleast_2d", *arys, num_args=len(arys))
+
+
+def atleast_3d(F: NumpyFrontEnd, *arys: Any) -> Any:
+    """Each array with three axes or more. Several give a list."""
+    return F.invoke("_np_atleast_3d", *arys, num_args=len(arys))
+
+
+def broadcast_to(F: NumpyFrontEnd, array: Any, shape: Any) -> Any:
+    """Broadcast an array or a number. A length of -2 keeps the array's own."""
+    return full(F, shape, array) if is_number(array) else F.invoke("_npi_broadcast_to", array, shape=shape)
+
+
+def flip(F: NumpyFrontEnd, m: Any, axis: Any = None, out: Any = None) -> Any:
+    """Reverse some axes, or all."""
+    if is_number(m):
+        return np.flip(m, axis)
+    return F.invoke("_npi_flip", m, axis=axis, out=out)
+
+
+def flipud(F: NumpyFrontEnd, m: Any) -> Any:
+    """Reverse the first axis."""
+    return flip(F, m, 0)
+
+
+def fliplr(F: NumpyFrontEnd, m: Any) -> Any:
+    """Reverse the second axis."""
+    return flip(F, m, 1)
+
+
+def roll(F: NumpyFrontEnd, a: Any, shift: Any, axis: Any = None) -> Any:
+    """Shift the elements cyclically along some axes, or in the flattened array."""
+    return F.invoke("_np_roll", a, shift=shift, axis=_Null if axis is None else axis)
+
+
+def rot90(F: NumpyFrontEnd, m: Any, k: int = 1, axes: Any = (0, 1)) -> Any:
+    """Turn by `k` right angles, from the first of `axes` towards the second."""
+    return F.invoke("_npi_rot90", m, k=k, axes=axes)
+
+
+def repeat(F: NumpyFrontEnd, a: Any, repeats: int, axis: int | None = None) -> Any:
+    """Repeat each element, along an axis or in the flattened array."""
+    return F.invoke("_np_repeat", a, repeats=repeats, axis=axis)
+
+
+def tile(F: NumpyFrontEnd, A: Any, reps: Any) -> Any:
+    """Repeat the whole array along each axis."""
+    return np.tile(A, reps) if is_number(A) else F.invoke("_npi_tile", A, reps=reps)
+
+
+def take(
+    F: NumpyFrontEnd, a: Any, indices: Any, axis: int | None = None, mode: str = "raise", out: Any = None
+) -> Any:
+    """Take slices along an axis, or elements of the flattened array. Only "wrap" reads -1 as the last."""
+    if mode not in ("raise", "wrap", "clip"):
+        raise NotImplementedError(f"take: mode must be 'raise', 'wrap' or 'clip', not {mode!r}")
+    return F.invoke(
+        "_npi_take", ravel(F, a) if axis is None else a, indices, axis=axis or 0, mode=mode, out=out
+    )
+
+
+def resize(F: NumpyFrontEnd, a: Any, new_shape: Any) -> Any:
+    """Fill a new shape with the elements, repeated as needed. An empty array gives zeros."""
+    shape = tuple(new_shape) if np.iterable(new_shape) else (new_shape,)
+    if F.is_symbolic:  # as in MXNet, since no operator can tell that the input is empty
+        return F.invoke("Custom", a, new_shape=shape, op_type="resize_fallback")
+    if not a.size:
+        return zeros(F, shape, a.dtype, ctx=a.ctx)
+    positions = arange(F, math.prod(shape), dtype="int32", ctx=a.ctx)
+    return reshape(F, take(F, a, positions, mode="wrap"), shape)
+
+
+def unravel_index(F: NumpyFrontEnd, indices: Any, shape: Any, order: str = "C") -> Any:
+    """The coordinates of flat positions: a tuple with an array for each axis, or one symbol of them all."""
+    require_implemented("unravel_index", order=(order, "C"))
+    if is_number(indices):
+        return np.unravel_index(indices, shape)
+    coordinates = F.invoke("_unravel_index", indices, shape=shape)
+    return coordinates if F.is_symbolic else tuple(coordinates)
