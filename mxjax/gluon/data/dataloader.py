@@ -1,4 +1,4 @@
-"""`DataLoader`: batches of a data set. Its workers are threads, since JAX hangs in a forked process."""
+"""`DataLoader`: batches of a data set. Its workers are threads."""
 
 import multiprocessing
 import pickle
