@@ -14,6 +14,7 @@ from mxjax._core.numpy_forms import (  # noqa: F401 (importing registers the for
     gathering,
     losses,
     normalization,
+    numpy_mode,
     pools,
     products,
     recurrent,

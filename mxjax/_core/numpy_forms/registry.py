@@ -54,7 +54,11 @@ class _Row(NamedTuple):
     lifts: bool
 
 
+Maker = Callable[[Operator, Settings, Sequence[Any]], NumpyForm | None]
+"""Gives a form for one dense call, or None. It may read what a `Condition` may."""
+
 _FORMS: dict[Operator, list[_Row]] = {}
+_MAKERS: dict[Operator, Maker] = {}
 
 
 def numpy_form(
@@ -82,12 +86,22 @@ def numpy_form(
     return register
 
 
+def form_maker(*definitions: Any) -> Callable[[Maker], Maker]:
+    """Register, for functions of `mxjax.ops`, what makes a form to fit each call's shapes and dtypes."""
+
+    def register(maker: Maker) -> Maker:
+        _MAKERS.update({definition.operator: maker for definition in definitions})
+        return maker
+
+    return register
+
+
 def find_form(
     operator: Operator, settings: Settings, inputs: Sequence[Any], is_checked: bool = False
 ) -> NumpyForm | None:
     """The first form that accepts a call. Raises if that breaks the operator's rules, unless `is_checked`."""
-    rows = _FORMS.get(operator)
-    if not rows:
+    rows, maker = _FORMS.get(operator, ()), _MAKERS.get(operator)
+    if not rows and not maker:
         return None
     if not is_checked:
         operator.check_types(inputs, settings)
@@ -101,4 +115,4 @@ def find_form(
             types = [ArrayType("default", x.shape, x.dtype) for x in inputs]
             if dense := find_form(operator, settings, types, is_checked=True):
                 return functools.partial(row.form, dense)
-    return None
+    return maker(operator, settings, inputs) if maker and not is_sparse else None
