@@ -20,16 +20,22 @@ def save(fname: PathLike, data: NDArray | Sequence[NDArray] | Mapping[str, NDArr
         if not all(isinstance(name, str) for name in data):
             raise BadTypeError("save: the names of the arrays must be strings")
         params.save(
-            fname, {name: to_stored(value) for name, value in data.items()}, numpy_shapes=numpy_shapes.value
+            fname, {name: _stored(value) for name, value in data.items()}, numpy_shapes=numpy_shapes.value
         )
     elif isinstance(data, NDArray | list | tuple):
         params.save(
             fname,
-            [to_stored(value) for value in ([data] if isinstance(data, NDArray) else data)],
+            [_stored(value) for value in ([data] if isinstance(data, NDArray) else data)],
             numpy_shapes=numpy_shapes.value,
         )
     else:
         raise BadValueError(f"save takes an NDArray, or a list or dict of them, not {type(data).__name__}")
+
+
+def _stored(array: NDArray) -> params.Stored:
+    if getattr(array, "_is_numpy", False):
+        raise BadTypeError("nd.save takes NDArrays; save mx.np arrays with npx.save")
+    return to_stored(array)
 
 
 def load(fname: PathLike) -> Any:
