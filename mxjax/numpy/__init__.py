@@ -3,7 +3,7 @@
 from mxjax.ndarray import numpy as _functions
 from mxjax.ndarray.numpy import *  # noqa: F403
 from mxjax.ndarray.numpy.multiarray import ndarray
-from mxjax.numpy import fallback, io, multiarray, utils  # noqa: F401
+from mxjax.numpy import fallback, io, linalg, multiarray, random, utils  # noqa: F401
 from mxjax.numpy.fallback import *  # noqa: F403
 from mxjax.numpy.io import *  # noqa: F403
 from mxjax.numpy.utils import *  # noqa: F403

@@ -49,3 +49,8 @@ def _delete(arr: Array, obj: Array, *, axis: int | None, **_: Any) -> Result:
 def _constraint_check(x: Array, **settings: Any) -> Result:
     searching.check_constraint([x], settings)
     return (np.array(True),), no_gradient
+
+
+@numpy_form(ops.np_share_memory)
+def _share_memory(a: Array, b: Array) -> Result:
+    return (np.array(a is b and a.size > 0),), no_gradient

@@ -8,6 +8,15 @@ A function takes the front end first, as `F`, and is listed in its module's `__a
 `F.bind` makes a namespace from such modules. Those in `FAMILIES` make `nd.np` and `sym.np`.
 """
 
-from mxjax._core.frontend.numpy import creation, elementwise, joining, products, reductions, shapes
+from mxjax._core.frontend.numpy import (
+    creation,
+    editing,
+    elementwise,
+    joining,
+    numerics,
+    products,
+    reductions,
+    shapes,
+)
 
-FAMILIES = (creation, elementwise, joining, products, reductions, shapes)
+FAMILIES = (creation, editing, elementwise, joining, numerics, products, reductions, shapes)

@@ -27,7 +27,7 @@ __all__ = [
 def draw(F: NumpyFrontEnd, spelling: str, parameters: dict[str, Any], size: Any, **options: Any) -> Any:
     """Call a sampler. The parameters that are numbers become attributes, and the others inputs."""
     numbers = {name: x if is_number(x) else None for name, x in parameters.items()}
-    arrays = [x for name, x in parameters.items() if numbers[name] is None]
+    arrays = [x for x in parameters.values() if not (x is None or is_number(x))]
     given = {name: value for name, value in options.items() if value is not None}
     return F.invoke(
         spelling, *arrays, **numbers, size=None if isinstance(size, tuple) and not size else size, **given
