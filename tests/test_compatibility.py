@@ -7,7 +7,7 @@ import mxjax
 mxjax.install_as_mxnet()
 assert not {"mxnet", "numpy", "jax", "multiprocessing", "http"} & set(sys.modules)
 
-import base64, fractions, inspect, logging, multiprocessing, pickle, random, threading, time, urllib
+import base64, fractions, inspect, io, logging, multiprocessing, pickle, random, threading, time, urllib
 from collections import Iterable, Mapping
 import numpy as np
 
@@ -24,6 +24,12 @@ pixels = np.fromstring(bytes([1, 2, 3]), np.uint8, 2)
 pixels += 1
 assert pixels.tolist() == [2, 3] and np.fromstring("1 2", sep=" ").tolist() == [1, 2]
 assert np.float is float and np.in1d([[1, 2]], [2]).tolist() == [False, True]
+ragged = [np.ones(1), np.ones(2)]
+np.save(saved := io.BytesIO(), ragged)
+saved.seek(0)
+for rows in (np.array(ragged), np.load(saved, allow_pickle=True)):
+    assert rows.dtype == object and list(map(len, rows)) == [1, 2]
+assert np.array([1], float, copy=False).tolist() == [1]
 
 records = []
 handler = logging.Handler()

@@ -143,3 +143,70 @@ def test_a_built_in_operator_lists_its_arguments():
         ["data", "act_type"],
         ["NDArray-or-Symbol", choices],
     )
+
+
+def register_sparse_triple(seen):
+    class Triple(mx.operator.CustomOp):
+        def forward(self, is_train, req, in_data, out_data, aux):
+            seen.append([in_data[0].stype, out_data[0].stype])
+            self.assign(out_data[0], req[0], in_data[0] * 3)
+
+        def backward(self, req, out_grad, in_data, out_data, in_grad, aux):
+            seen.append([x[0].stype for x in (out_grad, in_data, out_data, in_grad)])
+            self.assign(in_grad[0], req[0], in_data[0] * 5)
+
+    @mx.operator.register("sparse_triple")
+    class Description(mx.operator.CustomOpProp):
+        def infer_storage_type(self, in_stype):
+            return in_stype, ["csr"], []
+
+        def infer_storage_type_backward(self, ograd_stype, in_stype, out_stype, igrad_stype, aux_stype):
+            return ["default"], in_stype, out_stype, ["csr"], []
+
+        def create_operator(self, ctx, shapes, dtypes):
+            return Triple()
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("stype", ["csr", "default"])
+@pytest.mark.parametrize("route", ["eager", "executor"])
+def test_a_custom_operator_chooses_its_storage(route, stype):
+    register_sparse_triple(seen := [])
+    x = nd.eye(2).tostype(stype)
+    x.attach_grad(stype=stype)
+    if route == "eager":
+        with mx.autograd.record():
+            y = nd.Custom(x * 1, op_type="sparse_triple")
+        y.backward()
+    else:
+        executor = sym.Custom(sym.var("x") * 1, op_type="sparse_triple").bind(mx.cpu(), [x], [x.grad])
+        (y,) = executor.forward(True)
+        executor.backward(nd.ones((2, 2)))
+    assert seen == [[stype, "csr"], ["default", stype, "csr", "csr"]]
+    assert y.data.asnumpy().tolist() == [3, 3] and x.grad.asnumpy().tolist() == [[5, 0], [0, 5]]
+
+
+@pytest.mark.parametrize(("base", "name"), [("NumpyOp", "_native0"), ("NDArrayOp", "_ndarray0")])
+def test_the_operators_before_custom_op_run_forward_and_backward(base, name):
+    class Distance(getattr(mx.operator, base)):
+        def list_arguments(self):
+            return ["data", "label"]
+
+        def infer_shape(self, in_shape):
+            return [in_shape[0]] * 2, [in_shape[0]]
+
+        def forward(self, in_data, out_data):
+            assert isinstance(in_data[0], np.ndarray) == (base == "NumpyOp")
+            out_data[0][:] = in_data[0] * 2
+
+        def backward(self, out_grad, in_data, out_data, in_grad):
+            in_grad[0][:] = out_data[0] - in_data[1]
+
+    with mx.name.NameManager():
+        loss = Distance(need_top_grad=False)(data=sym.var("x"))
+    assert loss.list_arguments() == ["x", f"{name}_label"]
+    executor = loss.simple_bind(mx.cpu(), x=(2,))
+    executor.forward(True, x=nd.array([1, 2]), **{f"{name}_label": nd.ones(2)})
+    executor.backward()
+    assert executor.outputs[0].asnumpy().tolist() == [2, 4]
+    assert executor.grad_dict["x"].asnumpy().tolist() == [1, 3]

@@ -2,6 +2,7 @@
 
 import functools
 import math
+import sys
 import warnings
 from collections.abc import Callable
 from types import ModuleType
@@ -11,11 +12,18 @@ import numpy as np
 
 from mxjax.compatibility.hooks import add_names, after_import
 
+_UP_TO_DATE = ("jax", "mxjax", "numpy", "pandas", "scipy", "sklearn")
+"""Libraries that count on today's errors."""
+
 
 def restore() -> None:
     """Nothing that works in today's NumPy changes its result."""
     add_names(np, _dropped_names())
-    vars(np)["fromstring"] = _with_binary_mode(np.fromstring)
+    vars(np).update(
+        fromstring=_with_binary_mode(np.fromstring),
+        array=_lenient_array(np.array),
+        save=_lenient_save(np.save),
+    )
     after_import("mxjax.ndarray", _convert_results)
 
 
@@ -65,6 +73,34 @@ def _with_binary_mode(parse: Callable[..., np.ndarray]) -> Callable[..., np.ndar
         return np.frombuffer(string.encode() if isinstance(string, str) else string, dtype, count).copy()
 
     return fromstring
+
+
+def _lenient_array(make: Callable[..., np.ndarray]) -> Callable[..., np.ndarray]:
+    """Lists of unequal length gave an array of objects, and `copy=False` copied if it had to."""
+
+    @functools.wraps(make)
+    def array(*args: Any, **options: Any) -> np.ndarray:
+        try:
+            return make(*args, **options)
+        except ValueError as error:
+            caller = sys._getframe(1).f_globals.get("__name__", "")
+            if caller != __name__ and caller.partition(".")[0] in _UP_TO_DATE:
+                raise
+            if options.get("copy") is False:
+                return array(*args, **options | {"copy": None})
+            if "inhomogeneous" in str(error) and len(args) == 1 and options.get("dtype") is None:
+                return make(*args, **options | {"dtype": object})
+            raise
+
+    return array
+
+
+def _lenient_save(write: Callable[..., None]) -> Callable[..., None]:
+    @functools.wraps(write)
+    def save(file: Any, arr: Any, *args: Any, **options: Any) -> None:
+        write(file, np.array(arr) if isinstance(arr, list | tuple) else arr, *args, **options)
+
+    return save
 
 
 class ScalarLike(np.ndarray):

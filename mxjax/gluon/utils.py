@@ -42,6 +42,8 @@ def split_data(data: NDArray, num_slice: int, batch_axis: int = 0, even_split: b
             f"along axis {batch_axis}; change the batch size, or {advice}"
         )
     edges = [i * length + min(i, longer) for i in range(num_slice + 1)]
+    if data.stype == "csr" and batch_axis == 0:
+        return [data[begin:end] for begin, end in itertools.pairwise(edges)]
     F = namespace_in_mode(nd)
     return [F.slice_axis(data, batch_axis, begin, end) for begin, end in itertools.pairwise(edges)]
 
@@ -60,7 +62,7 @@ def clip_global_norm(arrays: Sequence[NDArray], max_norm: float, check_isfinite:
     """Scale arrays in place so that their joint 2-norm is at most `max_norm`, and return the norm before.
 
     With `check_isfinite` the norm is a number, with a warning if it is not finite. Otherwise it is an
-    NDArray, and the call does not wait for it.
+    NDArray, and the call does not wait for it, unless an array is row_sparse.
     """
     check_type(
         isinstance(arrays, Sized), "clip_global_norm takes a list of arrays, such as gradients", arrays
@@ -85,7 +87,10 @@ def clip_global_norm(arrays: Sequence[NDArray], max_norm: float, check_isfinite:
             return number
         scale = nd.minimum(max_norm / (norm + 1e-8), 1.0)
         for array in arrays:
-            array *= scale.as_in_context(array.context).astype(array.dtype, copy=False)
+            if array.stype == "row_sparse":  # it stays sparse only when multiplied by a number
+                array *= float(scale.asscalar())
+            else:
+                array *= scale.as_in_context(array.context).astype(array.dtype, copy=False)
         return in_mode(norm)
 
 

@@ -38,15 +38,9 @@ class BucketingModule(BaseModule):
         super().__init__(logger)
         check(default_bucket_key is not None, "a BucketingModule needs a default_bucket_key")
         self._sym_gen, self._default_bucket_key, self._context = sym_gen, default_bucket_key, context
-        self._options = (
-            logger,
-            context,
-            work_load_list,
-            fixed_param_names,
-            state_names,
-            group2ctxs,
-            compression_params,
-        )
+        self._fixed_param_names, self._state_names = list(fixed_param_names or ()), list(state_names or ())
+        self._work_load_list, self._group2ctxs = work_load_list, group2ctxs
+        self._compression_params = compression_params
         self._buckets: dict[Any, Module] = {}
         self._curr_bucket_key = default_bucket_key
         self._monitor: Any = None
@@ -58,7 +52,16 @@ class BucketingModule(BaseModule):
             with NameManager():  # so that unnamed layers get the same names in every bucket
                 generated, data_names, label_names = self._sym_gen(key)
             self._buckets[key] = Module(
-                generated if symbol is None else symbol, data_names, label_names, *self._options
+                generated if symbol is None else symbol,
+                data_names,
+                label_names,
+                self.logger,
+                self._context,
+                self._work_load_list,
+                self._fixed_param_names,
+                self._state_names,
+                self._group2ctxs,
+                self._compression_params,
             )
         return self._buckets[key]
 

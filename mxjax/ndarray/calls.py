@@ -237,7 +237,7 @@ def call_with_keywords(
         require_count(f"{spelling}: the number of inputs", len(inputs))
     if operator.variadic and keywords:
         inputs += _named_variadic_inputs(operator, len(inputs), keywords)
-    if operator.count and operator.count in operator.attributes and not operator.inputs:  # `atleast_1d`
+    if operator.count and operator.count in operator.attributes:
         keywords.setdefault(operator.count, len(inputs))
     return _ON_ARRAYS.get(operator.name, call)(operator, inputs, keywords, out)
 

@@ -63,6 +63,7 @@ from mxjax.ops.sequences import sequence_last, sequence_mask, sequence_reverse
 from mxjax.ops.sketches import count_sketch, fft, ifft
 from mxjax.ops.slicing import crop, slice, slice_assign, slice_assign_scalar, slice_axis, slice_like, spatial_crop
 from mxjax.ops.softmaxes import log_softmax, softmax, softmax_activation, softmin
+from mxjax.ops.sparse.graphs import dgl_adjacency, dgl_csr_neighbor_non_uniform_sample, dgl_csr_neighbor_uniform_sample, dgl_graph_compact, dgl_subgraph, edge_id
 from mxjax.ops.sparse.operators import cast_storage, getnnz, retain, sparse_retain
 from mxjax.ops.suppression import box_nms, box_non_maximum_suppression
 from mxjax.ops.unary import abs, arccos, arccosh, arcsin, arcsinh, arctan, arctanh, cbrt, ceil, clip, cos, cosh, degrees, div_sqrt_dim, erf, erfinv, exp, expm1, fix, floor, gamma, gammaln, hard_sigmoid, log, log10, log1p, log2, logical_not, negative, quadratic, radians, rcbrt, reciprocal, relu, rint, round, round_ste, rsqrt, sigmoid, sign, sign_ste, sin, sinh, smooth_l1, softsign, sqrt, square, tan, tanh, trunc
@@ -137,6 +138,7 @@ __all__ = [
     "count_sketch", "fft", "ifft",
     "crop", "slice", "slice_assign", "slice_assign_scalar", "slice_axis", "slice_like", "spatial_crop",
     "log_softmax", "softmax", "softmax_activation", "softmin",
+    "dgl_adjacency", "dgl_csr_neighbor_non_uniform_sample", "dgl_csr_neighbor_uniform_sample", "dgl_graph_compact", "dgl_subgraph", "edge_id",
     "cast_storage", "getnnz", "retain", "sparse_retain",
     "box_nms", "box_non_maximum_suppression",
     "abs", "arccos", "arccosh", "arcsin", "arcsinh", "arctan", "arctanh", "cbrt", "ceil", "clip", "cos", "cosh", "degrees", "div_sqrt_dim", "erf", "erfinv", "exp", "expm1", "fix", "floor", "gamma", "gammaln", "hard_sigmoid", "log", "log10", "log1p", "log2", "logical_not", "negative", "quadratic", "radians", "rcbrt", "reciprocal", "relu", "rint", "round", "round_ste", "rsqrt", "sigmoid", "sign", "sign_ste", "sin", "sinh", "smooth_l1", "softsign", "sqrt", "square", "tan", "tanh", "trunc",

@@ -14,6 +14,7 @@ from mxjax._core.operator.attributes import Settings
 from mxjax._core.operator.registry import operator
 from mxjax._core.operator.rules import Rule
 from mxjax._core.scopes import loss_scale, loss_scaled
+from mxjax._core.sparse.arrays import dense_of
 from mxjax.ops.identities import gradientmultiplier
 
 Pullback = Callable[[Sequence[Array]], Sequence[Array]]
@@ -29,6 +30,8 @@ class Definition:
     loss_head: bool
     shapes: Rule
     dtypes: Rule
+    storage: Callable[[Sequence[str]], Sequence[str] | None]
+    """From the inputs' storage types, the outputs'. None if it works on dense arrays."""
     run: Callable[[Sequence[Array], bool], tuple[Sequence[Array], Pullback]]
     """From the inputs and the mode: the outputs and new states, and the arguments' gradient function."""
 
@@ -65,6 +68,7 @@ def _run_once(inputs: Sequence[Any], settings: Settings, training: bool) -> tupl
     state=lambda settings: range(len(definition(settings).arguments), len(_input_names(settings))),
     shapes=lambda inputs, outputs, settings: definition(settings).shapes(inputs, outputs, settings),
     dtypes=lambda inputs, outputs, settings: definition(settings).dtypes(inputs, outputs, settings),
+    storage=lambda stypes, settings: definition(settings).storage(stypes),
     host=lambda settings: True,
     vjp=_run_once,
     ignores_cotangent=lambda settings: definition(settings).loss_head,
@@ -77,10 +81,10 @@ def custom(*data: Array, op_type: str, training: bool = False, **attributes: str
     chosen = definition({"op_type": op_type, **attributes})
 
     def forward(*inputs: Array) -> tuple[tuple[Array, ...], Any]:
-        traced = any(isinstance(x, jax_compat.Tracer) for x in inputs)
+        traced = any(isinstance(x, jax_compat.Tracer) for x in jax.tree.leaves(inputs))
         require(not traced, f"{op_type!r} runs Python code on concrete arrays, so not under jit or vmap")
         results, pullback = chosen.run(inputs, training)
-        return tuple(map(jnp.asarray, results)), jax.tree_util.Partial(
+        return tuple(jax.tree.map(jnp.asarray, results)), jax.tree_util.Partial(
             lambda cotangents: gradients(pullback, results, cotangents)
         )
 
@@ -89,7 +93,10 @@ def custom(*data: Array, op_type: str, training: bool = False, **attributes: str
     ) -> tuple[Any, ...]:
         pairs = zip(cotangents, results[: len(chosen.outputs)])
         found = pullback([cotangent if is_float(x) else jnp.zeros_like(x) for cotangent, x in pairs])
-        return (*(jnp.asarray(x) if is_float(x) else None for x in found), *[None] * len(chosen.auxiliary))
+        return (
+            *(jnp.asarray(dense_of(x)) if is_float(x) else None for x in found),
+            *[None] * len(chosen.auxiliary),
+        )
 
     function = jax.custom_vjp(lambda *inputs: forward(*inputs)[0])
     function.defvjp(forward, lambda backward, cotangents: backward(cotangents))

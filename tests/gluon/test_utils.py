@@ -79,3 +79,14 @@ def test_a_cut_download_leaves_the_earlier_file(server, tmp_path):
 def test_an_argument_of_the_wrong_kind_is_named(call, message):
     with pytest.raises(mx.MXNetError, match=message):
         call()
+
+
+@pytest.mark.filterwarnings("error")
+def test_the_helpers_keep_sparse_storage():
+    wide = nd.eye(3, 50).tostype("csr")
+    parts = utils.split_and_load(wide, [mx.cpu(0), mx.cpu(1)], even_split=False)
+    assert [x.indices.asnumpy().tolist() for x in parts] == [[0, 1], [2]]
+    for check_isfinite in (True, False):
+        rows = nd.sparse.row_sparse_array(([[3.0, 4]], [7]), shape=(50, 2))
+        utils.clip_global_norm([rows, wide * 0], 2.5, check_isfinite)
+        assert (rows.indices.asnumpy().tolist(), rows.data.asnumpy().tolist()) == ([7], [[1.5, 2]])

@@ -53,6 +53,7 @@ def infer_storage(graph: Graph, types: Types, variables: Mapping[Node, str]) -> 
             forms[node] = form
             taken[node] = [x._replace(stype="default") for x in inputs] if densify else inputs
             stypes[Entry(node)] = requested(node.settings) or form.result
+            stypes.update(zip(node.outputs, form.results))
     return Storage(stypes, forms, taken, fallbacks)
 
 

@@ -23,9 +23,10 @@ from mxjax._core.operator.sparse_forms import (
     SparseForm,
     StorageChoice,
     choose_storage,
+    own_form,
     sparse_on_dense_inputs,
 )
-from mxjax._core.sparse.arrays import Sparse, as_sparse, dense_of
+from mxjax._core.sparse.arrays import Sparse, as_sparse, dense_of, storage_of
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 Call = functools.partial[Any]
@@ -93,7 +94,7 @@ class Operator:
     when: Mapping[str, Callable[[Settings], bool]] = field(default_factory=dict)
     """Optional inputs that the attributes call for or rule out (`bias` and `no_bias`)."""
     count: str | None = None
-    """The attribute in which MXNet repeats the number of inputs. The function does not receive it."""
+    """The attribute in which MXNet repeats the number of inputs. The function gets it only if it names it."""
     inputs: Callable[[Settings, int], Sequence[str]] | None = None
     """The names of a variable number of inputs, from the settings and the number given."""
     outputs: Sequence[str] | Callable[[Settings], int | Sequence[str]] = ("output",)
@@ -114,6 +115,9 @@ class Operator:
     """MXNet gives it a `ctx` attribute. Callers place the result; the function does not receive it."""
     host: Callable[[Settings], bool] | None = None
     """Whether a call needs concrete inputs, and so cannot be compiled."""
+    storage: Callable[[Sequence[str], Settings], Sequence[str] | None] | None = None
+    """For a host step whose function takes sparse arrays itself: from the inputs' storage types to the
+    outputs', or to None if this call needs dense inputs."""
     check_values: Callable[[Sequence[Array], Settings], None] | None = None
     """Raises for values that MXNet rejects. It runs on concrete inputs only, so never under `jit`."""
     draws: Callable[[Settings, bool], bool] | None = None
@@ -294,10 +298,14 @@ class Operator:
 
     def choose_storage(self, inputs: Sequence[Any], settings: Settings) -> StorageChoice:
         """How a call runs, from its inputs' storage types, shapes and dtypes."""
+        if self.storage and (results := self.storage(list(map(storage_of, inputs)), settings)):
+            return StorageChoice(own_form(*results))
         return choose_storage(self.name, inputs, settings)
 
     def is_sparse_by_itself(self, settings: Settings) -> bool:
         """Whether a call has a sparse result or gradient even if its inputs are dense."""
+        if self.storage:
+            return bool(self.storage(["default"] * len(self.input_names(settings)), settings))
         return sparse_on_dense_inputs(self.name, settings)
 
     def output_dtypes(self, dtypes: Sequence[str], settings: Settings) -> list[str | None]:
@@ -351,7 +359,7 @@ class Operator:
             ):
                 with jax.ensure_compile_time_eval():
                     self.check_values(inputs, settings)
-            if form:
+            if form and not form.results:
                 return form.apply(self.function, inputs, settings)
             if self.variadic:
                 return self.function(*inputs, **settings, **extra)
@@ -390,6 +398,8 @@ class Operator:
         key = kwargs.pop("key", None) if self.takes_key else None
         training = kwargs.pop("training", False) if self.takes_training else False
         named = {name: kwargs.pop(name) for name in self.declared_inputs[len(args) :] if name in kwargs}
+        if self.count and self.count in self.attributes:
+            kwargs.setdefault(self.count, len(args) + len(named))
         settings = self.parse(kwargs)
         if self.takes_key and key is None and self.parameters["key"].default is REQUIRED:
             raise OperatorError(f"{self.name}: needs a random key, such as key=jax.random.key(0)")

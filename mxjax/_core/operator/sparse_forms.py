@@ -50,6 +50,8 @@ class SparseForm:
     """Each result replaces an input, in that input's storage type."""
     on_dense: bool = False
     """It serves a call whose inputs are all dense, and its `when` reads no input."""
+    results: tuple[str, ...] = ()
+    """Each output's storage type, where the operator's own function takes the sparse inputs."""
 
     @property
     def takes_csr(self) -> bool:
@@ -60,6 +62,12 @@ class SparseForm:
         return as_storage(
             self.run(functools.partial(function, **settings), settings, *inputs), requested(settings)
         )
+
+
+@functools.cache
+def own_form(*results: str) -> SparseForm:
+    """The form of an operator that has the fact `storage`, for outputs of these storage types."""
+    return SparseForm(re.compile(".*"), results[0], None, eager=True, results=results)
 
 
 FORMS: dict[str, list[SparseForm]] = {}

@@ -24,7 +24,7 @@ from mxjax._core.operator.sparse_forms import SparseForm
 from mxjax._core.operator.sparse_gradients import pull_back
 from mxjax._core.runtime.backends import without_float_warnings
 from mxjax._core.runtime.devices import Device, is_on_host, to_device, to_host
-from mxjax._core.runtime.executable import Called, Executable, Extras, Form, Needed, Variant, dense_of
+from mxjax._core.runtime.executable import Called, Executable, Extras, Form, Needed, Variant
 from mxjax._core.runtime.gradients import zero_filled
 from mxjax._core.sparse.arrays import Sparse, storage_of
 
@@ -82,7 +82,7 @@ class OperatorExecutable(Executable):
         choice = self.operator.choose_storage(values, self.settings_with(extras))
         choice.warn(self.name, values)
         chosen: Executable = self
-        if form := choice.form:
+        if (form := choice.form) and not form.results:
             chosen = self._sparse.get(form) or self._sparse.setdefault(form, _SparseExecutable(self, form))
         return (chosen.call_densified if choice.densify else chosen.call)(extras, values, device, *options)
 
@@ -156,7 +156,7 @@ class _WithEffects(OperatorExecutable):
         types = [(x.shape, x.dtype) for x in results[: self.count]]
 
         def pullback(cotangents: Sequence[Any], needed: Needed, changed: Mapping[int, Any]) -> Sequence[Any]:
-            return back([dense_of(x, device) for x in zero_filled(cotangents, types)])
+            return back(zero_filled(cotangents, types))
 
         return results, pullback
 

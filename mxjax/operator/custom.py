@@ -1,4 +1,4 @@
-"""Operators written in Python, for `nd.Custom` and `sym.Custom`."""
+"""`CustomOp` and `CustomOpProp`, and how the `Custom` operator runs them."""
 
 import contextlib
 import functools
@@ -13,25 +13,13 @@ from mxjax._core.arrays import Array
 from mxjax._core.eager.handle import wrap
 from mxjax._core.eager.lifetime import Lifetime
 from mxjax._core.errors import MXNetError, require
-from mxjax._core.frontend.descriptions import (
-    OperatorArguments,
-    get_all_registered_operators,
-    get_operator_arguments,
-)
+from mxjax._core.formats.dtypes import STORAGE_TYPES
 from mxjax._core.operator.attributes import Settings
 from mxjax._core.operator.rules import UNKNOWN, Slots, is_complete
+from mxjax._core.sparse.arrays import storage_of
 from mxjax.context import Context, current_context
 from mxjax.ndarray import NDArray
 from mxjax.ops import user_defined
-
-__all__ = [
-    "CustomOp",
-    "CustomOpProp",
-    "OperatorArguments",
-    "get_all_registered_operators",
-    "get_operator_arguments",
-    "register",
-]
 
 Prop = TypeVar("Prop", bound="type[CustomOpProp]")
 
@@ -159,8 +147,38 @@ class _Adapter:
         arguments, states, outputs = names
         self.count = len(arguments)
         self.definition = user_defined.Definition(
-            arguments, states, outputs, not prop.need_top_grad_, self.shapes, self.dtypes, self.run
+            arguments,
+            states,
+            outputs,
+            not prop.need_top_grad_,
+            self.shapes,
+            self.dtypes,
+            self.storage,
+            self.run,
         )
+
+    def _stypes(self, found: Sequence[str], count: int) -> list[str]:
+        require(
+            len(found) == count and set(found) <= set(STORAGE_TYPES),
+            f"{self.name!r} infers the storage types {list(found)} for {count} arrays",
+        )
+        return list(found)
+
+    def storage(self, stypes: Sequence[str]) -> list[str] | None:
+        if type(self.prop).infer_storage_type is CustomOpProp.infer_storage_type:
+            return None
+        with _blaming(self.name):
+            found = self.prop.infer_storage_type(list(stypes[: self.count]))[1]
+        outputs = self._stypes(found, len(self.definition.outputs))
+        return None if {*stypes, *outputs} == {"default"} else outputs
+
+    def _gradient_storage(self, *arrays: Sequence[NDArray]) -> tuple[list[str], list[str]]:
+        """The storage types of `out_grad` and `in_grad`, from `out_grad`, `in_data`, `out_data` and `aux`."""
+        out_grad, in_data, out_data, aux = ([x.stype for x in group] for group in arrays)
+        with _blaming(self.name):
+            found = self.prop.infer_storage_type_backward(out_grad, in_data, out_data, list(in_data), aux)
+        heads = found[0] or ["default"] * len(out_data)  # a loss may leave them out
+        return self._stypes(heads, len(out_data)), self._stypes(found[3], len(in_data))
 
     def shapes(self, inputs: Slots, outputs: Slots, settings: Settings) -> None:
         known = inputs.values[: self.count]
@@ -206,7 +224,8 @@ class _Adapter:
         require(all(map(is_complete, known[0])), f"{self.name!r} leaves the shape of an output unknown")
         in_data = [wrap(x, ctx) for x in values[: self.count]]
         aux = [lifetime.state_array(x) for x in values[self.count :]]
-        out_data = [nd.zeros(shape, ctx, dtype) for shape, dtype in zip(*known)]
+        stypes = self.storage(list(map(storage_of, values))) or ["default"] * len(names.outputs)
+        out_data = [nd.zeros(shape, ctx, dtype, stype) for shape, dtype, stype in zip(*known, stypes)]
 
         @contextlib.contextmanager
         def users_code() -> Iterator[None]:
@@ -223,8 +242,10 @@ class _Adapter:
 
         def pullback(cotangents: Sequence[Array]) -> list[Array]:
             out_grad = [wrap(x, ctx) for x in cotangents]
-            in_grad = [nd.zeros(x.shape, ctx, x.dtype) for x in in_data]
+            heads, gradients = self._gradient_storage(out_grad, in_data, out_data, aux)
+            in_grad = [nd.zeros(x.shape, ctx, x.dtype, stype) for x, stype in zip(in_data, gradients)]
             with users_code():
+                out_grad = [x if x.stype == stype else x.tostype(stype) for x, stype in zip(out_grad, heads)]
                 operator.backward(
                     req=["write"] * len(in_grad),
                     out_grad=out_grad,
