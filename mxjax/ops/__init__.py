@@ -49,7 +49,11 @@ from mxjax.ops.permuting import depth_to_space, flip, reverse, space_to_depth, s
 from mxjax.ops.pools import pooling, pooling_v1
 from mxjax.ops.products import batch_dot, dot, khatri_rao
 from mxjax.ops.proposals import multi_proposal, proposal
-from mxjax.ops.quantization import dequantize, quantize, quantize_v2, requantize
+from mxjax.ops.quantization import dequantize, quantize, quantize_asym, quantize_v2, requantize
+from mxjax.ops.quantized.calibration import calibrate_entropy
+from mxjax.ops.quantized.fused import cached_op, sg_mkldnn_conv, sg_mkldnn_fully_connected, sg_mkldnn_selfatt_qk, sg_mkldnn_selfatt_valatt
+from mxjax.ops.quantized.layers import quantized_act, quantized_batch_norm, quantized_concat, quantized_conv, quantized_elemwise_add, quantized_elemwise_mul, quantized_embedding, quantized_flatten, quantized_fully_connected, quantized_pooling
+from mxjax.ops.quantized.recurrent import quantized_rnn
 from mxjax.ops.random_indices import random_randint, sample_multinomial, sample_unique_zipfian, shuffle
 from mxjax.ops.recurrent import rnn
 from mxjax.ops.reductions import argmax, argmax_channel, argmin, cumsum, histogram, max, max_axis, mean, min, min_axis, moments, nanprod, nansum, norm, np_cumsum, prod, square_sum, sum, sum_axis
@@ -124,7 +128,11 @@ __all__ = [
     "pooling", "pooling_v1",
     "batch_dot", "dot", "khatri_rao",
     "multi_proposal", "proposal",
-    "dequantize", "quantize", "quantize_v2", "requantize",
+    "dequantize", "quantize", "quantize_asym", "quantize_v2", "requantize",
+    "calibrate_entropy",
+    "cached_op", "sg_mkldnn_conv", "sg_mkldnn_fully_connected", "sg_mkldnn_selfatt_qk", "sg_mkldnn_selfatt_valatt",
+    "quantized_act", "quantized_batch_norm", "quantized_concat", "quantized_conv", "quantized_elemwise_add", "quantized_elemwise_mul", "quantized_embedding", "quantized_flatten", "quantized_fully_connected", "quantized_pooling",
+    "quantized_rnn",
     "random_randint", "sample_multinomial", "sample_unique_zipfian", "shuffle",
     "rnn",
     "argmax", "argmax_channel", "argmin", "cumsum", "histogram", "max", "max_axis", "mean", "min", "min_axis", "moments", "nanprod", "nansum", "norm", "np_cumsum", "prod", "square_sum", "sum", "sum_axis",

@@ -5,51 +5,49 @@ magnitude of the range sets the scale, ties round to even, and values past the r
 No gradient passes through any of them.
 """
 
-from typing import Literal
-
-import jax.numpy as jnp
-import numpy as np
-from jax import lax
+from typing import Any, Literal
 
 from mxjax._core.arrays import Array
 from mxjax._core.errors import require
-from mxjax._core.kernels.division import divide
 from mxjax._core.operator.attributes import Settings
-from mxjax._core.operator.registry import operator
+from mxjax._core.operator.composite import constants, formula, rescale
+from mxjax._core.operator.families import family
 from mxjax._core.operator.rules import Slots, like_first
+from mxjax.ops.quantized.levels import (
+    EIGHT_BITS,
+    HALF_LEVELS,
+    WHOLE_LEVELS,
+    Quantized,
+    Range,
+    Results,
+    calibration,
+    extremes,
+    magnitude,
+    narrow,
+    ratio,
+    scale_of,
+    set_ranges,
+    unit_shape,
+)
 
-__all__ = ["dequantize", "quantize", "quantize_v2", "requantize"]
+__all__ = ["dequantize", "quantize", "quantize_asym", "quantize_v2", "requantize"]
 
 OutType = Literal["auto", "int8", "uint8"]
-Quantized = tuple[Array, Array, Array]
-
-# The level that stands for the end of the range. MXNet's operators disagree by half a step.
-_WHOLE_LEVELS = {"int8": 127.0, "uint8": 255.0}
-_HALF_LEVELS = {"int8": 127.5, "uint8": 255.5}
+operator = family(composite=True)
 
 
-def _magnitude(low: Array, high: Array) -> Array:
-    return lax.stop_gradient(jnp.maximum(jnp.abs(low), jnp.abs(high))).reshape(())
+def _covered(xp: Any, low: Any, high: Any, *, dtype: str, from_zero: bool) -> Any:
+    top = magnitude(xp, low, high)
+    return (-top, top) if dtype == "int8" else (0 * top, top) if from_zero else (low, high)
 
 
-def _round(data: Array, scale: Array, dtype: str) -> Array:
-    levels = jnp.round(data * jnp.where(jnp.isfinite(scale), scale, 0))  # an empty range holds only zero
-    return jnp.clip(levels, np.iinfo(dtype).min, np.iinfo(dtype).max).astype(dtype)
+def _quantize(data: Array, limits: Range, dtype: str, top: float, from_zero: bool = False) -> Results:
+    low, high = formula(_covered, [(1,), (1,)], *limits, dtype=dtype, from_zero=from_zero)
+    return narrow(dtype, data, scale_of(limits, top, len(data.shape))), low, high
 
 
-def _with_range(output: Array, low: Array, high: Array) -> Quantized:
-    return output, lax.stop_gradient(low).reshape(1), lax.stop_gradient(high).reshape(1)
-
-
-def _quantize(data: Array, low: Array, high: Array, dtype: str, levels: dict[str, float]) -> Quantized:
-    magnitude = _magnitude(low, high)
-    output = _round(data, levels[dtype] / magnitude, dtype)
-    return _with_range(output, -magnitude, magnitude) if dtype == "int8" else _with_range(output, low, high)
-
-
-def _calibration(low: float | None, high: float | None) -> tuple[Array, Array] | None:
-    require((low is None) == (high is None), "min_calib_range and max_calib_range go together")
-    return None if low is None else (jnp.asarray(low, jnp.float32), jnp.asarray(high, jnp.float32))
+def _own_range(data: Array) -> Range:
+    return formula(extremes, [(1,), (1,)], data)
 
 
 def _integer_type(out_type: str, low: float | None) -> str:
@@ -58,42 +56,36 @@ def _integer_type(out_type: str, low: float | None) -> str:
     return "uint8" if low is not None and low >= 0 else "int8"
 
 
-def _set_ranges(inputs: Slots, outputs: Slots, value: object) -> None:
-    for slots in (inputs, outputs):
-        for i in range(1, len(slots)):
-            slots[i] = value
-
-
 def _shapes(inputs: Slots, outputs: Slots, settings: Settings) -> None:
     like_first(inputs, outputs, settings)
-    _set_ranges(inputs, outputs, (1,))
+    set_ranges(inputs, outputs, (1,))
 
 
 def _quantize_dtypes(inputs: Slots, outputs: Slots, settings: Settings) -> None:
     inputs["data"], outputs[0] = "float32", settings["out_type"]
-    _set_ranges(inputs, outputs, "float32")
+    set_ranges(inputs, outputs, "float32")
 
 
 @operator("_contrib_quantize", outputs=lambda settings: 3, shapes=_shapes, dtypes=_quantize_dtypes)
 def quantize(
     data: Array, min_range: Array, max_range: Array, *, out_type: Literal["int8", "uint8"] = "uint8"
-) -> Quantized:
+) -> Results:
     """Round `data` to 8 bits, so that the range's larger magnitude becomes 127 (int8) or 255 (uint8).
 
     Returns the integers and their range, which for int8 is made symmetric.
     """
-    return _quantize(data, min_range, max_range, out_type, _WHOLE_LEVELS)
+    return _quantize(data, (min_range, max_range), out_type, WHOLE_LEVELS[out_type])
 
 
 def _quantize_v2_dtypes(inputs: Slots, outputs: Slots, settings: Settings) -> None:
     data, wanted = inputs["data"], settings["out_type"]
-    require(data in (None, "float32", *_HALF_LEVELS), f"data must be float32, int8 or uint8, not {data}")
-    if data in _HALF_LEVELS:
+    require(data in (None, "float32", *EIGHT_BITS), f"data must be float32, int8 or uint8, not {data}")
+    if data in EIGHT_BITS:
         require(wanted in ("auto", data), f"data is already {data}, so out_type must be {data} or auto")
         outputs[0] = data
     elif data or wanted != "auto":
         outputs[0] = _integer_type(wanted, settings["min_calib_range"])
-    _set_ranges(inputs, outputs, "float32")
+    set_ranges(inputs, outputs, "float32")
 
 
 @operator("_contrib_quantize_v2", outputs=lambda settings: 3, shapes=_shapes, dtypes=_quantize_v2_dtypes)
@@ -103,24 +95,25 @@ def quantize_v2(
     out_type: OutType = "int8",
     min_calib_range: float | None = None,
     max_calib_range: float | None = None,
-) -> Quantized:
+) -> Results:
     """Round `data` to 8 bits, over the calibrated range or else over its own. Also returns the range.
 
     The range's larger magnitude stands for 127.5 (int8) or 255.5 (uint8). `auto` means uint8 for a
     calibrated range without negative values, and int8 otherwise. 8-bit data passes unchanged.
     """
-    calibration = _calibration(min_calib_range, max_calib_range)
-    if data.dtype.name in _HALF_LEVELS:
-        top = jnp.asarray(_HALF_LEVELS[data.dtype.name], jnp.float32)
-        return _with_range(data, *calibration or (-top if data.dtype == jnp.int8 else 0 * top, top))
-    low, high = calibration or (data.min(), data.max())
-    return _quantize(data, low, high, _integer_type(out_type, min_calib_range), _HALF_LEVELS)
+    limits = calibration(data, min_calib_range, max_calib_range)
+    if data.dtype.name in EIGHT_BITS:
+        top = HALF_LEVELS[data.dtype.name]
+        low, high = limits or constants(data, -top if data.dtype.name == "int8" else 0, top)
+        return data, low, high
+    dtype = _integer_type(out_type, min_calib_range)
+    return _quantize(data, limits or _own_range(data), dtype, HALF_LEVELS[dtype])
 
 
 def _dequantize_dtypes(inputs: Slots, outputs: Slots, settings: Settings) -> None:
-    require(inputs["data"] in (None, *_HALF_LEVELS), f"data must be int8 or uint8, not {inputs['data']}")
+    require(inputs["data"] in (None, *EIGHT_BITS), f"data must be int8 or uint8, not {inputs['data']}")
     outputs[0] = "float32"
-    _set_ranges(inputs, outputs, "float32")
+    set_ranges(inputs, outputs, "float32")
 
 
 @operator("_contrib_dequantize", shapes=_shapes, dtypes=_dequantize_dtypes)
@@ -128,12 +121,13 @@ def dequantize(
     data: Array, min_range: Array, max_range: Array, *, out_type: Literal["float32"] = "float32"
 ) -> Array:
     """Turn 8-bit `data` into floats: 127.5 (int8) or 255.5 (uint8) is the range's larger magnitude."""
-    return data.astype(jnp.float32) * divide(_magnitude(min_range, max_range), _HALF_LEVELS[data.dtype.name])
+    given = Quantized(data, min_range, max_range)
+    return rescale(given.wide(), given.step(len(data.shape)))
 
 
 def _requantize_dtypes(inputs: Slots, outputs: Slots, settings: Settings) -> None:
     inputs["data"], outputs[0] = "int32", _integer_type(settings["out_type"], settings["min_calib_range"])
-    _set_ranges(inputs, outputs, "float32")
+    set_ranges(inputs, outputs, "float32")
 
 
 @operator("_contrib_requantize", outputs=lambda settings: 3, shapes=_shapes, dtypes=_requantize_dtypes)
@@ -145,12 +139,40 @@ def requantize(
     out_type: OutType = "int8",
     min_calib_range: float | None = None,
     max_calib_range: float | None = None,
-) -> Quantized:
+) -> Results:
     """Narrow int32 `data`, in which 2**31 is the range's larger magnitude, to 8 bits as `quantize` does.
 
     The new range is the calibrated one, or else that of the values.
     """
-    values = data.astype(jnp.float32) * (_magnitude(min_range, max_range) / 2.0**31)
-    magnitude = _magnitude(*_calibration(min_calib_range, max_calib_range) or (values.min(), values.max()))
+    given = Quantized(data, min_range, max_range)
+    values = rescale(given.wide(), given.step(len(data.shape)))
+    limits = calibration(data, min_calib_range, max_calib_range) or _own_range(values)
     dtype = _integer_type(out_type, min_calib_range)
-    return _quantize(values, jnp.zeros_like(magnitude), magnitude, dtype, _WHOLE_LEVELS)
+    return _quantize(values, limits, dtype, WHOLE_LEVELS[dtype], from_zero=True)
+
+
+def _asymmetric_dtypes(inputs: Slots, outputs: Slots, settings: Settings) -> None:
+    inputs["data"], outputs[0] = "float32", "uint8"
+    set_ranges(inputs, outputs, "float32")
+
+
+def _scale_and_shift(xp: Any, low: Any, high: Any) -> Any:
+    scale = ratio(xp, 255, high - low)
+    shift = 255 - high * scale
+    return scale, shift, scale, shift + 0.5
+
+
+@operator(
+    "_contrib_quantize_asym", outputs=("output", "scale", "shift"), shapes=_shapes, dtypes=_asymmetric_dtypes
+)
+def quantize_asym(
+    data: Array, *, min_calib_range: float | None = None, max_calib_range: float | None = None
+) -> Results:
+    """Round `data * scale + shift` to uint8, so that the range's ends become 0 and 255.
+
+    Returns the integers, `scale` and `shift`, as `quantized_rnn` takes them. The range is the calibrated
+    one, or else that of the values. Ties round up.
+    """
+    limits = calibration(data, min_calib_range, max_calib_range) or _own_range(data)
+    scale, shift, *terms = formula(_scale_and_shift, [(1,), (1,), *[unit_shape(data)] * 2], *limits)
+    return narrow("uint8", data, *terms, rounding="truncate"), scale, shift

@@ -21,7 +21,9 @@ Inferred = tuple[Any, Any, Any]
 
 def split_variables(graph: Graph) -> tuple[list[Node], list[Node]]:
     """The arguments and the auxiliary states. MXNet counts state inside a loop's body as an argument."""
-    states = {node.inputs[i].node for node in graph.nodes if not node.subgraphs for i in node.state_positions}
+    states = {
+        node.inputs[i].node for node in graph.nodes if not node.has_control_flow for i in node.state_positions
+    }
     return [n for n in graph.variables if n not in states], [n for n in graph.variables if n in states]
 
 

@@ -7,16 +7,14 @@ from mxjax._core.operator.registry import OPERATORS, find
 from tests import program_scenarios
 from tests.compat import operator_names
 from tests.compat.replay import EVERY_CASE
-from tests.ops import test_images, test_numpy_samplers, test_samplers
+from tests.ops import quantized_scenarios, test_images, test_numpy_samplers, test_samplers
 from tests.ops.sparse import test_forms, test_graphs
 from tests.symbol import test_control_flow
 
 NUMPY_MODE = ("_np_*", "_npi_*", "_npx_*")
 LEFT_OUT = {
-    "MXNet's own machinery": ("_CachedOp*", "_CrossDeviceCopy", "_CustomFunction", "_NoGradient"),
+    "MXNet's own machinery": ("_CachedOpThreadSafe", "_CrossDeviceCopy", "_CustomFunction", "_NoGradient"),
     "superseded by Custom": ("_NDArray", "_Native"),
-    "quantized layers": ("_contrib_quantized_*", "_contrib_quantize_asym", "_contrib_calibrate_entropy"),
-    "oneDNN's fused layers": ("_sg_mkldnn_*",),
     "host functions of mx.image": ("_cv*", "_imdecode"),
 }
 
@@ -40,6 +38,7 @@ def test_every_operator_is_among_the_calls_that_some_test_runs():
     # A `Case` cannot hold a sparse input, a subgraph or a user's class.
     names |= {name for name, *_ in test_forms.CASES}
     names |= {*test_graphs.TESTED}
+    names |= {build.op for build in (*quantized_scenarios.GRAPHS.values(), quantized_scenarios.CACHED)}
     x, y, z = map(sym.var, "xyz")
     program_scenarios.custom_calls(mxjax)
     graphs = [sym.Group(program(sym, x, y, z)) for program in test_control_flow.PROGRAMS]

@@ -39,7 +39,7 @@ class Node:
     attrs: Mapping[str, Any] = field(default_factory=dict)
     """As given: MXNet's strings or Python values, hidden keys included."""
     subgraphs: tuple["Graph", ...] = ()
-    """The bodies of control flow, each a `Subgraph`, which its operator can call."""
+    """The bodies of control flow or of a fused layer, each a `Subgraph`, which its operator can call."""
 
     def __repr__(self) -> str:
         return f"<{self.op} {self.name}>"
@@ -89,6 +89,11 @@ class Node:
     @cached_property
     def outputs(self) -> tuple[Entry, ...]:
         return tuple(Entry(self, i) for i in range(len(self.output_names)))
+
+    @property
+    def has_control_flow(self) -> bool:
+        """Whether its subgraphs are the bodies of a loop or a branch, and not layers that were fused."""
+        return bool(self.subgraphs and self.operator and self.operator.count)
 
     @cached_property
     def state_positions(self) -> tuple[int, ...]:

@@ -12,6 +12,7 @@ from mxjax._core.formats import symbol_json
 from mxjax._core.formats.symbol_json import GraphRecord, NodeRecord
 from mxjax._core.graph.nodes import Entry, Graph, Node
 from mxjax._core.graph.old_pooling import with_fitting_pooling
+from mxjax._core.graph.passes.expansion import inline_subgraphs
 from mxjax._core.graph.subgraphs import Subgraph
 from mxjax._core.operator.attributes import to_text
 from mxjax._core.operator.registry import OPERATORS, Operator
@@ -39,7 +40,7 @@ def from_json(text: str | bytes, source: str = "the symbol JSON") -> Graph:
 
 
 def to_json(graph: Graph) -> str:
-    return symbol_json.dump(to_record(graph))
+    return symbol_json.dump(to_record(inline_subgraphs(graph)))  # MXNet cannot read a `_CachedOp`
 
 
 def unsupported_operators(record: GraphRecord) -> Counter[str]:
@@ -192,7 +193,7 @@ def to_record(graph: Graph) -> GraphRecord:
             attrs.setdefault(node.operator.count, str(len(node.inputs) + len(node.subgraphs)))
         inputs = tuple((position[source], output) for source, output in node.inputs)
         subgraphs = tuple(map(to_record, node.subgraphs))
-        counts = len(node.output_names), () if subgraphs else node.state_positions
+        counts = len(node.output_names), () if node.has_control_flow else node.state_positions
         nodes.append(NodeRecord(node.op, node.name, attrs, inputs, subgraphs, *counts))
     heads = tuple((position[source], output) for source, output in graph.outputs)
     return GraphRecord(tuple(nodes), heads, numpy_shapes=numpy_shapes.value)

@@ -8,6 +8,7 @@ from mxjax._core.numpy_forms import (  # noqa: F401 (importing registers the for
     attention,
     binary,
     boxes,
+    composite,
     convolutions,
     creation,
     detection,

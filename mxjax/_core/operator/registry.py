@@ -109,6 +109,8 @@ class Operator:
     dtypes: Rule = field(default_factory=rules.usual_dtypes)
     elementwise: bool = False
     """Each output element depends only on the input elements at its position, after broadcasting."""
+    composite: bool = False
+    """It is defined by calls of other operators (`composite.py`), whose nodes replace its own in a graph."""
     loss_head: bool = False
     """The gradient ignores the cotangent. Without its `label`, it is the plain forward function."""
     context: bool = False

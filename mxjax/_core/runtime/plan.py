@@ -15,6 +15,7 @@ from mxjax._core.graph import tuning
 from mxjax._core.graph.inference import Types, fill_inferred_shapes, has_64_bits, infer, is_open
 from mxjax._core.graph.lowering import Result, evaluate
 from mxjax._core.graph.nodes import Entry, Graph, Node
+from mxjax._core.graph.passes.expansion import expand, expands, inline_subgraphs
 from mxjax._core.kernels.platforms import for_cpu
 from mxjax._core.runtime import gradients
 from mxjax._core.runtime.compiling import Compiled
@@ -57,9 +58,11 @@ class Plan:
 
     @functools.cached_property
     def graph(self) -> Graph:
-        """The graph, with the shapes that its creation nodes leave open filled in."""
-        is_filled = any(map(is_open, self._original.nodes))
-        return fill_inferred_shapes(self._original, self._original_types) if is_filled else self._original
+        """The graph, with its creation nodes' open shapes filled in, and its composite nodes expanded."""
+        graph = inline_subgraphs(self._original)
+        if any(map(is_open, graph.nodes)):
+            graph = fill_inferred_shapes(graph, self._infer(graph))
+        return expand(graph, self._infer(graph)) if any(map(expands, graph.nodes)) else graph
 
     @functools.cached_property
     def types(self) -> Types:

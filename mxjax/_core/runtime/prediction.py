@@ -40,6 +40,7 @@ class Prediction:
 
         self.recipe = frozenset([structure(split.prepare)])
         """Equal for predictions that can share prepared weights. A frozenset remembers its hash."""
+        self._has_work = bool(split.prepared)
         self._prepare, self._run = jax.jit(prepare), jit(on_any_mesh(run))
         self._run_chunks, self._samples = OnThreads(jit(on_any_mesh(run_chunk))), chunks.samples
         known = {node: i for i, node in enumerate((*variables, *split.prepared, *chunks.results))}
@@ -49,7 +50,7 @@ class Prediction:
         )
 
     def prepare(self, values: Sequence[Any]) -> list[Any]:
-        return self._prepare([values[i] for i in self._weights]) if self._weights else []
+        return self._prepare([values[i] for i in self._weights]) if self._has_work else []
 
     def run(self, values: Sequence[Any], prepared: Sequence[Any], key: Array | None) -> Result:
         known = [*values, *prepared]

@@ -11,6 +11,7 @@ from mxjax._core.graph.cutting import Part, cut_around
 from mxjax._core.graph.inference import is_open
 from mxjax._core.graph.lowering import Result
 from mxjax._core.graph.nodes import Entry, Graph, Node
+from mxjax._core.graph.passes.expansion import expands
 from mxjax._core.graph.passes.simplify import drop_dropout
 from mxjax._core.graph.storage import infer_storage
 from mxjax._core.jax_compat import is_tracing
@@ -92,7 +93,7 @@ class GraphExecutable(Executable):
         self.compile_time += _compile_time(graph, training)
         self.gain = 1.0 if training else 0.6
         self._is_one_node = len(nodes) == 1
-        self._is_open = any(is_open(node) for node, _ in nodes)
+        self._is_rewritten = any(is_open(node) or expands(node) for node, _ in nodes)
         sparse = [node for node, operator in nodes if operator.is_sparse_by_itself(node.settings)]
         self._has_sparse_gradient = bool(sparse)
         self._has_sparse_result = any(requested(node.settings) for node in sparse)
@@ -167,7 +168,7 @@ class GraphExecutable(Executable):
         self, types: Sequence[Any], stypes: Sequence[str], needed: Needed | None
     ) -> _GraphVariant:
         plan = Plan(self.graph, types, self.weights, self.state, self.training, self.tuned, needed)
-        variant, graph = _GraphVariant(plan), plan.graph if self._is_open else self.graph
+        variant, graph = _GraphVariant(plan), plan.graph if self._is_rewritten else self.graph
         if stypes or self._has_sparse_result or (needed and self._has_sparse_gradient):
             storage = infer_storage(graph, plan.types, dict(zip(self.graph.variables, stypes)))
             for node, inputs in storage.fallbacks.items():
@@ -182,7 +183,7 @@ class GraphExecutable(Executable):
 
     def _node_by_node(self, variant: _GraphVariant, needed: Needed | None) -> Schedule:
         if variant.nodes is None:
-            graph = variant.plan.graph if self._is_open else self.graph
+            graph = variant.plan.graph if self._is_rewritten else self.graph
             # Tuned prediction drops Dropout, which changes the keys of the samplers behind it.
             drops = self.draws and self.tuned and not self.training and needed is None and not self.host
             variant.nodes = self._schedules.obtain((graph, drops), self._new_node_by_node, graph, drops)

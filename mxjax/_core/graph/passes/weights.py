@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 from mxjax._core.arrays import Array
 from mxjax._core.graph.nodes import Entry, Graph, Node
 from mxjax._core.graph.passes.building import is_pure, pick, step
+from mxjax._core.operator.composite import FORMULA
 from mxjax.ops.recurrent import parameter_count, rnn, run_layers, unpack_weights
 
 
@@ -13,7 +14,8 @@ def constant_nodes(graph: Graph, weights: Collection[Node]) -> set[Node]:
     """The weights, and the nodes computed from nothing else."""
     constant = set(weights)
     for node in graph.nodes:
-        if node.inputs and is_pure(node) and all(entry.node in constant for entry in node.inputs):
+        is_kept = node.inputs or node.operator is FORMULA  # XLA fuses other arrays that come from nothing
+        if is_kept and is_pure(node) and all(entry.node in constant for entry in node.inputs):
             constant.add(node)
     return constant
 

@@ -1,0 +1,1 @@
+"""Layers that compute on 8-bit integers, and the fused layers that MXNet makes for oneDNN."""
