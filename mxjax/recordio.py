@@ -25,6 +25,7 @@ class MXRecordIO:
     """A file of records, to read in order (`flag="r"`) or to write afresh (`flag="w"`).
 
     Threads may share a reader. A pickled or forked copy opens the file for itself, at its start.
+    A writer's copy is closed.
     """
 
     is_open = False
@@ -44,7 +45,7 @@ class MXRecordIO:
 
     def _open(self, path: str) -> IO[bytes]:
         if not self.writable:
-            return self._files.enter_context(files.reading(path))
+            return self._files.enter_context(files.opened(path))
         with _failures(f"cannot write {path}"):
             return self._files.enter_context(open(path, "wb"))
 
@@ -55,19 +56,18 @@ class MXRecordIO:
                 self._files.close()
 
     def __del__(self) -> None:
-        self.close()
+        if self.is_open:  # not through `close`, whose helpers may be gone when the interpreter exits
+            self._files.close()
 
     def reset(self) -> None:
         """Go back to the first record. A writer empties the file."""
         self.open()
 
     def __getstate__(self) -> dict[str, Any]:
-        require(
-            not (self.writable and self.is_open), f"cannot pickle the writer of {self.uri} while it is open"
-        )
-        return {
+        state = {
             name: x for name, x in vars(self).items() if name not in ("handle", "fidx", "_files", "_lock")
         }
+        return {**state, "is_open": self.is_open and not self.writable}  # opening would empty the file
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         vars(self).update(state, is_open=False)
@@ -185,5 +185,6 @@ def unpack_img(s: bytes, iscolor: int = -1) -> tuple[IRHeader, np.ndarray]:
     """A record's header and its image: with blue first (1), grey in two dimensions (0), or as stored (-1)."""
     require(iscolor in (-1, 0, 1), f"iscolor must be -1, 0 or 1, not {iscolor!r}")
     header, body = unpack(s)
-    pixels = images.decode(body, {-1: None, 0: 1, 1: 3}[iscolor], f"the image with id {header.id}")
+    channels = {-1: None, 0: 1, 1: 3}[iscolor]
+    pixels = images.decode(body, channels, f"the image with id {header.id}", upright=iscolor != -1)
     return header, pixels[..., 0].copy() if pixels.shape[2] == 1 else images.swap_red_and_blue(pixels)

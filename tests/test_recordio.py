@@ -52,10 +52,10 @@ def test_a_pickled_reader_serves_many_threads(tmp_path):
         reader.read_idx(9)
 
 
-def test_an_open_writer_cannot_be_pickled_or_read(tmp_path):
+def test_a_writer_cannot_be_read_and_its_pickled_copy_is_closed(tmp_path):
     writer = recordio.MXRecordIO(tmp_path / "a.rec", "w")
-    with pytest.raises(MXNetError, match="cannot pickle"):
-        pickle.dumps(writer)
+    with pytest.raises(MXNetError, match="it is closed"):
+        pickle.loads(pickle.dumps(writer)).write(b"")
     with pytest.raises(MXNetError, match="opened with flag 'w'"):
         writer.read()
 

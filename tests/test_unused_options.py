@@ -76,5 +76,5 @@ def test_options_that_have_their_effect_do_not_warn():
 
 def test_the_detection_iterator_tells_its_own_options_from_others(tmp_path):
     options = dict(**save_records(tmp_path, boxes), data_shape=(3, 8, 6), batch_size=1)
-    with pytest.warns(UserWarning, match="unused: rand_crop;"):
+    with pytest.warns(UserWarning, match="no option rand_crop,"):
         mx.io.ImageDetRecordIter(**options, rand_crop=True, min_crop_scales=0.3, max_random_hue=18)

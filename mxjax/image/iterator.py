@@ -112,7 +112,7 @@ class ImageIter(DataIter):
         elif self.cur < len(self.seq):
             key, self.cur = self.seq[self.cur], self.cur + 1
             if self.imgrec is None:
-                return self.imglist[key][0], self.read_image(self.imglist[key][1])
+                return self._listed_label(key), self.read_image(self.imglist[key][1])
             record = self.imgrec.read_idx(key)
         else:
             record = None
@@ -123,7 +123,11 @@ class ImageIter(DataIter):
             return header.label, body
         key = header.id if self.seq is None else key
         require(key in self.imglist, f"the list of images lacks the key {key}")
-        return self.imglist[key][0], body
+        return self._listed_label(key), body
+
+    def _listed_label(self, key: Any) -> NDArray:
+        label = self.imglist[key][0]
+        return label if isinstance(label, NDArray) else from_host(np.array(label, self._dtype, ndmin=1))
 
     def _example(self, label: Any, image: NDArray) -> tuple[NDArray, np.ndarray]:
         labels = to_host(label)

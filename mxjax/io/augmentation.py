@@ -15,11 +15,36 @@ from mxjax.ops.image_filters import AUTOMATIC, RANDOM, automatic_interp, resize_
 
 
 @dataclass(frozen=True, kw_only=True)
-class Augmentation:
-    """The options that change an image. They apply in this order: resize, warp, pad, crop, colors."""
+class Resizing:
+    """`resize` is the length of the shorter side, before any other change."""
 
     resize: int = -1
     inter_method: int = 1
+
+    def __post_init__(self) -> None:
+        require(
+            self.inter_method in (*range(5), AUTOMATIC, RANDOM),
+            f"inter_method must be 0 to 4, 9 or 10, not {self.inter_method}",
+        )
+
+    def resized(self, image: np.ndarray, height: int, width: int, rng: np.random.Generator) -> np.ndarray:
+        interp = int(rng.integers(5)) if self.inter_method == RANDOM else self.inter_method
+        interp = (
+            automatic_interp(image.shape[0], image.shape[1], height, width) if interp == AUTOMATIC else interp
+        )
+        return resize_image(image, height, width, interp)
+
+    def resized_short(self, image: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+        if self.resize <= 0:
+            return image
+        height, width = resized_shape(image.shape[:2], (self.resize,), True)
+        return self.resized(image, height, width, rng)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Augmentation(Resizing):
+    """The options that change an image. They apply in this order: resize, warp, pad, crop, colors."""
+
     fill_value: int = 255
     rotate: int = -1
     rotate_list: str = ""
@@ -48,10 +73,7 @@ class Augmentation:
     pca_noise: float = 0
 
     def __post_init__(self) -> None:
-        require(
-            self.inter_method in (*range(5), AUTOMATIC, RANDOM),
-            f"inter_method must be 0 to 4, 9 or 10, not {self.inter_method}",
-        )
+        super().__post_init__()
         scales = (self.min_random_scale, self.max_random_scale) != (1, 1)
         require(
             not (self.random_resized_crop and (self.rand_crop or scales or self.max_crop_size != -1)),
@@ -63,19 +85,10 @@ class Augmentation:
         )
 
     def __call__(self, image: np.ndarray, height: int, width: int, rng: np.random.Generator) -> np.ndarray:
-        if self.resize > 0:
-            image = self.resized(image, *resized_shape(image.shape[:2], (self.resize,), True), rng)
-        image = self._warped(image, rng)
+        image = self._warped(self.resized_short(image, rng), rng)
         if self.pad > 0:
             image = np.pad(image, [(self.pad, self.pad)] * 2 + [(0, 0)], constant_values=self.fill_value)
         return self._recolored(self._cropped(image, height, width, rng), rng)
-
-    def resized(self, image: np.ndarray, height: int, width: int, rng: np.random.Generator) -> np.ndarray:
-        interp = int(rng.integers(5)) if self.inter_method == RANDOM else self.inter_method
-        interp = (
-            automatic_interp(image.shape[0], image.shape[1], height, width) if interp == AUTOMATIC else interp
-        )
-        return resize_image(image, height, width, interp)
 
     def _aspects(self) -> tuple[float, float]:
         if self.min_aspect_ratio is None:
@@ -153,7 +166,7 @@ class Augmentation:
         if self.random_h:  # OpenCV's hues run up to 180
             changes.append((color_filters.hue, rng.uniform(-self.random_h, self.random_h) / 180))
         if self.random_s or self.random_l:
-            changes.append((_shift_tone, rng.uniform(-1, 1, 2) * [self.random_l, self.random_s] / 255))
+            changes.append((shift_tone, rng.uniform(-1, 1, 2) * [self.random_l, self.random_s] / 255))
         if self.pca_noise > 0:
             changes.append((color_filters.lighting, rng.normal(0, self.pca_noise, 3)))
         if not changes:
@@ -164,7 +177,7 @@ class Augmentation:
         return np.concatenate([colors.round().astype("uint8"), image[..., 3:]], axis=2)
 
 
-def _shift_tone(image: np.ndarray, shifts: np.ndarray) -> np.ndarray:
+def shift_tone(image: np.ndarray, shifts: np.ndarray) -> np.ndarray:
     """Add to the lightness and the saturation of the HLS model, both of which run from 0 to 1."""
     high, low = image.max(axis=2, keepdims=True), image.min(axis=2, keepdims=True)
     light, chroma = (high + low) / 2, np.maximum(high - low, 1e-6)

@@ -1,7 +1,6 @@
 """Iterators over the images in a RecordIO file. Threads decode them, one batch ahead."""
 
 import os
-import re
 import warnings
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass
@@ -11,28 +10,18 @@ import numpy as np
 
 from mxjax import ndarray as nd
 from mxjax._core.arrays import Shape
-from mxjax._core.errors import listed, require, warn_of_unknown
-from mxjax._core.formats import images, recordio, text
+from mxjax._core.errors import listed, require
+from mxjax._core.formats import files, images, recordio, text
 from mxjax._core.formats.files import PathLike
 from mxjax.context import cpu
 from mxjax.io.augmentation import Augmentation
+from mxjax.io.box_augmentation import BoxAugmentation
 from mxjax.io.files import MXDataIter, part_of, require_shape, take_options, with_options
 from mxjax.ndarray import NDArray
 from mxjax.ndarray.host import from_host
 from mxjax.recordio import MXRecordIO
 
 __all__ = ["ImageRecordIter", "ImageRecordUInt8Iter", "ImageRecordInt8Iter", "ImageDetRecordIter"]
-
-_TONES = ("hue", "saturation", "illumination", "contrast")
-_CROP_BOUNDS = ("scales", "aspect_ratios", "overlaps", "sample_coverages", "object_coverages")
-_DETECTION_CHANGES = (
-    *("rand_crop_prob", "num_crop_sampler", "crop_emit_mode", "emit_overlap_thresh", "max_crop_trials"),
-    *(f"{end}_crop_{bound}" for end in ("min", "max") for bound in _CROP_BOUNDS),
-    *("rand_pad_prob", "max_pad_scale"),
-    *(f"random_{tone}_prob" for tone in _TONES),
-    *(f"max_random_{tone}" for tone in _TONES),
-)
-"""The options of the random changes that MXNet's `ImageDetRecordIter` has, and this one lacks."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -56,8 +45,35 @@ class _Normalization:
         return np.array([[[getattr(self, f"{name}_{color}")]] for color in "rgba"[:channels]], "float32")
 
 
+class _Records:
+    """The records of one or several files, by position."""
+
+    def __init__(self, path: PathLike, index: PathLike) -> None:
+        self.source = files.path_text(path)
+        names = files.expand(path, passing_over=(".idx", ".lst"))
+        require(not index or len(names) == 1, f"path_imgidx indexes one file, but {path} is {len(names)}")
+        self._readers = [MXRecordIO(name, "r") for name in names]
+        self._places = np.fromiter(
+            (
+                (file, offset)
+                for file, name in enumerate(names)
+                for offset in (recordio.load_index(index).values() if index else recordio.offsets(name))
+            ),
+            np.dtype(("int64", 2)),
+        )
+
+    def __len__(self) -> int:
+        return len(self._places)
+
+    def __getitem__(self, row: int) -> bytes:
+        file, offset = self._places[row].tolist()
+        return self._readers[file]._read_at(offset)
+
+
 class ImageRecordIter(MXDataIter):
     """Batches of (channels, height, width) images with red first, from a `.rec` file.
+
+    `path_imgrec` may also be a folder, or several names with `;` between them.
 
     It also takes the fields of `Augmentation`, and `mean_r`, `std_r`, `scale` and their kin. A `mean_img`
     file that does not exist is computed and saved. `shuffle` mixes the whole file, so the options for
@@ -65,6 +81,7 @@ class ImageRecordIter(MXDataIter):
     """
 
     _default_dtype = "float32"
+    _augmentation: Any = Augmentation
 
     @with_options
     def __init__(
@@ -92,7 +109,7 @@ class ImageRecordIter(MXDataIter):
         **others: Any,
     ) -> None:
         name = type(self).__name__
-        self._augment = Augmentation(**take_options(Augmentation.__init__, others, name))
+        self._augment = self._augmentation(**take_options(self._augmentation.__init__, others, name))
         self._norm = _Normalization(**(normalizing := take_options(_Normalization.__init__, others, name)))
         super().__init__(**others)
         require_shape("data_shape", data_shape)
@@ -108,10 +125,8 @@ class ImageRecordIter(MXDataIter):
         self._shuffler = np.random.default_rng(seed % 2**32) if shuffle else None
         self._seed, self._epoch = (seed if seed_aug is None else seed_aug) % 2**32, 0
 
-        self._reader = MXRecordIO(path_imgrec, "r")
-        offsets = recordio.load_index(path_imgidx).values() if path_imgidx else recordio.offsets(path_imgrec)
-        self._offsets = np.fromiter(offsets, "int64")
-        self._rows = part_of(len(self._offsets), num_parts, part_index)
+        self._records = _Records(path_imgrec, path_imgidx)
+        self._rows = part_of(len(self._records), num_parts, part_index)
         self._listed = text.load_image_list(path_imglist) if path_imglist else None
         self._pool = ThreadPoolExecutor(max(1, preprocess_threads))
         self._coming: dict[int, list[Future[Any]]] = {}
@@ -135,20 +150,21 @@ class ImageRecordIter(MXDataIter):
             self._mean = arrays[0].asnumpy().astype("float32")
 
     def _record(self, row: int) -> tuple[recordio.IRHeader, bytes]:
-        header, body = recordio.unpack(self._reader._read_at(int(self._offsets[row])))
+        header, body = recordio.unpack(self._records[row])
         if self._listed is not None:
             require(header.id in self._listed, f"path_imglist lacks the image with id {header.id}")
             header = header._replace(label=self._listed[header.id][0])
         return header._replace(label=np.array(header.label, "float32", ndmin=1)), body
 
     def _decoded(self, header: recordio.IRHeader, body: bytes) -> np.ndarray:
-        return images.decode(body, self._shape[0], f"the image with id {header.id} in {self._reader.uri}")
+        source = f"the image with id {header.id} in {self._records.source}"
+        return images.decode(body, self._shape[0], source, upright=True)
 
     def _pixels(self, header: recordio.IRHeader, body: bytes, rng: np.random.Generator) -> np.ndarray:
         _, height, width = self._shape
         return self._augment(self._decoded(header, body), height, width, rng).transpose(2, 0, 1)
 
-    def _label(self, header: recordio.IRHeader, flipped: bool) -> np.ndarray:
+    def _label(self, header: recordio.IRHeader) -> np.ndarray:
         require(
             len(header.label) == self._label_width,
             f"the image with id {header.id} has {len(header.label)} labels, "
@@ -172,7 +188,7 @@ class ImageRecordIter(MXDataIter):
         rng, (header, body) = np.random.default_rng(seed), self._record(row)
         values = self._normalized(self._pixels(header, body, rng), rng)
         flipped = rng.random() < self._flip_chance
-        return values[..., ::-1] if flipped else values, self._label(header, flipped), header.id
+        return values[..., ::-1] if flipped else values, self._label(header), header.id
 
     def _order(self) -> np.ndarray:
         return self._shuffler.permutation(self._rows) if self._shuffler else self._rows
@@ -210,11 +226,13 @@ class ImageRecordInt8Iter(ImageRecordIter):
 
 
 class ImageDetRecordIter(ImageRecordIter):
-    """Batches of images that are resized to `data_shape`, with boxes.
+    """Batches of images with boxes. It takes the fields of `BoxAugmentation`, not those of `Augmentation`.
 
-    A label is (channels, height, width, length), then the record's `length` labels, then padding.
-    Of the random changes only mirroring is provided; `mx.image.ImageDetIter` also crops, pads and recolors.
+    A label is the image's (channels, height, width), a length, that many labels, and then padding.
+    An image that is smaller than `data_shape` lies at the top left, on black.
     """
+
+    _augmentation = BoxAugmentation
 
     @with_options
     def __init__(
@@ -223,31 +241,19 @@ class ImageDetRecordIter(ImageRecordIter):
         label_width: int = -1,
         label_pad_width: int = 0,
         label_pad_value: float = -1,
-        rand_mirror_prob: float = 0,
-        resize_mode: Literal["force"] = "force",
         aug_seq: Literal["det_aug_default"] = "det_aug_default",
         **others: Any,
     ) -> None:
-        chances = [name for name in others if name.endswith("_prob") and float(others[name])]
-        require(
-            not chances, f"ImageDetRecordIter does not implement {listed(chances)}; use mx.image.ImageDetIter"
-        )
-        self._padding, self._mirror_chance = (label_pad_width, label_pad_value), rand_mirror_prob
-        # Here a std of 0 means none, and the settings of a change whose chance is 0 do not matter.
-        changes = [name for name in others if re.search("_prob|crop|emit|max_pad|max_random", name)]
-        warn_of_unknown("the call of ImageDetRecordIter", changes, _DETECTION_CHANGES, stacklevel=3)
-        kept = {
-            name: value
-            for name, value in others.items()
-            if name not in changes and not (name.startswith("std_") and not float(value))
-        }
+        self._padding = label_pad_width, label_pad_value
+        if unused := [name for name in ("mirror", "rand_mirror") if name in others]:
+            warnings.warn(
+                f"ImageDetRecordIter has rand_mirror_prob, and ignores {listed(unused)}", stacklevel=3
+            )
+        # Here a std of 0 means none.
+        kept = {name: x for name, x in others.items() if not (name.startswith("std_") and not float(x))}
         super().__init__(label_width=label_width, **kept)
 
     def _prepare(self) -> None:
-        plain = Augmentation(inter_method=self._augment.inter_method, fill_value=self._augment.fill_value)
-        changed = [name for name, value in vars(plain).items() if getattr(self._augment, name) != value]
-        require(not changed, f"ImageDetRecordIter does not implement {listed(changed)}")
-        super()._prepare()
         lengths = {len(self._record(row)[0].label) for row in self._rows}
         longest, (width, value) = max(lengths, default=0), self._padding
         require(
@@ -256,15 +262,23 @@ class ImageDetRecordIter(ImageRecordIter):
         )
         require(not 0 < width < longest, f"label_pad_width is {width}, but a record has {longest} labels")
         self._blank = np.full(4 + max(width, longest), value, "float32")
-        self._flip_chance = self._mirror_chance
+        super()._prepare()
+
+    def _augmented(
+        self, header: recordio.IRHeader, body: bytes, rng: np.random.Generator
+    ) -> tuple[np.ndarray, np.ndarray]:
+        boxes = recordio.boxes(header.label)
+        image, kept = self._augment(self._decoded(header, body), boxes, *self._shape[1:], rng)
+        (height, width, channels), labels = image.shape, [*header.label[: -boxes.size], *kept.ravel()]
+        pixels, label = np.zeros(self._shape, "uint8"), self._blank.copy()
+        pixels[:, :height, :width] = image.transpose(2, 0, 1)
+        label[: 4 + len(labels)] = [channels, height, width, len(labels), *labels]
+        return pixels, label
 
     def _pixels(self, header: recordio.IRHeader, body: bytes, rng: np.random.Generator) -> np.ndarray:
-        _, height, width = self._shape
-        return self._augment.resized(self._decoded(header, body), height, width, rng).transpose(2, 0, 1)
+        return self._augmented(header, body, rng)[0]
 
-    def _label(self, header: recordio.IRHeader, flipped: bool) -> np.ndarray:
-        boxes, label = recordio.boxes(header.label), self._blank.copy()
-        if flipped:
-            boxes[:, [1, 3]] = 1 - boxes[:, [3, 1]]
-        label[: 4 + len(header.label)] = [*self._shape, len(header.label), *header.label]
-        return label
+    def _example(self, row: int, seed: list[int]) -> tuple[np.ndarray, np.ndarray, int]:
+        rng, (header, body) = np.random.default_rng(seed), self._record(row)
+        pixels, label = self._augmented(header, body, rng)
+        return self._normalized(pixels, rng), label, header.id

@@ -33,18 +33,24 @@ def saturation(image: Image, factor: Any) -> Image:
     return image if _is_grey(image) else image * factor + _luma(image) * (1 - factor)
 
 
+def hue_and_chroma(image: Image) -> tuple[Image, Image]:
+    """The hue is in sixths of a turn times the chroma, which needs no division."""
+    xp = image.__array_namespace__()
+    red, green, blue = xp.split(image, 3, axis=2)
+    high = image.max(axis=2, keepdims=True)
+    chroma = high - image.min(axis=2, keepdims=True)
+    hue = xp.where(
+        red == high, green - blue, xp.where(green == high, blue - red + 2 * chroma, red - green + 4 * chroma)
+    )
+    return hue, chroma
+
+
 def hue(image: Image, turns: Any) -> Image:
     """Turn each pixel around the color hexagon, which keeps its highest and its lowest value."""
     if _is_grey(image):
         return image
     xp = image.__array_namespace__()
-    red, green, blue = xp.split(image, 3, axis=2)
-    high = image.max(axis=2, keepdims=True)
-    chroma = high - image.min(axis=2, keepdims=True)
-    # Hues are in sixths of a turn times the chroma, which needs no division.
-    hue = xp.where(
-        red == high, green - blue, xp.where(green == high, blue - red + 2 * chroma, red - green + 4 * chroma)
-    )
+    high, (hue, chroma) = image.max(axis=2, keepdims=True), hue_and_chroma(image)
     starts = np.array([[[5, 3, 1]]], image.dtype)
     place = (hue + (starts + 6 * turns) * chroma) % xp.where(chroma > 0, 6 * chroma, 1)
     return high - xp.clip(xp.minimum(place, 4 * chroma - place), 0, chroma)

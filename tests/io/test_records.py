@@ -79,8 +79,6 @@ def test_detection_labels_are_padded_and_mirrored(tmp_path):
     options = dict(**save_records(tmp_path, boxes), data_shape=(3, 8, 6), batch_size=1)
     label = mx.io.ImageDetRecordIter(**options, rand_mirror_prob=1).next().label[0]
     assert label.asnumpy().tolist() == [[3, 8, 6, 7, 2, 5, 0, 0.5, 0.25, 0.875, 0.75, *[-1] * 5]]
-    with pytest.raises(mx.MXNetError, match="does not implement rand_crop_prob"):
-        mx.io.ImageDetRecordIter(**options, rand_crop_prob=0.5)
 
 
 @pytest.mark.parametrize("angles", ["90,180", [90, 180]])
@@ -89,3 +87,12 @@ def test_rotate_list_picks_among_its_angles_and_overrides_rotate(opened, angles)
     picked = first(opened(batch_size=5, rotate_list=angles, rotate=270))
     matches = (picked == turned).all(axis=(2, 3, 4))
     assert matches.any(axis=0).all() and matches.any(axis=1).all()
+
+
+def test_several_files_or_a_folder_are_read_in_turn(opened, tmp_path):
+    (tmp_path / "more").mkdir()
+    other = save_records(tmp_path / "more", lambda i: i + 10.0)["path_imgrec"]
+    for path in (f"{other};{tmp_path / 'a.rec'};", f"{other.parent};{tmp_path / 'a.rec'}"):
+        assert label_epochs(opened(path_imgrec=path, batch_size=10), 1) == [
+            [([*range(10, 15), *range(5)], 0)]
+        ]

@@ -12,7 +12,9 @@ from mxjax._core.errors import MXNetError
 __all__ = [
     "PathLike",
     "describe_contents",
+    "expand",
     "holds_arrays",
+    "opened",
     "path_text",
     "reading",
     "replacing",
@@ -70,6 +72,34 @@ def path_text(path: PathLike) -> str:
     return text
 
 
+def expand(path: PathLike, passing_over: tuple[str, ...] = ()) -> list[str]:
+    """The files that a data iterator's path stands for: names with `;` between them, of files or folders.
+
+    A folder gives its files in the order of their names, less hidden ones and those with these suffixes.
+    """
+    text, names = path_text(path), []
+    for name in [text] if os.path.exists(text) else map(path_text, filter(None, text.split(";"))):
+        if os.path.isdir(name):
+            entries = (x for x in sorted(os.listdir(name)) if x[0] != "." and not x.endswith(passing_over))
+            names += [os.path.join(name, entry) for entry in entries]
+        else:
+            names.append(name)
+    return names
+
+
+def opened(path: PathLike) -> BinaryIO:
+    """A file to read bytes from, which the caller closes."""
+    name = path_text(path)
+    try:
+        return open(name, "rb")
+    except OSError as error:
+        raise _unreadable(error, name) from error
+
+
+def _unreadable(error: OSError, name: str) -> MXNetError:
+    return MXNetError(f"cannot read {name}: {_cause(error, name, 'there is no such file')}")
+
+
 @contextmanager
 def reading(path: PathLike) -> Iterator[BinaryIO]:
     """Open a file to read bytes. Any failure to open or read it becomes an `MXNetError`."""
@@ -78,7 +108,7 @@ def reading(path: PathLike) -> Iterator[BinaryIO]:
         with open(name, "rb") as stream:
             yield stream
     except OSError as error:
-        raise MXNetError(f"cannot read {name}: {_cause(error, name, 'there is no such file')}") from error
+        raise _unreadable(error, name) from error
 
 
 @contextmanager

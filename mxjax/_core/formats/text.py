@@ -2,7 +2,6 @@
 
 import io
 import math
-import os
 import re
 from collections.abc import Iterator
 from decimal import Decimal
@@ -44,11 +43,8 @@ class _Lines(NamedTuple):
 
 
 def _chunks(path: PathLike) -> Iterator[_Lines]:
-    """The lines of a file, or of a folder's files in the order of their names."""
-    names = [name := files.path_text(path)]
-    if os.path.isdir(name):
-        names = [os.path.join(name, entry) for entry in sorted(os.listdir(name)) if entry[0] != "."]
-    for name in names:
+    """The lines of the files that a path stands for."""
+    for name in files.expand(path):
         with files.reading(name) as stream, io.TextIOWrapper(stream, "utf-8-sig") as text:
             first = 1
             try:
