@@ -1,6 +1,7 @@
 """A symbol bound to arrays."""
 
 import math
+import warnings
 from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
@@ -76,7 +77,10 @@ class Executor:
             if grad is not None and request != "null":
                 if grad.shape != arrays[node].shape and grad.size == arrays[node].size:
                     grad = grad.detach().reshape(arrays[node].shape)
-                _require_like(grad, arrays[node], f"the gradient array of {node.name}")
+                misfit = f"the gradient array of {node.name} is {_type(grad)}, for {_type(arrays[node])}"
+                require(grad.shape == arrays[node].shape, misfit)
+                if grad.dtype != arrays[node].dtype:
+                    warnings.warn(f"{misfit}, so the gradient is cast", stacklevel=3)
                 self._gradients[i] = grad, request
         self._needed = tuple(i in self._gradients for i in range(len(graph.variables)))
         self._types = types = infer(
@@ -175,6 +179,8 @@ class Executor:
         for i, (array, request) in self._gradients.items():
             if (value := gradients[i]) is None:
                 value = zeros_stored_as(array.stype, array.shape, array._storage.dtype, self._ctx)
+            elif value.dtype != array._storage.dtype:
+                value = wrap(value, self._ctx).astype(array.dtype)._storage.read()
             if request == "add":
                 with tape.Scope(False, False):
                     stype = array.stype if isinstance(value, Sparse) else "default"
@@ -201,7 +207,8 @@ class Executor:
     def _cotangents(self, heads: Sequence[NDArray], outputs: Sequence[Any]) -> list[Any]:
         cotangents: list[Any] = [None] * len(outputs)
         for i, (entry, output) in enumerate(zip(self._graph.outputs, outputs)):
-            if i < len(heads):
+            # As in MXNet, a head gradient that nothing reads may have any size.
+            if i < len(heads) and (heads[i].size == output.size or self._needs_head(entry)):
                 head = heads[i].detach()
                 if head.size != output.size:
                     raise MXNetError(
@@ -357,7 +364,3 @@ def _dtype(array: Any) -> str:
 
 def _type(array: Any) -> str:
     return f"{_dtype(array)}{list(array.shape)}"
-
-
-def _require_like(array: NDArray, model: NDArray, role: str) -> None:
-    require(_type(array) == _type(model), f"{role} must be {_type(model)}, not {_type(array)}")

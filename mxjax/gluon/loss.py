@@ -5,6 +5,7 @@ broadcast against the loss before that is averaged over every axis but `batch_ax
 """
 
 import math
+import warnings
 from typing import Any
 
 from mxjax._core.frontend.fluent import Fluent
@@ -326,7 +327,8 @@ class SDMLLoss(Loss):
         self, smoothing_parameter: float = 0.3, weight: float | None = 1.0, batch_axis: int = 0, **kwargs: Any
     ) -> None:
         super().__init__(weight, batch_axis, **kwargs)
-        check(batch_axis == 0, f"SDMLLoss compares rows, so batch_axis must be 0, not {batch_axis}")
+        if batch_axis != 0:
+            warnings.warn(f"SDMLLoss compares rows, so batch_axis={batch_axis} is unused", stacklevel=2)
         self.kl_loss, self.smoothing_parameter = KLDivLoss(from_logits=False), smoothing_parameter
 
     def hybrid_forward(self, F: Any, x1: Any, x2: Any) -> Any:

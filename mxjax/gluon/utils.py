@@ -35,17 +35,22 @@ def split_data(data: NDArray, num_slice: int, batch_axis: int = 0, even_split: b
     check(num_slice > 0, f"num_slice must be positive, not {num_slice}")
     size = data.shape[batch_axis]
     length, longer = divmod(size, num_slice)
-    if not length or (even_split and longer):
-        advice = "pass even_split=False" if length else "use fewer slices"
+    if even_split and longer:
         raise BadValueError(
             f"data with shape {data.shape} cannot be evenly split into {num_slice} slices "
-            f"along axis {batch_axis}; change the batch size, or {advice}"
+            f"along axis {batch_axis}; change the batch size, or pass even_split=False"
         )
     edges = [i * length + min(i, longer) for i in range(num_slice + 1)]
     if data.stype == "csr" and batch_axis == 0:
         return [data[begin:end] for begin, end in itertools.pairwise(edges)]
     F = namespace_in_mode(nd)
-    return [F.slice_axis(data, batch_axis, begin, end) for begin, end in itertools.pairwise(edges)]
+    slices = [F.slice_axis(data, batch_axis, *ends) for ends in itertools.pairwise(edges[: size + 1])]
+    if not length:
+        warnings.warn(f"{size} samples leave some of the {num_slice} slices empty", stacklevel=2)
+        shape = list(data.shape)
+        shape[batch_axis] = 0
+        slices += [F.array(np.zeros(shape), data.ctx, data.dtype) for _ in range(num_slice - size)]
+    return slices
 
 
 def split_and_load(

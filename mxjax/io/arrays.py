@@ -1,5 +1,6 @@
 """Batches of arrays that are in memory."""
 
+import warnings
 from typing import Any
 
 import numpy as np
@@ -54,7 +55,10 @@ class NDArrayIter(DataIter):
         self.num_data = self.data_list[0].shape[self._axis(self.data_list[0])]
         for name, array in self.data + self.label:
             if (count := array.shape[self._axis(array)]) != self.num_data:
-                raise BadValueError(f"{name} has {count} examples, but {self.data[0][0]} has {self.num_data}")
+                misfit = f"{name} has {count} examples, but {self.data[0][0]} has {self.num_data}"
+                if count < self.num_data:
+                    raise BadValueError(misfit)
+                warnings.warn(f"{misfit}, so the rest are unused", stacklevel=2)
             if array.stype == "csr" and last_batch_handle != "discard":
                 raise _UnsupportedError(f"{name} is a csr array, which needs last_batch_handle='discard'")
         self.idx = np.arange(self.num_data)

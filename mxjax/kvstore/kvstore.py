@@ -49,10 +49,10 @@ class KVStore(KVStoreBase):
     """
 
     def __init__(self, handle: str) -> None:
-        require(
-            handle in _LOCAL + _DISTRIBUTED,
-            f"there is no store of type {handle!r}; use local, device, dist_sync or dist_device_sync",
-        )
+        if handle not in _LOCAL + _DISTRIBUTED:
+            unknown = f"there is no store of type {handle!r}"
+            require("dist" not in handle, f"{unknown}; use local, device, dist_sync or dist_device_sync")
+            warnings.warn(f"{unknown}, so this one is local, as in MXNet", stacklevel=3)
         self._type = handle
         self._distributed = handle in _DISTRIBUTED
         self._on_device = "device" in handle or handle == "nccl"

@@ -1,6 +1,7 @@
 """Metrics of predicted classes and their probabilities."""
 
 import math
+import warnings
 from typing import Any
 
 import numpy as np
@@ -138,7 +139,8 @@ class _Binary(_FromConfusion):
     """Class 1 against the other: the mean over batches ("macro"), or of all items together ("micro")."""
 
     def __init__(self, name: str, output_names: Names, label_names: Names, average: str) -> None:
-        check(average in ("macro", "micro"), f"average must be 'macro' or 'micro', not {average!r}")
+        if average not in ("macro", "micro"):
+            warnings.warn(f"average is 'macro' or 'micro', so {average!r} counts as 'micro'", stacklevel=3)
         super().__init__(name, output_names, label_names, has_global_stats=True)
         self.average = average
 

@@ -1,6 +1,7 @@
 """`CSRNDArray` and `RowSparseNDArray`: mutable handles on the sparse arrays of `mxjax.ops`."""
 
 import numbers
+import weakref
 from typing import Any, ClassVar, Self
 
 import jax
@@ -11,7 +12,7 @@ from mxjax._core.eager import tape
 from mxjax._core.eager.cells import Cell
 from mxjax._core.eager.handle import new_handle, wrap
 from mxjax._core.eager.placement import as_dtype, filled, host_copy, place, stored_as
-from mxjax._core.errors import require
+from mxjax._core.errors import MXNetError, require
 from mxjax._core.frontend.fluent import BINARY
 from mxjax._core.runtime.devices import is_on_one_cpu, to_host
 from mxjax._core.sparse.arrays import as_sparse, as_sparse_on_host, zeros_on_host
@@ -23,6 +24,9 @@ from mxjax.ndarray.ndarray import NDArray
 from mxjax.ops.sparse import CSR, RowSparse, Sparse
 
 __all__ = ["BaseSparseNDArray", "CSRNDArray", "RowSparseNDArray", "add", "subtract", "multiply", "divide"]
+
+MALFORMED: weakref.WeakValueDictionary[int, NDArray] = weakref.WeakValueDictionary()
+"""By `id`, the arrays whose constructor had to sort or repair their indices, which MXNet keeps as given."""
 
 
 def _arithmetic(name: str, lhs: Any, rhs: Any) -> Any:
@@ -112,7 +116,9 @@ class BaseSparseNDArray(NDArray):
         return self._part("indices")
 
     def check_format(self, full_check: bool = True) -> None:
-        """Raise if the indices are malformed. Constructors and `load` refuse such arrays already."""
+        """Raise if the array was made from malformed indices, which the constructor has repaired."""
+        if full_check and id(self) in MALFORMED:
+            raise MXNetError(f"this {self.stype} array was given unsorted, repeated or out-of-range indices")
         record = self._storage.borrow()._record()
         record.checked() if full_check else record.check_layout()
 
@@ -120,6 +126,7 @@ class BaseSparseNDArray(NDArray):
 
     def _store(self, value: Any, *, fresh: bool = False) -> None:
         """Replace the value by one of any storage type."""
+        MALFORMED.pop(id(self), None)
         if not isinstance(value, self._kind):
             value, fresh = stored_as(value, self.stype, self._ctx), False
         # Arrays share their stored positions, so only one that needs none may be donated.

@@ -1,17 +1,20 @@
 """Making sparse arrays: from their parts, from dense data, from SciPy, or empty."""
 
+import warnings
 from typing import Any
 
 import numpy as np
 
 from mxjax._core.eager.handle import wrap
 from mxjax._core.eager.placement import as_dtype, host_copy, place
+from mxjax._core.errors import MXNetError
 from mxjax._core.formats.sparse import SparseRecord
 from mxjax._core.sparse.arrays import KINDS, as_sparse_on_host, is_sparse, whole_numbers
 from mxjax.base import BadValueError
 from mxjax.context import Context, as_context
 from mxjax.ndarray import creation
 from mxjax.ndarray.ndarray import NDArray
+from mxjax.ndarray.sparse_arrays import MALFORMED
 
 __all__ = ["csr_matrix", "row_sparse_array", "array", "zeros", "empty"]
 
@@ -40,7 +43,7 @@ def csr_matrix(arg1: Any, shape: Any = None, ctx: Context | None = None, dtype: 
     """A `CSRNDArray`, with the dtype of the data, or float32 for lists.
 
     `arg1` is a dense or sparse matrix, a shape `(rows, columns)`, `(data, indices, indptr)`, or
-    `(data, (rows, columns))`, in which repeated positions add up. Malformed indices raise.
+    `(data, (rows, columns))`, in which repeated positions add up. Malformed indices warn.
     """
     if not isinstance(arg1, tuple) or _is_shape(arg1):
         return _from_whole("csr", arg1, shape, ctx, dtype)
@@ -60,7 +63,7 @@ def csr_matrix(arg1: Any, shape: Any = None, ctx: Context | None = None, dtype: 
 def row_sparse_array(arg1: Any, shape: Any = None, ctx: Context | None = None, dtype: Any = None) -> Any:
     """A `RowSparseNDArray`, with the dtype of the data, or float32 for lists.
 
-    `arg1` is a dense or row-sparse array, a shape, or `(data, indices)`. Malformed indices raise.
+    `arg1` is a dense or row-sparse array, a shape, or `(data, indices)`. Malformed indices warn.
     """
     if not isinstance(arg1, tuple) or _is_shape(arg1):
         return _from_whole("row_sparse", arg1, shape, ctx, dtype)
@@ -107,7 +110,16 @@ def _compressed(data: np.ndarray, rows: np.ndarray, columns: np.ndarray, shape: 
 
 def _new(stype: Any, ctx: Context | None, data: np.ndarray, indices: Any, indptr: Any, shape: Any) -> NDArray:
     record = SparseRecord(stype, KINDS[stype]._checked_shape(shape), data, indices, indptr)
-    return wrap(place(as_sparse_on_host(record), as_context(ctx)), as_context(ctx))
+    try:
+        value = as_sparse_on_host(record)
+        is_sound = np.logical_or.reduce([index[1:] > index[:-1] for index in record.positions()]).all()
+    except MXNetError as error:
+        value, is_sound = as_sparse_on_host(record.repaired()), False
+        warnings.warn(f"{error}; repeated positions are merged, and values without one dropped", stacklevel=3)
+    array = wrap(place(value, as_context(ctx)), as_context(ctx))
+    if not is_sound:
+        MALFORMED[id(array)] = array
+    return array
 
 
 def _from_whole(stype: str, source: Any, shape: Any, ctx: Context | None, dtype: Any) -> NDArray:

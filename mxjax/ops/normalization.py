@@ -138,12 +138,13 @@ def l2_normalization(
 def lrn(data: Array, *, alpha: float = 1e-4, beta: float = 0.75, knorm: float = 2.0, nsize: int) -> Array:
     """Compute `data / (knorm + alpha / nsize * s) ** beta`, for (batch, channels, height, width) data.
 
-    `s` is the sum of squares over the `nsize` channels centred on each one.
+    `s` is the sum of squares over the `nsize` channels centred on each one, or over one fewer if `nsize`
+    is even.
     """
     require(data.ndim == 4, f"needs 4 dimensions, not {data.ndim}")
-    require(nsize > 0 and nsize % 2 == 1, f"nsize must be odd and positive, not {nsize}")
+    require(nsize > 0, f"nsize must be positive, not {nsize}")
     x, channels = _widened(data), data.shape[1]
-    reach = min(nsize // 2, channels)
+    reach = min((nsize - 1) // 2, channels)
     squares = jnp.pad(x * x, ((0, 0), (reach, reach), (0, 0), (0, 0)))
     total = sum(squares[:, start : start + channels] for start in range(2 * reach + 1))
     base = knorm + alpha / nsize * total

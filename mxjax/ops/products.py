@@ -1,6 +1,7 @@
 """Products of tensors: `dot`, `batch_dot` and the Khatri-Rao product."""
 
 import functools
+import warnings
 from typing import Literal
 
 import jax.numpy as jnp
@@ -14,10 +15,6 @@ from mxjax._core.operator.rules import UNKNOWN, Slots, merge
 from mxjax._core.sparse.arrays import as_storage
 
 StorageType = Literal["csr", "default", "row_sparse"]
-
-
-def _require_dense(forward_stype: StorageType | None) -> None:
-    require(forward_stype in (None, "default"), f"a product of dense arrays is dense, not {forward_stype}")
 
 
 def require_contractible(left: int, right: int) -> None:
@@ -91,7 +88,10 @@ def batch_dot(
     forward_stype: StorageType | None = None,
 ) -> Array:
     """Multiply matrices in batches: (..., n, m) with (..., m, k). The batch axes do not broadcast."""
-    _require_dense(forward_stype)
+    if forward_stype not in (None, "default"):
+        warnings.warn(
+            f"batch_dot gives a dense array, as in MXNet, and not a {forward_stype} one", stacklevel=2
+        )
     return matrix_product(lhs, rhs, transpose_a, transpose_b)
 
 

@@ -4,6 +4,7 @@ Each has a plain core that takes the two spatial axes, so that it also serves ch
 """
 
 import functools
+import warnings
 from collections.abc import Sequence
 from typing import Literal
 
@@ -123,11 +124,10 @@ def bilinear_resize_2d(
 def pool_adaptively(data: Array, output_size: Shape, axes: Axes) -> Array:
     """Average `axes` down to `output_size`, which has two lengths, one for both, or none for 1."""
     require_float(data)
-    size = (output_size * 2)[:2] or (1, 1)
-    require(
-        len(output_size) <= 2 and min(size) > 0,
-        f"output_size must be at most two positive lengths, not {output_size}",
-    )
+    if len(output_size) > 2:
+        warnings.warn(f"output_size {output_size} has over two lengths, so as in MXNet it is 1", stacklevel=2)
+    size = (output_size * 2)[:2] if len(output_size) in (1, 2) else (1, 1)
+    require(min(size) > 0, f"output_size must have positive lengths, not {output_size}")
     require_length(max(size), "output_size")
     output = data.astype(wide_float(data.dtype))
     for axis, new in zip(axes, size):

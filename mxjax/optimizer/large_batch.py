@@ -1,10 +1,10 @@
 """Optimizers for large batches, which give each weight a rate of its own."""
 
+import warnings
 from typing import Any
 
 from mxjax._core.optimizers import recipes, rules
 from mxjax._core.optimizers.recipes import Common, Update
-from mxjax.base import BadValueError
 from mxjax.ndarray import NDArray
 from mxjax.ndarray.op import multi_lars
 from mxjax.ops.updates.sgd import sgd_mom_update, sgd_update
@@ -113,9 +113,10 @@ class LBSGD(WithMomentum):
     ) -> None:
         super().__init__(multi_precision=multi_precision, **kwargs)
         if warmup_strategy not in (*_WARMUP_POWERS, "lars"):
-            raise BadValueError(
-                f"warmup_strategy must be linear, power2, sqrt or lars, not {warmup_strategy!r}"
+            message = (
+                f"warmup_strategy is linear, power2, sqrt or lars, so {warmup_strategy!r} counts as none"
             )
+            warnings.warn(message, stacklevel=2)
         self.momentum, self.warmup_strategy, self.warmup_epochs = momentum, warmup_strategy, warmup_epochs
         self.batch_scale, self.updates_per_epoch, self.num_epochs = batch_scale, updates_per_epoch, num_epochs
         self.init_updates = begin_epoch * updates_per_epoch
@@ -124,6 +125,8 @@ class LBSGD(WithMomentum):
     def _get_lbmult(self, nup: int) -> float:
         length = self.warmup_epochs * self.updates_per_epoch
         progress = 1 if nup >= length else nup / length
+        if self.warmup_strategy not in _WARMUP_POWERS:
+            return self.batch_scale if progress == 1 else 1
         return 1 + (self.batch_scale - 1) * progress ** _WARMUP_POWERS[self.warmup_strategy]
 
     def _recipe(self, common: Common) -> Update:

@@ -2,6 +2,7 @@
 
 import dataclasses
 import re
+import warnings
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from typing import Any, NoReturn
 
@@ -390,7 +391,10 @@ class Symbol(Fluent):
         **kwargs: Any,
     ) -> "Symbol":
         """`get_backend_symbol(backend)`. The other arguments are hints to a partitioner; XLA needs none."""
-        return self.get_backend_symbol(backend)
+        if backend in _BACKENDS:
+            return self.get_backend_symbol(backend)
+        warnings.warn(f"unknown backend {backend!r}, so the graph stays as it is", stacklevel=2)
+        return self.__copy__()
 
     def gradient(self, wrt: Sequence[str]) -> NoReturn:
         """Not implemented, as in MXNet."""

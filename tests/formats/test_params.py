@@ -144,7 +144,6 @@ def test_another_kind_of_file_is_named(words, data):
         (one_array("<2i", 0, 2**31 - 1), "2,147,483,647 dimensions"),
         (one_array("<2iq3i", 0, 1, 1, 1, 0, 8), "8 is not the code of a dtype"),
         (one_array("<i", 7), "7 is not the code of a storage type"),
-        (params.to_bytes({"a": [1], "b": [2]})[:-1] + b"a", "two arrays are called 'a'"),
         (params.to_bytes({"a": [1]})[:-1] + b"\xff", "not UTF-8"),
     ],
     ids=lambda value: value if isinstance(value, str) else "",

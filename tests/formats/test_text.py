@@ -97,7 +97,6 @@ def test_libsvm_takes_weights_queries_comments_and_unsorted_indices(saved):
     ("line", "message"),
     [
         ("1 3:1", "index 3 is too large for 3 columns; indices count from 0"),
-        ("1 2:1 0:1 2:5", "index 2 is repeated"),
         ("1 -1:1", "'-1:1' is not index:value"),
         ("1 2", "'2' is not index:value"),
         ("1 0:10k", "'0:10k' is not index:value"),

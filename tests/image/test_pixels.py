@@ -25,7 +25,7 @@ def test_sixteen_bits_keep_their_upper_half():
 
 @pytest.mark.parametrize(("data", "cause"), [(b"", "empty"), (b"<html>", "HTML"), (None, "truncated")])
 def test_a_bad_image_names_the_file_and_the_cause(tmp_path, data, cause):
-    (tmp_path / "a.jpg").write_bytes(encoded(pictures()[0], "JPEG")[:-40] if data is None else data)
+    (tmp_path / "a.jpg").write_bytes(encoded(pictures()[0], "PNG")[:-40] if data is None else data)
     with pytest.raises(mx.MXNetError, match=rf"a\.jpg.*{cause}"):
         mx.image.imread(tmp_path / "a.jpg")
 

@@ -52,7 +52,7 @@ def test_an_empty_array_has_empty_parts():
         (lambda x: nd.sparse.csr_matrix((2, 3), shape=(2, 4)), ValueError),
         (lambda x: nd.sparse.csr_matrix(([], [], [0, 0])), ValueError),
         (lambda x: nd.sparse.csr_matrix(([1], ([-1], [0]))), ValueError),
-        (lambda x: nd.sparse.row_sparse_array(([[1], [2]], [1, 1])), MXNetError),
+        (lambda x: nd.sparse.row_sparse_array(([[1], [2]], [1])), MXNetError),
         (lambda x: nd.sparse.zeros("coo", (2, 3)), ValueError),
         (lambda x: nd.sparse.zeros("csr", (2, 3, 4)), MXNetError),
         (lambda x: nd.sparse.array(A), ValueError),

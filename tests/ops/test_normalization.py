@@ -24,7 +24,7 @@ def test_l2_normalization_squares_half_precision_in_float32():
         (lambda: ops.group_norm(ones(1, 3, 2), ones(2), ones(2), num_groups=2), "3 channels do not divide"),
         (lambda: ops.instance_norm(ones(2, 3), ones(3), ones(3)), "at least 3 dimensions"),
         (lambda: ops.l2_normalization(ones(2, 3), mode="channel"), "at least 3 dimensions"),
-        (lambda: ops.lrn(ones(1, 4, 1, 1), nsize=2), "must be odd"),
+        (lambda: ops.lrn(ones(1, 4, 1, 1), nsize=0), "must be positive"),
     ],
 )
 def test_bad_calls_name_the_cause(call, message):

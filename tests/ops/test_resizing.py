@@ -41,7 +41,7 @@ def test_bilinear_output_size(attributes, size):
     [
         (lambda: ops.bilinear_resize_2d(DATA, mode="odd_scale"), "needs scale_height"),
         (lambda: ops.bilinear_resize_2d(DATA[0]), "batch, channels, height, width"),
-        (lambda: ops.adaptive_avg_pooling_2d(DATA, output_size=(1, 2, 3)), "at most two"),
+        (lambda: ops.adaptive_avg_pooling_2d(DATA, output_size=(1, 0)), "positive lengths"),
         (lambda: ops.up_sampling(DATA, DATA[..., :2], scale=1, sample_type="nearest"), "no whole scale"),
     ],
 )

@@ -1,5 +1,6 @@
 """The backward pass over the tape."""
 
+import warnings
 from collections.abc import Collection, Sequence
 from typing import TYPE_CHECKING, Any, NoReturn
 
@@ -93,10 +94,15 @@ def _seeds(heads: Any, head_grads: Any) -> list[tuple[Entry, "NDArray"]]:
             )
         (gradient,) = [_filled_like(head, 1)] if gradient is None else _arrays(gradient, "head_grads")
         if gradient.size != head.size:
-            raise MXNetError(
+            misfit = (
                 f"the head is {head._storage.dtype}{list(head.shape)}, "
                 f"but its gradient is {gradient._storage.dtype}{list(gradient.shape)}"
             )
+            require(
+                isinstance(entry.node, Call) and entry.node.always and len(entry.node.outputs) == 1, misfit
+            )
+            warnings.warn(f"{misfit}; a loss head needs none, so it is unused", stacklevel=2)
+            gradient = _filled_like(head, 1)
         gradient = gradient.as_nd_ndarray()
         gradient = gradient if gradient.shape == head.shape else gradient.reshape(head.shape)
         seeds.append((entry, gradient.astype(head.dtype, copy=False).as_in_context(head._ctx)))

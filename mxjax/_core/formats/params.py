@@ -3,6 +3,7 @@
 import io
 import math
 import struct
+import warnings
 from collections.abc import Mapping, Sequence
 from typing import IO, Any
 
@@ -134,7 +135,8 @@ class _Reader:
         named: dict[str, Stored] = {}
         for array in arrays[:names]:
             name = self.name()
-            require(name not in named, f"two arrays are called {name!r}")
+            if name in named:
+                warnings.warn(f"two arrays are called {name!r}; as in MXNet, the later is kept", stacklevel=2)
             named[name] = array
         return named or arrays
 

@@ -63,7 +63,37 @@ class SparseRecord:
             self.stype, self.shape, self.data[order], self.indices[order].astype("int64"), indptr
         )
 
+    def repaired(self) -> "SparseRecord":
+        """This array without the values that have no place in it.
+
+        Of values at one position, csr keeps the sum and row_sparse the last, as MXNet's operators see them.
+        """
+        self.check_shapes()
+        rows = [] if self.indptr is None else [self._rows_of(self.indptr)]
+        positions = np.stack([*rows, self.indices.astype("int64")], axis=1)
+        inside = ((positions >= 0) & (positions < self.shape[: positions.shape[1]])).all(axis=1)
+        unique, places = np.unique(positions[inside], axis=0, return_inverse=True)
+        data = np.zeros((len(unique), *self.data.shape[1:]), self.dtype)
+        if self.indptr is None:
+            data[places.ravel()] = self.data[inside]
+            return SparseRecord(self.stype, self.shape, data, unique[:, 0])
+        np.add.at(data, places.ravel(), self.data[inside])
+        indptr = unique[:, 0].searchsorted(np.arange(self.shape[0] + 1))
+        return SparseRecord(self.stype, self.shape, data, unique[:, 1], indptr)
+
+    def _rows_of(self, indptr: np.ndarray) -> np.ndarray:
+        """The row of each value, which is out of range for one that `indptr` does not cover."""
+        return np.maximum.accumulate(indptr).searchsorted(np.arange(len(self.indices)), "right") - 1
+
     def check_layout(self) -> None:
+        self.check_shapes()
+        if (indptr := self.indptr) is not None:
+            require(
+                indptr[0] == 0 and indptr[-1] == len(self.indices) and (indptr[:-1] <= indptr[1:]).all(),
+                f"sparse indptr must rise from 0 to the number of values, {len(self.indices)}",
+            )
+
+    def check_shapes(self) -> None:
         csr, indices, indptr = self.stype == "csr", self.indices, self.indptr
         require(
             len(self.shape) == 2 if csr else self.shape,
@@ -79,10 +109,6 @@ class SparseRecord:
             require(
                 indptr.shape == (self.shape[0] + 1,) and indptr.dtype.kind in "iu",
                 f"sparse indptr must be {self.shape[0] + 1} integers, one more than the rows",
-            )
-            require(
-                indptr[0] == 0 and indptr[-1] == len(indices) and (indptr[:-1] <= indptr[1:]).all(),
-                f"sparse indptr must rise from 0 to the number of values, {len(indices)}",
             )
 
     def positions(self) -> tuple[np.ndarray, ...]:

@@ -3,6 +3,7 @@
 import io
 import math
 import re
+import warnings
 from collections.abc import Iterator
 from decimal import Decimal
 from typing import NamedTuple
@@ -159,7 +160,14 @@ def _libsvm_rows(run: _Lines, width: int) -> tuple[np.ndarray, ...]:
     if (same_line & (np.diff(indices) <= 0)).any():
         order = np.lexsort((indices, lines))
         pairs, indices = pairs[order], indices[order]
-        refuse(same_line & (np.diff(indices) == 0), "index {} is repeated")
+        if (repeats := same_line & (np.diff(indices) == 0)).any():
+            line, index = int(lines[repeats.argmax()]), indices[repeats.argmax()]
+            warnings.warn(
+                str(run.error(line, f"index {index} is repeated, so its values add up")), stacklevel=2
+            )
+            firsts = np.flatnonzero(np.r_[True, ~repeats])
+            pairs, indices, lines = np.add.reduceat(pairs, firsts), indices[firsts], lines[firsts]
+            counts = np.bincount(np.searchsorted(positions, lines), minlength=len(positions))
     with np.errstate(over="ignore"):
         values, targets = pairs[:, 1].astype("float32"), np.array(labels, "float64").astype("float32")
     refuse(np.isinf(values) != np.isinf(pairs[:, 1]), "the value of index {} is outside the range of float32")

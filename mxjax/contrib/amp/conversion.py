@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from typing import Any
 
 import mxjax
-from mxjax._core.errors import listed
+from mxjax._core.errors import listed, warn_of_unknown
 from mxjax._core.graph.inference import declared_dtype
 from mxjax._core.graph.nodes import Graph
 from mxjax.amp.graphs import declared, insert_casts, node_names, store_weights_in
@@ -28,7 +28,9 @@ def _with_casts(
     policy = policy_for(dtype, low, float32, conditional)
     fixed = {*(low or ()), *(float32 or ())}.intersection(list_widest_type_cast(dtype))
     check(not fixed, f"{listed(sorted(fixed))} follows its widest input here; mxjax.amp.Policy can move it")
-    return insert_casts(sym.handle, target_name(dtype), policy, known, excluded or ())
+    names = node_names(sym.handle)
+    warn_of_unknown("excluded_sym_names", excluded or (), names, stacklevel=3)
+    return insert_casts(sym.handle, target_name(dtype), policy, known, names.intersection(excluded or ()))
 
 
 def convert_symbol(

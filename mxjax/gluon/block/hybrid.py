@@ -94,7 +94,7 @@ class HybridBlock(Block):
         `clear` forgets an earlier trace. The rest are hints about memory and fusion, which XLA manages.
         """
         if backend is not None:
-            sym.var("data").get_backend_symbol(backend)  # raises for an unknown one
+            sym.var("data").optimize_for(backend)  # warns of an unknown one
         elif kwargs:
             warnings.warn(f"hybridize has no use for {listed(kwargs)} without a backend", stacklevel=2)
         self._active = active

@@ -1,5 +1,6 @@
 """Recurrent layers, each one call of the fused `RNN` operator."""
 
+import warnings
 from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Any
@@ -115,10 +116,13 @@ class _RNNLayer(HybridBlock):
 
     def __call__(self, inputs: Any, states: Any = None, sequence_length: Any = None) -> Any:
         """The outputs, or if `states` are given, the outputs and the last states."""
-        check(
-            (sequence_length is not None) == bool(self._use_sequence_length),
-            "give sequence_length if and only if the layer was made with use_sequence_length=True",
-        )
+        if self._use_sequence_length:
+            check(sequence_length is not None, "a layer with use_sequence_length=True needs sequence_length")
+        elif sequence_length is not None:
+            warnings.warn(
+                "sequence_length is unused, as the layer lacks use_sequence_length=True", stacklevel=2
+            )
+            sequence_length = None
         if self.skip_states != (states is None):
             self.skip_states = states is None
             self._clear_cached_op()

@@ -65,7 +65,7 @@ def test_zoneout_keeps_some_old_states_in_training():
         (lambda: rnn.GRUCell(2).unroll(2, X), "2 steps over inputs of 3"),
         (lambda: rnn.ResidualCell(rnn.GRUCell(2)).base_cell.begin_state(), "a modifier wraps"),
         (lambda: rnn.LSTM(2)(X, [nd.zeros((1, 3, 2))]), "must have the shapes"),
-        (lambda: rnn.LSTM(2)(X, sequence_length=nd.ones(3)), "use_sequence_length"),
+        (lambda: rnn.LSTM(2, use_sequence_length=True)(X), "use_sequence_length"),
         (lambda: contrib.rnn.Conv1DRNNCell((1, 4), 1, 3, 2), "odd"),
     ],
 )
