@@ -241,6 +241,8 @@ class ImageDetRecordIter(ImageRecordIter):
         label_width: int = -1,
         label_pad_width: int = 0,
         label_pad_value: float = -1,
+        rand_mirror_prob: float = 0,
+        resize_mode: Literal["force", "shrink", "fit"] = "force",
         aug_seq: Literal["det_aug_default"] = "det_aug_default",
         **others: Any,
     ) -> None:
@@ -251,7 +253,9 @@ class ImageDetRecordIter(ImageRecordIter):
             )
         # Here a std of 0 means none.
         kept = {name: x for name, x in others.items() if not (name.startswith("std_") and not float(x))}
-        super().__init__(label_width=label_width, **kept)
+        super().__init__(
+            label_width=label_width, rand_mirror_prob=rand_mirror_prob, resize_mode=resize_mode, **kept
+        )
 
     def _prepare(self) -> None:
         lengths = {len(self._record(row)[0].label) for row in self._rows}

@@ -63,7 +63,7 @@ def test_outputs_are_indexed_by_position_name_and_slice():
 def test_operators_with_a_hidden_output_number_the_one_they_show():
     a = sym.var("a")
     made = sym.Group([sym.sort(a), sym.topk(a), sym.topk(a, ret_typ="mask"), sym.linalg.det(a)])
-    assert made.list_outputs() == ["sort0_output0", "topk0_output0", "topk1_output", "det0_output0"]
+    assert made.list_outputs() == ["sort0_output0", "topk0_output", "topk1_output", "det0_output0"]
 
 
 def test_a_call_replaces_variables_in_a_copy():

@@ -161,9 +161,9 @@ def _libsvm_rows(run: _Lines, width: int) -> tuple[np.ndarray, ...]:
         order = np.lexsort((indices, lines))
         pairs, indices = pairs[order], indices[order]
         if (repeats := same_line & (np.diff(indices) == 0)).any():
-            line, index = int(lines[repeats.argmax()]), indices[repeats.argmax()]
+            position, index = int(lines[repeats.argmax()]), indices[repeats.argmax()]
             warnings.warn(
-                str(run.error(line, f"index {index} is repeated, so its values add up")), stacklevel=2
+                str(run.error(position, f"index {index} is repeated, so its values add up")), stacklevel=2
             )
             firsts = np.flatnonzero(np.r_[True, ~repeats])
             pairs, indices, lines = np.add.reduceat(pairs, firsts), indices[firsts], lines[firsts]

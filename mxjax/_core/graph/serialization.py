@@ -111,7 +111,7 @@ def _build_nodes(record: GraphRecord) -> tuple[list[Node | None], list[MXNetErro
     # Upgrading an operator adds hidden keys to the variables before it, so these stay open until the end.
     attrs_of: dict[Node, dict[str, Any]] = {}
     nodes: list[Node | None] = []
-    errors = []
+    errors: list[MXNetError] = []
     for stored in record.nodes:
         node = None
         if not errors or all(nodes[index] for index, _ in stored.inputs):
