@@ -109,6 +109,20 @@ def gru_without_states(mx):
 
 
 @scenario
+def products_complete_deferred_shapes(mx):
+    class Products(mx.gluon.HybridBlock):
+        def __init__(self):
+            super().__init__()
+            self.first = self.params.get("first", shape=(0, 4), allow_deferred_init=True)
+            self.second = self.params.get("second", shape=(-1, 2), allow_deferred_init=True)
+
+        def hybrid_forward(self, F, x, first, second):
+            return F.np.matmul(F.npx.relu(x.dot(first)), second)
+
+    return both_ways(mx, Products(), array(mx, 2, 3))
+
+
+@scenario
 def parameters(mx):
     gluon = mx.gluon
     layer, scalar = gluon.nn.Conv2D(2, 3), gluon.Parameter("scale_weight", shape=())

@@ -9,7 +9,7 @@ from mxjax._core.errors import require
 from mxjax._core.kernels.linear import contract
 from mxjax._core.operator.attributes import Settings
 from mxjax._core.operator.families import family
-from mxjax._core.operator.rules import Rule, Slots
+from mxjax._core.operator.rules import Rule, Slots, with_axis
 from mxjax.ops.binary import broadcast_shape
 from mxjax.ops.numpy.reshaping import distinct_axes
 from mxjax.ops.products import require_contractible
@@ -40,13 +40,22 @@ def inner_axes(a: int, b: int, axes: int) -> Summed:
     return tuple(range(a - count, a)), tuple(range(count))
 
 
+def _pair_axes(inputs: Slots, summed: Summed) -> None:
+    """Axes that are summed together have one length, which completes the shape of a deferred weight."""
+    for i, j in zip(*summed):
+        a, b = inputs
+        require_contractible(a[i], b[j])
+        if a[i] != b[j]:
+            length = max(a[i], b[j])
+            inputs[0], inputs[1] = with_axis(a, i, length), with_axis(b, j, length)
+
+
 def _contraction(find: Callable[..., Summed]) -> Rule:
     def rule(inputs: Slots, outputs: Slots, settings: Settings) -> None:
         a, b = inputs
         if a is not None and b is not None:
             summed = find(len(a), len(b), **settings)
-            for i, j in zip(*summed):
-                require_contractible(a[i], b[j])
+            _pair_axes(inputs, summed)
             outputs[0] = tuple(n for x, axes in zip(inputs, summed) for i, n in enumerate(x) if i not in axes)
 
     return rule
@@ -78,7 +87,7 @@ def _matmul_shapes(inputs: Slots, outputs: Slots, settings: Settings) -> None:
     a, b = inputs
     if a is not None and b is not None:
         require(bool(a and b), "takes no 0-d operand; multiply with * instead")
-        require_contractible(a[-1], b[-2:][0])
+        _pair_axes(inputs, dot_axes(len(a), len(b)))
         outputs[0] = (*broadcast_shape(a[:-2], b[:-2]), *a[-2:-1], *b[-2:][1:])
 
 
