@@ -7,6 +7,8 @@ import os
 from collections.abc import Callable
 from typing import Any, Self, TypeVar
 
+import numpy as np
+
 from mxjax import context
 from mxjax._core import jax_compat
 from mxjax._core.errors import require
@@ -30,11 +32,15 @@ __all__ = [
     "getenv",
     "setenv",
     "set_module",
+    "np_ufunc_legal_option",
+    "wrap_np_unary_func",
+    "wrap_np_binary_func",
 ]
 
 Decorated = TypeVar("Decorated")
 
 _ALL_THREADS = 2
+_UFUNC_DEFAULTS = {"where": True, "casting": "same_kind", "order": "K", "dtype": None, "subok": True}
 
 
 def is_np_shape() -> bool:
@@ -147,6 +153,42 @@ def use_np_array(func: Decorated) -> Decorated:
 def use_np(func: Decorated) -> Decorated:
     """Decorate a function or a class, so that it runs with NumPy's shapes and arrays."""
     return use_np_shape(use_np_array(func))
+
+
+def np_ufunc_legal_option(key: str, value: Any) -> bool:
+    """Whether NumPy's ufuncs have this option, and it can have this value."""
+    if key == "dtype":
+        try:
+            return np.dtype(value).kind in "biuf"
+        except TypeError:
+            return False
+    if key == "casting":
+        return value in ("no", "equiv", "safe", "same_kind", "unsafe")
+    return key == "where" or (key in _UFUNC_DEFAULTS and isinstance(value, type(_UFUNC_DEFAULTS[key])))
+
+
+def require_ufunc_defaults(function: str, options: dict[str, Any]) -> None:
+    """MXNet knows the options of NumPy's ufuncs, but implements only their defaults."""
+    for key, value in options.items():
+        if not np_ufunc_legal_option(key, value):
+            raise BadTypeError(f"{function}: {key}={value!r:.60} is not an option")
+        if type(value) is not type(_UFUNC_DEFAULTS[key]) or value != _UFUNC_DEFAULTS[key]:
+            raise NotImplementedError(f"{function}: {key}={value!r:.60} is not implemented, as in MXNet")
+
+
+def wrap_np_unary_func(func: Callable[..., Any]) -> Callable[..., Any]:
+    """Decorate a function of arrays and `out`, so that it also takes a ufunc's options at their defaults."""
+
+    @functools.wraps(func)
+    def checked(*args: Any, **kwargs: Any) -> Any:
+        options = {key: kwargs.pop(key) for key in _UFUNC_DEFAULTS if key in kwargs}
+        require_ufunc_defaults(func.__name__, options)
+        return func(*args, **kwargs)
+
+    return checked
+
+
+wrap_np_binary_func = wrap_np_unary_func
 
 
 def get_gpu_count() -> int:

@@ -73,6 +73,12 @@ MODULES = [
     "ndarray.linalg",
     "ndarray.random",
     "ndarray.sparse",
+    "numpy",
+    "numpy.linalg",
+    "numpy.random",
+    "numpy_extension",
+    "numpy_extension.image",
+    "numpy_extension.random",
     "operator",
     "optimizer",
     "optimizer.contrib",
@@ -86,6 +92,7 @@ MODULES = [
     "symbol.contrib",
     "symbol.image",
     "symbol.linalg",
+    "symbol.numpy",
     "symbol.random",
     "symbol.sparse",
     "test_utils",
@@ -139,13 +146,19 @@ def list_names(path: str) -> Names:
     names: Names = {}
     for name in dir(module):
         thing = getattr(module, name)
-        exported = name in getattr(module, "__all__", ()) and callable(thing)
+        # `mx.np` has an empty `__all__`, and many of its functions are NumPy's.
+        offered = (
+            dir(module)
+            if path in ("numpy", "numpy.linalg", "numpy_extension")
+            else getattr(module, "__all__", ())
+        )
+        exported = name in offered and callable(thing)
         if name.startswith("_") or not (exported or belongs(thing, module.__name__)):
             continue
         if name in PLUMBING or (not exported and any(belongs(thing, other) for other in nested)):
             continue
-        names[name] = parameters(thing)
-        for member in members(thing) if inspect.isclass(thing) else ():
+        names[name] = None if belongs(thing, "numpy") and inspect.isclass(thing) else parameters(thing)
+        for member in members(thing) if inspect.isclass(thing) and belongs(thing, "mxnet") else ():
             if member not in PLUMBING:
                 names[f"{name}.{member}"] = parameters(getattr(thing, member))
     return names

@@ -1,4 +1,4 @@
-"""The `.pyi` stubs of the generated `nd` and `sym` modules."""
+"""The `.pyi` stubs of the generated modules of `nd`, `sym`, `np` and `npx`."""
 
 import importlib
 import inspect
@@ -16,6 +16,11 @@ from mxjax._core.operator.registry import OPERATORS, Operator
 
 # For each package: its class, and what else an input may be.
 FRONT_ENDS = {"mxjax.ndarray": ("NDArray", " | _jax.Array"), "mxjax.symbol": ("Symbol", "")}
+# For each package of NumPy mode: the module that has its class, and the class.
+NUMPY_FRONT_ENDS = {
+    "mxjax.ndarray": ("mxjax.ndarray.numpy.multiarray", "ndarray"),
+    "mxjax.symbol": ("mxjax.symbol.numpy._symbol", "_Symbol"),
+}
 
 HEADER = """\
 # Written by tools/generate.py from the operator registry. Do not edit.
@@ -67,7 +72,9 @@ def parameter_texts(operator: Operator, function: Any) -> Iterator[str]:
 
 def stub_text(module: ModuleType, package: str) -> str:
     cls, others = FRONT_ENDS[package]
-    lines = [HEADER.format(package=package, cls=cls, others=others, names=module.__all__)]
+    is_numpy = module.__name__.startswith(f"{package}.numpy")
+    home, cls = NUMPY_FRONT_ENDS[package] if is_numpy else (package, cls)
+    lines = [HEADER.format(package=home, cls=cls, others=others, names=module.__all__)]
     first_names: dict[Operator, str] = {}
     for name, spelling in sorted(namespace_spellings(module._OPERATOR_NAMESPACE).items()):
         operator, function = OPERATORS[spelling], getattr(module, name)
@@ -81,12 +88,42 @@ def stub_text(module: ModuleType, package: str) -> str:
     return "\n".join(lines) + "\n"
 
 
+def bound_stub_text(module: ModuleType) -> str:
+    """For a module that `NumpyFrontEnd.bind` has filled."""
+    lines = [
+        *HEADER.splitlines()[:3],
+        "from typing import Any as _Any",
+        "",
+        f"__all__ = {module.__all__}",
+        "",
+    ]
+    for name in module.__all__:
+        function = getattr(module, name)
+        signature = inspect.signature(function)
+        parameters = [
+            p.replace(annotation=_Text("_Any"), default=p.empty if p.default is p.empty else _Text("..."))
+            for p in signature.parameters.values()
+        ]
+        summary = function.__doc__.partition("\n")[0]
+        lines.append(f"def {name}{inspect.Signature(parameters)} -> _Any: {summary!r}")
+    return "\n".join(lines) + "\n"
+
+
+class _Text(str):
+    """Stands in a signature without quotes."""
+
+    __repr__ = str.__str__
+
+
 def stubs() -> dict[Path, str]:
     """The text that each stub should have, by its path."""
     found = {}
     for package in FRONT_ENDS:
-        for info in pkgutil.iter_modules(importlib.import_module(package).__path__, f"{package}."):
+        for info in pkgutil.walk_packages(importlib.import_module(package).__path__, f"{package}."):
             module = importlib.import_module(info.name)
+            path = Path(inspect.getfile(module)).with_suffix(".pyi")
             if "_OPERATOR_NAMESPACE" in vars(module):
-                found[Path(inspect.getfile(module)).with_suffix(".pyi")] = stub_text(module, package)
+                found[path] = stub_text(module, package)
+            elif "_FAMILIES_BOUND" in vars(module):
+                found[path] = bound_stub_text(module)
     return found

@@ -6,5 +6,5 @@ from mxjax.numpy import fallback_linalg as _fallback
 from mxjax.numpy.fallback_linalg import *  # noqa: F403
 
 __all__ = []
-__all__ += _operators.__all__  # type: ignore[attr-defined]
+__all__ += _operators.__all__
 __all__ += _fallback.__all__

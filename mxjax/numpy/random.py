@@ -4,4 +4,4 @@ from mxjax.ndarray.numpy import random as _samplers
 from mxjax.ndarray.numpy.random import *  # noqa: F403
 
 __all__ = []
-__all__ += _samplers.__all__  # type: ignore[attr-defined]
+__all__ += _samplers.__all__

@@ -5,4 +5,4 @@ from mxjax.image import *  # noqa: F403
 from mxjax.ndarray.numpy_extension import image as _operators
 from mxjax.ndarray.numpy_extension.image import *  # noqa: F403
 
-__all__ = [*_classic.__all__, *_operators.__all__]  # type: ignore[attr-defined]
+__all__ = [*_classic.__all__, *_operators.__all__]

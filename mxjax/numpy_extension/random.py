@@ -7,7 +7,7 @@ from mxjax.ndarray.numpy_extension import random as _samplers
 from mxjax.ndarray.numpy_extension.random import *  # noqa: F403
 
 __all__ = ["seed"]
-__all__ += _samplers.__all__  # type: ignore[attr-defined]
+__all__ += _samplers.__all__
 
 
 def seed(seed: int, ctx: Any = "all") -> None:

@@ -14,8 +14,10 @@ from mxjax._core.eager.handle import wrap
 from mxjax._core.eager.lifetime import Lifetime
 from mxjax._core.errors import MXNetError, require
 from mxjax._core.formats.dtypes import STORAGE_TYPES
+from mxjax._core.frontend.modes import as_numpy
 from mxjax._core.operator.attributes import Settings
 from mxjax._core.operator.rules import UNKNOWN, Slots, is_complete
+from mxjax._core.scopes import numpy_arrays
 from mxjax._core.sparse.arrays import storage_of
 from mxjax.context import Context, current_context
 from mxjax.ndarray import NDArray
@@ -53,7 +55,7 @@ class CustomOp:
         if req in ("write", "inplace"):
             dst[:] = src
         elif req == "add":
-            dst[:] += src
+            dst += src
 
 
 class CustomOpProp:
@@ -124,13 +126,19 @@ class CustomOpProp:
 
 
 def register(reg_name: str) -> Callable[[Prop], Prop]:
-    """A decorator that makes a `CustomOpProp` class available as `Custom(..., op_type=reg_name)`."""
+    """A decorator that makes a `CustomOpProp` class available as `Custom(..., op_type=reg_name)`.
+
+    An operator that is registered in NumPy mode gets `mx.np` arrays, whatever the mode of its calls.
+    """
 
     def decorate(prop_class: Prop) -> Prop:
+        is_numpy = numpy_arrays.value
+
         @functools.lru_cache(maxsize=256)
         def define(attributes: tuple[tuple[str, str], ...]) -> user_defined.Definition:
             with _blaming(reg_name):
-                return _Adapter(reg_name, prop_class(**dict(attributes))).definition  # type: ignore[arg-type]
+                prop = prop_class(**dict(attributes))  # type: ignore[arg-type]
+                return _Adapter(reg_name, prop, is_numpy).definition
 
         user_defined.register(reg_name, define)
         return prop_class
@@ -141,8 +149,8 @@ def register(reg_name: str) -> Callable[[Prop], Prop]:
 class _Adapter:
     """Turns a `CustomOpProp` into the plain functions that `ops/user_defined.py` calls."""
 
-    def __init__(self, name: str, prop: CustomOpProp) -> None:
-        self.name, self.prop = name, prop
+    def __init__(self, name: str, prop: CustomOpProp, is_numpy: bool) -> None:
+        self.name, self.prop, self.is_numpy = name, prop, is_numpy
         names = map(tuple, (prop.list_arguments(), prop.list_auxiliary_states(), prop.list_outputs()))
         arguments, states, outputs = names
         self.count = len(arguments)
@@ -212,6 +220,9 @@ class _Adapter:
             for i, value in enumerate(values):
                 slots[i] = None if value is None else convert(value)
 
+    def _in_its_mode(self, **arrays: Any) -> dict[str, Any]:
+        return as_numpy(arrays) if self.is_numpy else arrays
+
     def run(self, values: Sequence[Array], training: bool) -> tuple[list[Array], user_defined.Pullback]:
         lifetime, names = Lifetime.current.get() or Lifetime(current_context()), self.definition
         ctx, known = lifetime.ctx, []
@@ -236,9 +247,8 @@ class _Adapter:
             operator = lifetime.next_operator(
                 self.prop, [list(x.shape) for x in in_data], [x.dtype for x in in_data]
             )
-            operator.forward(
-                is_train=training, req=["write"] * len(out_data), in_data=in_data, out_data=out_data, aux=aux
-            )
+            arrays = self._in_its_mode(in_data=in_data, out_data=out_data, aux=aux)
+            operator.forward(is_train=training, req=["write"] * len(out_data), **arrays)
 
         def pullback(cotangents: Sequence[Array]) -> list[Array]:
             out_grad = [wrap(x, ctx) for x in cotangents]
@@ -246,14 +256,8 @@ class _Adapter:
             in_grad = [nd.zeros(x.shape, ctx, x.dtype, stype) for x, stype in zip(in_data, gradients)]
             with users_code():
                 out_grad = [x if x.stype == stype else x.tostype(stype) for x, stype in zip(out_grad, heads)]
-                operator.backward(
-                    req=["write"] * len(in_grad),
-                    out_grad=out_grad,
-                    in_data=in_data,
-                    out_data=out_data,
-                    in_grad=in_grad,
-                    aux=aux,
-                )
+                more = self._in_its_mode(out_grad=out_grad, in_grad=in_grad)
+                operator.backward(req=["write"] * len(in_grad), **arrays, **more)
             return [x._storage.read() for x in in_grad]
 
         return [x._storage.read() for x in (*out_data, *aux)], pullback

@@ -107,7 +107,9 @@ a @ a.T, i & 2, i | i, i ^ 1, onp.float32(2) * a, a.all(), a.any(0), v.broadcast
 a.astype("float32", copy=False) is a, a.copyto(np.zeros((2, 3), "int32")), a.copy(), a[:] is a
 copy.deepcopy(a), copy.copy(z), pickle.loads(pickle.dumps(e)), pickle.loads(pickle.dumps(b))
 a.note = 1; a.note
-np.array(a, ctx=mx.cpu(1)).ctx.device_id, np.zeros_like(a.as_in_ctx(mx.cpu(1))).ctx.device_id
+np.array(a, ctx=mx.cpu(1)).ctx.device_id, np.zeros_like(a.as_in_ctx(ctx=mx.cpu(1))).ctx.device_id
+np.sin(a, casting="same_kind", order="K", dtype=None, where=True, subok=True), mx.util.wrap_np_binary_func(np.add)(a, 1, order="K")
+s = mx.sym.var("x").as_np_ndarray(); mx.sym.np.sum(s, name="total").name, mx.sym.np.roll(s, 1, attr={"__a__": "b"}).attr("__a__"), np.transpose(a, out=a.T + 1)
 np.sin(1.0), np.add(1, 2), np.equal(1, 1), np.around(1.5), np.where(1, a, 2), np.unravel_index(4, (2, 3))
 np.unravel_index(i, (2, 3)), np.unravel_index(i[1, 1], (2, 3)), a.nonzero(), np.where(b)
 np.meshgrid(v, i[:, 0]), np.meshgrid(v, v[:2], v[:1], indexing="ij"), np.meshgrid(v), np.broadcast_arrays(a, z)
@@ -209,6 +211,10 @@ BAD = """
 !np.add(a, a, order="mxnet")
 !np.add(a, a, casting="mxnet")
 !np.add(a, a, color=1)
+!np.sin(a, dtype="int8")
+!np.sin(a, dtype="mxnet")
+!np.sin(a, subok="no")
+!mx.util.wrap_np_unary_func(np.sin)(a, casting="no")
 !np.zeros(2, order="F")
 !np.arange(1, 2, 0)
 !np.identity(-1)
@@ -225,7 +231,34 @@ BAD = """
 !onp.add.reduce(a)
 """
 
+
+def custom_operator(mx):
+    seen = []
+
+    class Triple(mx.operator.CustomOp):
+        def forward(self, is_train, req, in_data, out_data, aux):
+            self.assign(out_data[0], req[0], mx.np.multiply(in_data[0], 3))
+
+        def backward(self, req, out_grad, in_data, out_data, in_grad, aux):
+            seen.append(type(in_grad[0]).__name__)
+            self.assign(in_grad[0], req[0], mx.np.multiply(out_grad[0], 3))
+
+    class Properties(mx.operator.CustomOpProp):
+        def create_operator(self, ctx, shapes, dtypes):
+            return Triple()
+
+    with mx.util.np_shape(True), mx.util.np_array(True):
+        mx.operator.register("np_triple")(Properties)
+        x = mx.np.ones(2)
+        x.attach_grad()
+        with mx.autograd.record():
+            y = mx.nd.np._internal.Custom(x, op_type="np_triple")
+        y.backward()
+        return described([y, x.grad]), seen
+
+
 SCENARIOS = {
+    "custom_operator": custom_operator,
     "functions": scenario(BOTH),
     "symbols": scenario(BOTH, as_graph),
     "arrays": scenario(ARRAYS),

@@ -2,7 +2,7 @@
 
 import warnings
 from collections.abc import Callable, Sequence
-from typing import Any
+from typing import Any, cast
 
 import jax
 import numpy as np
@@ -35,7 +35,7 @@ def as_input(value: Any, function: str) -> "ndarray":
     raise BadTypeError(f"{function} takes mx.np arrays, not {kind}; convert it with {hint}")
 
 
-def relabelled(array: Any) -> "ndarray":
+def relabelled(array: Any) -> Any:
     """An operator's result as an `np.ndarray`, unless it is sparse."""
     return array if array._is_sparse else new_handle(ndarray, array._storage, array._ctx, array._entry)
 
@@ -166,7 +166,9 @@ class ndarray(NumpyMethods, NDArray):  # type: ignore[misc]
         copy = super().copyto(other)
         return copy if copy is other else relabelled(copy)
 
-    as_in_ctx = NDArray.as_in_context
+    def as_in_ctx(self, ctx: Any) -> Any:
+        """This very array if it is in `ctx`, and otherwise a copy there."""
+        return self.as_in_context(ctx)
 
     def _cast(self, dtype: Any, copy: bool) -> Any:
         return NDArray.astype(self, dtype, copy)
@@ -229,5 +231,5 @@ class ndarray(NumpyMethods, NDArray):  # type: ignore[misc]
 jax.tree_util.register_pytree_node(
     ndarray,
     lambda array: ([array.asjax()], array._ctx),
-    lambda ctx, values: new_handle(ndarray, Cell(*values), ctx),
+    lambda ctx, values: cast(ndarray, new_handle(ndarray, Cell(*values), ctx)),
 )

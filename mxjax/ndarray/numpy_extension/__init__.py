@@ -4,6 +4,6 @@ from mxjax._core.aliases import lazy_submodules as _lazy_submodules
 from mxjax.ndarray.numpy_extension import _op
 from mxjax.ndarray.numpy_extension._op import *  # noqa: F403
 
-__all__ = list(_op.__all__)  # type: ignore[attr-defined]
+__all__ = list(_op.__all__)
 
 __getattr__ = _lazy_submodules(__name__, image="image", random="random")

@@ -5,6 +5,7 @@ from typing import Any, NoReturn
 
 import numpy as np
 
+from mxjax._core.aliases import package_names
 from mxjax._core.frontend.numpy.front_end import NumpyFrontEnd
 from mxjax._core.frontend.numpy.methods import NumpyMethods
 from mxjax._core.graph.nodes import Graph
@@ -71,3 +72,6 @@ class _Symbol(NumpyMethods, Symbol):  # type: ignore[misc]
     def as_nd_ndarray(self) -> Symbol:
         """The same graph as a classic `Symbol`."""
         return Symbol(self.handle)
+
+
+__getattr__ = package_names(__name__)

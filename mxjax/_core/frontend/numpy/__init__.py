@@ -5,6 +5,7 @@ A function takes the front end first, as `F`, and is listed in its module's `__a
     def tril(F: NumpyFrontEnd, m: Any, k: int = 0) -> Any:
         return F.invoke("_npi_tril", m, k=k)
 
+Where MXNet's function is the bare operator, `**kwargs` passes on its `name`, `attr` and `out`.
 `F.bind` makes a namespace from such modules. Those in `FAMILIES` make `nd.np` and `sym.np`.
 """
 

@@ -110,8 +110,8 @@ def arange(
     """The numbers from `start` up to but not including `stop`. Without `stop`, from 0 to `start`."""
     if stop is None:
         start, stop = 0, 0 if start is None else start
-    start, stop, step = [x.item() if F.is_array(x) else x for x in (start, stop, 1 if step is None else step)]
-    if step == 0:
+    start, stop, step = [x.item() if F.is_array(x) else x for x in (start, stop, step)]
+    if (step := 1 if step is None else step) == 0:
         raise ZeroDivisionError("arange: step cannot be 0")
     return F.invoke("_npi_arange", start=start, stop=stop, step=step, ctx=ctx, dtype=dtype_attribute(dtype))
 

@@ -65,19 +65,19 @@ def pad(F: NumpyFrontEnd, x: Any, pad_width: Any = None, mode: str = "constant",
     return F.invoke("_npi_pad", x, pad_width=pad_width, mode=mode, constant_value=value)
 
 
-def diag(F: NumpyFrontEnd, array: Any, k: int = 0) -> Any:
+def diag(F: NumpyFrontEnd, array: Any, k: int = 0, **kwargs: Any) -> Any:
     """The `k`-th diagonal of a matrix, or a matrix with a vector on that diagonal."""
-    return F.invoke("_np_diag", array, k=k)
+    return F.invoke("_np_diag", array, k=k, **kwargs)
 
 
-def diagflat(F: NumpyFrontEnd, array: Any, k: int = 0) -> Any:
+def diagflat(F: NumpyFrontEnd, array: Any, k: int = 0, **kwargs: Any) -> Any:
     """A matrix with all the elements on its `k`-th diagonal."""
-    return F.invoke("_np_diagflat", array, k=k)
+    return F.invoke("_np_diagflat", array, k=k, **kwargs)
 
 
-def diagonal(F: NumpyFrontEnd, a: Any, offset: int = 0, axis1: int = 0, axis2: int = 1) -> Any:
+def diagonal(F: NumpyFrontEnd, a: Any, offset: int = 0, axis1: int = 0, axis2: int = 1, **kwargs: Any) -> Any:
     """A copy of a diagonal over two axes, as the last axis."""
-    return F.invoke("_np_diagonal", a, offset=offset, axis1=axis1, axis2=axis2)
+    return F.invoke("_np_diagonal", a, offset=offset, axis1=axis1, axis2=axis2, **kwargs)
 
 
 def diag_indices_from(F: NumpyFrontEnd, arr: Any) -> Any:
@@ -86,9 +86,11 @@ def diag_indices_from(F: NumpyFrontEnd, arr: Any) -> Any:
     return rows if F.is_symbolic else tuple(rows)
 
 
-def trace(F: NumpyFrontEnd, a: Any, offset: int = 0, axis1: int = 0, axis2: int = 1, out: Any = None) -> Any:
+def trace(
+    F: NumpyFrontEnd, a: Any, offset: int = 0, axis1: int = 0, axis2: int = 1, out: Any = None, **kwargs: Any
+) -> Any:
     """The sum along a diagonal over two axes."""
-    return F.invoke("_np_trace", a, offset=offset, axis1=axis1, axis2=axis2, out=out)
+    return F.invoke("_np_trace", a, offset=offset, axis1=axis1, axis2=axis2, out=out, **kwargs)
 
 
 def tril(F: NumpyFrontEnd, m: Any, k: int = 0) -> Any:

@@ -7,24 +7,9 @@ import numpy as np
 
 from mxjax._core.frontend.numpy.front_end import NumpyFrontEnd, is_number
 from mxjax.base import BadTypeError, BadValueError
+from mxjax.util import require_ufunc_defaults
 
 __all__ = ["around", "clip", "nan_to_num", "round", "round_", "where"]
-
-_UFUNC_DEFAULTS = {"where": True, "casting": "same_kind", "order": "K", "dtype": None, "subok": True}
-
-
-def require_defaults(function: str, options: dict[str, Any]) -> None:
-    """MXNet knows the options of NumPy's ufuncs, but implements only their defaults."""
-    for name, value in options.items():
-        if name not in _UFUNC_DEFAULTS:
-            raise BadTypeError(f"{function} got an unexpected keyword argument {name!r}")
-        if value is _UFUNC_DEFAULTS[name] or (isinstance(value, str) and value == _UFUNC_DEFAULTS[name]):
-            continue
-        if name == "dtype":
-            np.dtype(value)
-        elif name == "casting" and value not in ("no", "equiv", "safe", "unsafe"):
-            raise BadTypeError(f"{function}: {name}={value!r} is not understood")
-        raise NotImplementedError(f"{function}: {name}={value!r} is not implemented, as in MXNet")
 
 
 def _define(name: str, function: Callable[..., Any], summary: str) -> Callable[..., Any]:
@@ -40,7 +25,7 @@ def _unary(name: str, operator: str | None = None) -> Callable[..., Any]:
 
     def function(F: NumpyFrontEnd, x: Any, out: Any = None, **kwargs: Any) -> Any:
         if kwargs:
-            require_defaults(name, kwargs)
+            require_ufunc_defaults(name, kwargs)
         if isinstance(x, (int, float, np.generic)):
             return of_number(x, out=out)
         return F.apply(spelling, (x,), {}, out)
@@ -55,7 +40,7 @@ def _binary(name: str, operator: str | None = None, reflected: str | None = None
 
     def function(F: NumpyFrontEnd, x1: Any, x2: Any, out: Any = None, **kwargs: Any) -> Any:
         if kwargs:
-            require_defaults(name, kwargs)
+            require_ufunc_defaults(name, kwargs)
         is_first = not F.is_array(x1) and is_number(x1)
         if not F.is_array(x2) and is_number(x2):
             return of_numbers(x1, x2, out=out) if is_first else _with_number(F, right, x1, x2, out)
@@ -105,7 +90,7 @@ greater_equal = _binary("greater_equal", reflected="less_equal")
 
 def around(F: NumpyFrontEnd, x: Any, decimals: int = 0, out: Any = None, **kwargs: Any) -> Any:
     """Round to a number of decimals, with halves going to the even neighbour."""
-    require_defaults("around", kwargs)
+    require_ufunc_defaults("around", kwargs)
     if isinstance(x, (int, float, np.generic)):
         return np.around(x, decimals)
     return F.invoke("_npi_around", x, decimals=decimals, out=out)
@@ -134,7 +119,7 @@ def nan_to_num(
     **kwargs: Any,
 ) -> Any:
     """Replace NaN and the infinities by finite numbers. Without `copy`, an array is changed in place."""
-    require_defaults("nan_to_num", kwargs)
+    require_ufunc_defaults("nan_to_num", kwargs)
     if is_number(x):
         return np.nan_to_num(x, nan=nan, posinf=posinf, neginf=neginf)
     out = None if copy else x

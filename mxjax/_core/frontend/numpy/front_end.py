@@ -28,7 +28,11 @@ class NumpyFrontEnd(FrontEnd):
         return getattr(value, "_front_end", None) is self
 
     def bind(self, namespace: dict[str, Any], *families: ModuleType) -> None:
-        """Define the families' functions, with this as their `F`, in the `globals()` of a module."""
+        """Define the families' functions, with this as their `F`, in the `globals()` of a module.
+
+        `tools/generate.py` writes a stub for each module that was filled in this way.
+        """
+        namespace["_FAMILIES_BOUND"] = families
         for family in families:
             namespace.update({name: MethodType(getattr(family, name), self) for name in family.__all__})
             namespace["__all__"] = [*namespace.get("__all__", ()), *family.__all__]

@@ -1,7 +1,7 @@
 """The arithmetic and the methods that `np.ndarray` and `_Symbol` share."""
 
 from collections.abc import Callable
-from typing import Any, NoReturn
+from typing import Any, ClassVar, NoReturn
 
 import numpy as np
 
@@ -24,7 +24,7 @@ def _reflected(function: Callable[..., Any]) -> Any:
     return method
 
 
-def _method(function: Callable[..., Any]) -> Any:
+def _method(function: Any) -> Any:
     def method(self: Any, *args: Any, **kwargs: Any) -> Any:
         return function(self._front_end, self, *args, **kwargs)
 
@@ -50,7 +50,7 @@ class NumpyMethods:
     """It comes before `NDArray` or `Symbol` among a class's bases, and replaces their methods."""
 
     __slots__ = ()
-    _front_end: Any
+    _front_end: ClassVar[Any]
     _is_numpy = True
 
     __add__, __radd__ = _forward(elementwise.add), _reflected(elementwise.add)

@@ -4,20 +4,20 @@ from typing import Any
 
 import numpy as np
 
-from mxjax._core.frontend.numpy.elementwise import require_defaults
 from mxjax._core.frontend.numpy.front_end import NumpyFrontEnd
+from mxjax.util import require_ufunc_defaults
 
 __all__ = ["dot", "inner", "matmul", "outer", "tensordot", "vdot"]
 
 
-def dot(F: NumpyFrontEnd, a: Any, b: Any, out: Any = None) -> Any:
+def dot(F: NumpyFrontEnd, a: Any, b: Any, out: Any = None, **kwargs: Any) -> Any:
     """The sum of products over the last axis of `a`, and the last but one of `b` or its only one."""
-    return F.invoke("_np_dot", a, b, out=out)
+    return F.invoke("_np_dot", a, b, out=out, **kwargs)
 
 
 def matmul(F: NumpyFrontEnd, a: Any, b: Any, out: Any = None, **kwargs: Any) -> Any:
     """The matrix product over the last two axes. The others broadcast."""
-    require_defaults("matmul", kwargs)
+    require_ufunc_defaults("matmul", kwargs)
     return F.invoke("_npi_matmul", a, b, out=out)
 
 

@@ -28,24 +28,32 @@ __all__ = [
 ]
 
 
-def all(F: NumpyFrontEnd, a: Any, axis: Any = None, keepdims: bool = False, out: Any = None) -> Any:
+def all(
+    F: NumpyFrontEnd, a: Any, axis: Any = None, keepdims: bool = False, out: Any = None, **kwargs: Any
+) -> Any:
     """Whether all elements are true."""
-    return F.invoke("_np_all", a, axis=axis, keepdims=keepdims, out=out)
+    return F.invoke("_np_all", a, axis=axis, keepdims=keepdims, out=out, **kwargs)
 
 
-def any(F: NumpyFrontEnd, a: Any, axis: Any = None, keepdims: bool = False, out: Any = None) -> Any:
+def any(
+    F: NumpyFrontEnd, a: Any, axis: Any = None, keepdims: bool = False, out: Any = None, **kwargs: Any
+) -> Any:
     """Whether any element is true."""
-    return F.invoke("_np_any", a, axis=axis, keepdims=keepdims, out=out)
+    return F.invoke("_np_any", a, axis=axis, keepdims=keepdims, out=out, **kwargs)
 
 
-def max(F: NumpyFrontEnd, a: Any, axis: Any = None, keepdims: bool = False, out: Any = None) -> Any:
+def max(
+    F: NumpyFrontEnd, a: Any, axis: Any = None, keepdims: bool = False, out: Any = None, **kwargs: Any
+) -> Any:
     """The largest element."""
-    return F.invoke("_np_max", a, axis=axis, keepdims=keepdims, out=out)
+    return F.invoke("_np_max", a, axis=axis, keepdims=keepdims, out=out, **kwargs)
 
 
-def min(F: NumpyFrontEnd, a: Any, axis: Any = None, keepdims: bool = False, out: Any = None) -> Any:
+def min(
+    F: NumpyFrontEnd, a: Any, axis: Any = None, keepdims: bool = False, out: Any = None, **kwargs: Any
+) -> Any:
     """The smallest element."""
-    return F.invoke("_np_min", a, axis=axis, keepdims=keepdims, out=out)
+    return F.invoke("_np_min", a, axis=axis, keepdims=keepdims, out=out, **kwargs)
 
 
 def sum(
@@ -56,17 +64,28 @@ def sum(
     keepdims: bool = False,
     initial: Any = None,
     out: Any = None,
+    **kwargs: Any,
 ) -> Any:
     """The sum. Unlike NumPy's, it keeps an integer dtype."""
     dtype, initial = dtype_attribute(dtype), _Null if initial is None else initial
-    return F.invoke("_np_sum", a, axis=axis, dtype=dtype, keepdims=keepdims, initial=initial, out=out)
+    return F.invoke(
+        "_np_sum", a, axis=axis, dtype=dtype, keepdims=keepdims, initial=initial, out=out, **kwargs
+    )
 
 
 def prod(
-    F: NumpyFrontEnd, a: Any, axis: Any = None, dtype: Any = None, out: Any = None, keepdims: bool = False
+    F: NumpyFrontEnd,
+    a: Any,
+    axis: Any = None,
+    dtype: Any = None,
+    out: Any = None,
+    keepdims: bool = False,
+    **kwargs: Any,
 ) -> Any:
     """The product."""
-    return F.invoke("_np_prod", a, axis=axis, dtype=dtype_attribute(dtype), keepdims=keepdims, out=out)
+    return F.invoke(
+        "_np_prod", a, axis=axis, dtype=dtype_attribute(dtype), keepdims=keepdims, out=out, **kwargs
+    )
 
 
 amax, amin, product, sometrue = max, min, prod, any
@@ -117,9 +136,11 @@ def average(
     return F.invoke("_npi_average", a, weights, axis=axis, returned=returned, weighted=weighted, out=out)
 
 
-def cumsum(F: NumpyFrontEnd, a: Any, axis: int | None = None, dtype: Any = None, out: Any = None) -> Any:
+def cumsum(
+    F: NumpyFrontEnd, a: Any, axis: int | None = None, dtype: Any = None, out: Any = None, **kwargs: Any
+) -> Any:
     """The running sum."""
-    return F.invoke("_np_cumsum", a, axis=axis, dtype=dtype_attribute(dtype), out=out)
+    return F.invoke("_np_cumsum", a, axis=axis, dtype=dtype_attribute(dtype), out=out, **kwargs)
 
 
 def argmax(F: NumpyFrontEnd, a: Any, axis: int | None = None, out: Any = None) -> Any:

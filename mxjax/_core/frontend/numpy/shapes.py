@@ -35,15 +35,15 @@ __all__ = [
 ]
 
 
-def copy(F: NumpyFrontEnd, a: Any, out: Any = None) -> Any:
+def copy(F: NumpyFrontEnd, a: Any, out: Any = None, **kwargs: Any) -> Any:
     """A copy."""
-    return F.invoke("_np_copy", a, out=out)
+    return F.invoke("_np_copy", a, out=out, **kwargs)
 
 
-def reshape(F: NumpyFrontEnd, a: Any, newshape: Any, order: str = "C", out: Any = None) -> Any:
+def reshape(F: NumpyFrontEnd, a: Any, newshape: Any, order: str = "C", out: Any = None, **kwargs: Any) -> Any:
     """The elements in another shape, in which one length may be -1."""
     require_implemented("reshape", order=(order, "C"))
-    return F.invoke("_np_reshape", a, newshape=newshape, out=out)
+    return F.invoke("_np_reshape", a, newshape=newshape, out=out, **kwargs)
 
 
 def ravel(F: NumpyFrontEnd, x: Any, order: str = "C") -> Any:
@@ -51,9 +51,9 @@ def ravel(F: NumpyFrontEnd, x: Any, order: str = "C") -> Any:
     return np.reshape(x, -1) if is_number(x) else reshape(F, x, -1, order)
 
 
-def transpose(F: NumpyFrontEnd, a: Any, axes: Any = None) -> Any:
+def transpose(F: NumpyFrontEnd, a: Any, axes: Any = None, **kwargs: Any) -> Any:
     """Permute the axes. By default they are reversed."""
-    return F.invoke("_np_transpose", a, axes=_Null if axes is None else axes)
+    return F.invoke("_np_transpose", a, axes=_Null if axes is None else axes, **kwargs)
 
 
 def swapaxes(F: NumpyFrontEnd, a: Any, axis1: int, axis2: int) -> Any:
@@ -61,9 +61,9 @@ def swapaxes(F: NumpyFrontEnd, a: Any, axis1: int, axis2: int) -> Any:
     return F.invoke("_npi_swapaxes", a, dim1=axis1, dim2=axis2)
 
 
-def moveaxis(F: NumpyFrontEnd, a: Any, source: Any, destination: Any) -> Any:
+def moveaxis(F: NumpyFrontEnd, a: Any, source: Any, destination: Any, **kwargs: Any) -> Any:
     """Move some axes to new positions. The others keep their order."""
-    return F.invoke("_np_moveaxis", a, source=source, destination=destination)
+    return F.invoke("_np_moveaxis", a, source=source, destination=destination, **kwargs)
 
 
 def expand_dims(F: NumpyFrontEnd, a: Any, axis: int) -> Any:
@@ -71,9 +71,9 @@ def expand_dims(F: NumpyFrontEnd, a: Any, axis: int) -> Any:
     return F.invoke("_npi_expand_dims", a, axis=axis)
 
 
-def squeeze(F: NumpyFrontEnd, a: Any, axis: Any = None, out: Any = None) -> Any:
+def squeeze(F: NumpyFrontEnd, a: Any, axis: Any = None, out: Any = None, **kwargs: Any) -> Any:
     """Remove the given axes of length 1, or all of them."""
-    return F.invoke("_np_squeeze", a, axis=axis, out=out)
+    return F.invoke("_np_squeeze", a, axis=axis, out=out, **kwargs)
 
 
 def atleast_1d(F: NumpyFrontEnd, *arys: Any) -> Any:
@@ -113,9 +113,9 @@ def fliplr(F: NumpyFrontEnd, m: Any) -> Any:
     return flip(F, m, 1)
 
 
-def roll(F: NumpyFrontEnd, a: Any, shift: Any, axis: Any = None) -> Any:
+def roll(F: NumpyFrontEnd, a: Any, shift: Any, axis: Any = None, **kwargs: Any) -> Any:
     """Shift the elements cyclically along some axes, or in the flattened array."""
-    return F.invoke("_np_roll", a, shift=shift, axis=_Null if axis is None else axis)
+    return F.invoke("_np_roll", a, shift=shift, axis=_Null if axis is None else axis, **kwargs)
 
 
 def rot90(F: NumpyFrontEnd, m: Any, k: int = 1, axes: Any = (0, 1)) -> Any:
@@ -123,9 +123,9 @@ def rot90(F: NumpyFrontEnd, m: Any, k: int = 1, axes: Any = (0, 1)) -> Any:
     return F.invoke("_npi_rot90", m, k=k, axes=axes)
 
 
-def repeat(F: NumpyFrontEnd, a: Any, repeats: int, axis: int | None = None) -> Any:
+def repeat(F: NumpyFrontEnd, a: Any, repeats: int, axis: int | None = None, **kwargs: Any) -> Any:
     """Repeat each element, along an axis or in the flattened array."""
-    return F.invoke("_np_repeat", a, repeats=repeats, axis=axis)
+    return F.invoke("_np_repeat", a, repeats=repeats, axis=axis, **kwargs)
 
 
 def tile(F: NumpyFrontEnd, A: Any, reps: Any) -> Any:
