@@ -7,6 +7,7 @@ import sys
 from typing import TYPE_CHECKING, Any
 
 from mxjax import error as errors
+from mxjax._core import absent as _absent
 from mxjax._core.aliases import import_quickly
 from mxjax._core.errors import MXNetError
 
@@ -86,6 +87,7 @@ if TYPE_CHECKING:
 
 __version__ = "0.1.0"
 sys.modules["mxjax.errors"] = errors  # its name in 0.1.0
+_absent.install()
 
 # Public name -> "module" or "module:attribute", relative to this package.
 _PUBLIC = {
@@ -163,6 +165,9 @@ _PUBLIC = {
     "use_np": "util:use_np",
     "use_np_array": "util:use_np_array",
     "use_np_shape": "util:use_np_shape",
+    "symbol_doc": "symbol_doc",
+    "th": "torch",
+    **{path: path for path in _absent.MODULES if "." not in path},
 }
 
 # Without the modules that need an extra, so that `import *` always works.

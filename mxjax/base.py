@@ -59,6 +59,12 @@ class BadIndexError(MXNetError, IndexError):
     """An index is out of range."""
 
 
+class BadKeyError(MXNetError, KeyError):
+    """A name is not among those that are known."""
+
+    __str__ = Exception.__str__  # KeyError's would quote the message
+
+
 class FailedCheckError(MXNetError, AssertionError):
     """A call breaks a rule that MXNet enforces with `assert`."""
 

@@ -108,6 +108,11 @@ class Executor:
         )
         self._lifetime = Lifetime(ctx, custom_states)
 
+    def __reduce__(self) -> tuple[Any, ...]:
+        """A pickled executor binds again to its arrays, and has not run yet."""
+        arrays = (self.arg_arrays, self.grad_arrays, self._grad_req, self.aux_arrays)
+        return type(self), (self._symbol, self._ctx, *arrays, self._group2ctx)
+
     @cached_property
     def arg_dict(self) -> dict[str, NDArray]:
         """The arguments by name."""

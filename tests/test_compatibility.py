@@ -23,6 +23,7 @@ assert not hasattr(multiprocessing, "absent")
 pixels = np.fromstring(bytes([1, 2, 3]), np.uint8, 2)
 pixels += 1
 assert pixels.tolist() == [2, 3] and np.fromstring("1 2", sep=" ").tolist() == [1, 2]
+assert str([np.float32(1)]) == "[1.0]"
 assert np.float is float and np.in1d([[1, 2]], [2]).tolist() == [False, True]
 ragged = [np.ones(1), np.ones(2)]
 np.save(saved := io.BytesIO(), ragged)

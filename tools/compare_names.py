@@ -30,6 +30,7 @@ MODULES = [
     "contrib.amp",
     "contrib.autograd",
     "contrib.io",
+    "contrib.onnx",
     "contrib.quantization",
     "contrib.svrg_optimization.svrg_module",
     "contrib.tensorboard",
@@ -43,6 +44,7 @@ MODULES = [
     "gluon",
     "gluon.contrib.cnn",
     "gluon.contrib.data",
+    "gluon.contrib.data.text",
     "gluon.contrib.estimator",
     "gluon.contrib.nn",
     "gluon.contrib.rnn",
@@ -60,9 +62,12 @@ MODULES = [
     "initializer",
     "io",
     "kvstore",
+    "libinfo",
+    "library",
     "log",
     "lr_scheduler",
     "metric",
+    "misc",
     "model",
     "module",
     "monitor",
@@ -73,12 +78,14 @@ MODULES = [
     "ndarray.linalg",
     "ndarray.random",
     "ndarray.sparse",
+    "notebook.callback",
     "numpy",
     "numpy.linalg",
     "numpy.random",
     "numpy_extension",
     "numpy_extension.image",
     "numpy_extension.random",
+    "onnx",
     "operator",
     "optimizer",
     "optimizer.contrib",
@@ -87,6 +94,7 @@ MODULES = [
     "recordio",
     "registry",
     "rnn",
+    "rtc",
     "runtime",
     "symbol",
     "symbol.contrib",
@@ -174,6 +182,19 @@ def has_member(owner: Any, name: str) -> bool:
     )
 
 
+def works(thing: Any) -> bool:
+    """False for a name that is there only to be imported: a placeholder, or a function that just raises."""
+    from mxjax._core.absent import Absent
+
+    if inspect.isclass(thing):
+        return not issubclass(thing, Absent)
+    if not inspect.isfunction(thing := inspect.unwrap(thing) if callable(thing) else thing):
+        return True
+    steps = {step.opname for step in dis.get_instructions(thing)}
+    is_abstract = "NotImplementedError" in thing.__code__.co_names
+    return is_abstract or any(step.startswith(("RETURN", "YIELD")) for step in steps)
+
+
 def compare(path: str, names: Names) -> tuple[int, list[str]]:
     """How many of `names` we have, and the missing names and parameters."""
     try:
@@ -183,11 +204,11 @@ def compare(path: str, names: Names) -> tuple[int, list[str]]:
     count, missing = 0, []
     for name, wanted in names.items():
         owner, _, member = name.partition(".")
-        if not hasattr(module, owner):
+        if not (hasattr(module, owner) and works(getattr(module, owner))):
             missing += [] if member else [f"`{name}`"]
             continue
         thing = getattr(module, owner)
-        if member and not has_member(thing, member):
+        if member and not (has_member(thing, member) and works(getattr(thing, member, None))):
             missing.append(f"`{name}`")
             continue
         count += 1

@@ -17,7 +17,11 @@ _UP_TO_DATE = ("jax", "mxjax", "numpy", "pandas", "scipy", "sklearn")
 
 
 def restore() -> None:
-    """Nothing that works in today's NumPy changes its result."""
+    """Nothing that works in today's NumPy changes its value."""
+    if not np.get_printoptions()[
+        "legacy"
+    ]:  # programs parse lists that they print: [1.0], not [np.float32(1.0)]
+        np.set_printoptions(legacy="1.25")
     add_names(np, _dropped_names())
     vars(np).update(
         fromstring=_with_binary_mode(np.fromstring),

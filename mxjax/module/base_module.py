@@ -95,6 +95,10 @@ class BaseModule:
         self.params_initialized = self.optimizer_initialized = False
         self._symbol: Any = None
 
+    def __getstate__(self) -> dict[str, Any]:
+        # The module `logging` cannot be pickled, but the logger that it stands for can.
+        return vars(self) | ({"logger": logging.root} if self.logger is logging else {})
+
     def _require(self, params: bool = False, optimizer: bool = False) -> None:
         check(self.binded, "call bind first")
         check(self.params_initialized or not params, "call init_params or set_params first")

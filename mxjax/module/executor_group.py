@@ -1,5 +1,6 @@
 """One executor for each context, each with a replica of the parameters and a share of the batch."""
 
+import itertools
 import logging
 from collections.abc import Mapping, Sequence
 from typing import Any
@@ -11,7 +12,6 @@ from mxjax._core.errors import MXNetError, listed, warn_of_unknown
 from mxjax.base import BadValueError, _as_list, check
 from mxjax.context import Context
 from mxjax.executor import Executor
-from mxjax.executor_manager import _split_input_slice
 from mxjax.io import DataDesc
 from mxjax.module.checkpoints import Params
 from mxjax.ndarray import NDArray
@@ -24,6 +24,17 @@ def assign(name: str, source: Any, target: NDArray) -> None:
     if source.shape != target.shape:
         raise MXNetError(f"{name} must have shape {target.shape}, not {source.shape}")
     (source if isinstance(source, NDArray) else nd.array(source, dtype=target.dtype)).copyto(target)
+
+
+def _split_input_slice(batch_size: int, work_load_list: Sequence[float]) -> list[slice]:
+    """A run of the batch for each context, in proportion to its load. The last takes up any rounding."""
+    sizes = [round(load * batch_size / sum(work_load_list)) for load in work_load_list[:-1]]
+    bounds = list(itertools.pairwise([0, *itertools.accumulate(sizes), batch_size]))
+    if any(start >= stop for start, stop in bounds):
+        raise BadValueError(
+            f"Too many slices: a batch of {batch_size} leaves one of {len(bounds)} contexts empty"
+        )
+    return [slice(start, stop) for start, stop in bounds]
 
 
 def _batch_axis(description: Any) -> int:
@@ -80,7 +91,8 @@ class DataParallelExecutorGroup:
         state_names: Sequence[str] | None = None,
         group2ctxs: Any = None,
     ) -> None:
-        self.symbol, self.contexts, self.workload, self.logger = symbol, contexts, workload, logger
+        self.symbol, self.contexts, self.workload = symbol, contexts, workload
+        self.logger = logging.root if logger is logging else logger  # which can be pickled
         self.for_training, self.inputs_need_grad = for_training, inputs_need_grad
         self.arg_names, self.aux_names = symbol.list_arguments(), symbol.list_auxiliary_states()
         self.param_names, self.output_names = param_names, symbol.list_outputs()

@@ -161,8 +161,8 @@ class _Adapter:
             not prop.need_top_grad_,
             self.shapes,
             self.dtypes,
-            self.storage,
             self.run,
+            self.storage,
         )
 
     def _stypes(self, found: Sequence[str], count: int) -> list[str]:

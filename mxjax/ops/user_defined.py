@@ -30,10 +30,10 @@ class Definition:
     loss_head: bool
     shapes: Rule
     dtypes: Rule
-    storage: Callable[[Sequence[str]], Sequence[str] | None]
-    """From the inputs' storage types, the outputs'. None if it works on dense arrays."""
     run: Callable[[Sequence[Array], bool], tuple[Sequence[Array], Pullback]]
     """From the inputs and the mode: the outputs and new states, and the arguments' gradient function."""
+    storage: Callable[[Sequence[str]], Sequence[str] | None] = lambda stypes: None
+    """From the inputs' storage types, the outputs'. None if it works on dense arrays."""
 
 
 _registered: dict[str, Callable[[tuple[tuple[str, str], ...]], Definition]] = {}

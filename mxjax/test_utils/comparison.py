@@ -8,6 +8,8 @@ import numpy as np
 from mxjax.ndarray import NDArray
 
 __all__ = [
+    "checkShapes",
+    "locationError",
     "almost_equal",
     "assert_allclose",
     "assert_almost_equal",
@@ -188,3 +190,15 @@ def _pair(a: Any, b: Any, use_broadcast: bool) -> tuple[np.ndarray, np.ndarray]:
     if not use_broadcast and first.shape != second.shape:
         raise AssertionError(f"the shapes differ: {first.shape} and {second.shape}")
     return first, second
+
+
+def checkShapes(a: Any, b: Any) -> None:
+    """Raise `AssertionError` unless two arrays have one shape."""
+    if a.shape != b.shape:
+        raise AssertionError(f"the shapes differ: {a.shape} and {b.shape}")
+
+
+def locationError(a: Any, b: Any, index: Any, names: Sequence[str], maxError: bool = False) -> str:
+    """A line of a report, with both arrays' values at `index`."""
+    kind = "maximum error" if maxError else "error"
+    return f"Location of {kind}: {index}, {names[0]}={a[index]:.8f}, {names[1]}={b[index]:.8f}"

@@ -1,4 +1,5 @@
 import logging
+import pickle
 
 import numpy as np
 import pytest
@@ -126,3 +127,18 @@ def test_an_argument_of_the_wrong_kind_is_named(call, message):
 def test_an_optimizer_in_the_place_of_the_store_warns():
     with pytest.warns(UserWarning, match="write optimizer='adam'"):
         bound().init_optimizer("adam", force_init=True)
+
+
+def test_a_pickled_module_goes_on_training():
+    loss = mx.sym.LinearRegressionOutput(
+        mx.sym.FullyConnected(mx.sym.var("data"), num_hidden=1), name="softmax"
+    )
+    batches = mx.io.NDArrayIter(mx.nd.eye(2), mx.nd.ones((2, 1)), 2)
+    module = mx.mod.Module(loss)
+    module.fit(batches, eval_metric="mse", optimizer_params={"momentum": 0.5}, num_epoch=1)
+    results = []
+    for each in (pickle.loads(pickle.dumps(module)), module):
+        each.forward_backward(mx.io.DataBatch([mx.nd.eye(2)], [mx.nd.ones((2, 1))]))
+        each.update()
+        results.append(each.predict(batches).asnumpy().tolist())
+    assert results[0] == results[1]

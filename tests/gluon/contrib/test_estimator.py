@@ -56,3 +56,15 @@ def test_resumed_training_ends_where_unbroken_training_does(loader, tmp_path):
 def test_fit_needs_exactly_one_limit(loader):
     with pytest.raises(ValueError, match="either epochs or batches"):
         new_estimator().fit(loader)
+
+
+def test_a_handler_may_report_only_the_estimators_metrics(loader):
+    with pytest.raises(ValueError, match="'mse' that is not the estimator's"):
+        new_estimator().fit(
+            loader, epochs=1, event_handlers=estimator.LoggingHandler(metrics=mx.metric.MSE())
+        )
+
+
+def test_a_context_that_does_not_exist_is_refused():
+    with pytest.raises(AssertionError, match=r"gpu\(99\) is not available"):
+        estimator.Estimator(gluon.nn.Dense(1), gluon.loss.L2Loss(), context=mx.gpu(99))

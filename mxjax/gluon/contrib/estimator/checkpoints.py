@@ -61,6 +61,13 @@ class CheckpointHandler(TrainBegin, BatchEnd, EpochEnd):
         estimator.trainer.load_states(self._file(f"epoch{epoch}batch{batch}.states"))
         setattr(estimator, limit, getattr(estimator, limit) - done)
         self._earlier_epochs, self._earlier_batches = epoch + 1, batch
+        left = f"{getattr(estimator, limit)} {'epochs' if estimator.max_epoch else 'batches'}"
+        estimator.logger.info(
+            "CheckpointHandler: Checkpoint resumed from epoch %d batch %d, continue to train for %s ",
+            epoch,
+            batch,
+            left,
+        )
 
     def batch_end(self, estimator: Any, *args: Any, **kwargs: Any) -> None:
         if self.current_batch == 0 and (traced := getattr(estimator.net, "_cached_graph", None)):
@@ -77,13 +84,19 @@ class CheckpointHandler(TrainBegin, BatchEnd, EpochEnd):
     def _save(self, estimator: Any, stem: str) -> None:
         estimator.trainer.save_states(self._file(f"{stem}.states"))  # first, as resuming looks for the other
         estimator.net.save_parameters(self._file(f"{stem}.params"))
+
+    def _report(self, estimator: Any, message: str) -> None:
         if self.verbose:
-            estimator.logger.info("Saved %s", self._file(stem))
+            estimator.logger.info("[Epoch %d] CheckpointHandler: %s", self.current_epoch, message)
+
+    def _place(self, stem: str) -> str:
+        return f"model at {self.model_dir} with prefix: {self.model_prefix}-{stem}"
 
     def _checkpoint(self, estimator: Any) -> None:
         epoch, batch = self._earlier_epochs + self.current_epoch, self._earlier_batches + self.current_batch
         stem = f"epoch{epoch}batch{batch}"
         self._save(estimator, stem)
+        self._report(estimator, f"trained total {self.current_batch + 1} batches, saving {self._place(stem)}")
         self.saved_checkpoints = [*(x for x in self.saved_checkpoints if x != stem), stem]
         if len(self.saved_checkpoints) > self.max_checkpoints:
             oldest = self.saved_checkpoints.pop(0)
@@ -96,5 +109,11 @@ class CheckpointHandler(TrainBegin, BatchEnd, EpochEnd):
                     f"{name} has no value; monitor one of the estimator's own metrics", stacklevel=2
                 )
             elif self._sign * (value - self.best) > 0:
-                self.best = value
                 self._save(estimator, "best")
+                change = f"improved from {self.best:.5f} to {value:.5f}"
+                self._report(estimator, f"{name} {change}, updating best {self._place('best')}")
+                self.best = value
+            else:
+                self._report(
+                    estimator, f"{name} did not improve from {self.best:.5f}, skipping updating best model"
+                )

@@ -7,10 +7,11 @@ import warnings
 from typing import Any
 
 from mxjax import metric
-from mxjax.base import BadValueError, _as_list
+from mxjax.base import BadValueError, _as_list, check
 from mxjax.context import Context, cpu, gpu, num_gpus
 from mxjax.gluon.contrib.estimator import event_handler as events
 from mxjax.gluon.contrib.estimator.batch_processor import BatchProcessor
+from mxjax.gluon.contrib.estimator.utils import _check_handler_metric_ref, _check_metrics
 from mxjax.gluon.data import DataLoader
 from mxjax.gluon.loss import Loss, SoftmaxCrossEntropyLoss
 from mxjax.gluon.trainer import Trainer
@@ -59,11 +60,15 @@ class Estimator:
         self.batch_processor = _checked(
             "batch_processor", batch_processor or BatchProcessor(), BatchProcessor
         )
-        self._choose_metrics(events._check_metrics(train_metrics), events._check_metrics(val_metrics))
+        self.max_epoch: int | None = None
+        self.max_batch: int | None = None
+        self._choose_metrics(_check_metrics(train_metrics), _check_metrics(val_metrics))
         self.logger = logging.Logger("Estimator", logging.INFO)
         self.logger.addHandler(logging.StreamHandler(sys.stdout))
         given = _as_list(context or (gpu() if num_gpus() else cpu()))
         self.context = [_checked("context", x, Context) for x in given]
+        for ctx in self.context:
+            check(ctx.device_type != "gpu" or ctx.device_id < num_gpus(), f"{ctx} is not available")
         if not all(param._data or param._deferred_init for param in net.collect_params().values()):
             net.initialize(*([initializer] if initializer else []), ctx=self.context)
         elif initializer:
@@ -110,6 +115,8 @@ class Estimator:
             defaults.append(events.ValidationHandler(val_data, self.evaluate))
         defaults.append(events.LoggingHandler(metrics=self.train_metrics))
         handlers = _with_defaults([*_as_list(event_handlers or []), events.StoppingHandler()], defaults)
+        for handler in handlers:
+            _check_handler_metric_ref(handler, [*self.train_metrics, *self.val_metrics])
         _announce(handlers, events.TrainBegin, "train_begin", self)
         while not self._epoch(handlers, train_data, self.batch_processor.fit_batch, batch_axis):
             pass

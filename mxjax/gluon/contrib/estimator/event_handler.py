@@ -18,7 +18,8 @@ from mxjax.gluon.contrib.estimator.events import (
     TrainEnd,
     direction,
 )
-from mxjax.metric import CompositeEvalMetric, EvalMetric, Loss
+from mxjax.gluon.contrib.estimator.utils import _check_metrics
+from mxjax.metric import EvalMetric, Loss
 
 __all__ = [
     "EventHandler",
@@ -36,16 +37,6 @@ __all__ = [
     "LoggingHandler",
     "EarlyStoppingHandler",
 ]
-
-
-def _check_metrics(metrics: Any) -> list[Any]:
-    """A flat list of metrics."""
-    if isinstance(metrics, CompositeEvalMetric):
-        return [item for part in metrics.metrics for item in _check_metrics(part)]
-    found = list(_as_list(metrics or []))
-    if not all(isinstance(item, EvalMetric) for item in found):
-        raise BadValueError(f"metrics must be an EvalMetric or a list of them, not {metrics!r}")
-    return found
 
 
 class StoppingHandler(TrainBegin, BatchEnd, EpochEnd):
@@ -140,35 +131,53 @@ class LoggingHandler(TrainBegin, TrainEnd, EpochBegin, EpochEnd, BatchBegin, Bat
             raise BadValueError(f"log_interval must be 'epoch' or an int, not {log_interval!r}")
         self.log_interval, self.metrics, self.priority = log_interval, _check_metrics(metrics), priority
         self.current_epoch = self.batch_index = self.processed_samples = 0
+        self.log_interval_time, self.batch_start = 0.0, time.time()
+
+    # Users parse these lines, so they are MXNet's to the letter.
 
     def _log(self, estimator: Any, heading: str) -> None:
-        values = ["{}: {:.4f}".format(*item.get()) for item in self.metrics]
-        estimator.logger.info(", ".join([heading, *values]))
+        values = ", ".join("{}: {:.4f}".format(*item.get()) for item in self.metrics)
+        estimator.logger.info((heading + values).rstrip(", "))
 
     def train_begin(self, estimator: Any, *args: Any, **kwargs: Any) -> None:
-        self.train_start, self.current_epoch = time.time(), 0
+        self.train_start = time.time()
+        self.current_epoch = self.batch_index = self.processed_samples = 0
         optimizer, rate = type(estimator.trainer.optimizer).__name__, estimator.trainer.learning_rate
-        estimator.logger.info("Training with %s at a learning rate of %.4f", optimizer, rate)
+        estimator.logger.info(
+            "Training begin: using optimizer %s with current learning rate %.4f ", optimizer, rate
+        )
+        limit = f"{estimator.max_epoch} epochs" if estimator.max_epoch else f"{estimator.max_batch} batches"
+        estimator.logger.info("Train for %s.", limit)
 
     def train_end(self, estimator: Any, *args: Any, **kwargs: Any) -> None:
-        self._log(
-            estimator, f"Trained for {self.current_epoch} epochs in {time.time() - self.train_start:.0f}s"
-        )
+        seconds = int(time.time() - self.train_start)
+        self._log(estimator, f"Train finished using total {seconds}s with {self.current_epoch} epochs. ")
 
     def epoch_begin(self, estimator: Any, *args: Any, **kwargs: Any) -> None:
-        self.epoch_start, self.batch_index, self.processed_samples = time.time(), 0, 0
+        self.epoch_start, self.batch_index = time.time(), 0
+        if any("training" in item.name for item in self.metrics):
+            rate = estimator.trainer.learning_rate
+            estimator.logger.info("[Epoch %d] Begin, current learning rate: %.4f", self.current_epoch, rate)
+        else:
+            estimator.logger.info("Validation Begin")
+
+    def batch_begin(self, estimator: Any, *args: Any, **kwargs: Any) -> None:
+        self.batch_start = time.time()
 
     def batch_end(self, estimator: Any, *args: Any, **kwargs: Any) -> None:
-        self.processed_samples += len(kwargs["batch"][0])
-        if isinstance(self.log_interval, int) and self.batch_index % self.log_interval == 0:
-            place = f"[Epoch {self.current_epoch}][Batch {self.batch_index}]"
-            self._log(estimator, f"{place}[Samples {self.processed_samples}]")
+        if isinstance(self.log_interval, int):
+            self.processed_samples += len(kwargs["batch"][0])
+            self.log_interval_time += time.time() - self.batch_start
+            if self.batch_index % self.log_interval == 0:
+                place = f"[Epoch {self.current_epoch}][Batch {self.batch_index}]"
+                progress = f"[Samples {self.processed_samples}] time/interval: {self.log_interval_time:.3f}s "
+                self._log(estimator, place + progress)
+                self.log_interval_time = 0.0
         self.batch_index += 1
 
     def epoch_end(self, estimator: Any, *args: Any, **kwargs: Any) -> None:
-        self._log(
-            estimator, f"[Epoch {self.current_epoch}] Finished in {time.time() - self.epoch_start:.3f}s"
-        )
+        seconds = time.time() - self.epoch_start
+        self._log(estimator, f"[Epoch {self.current_epoch}] Finished in {seconds:.3f}s, ")
         self.current_epoch += 1
 
 
@@ -208,7 +217,9 @@ class EarlyStoppingHandler(TrainBegin, EpochEnd, TrainEnd):
         return self.stop_training
 
     def train_end(self, estimator: Any, *args: Any, **kwargs: Any) -> None:
-        if self.stop_training:
+        if self.stop_training:  # the misspelling is MXNet's, and users search their logs for it
             estimator.logger.info(
-                "[Epoch %d] %s has stopped improving", self.stopped_epoch, self.monitor.name
+                "[Epoch %d] EarlyStoppingHanlder: early stopping due to %s not improving",
+                self.stopped_epoch,
+                self.monitor.name,
             )

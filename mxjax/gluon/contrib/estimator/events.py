@@ -1,5 +1,6 @@
 """The events of an `Estimator`'s loops."""
 
+import warnings
 from typing import Any
 
 from mxjax.base import BadValueError
@@ -8,8 +9,11 @@ from mxjax.metric import EvalMetric
 
 def direction(monitor: Any, mode: str) -> int:
     """1 if more of the metric is better, and -1 if less is. "auto" takes more for "acc" and "f1"."""
-    if not isinstance(monitor, EvalMetric) or mode not in ("auto", "min", "max"):
-        raise BadValueError("monitor must be an EvalMetric, and mode 'auto', 'min' or 'max'")
+    if not isinstance(monitor, EvalMetric):
+        raise BadValueError("monitor must be one of estimator.train_metrics or estimator.val_metrics")
+    if mode not in ("auto", "min", "max"):
+        warnings.warn(f"mode {mode!r} is unknown, so it is taken as 'auto'", RuntimeWarning, stacklevel=3)
+        mode = "auto"
     rising = mode == "max" or (mode == "auto" and any(x in monitor.name.lower() for x in ("acc", "f1")))
     return 1 if rising else -1
 

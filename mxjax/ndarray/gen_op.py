@@ -1,0 +1,5 @@
+"""The path of MXNet's generated operators for `ndarray.op`."""
+
+from mxjax.ndarray.calls import ND as _ND
+
+_ND.populate(globals(), "op")

@@ -1,0 +1,5 @@
+"""The path of MXNet's generated operators for `symbol.image`."""
+
+from mxjax.symbol.symbol import SYM as _SYM
+
+_SYM.populate(globals(), "image")
