@@ -1,5 +1,6 @@
 """A graph together with its weights."""
 
+import contextlib
 import re
 import secrets
 from collections.abc import Mapping
@@ -15,12 +16,13 @@ from mxjax._core.formats import checkpoints
 from mxjax._core.formats.files import PathLike
 from mxjax._core.graph.inference import Types, declared_shape, infer
 from mxjax._core.graph.nodes import Entry, Graph, Node
-from mxjax._core.graph.serialization import to_json
+from mxjax._core.graph.serialization import to_json, to_numpy_mode_json
 from mxjax._core.operator.rules import merge
 from mxjax._core.runtime import fork
 from mxjax._core.runtime.backends import execution
 from mxjax._core.runtime.devices import ANY_CPU, ANYWHERE, is_on_host, to_device
 from mxjax._core.runtime.program import Program
+from mxjax._core.scopes import numpy_shapes
 from mxjax._core.sparse.arrays import Sparse
 from mxjax._core.sparse.indices import is_concrete
 from mxjax.loader import roles, values
@@ -102,7 +104,8 @@ class Model:
         arguments = [given[name] for name in names]
         on_cpu, target = values.whereabouts(arguments, program.weights)
         try:
-            outputs = program.run(arguments, ANY_CPU if on_cpu else ANYWHERE, key=key).outputs
+            with self._shape_mode():
+                outputs = program.run(arguments, ANY_CPU if on_cpu else ANYWHERE, key=key).outputs
             return [to_device(x, target) if is_on_host(x) else x for x in outputs]
         except MXNetError as error:
             raise self._explained(error, {name: x.shape for name, x in inputs.items()}) from error
@@ -143,7 +146,8 @@ class Model:
         inputs = {name: _for_caller(types[name].convert(value)) for name, value in inputs.items()}
         given.update(inputs)
         try:
-            outputs, updates = program.apply([given[name] for name in names], training=training, key=key)
+            with self._shape_mode():
+                outputs, updates = program.apply([given[name] for name in names], training=training, key=key)
         except MXNetError as error:
             raise self._explained(error, {name: x.shape for name, x in inputs.items()}) from error
         given.update({names[position]: array for position, array in updates.items()})
@@ -168,20 +172,29 @@ class Model:
         return from_weights(graph, self.params | self.state, tuned=self.tuned)
 
     def save(self, prefix: PathLike, epoch: int = 0) -> None:
-        """Write `<prefix>-symbol.json` and `<prefix>-<epoch>.params`, which MXNet 1.9.1 loads."""
+        """Write `<prefix>-symbol.json` and `<prefix>-<epoch>.params`, which MXNet 1.9.1 loads.
+
+        A graph with operators of NumPy mode is written in that mode, and MXNet loads it after `npx.set_np()`.
+        """
         parts = (("arg", self.params), ("aux", self.state))
         arrays = {
             f"{kind}:{name}": array._record() if isinstance(array, Sparse) else array
             for kind, part in parts
             for name, array in part.items()
         }
-        checkpoints.save(prefix, epoch, to_json(self.graph), arrays)
+        is_numpy = self.graph.has_numpy_shapes
+        text = to_numpy_mode_json(self.graph) if is_numpy else to_json(self.graph)
+        checkpoints.save(prefix, epoch, text, arrays, numpy_shapes=is_numpy)
 
     def __repr__(self) -> str:
         inputs = listed([*self.input_names, *(f"[{name}]" for name in self.label_names)])
         count = sum(array.size for array in self.params.values())
         missing = f", {len(self.missing_weights)} weights missing" if self.missing_weights else ""
         return f"<Model ({inputs}) -> ({listed(self.output_names)}), {count:,} parameters{missing}>"
+
+    def _shape_mode(self) -> contextlib.AbstractContextManager[Any]:
+        """NumPy's shapes for a graph of NumPy mode, whose classic operators then give 0-d results too."""
+        return numpy_shapes(True) if self.graph.has_numpy_shapes else contextlib.nullcontext()
 
     def _named(self, arrays: tuple[Any, ...], inputs: dict[str, Any]) -> dict[str, Any]:
         names = self.input_names + self.label_names
@@ -252,10 +265,11 @@ def _infer(model: Model, input_shapes: Mapping[str, Shape | None]) -> Types:
     for node in model.graph.variables:
         if shape := given[node.name] if node.name in given else declared_shape(node):
             shapes[node] = shape
-        elif node.name in given:
+        else:
             shapes.setdefault(node, shape)
     dtypes = {node: model._dtypes[node.name] for node in model.graph.variables if node.name in weights}
-    return infer(model.graph, shapes, dtypes)
+    with model._shape_mode():
+        return infer(model.graph, shapes, dtypes)
 
 
 def from_weights(graph: Graph, weights: Mapping[str, Any], *, tuned: bool = True) -> Model:

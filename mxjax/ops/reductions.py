@@ -240,10 +240,25 @@ def argmax_channel(data: Array) -> Array:
     return _position(jnp.argmax, data, normalize_axis(1, data.ndim), keepdims=False)
 
 
-@operator("_np_cumsum", "cumsum")
+def sum_dtype(dtype: str) -> str:
+    """The dtype in which NumPy mode adds up an array."""
+    return "int64" if dtype == "bool" else dtype
+
+
+def _cumsum_dtypes(inputs: Slots, outputs: Slots, settings: Settings) -> None:
+    if settings["dtype"] or inputs[0] == "bool":
+        outputs[0] = settings["dtype"] or sum_dtype(inputs[0])
+    else:
+        tie((inputs, 0), (outputs, 0))
+
+
+@operator("_np_cumsum", "cumsum", dtypes=_cumsum_dtypes)
 def np_cumsum(a: Array, *, axis: int | None = None, dtype: DType | None = None) -> Array:
-    """Compute running sums along `axis`, or of the flattened array, after converting to `dtype`."""
-    a = convert(a, dtype or a.dtype)
+    """Compute running sums along `axis`, or of the flattened array, after converting to `dtype`.
+
+    By default bools are counted in int64.
+    """
+    a = convert(a, dtype or sum_dtype(a.dtype.name))
     wide = widened(a)
     return jnp.cumsum(wide, axis, wide.dtype).astype(a.dtype)
 

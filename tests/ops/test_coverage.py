@@ -11,11 +11,10 @@ from tests.ops import quantized_scenarios, test_images, test_numpy_samplers, tes
 from tests.ops.sparse import test_forms, test_graphs
 from tests.symbol import test_control_flow
 
-NUMPY_MODE = ("_np_*", "_npi_*", "_npx_*")
 LEFT_OUT = {
     "MXNet's own machinery": ("_CachedOpThreadSafe", "_CrossDeviceCopy", "_CustomFunction", "_NoGradient"),
     "superseded by Custom": ("_NDArray", "_Native"),
-    "host functions of mx.image": ("_cv*", "_imdecode"),
+    "host functions of mx.image": ("_cv*", "_npi_cv*", "_imdecode"),
 }
 
 
@@ -50,7 +49,7 @@ def test_every_operator_is_among_the_calls_that_some_test_runs():
 
 
 def test_the_registry_lacks_only_the_names_that_are_left_out():
-    names = [name for each in operator_names.recorded() for name in each if not matches(name, NUMPY_MODE)]
+    names = [name for each in operator_names.recorded() for name in each]
     patterns = [pattern for each in LEFT_OUT.values() for pattern in each]
     assert {name for name in names if name not in OPERATORS} == {x for x in names if matches(x, patterns)}
 

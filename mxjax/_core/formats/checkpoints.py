@@ -79,14 +79,16 @@ def read_symbol(path: PathLike) -> Checkpoint:
         return Checkpoint(_graph(listing, symbol), listing.label(symbol))
 
 
-def save(prefix: PathLike, epoch: int, symbol: str, arrays: Mapping[str, Any]) -> None:
+def save(
+    prefix: PathLike, epoch: int, symbol: str, arrays: Mapping[str, Any], *, numpy_shapes: bool = False
+) -> None:
     """Write both files. Neither replaces an earlier one until both are written."""
     name = files.path_text(prefix)
     params_name = f"{name}-{_epoch_number(epoch):04d}.params"
     with files.replacing(name + _SYMBOL) as stream:
         stream.write(symbol.encode())
         stream.flush()
-        params.save(params_name, arrays)
+        params.save(params_name, arrays, numpy_shapes=numpy_shapes)
 
 
 def _epoch_number(epoch: Any) -> int:

@@ -171,6 +171,15 @@ class Graph:
         return any(node.operator and node.operator.is_host_step(node.settings) for node in self.nodes)
 
     @cached_property
+    def has_numpy_shapes(self) -> bool:
+        """Whether it holds an operator of NumPy mode, and so was made where arrays may be 0-d or empty."""
+        return any(
+            node.operator.has_numpy_shapes or any(inner.has_numpy_shapes for inner in node.subgraphs)
+            for node in self.nodes
+            if node.operator
+        )
+
+    @cached_property
     def takes_key(self) -> bool:
         """Whether any node, in a subgraph or not, may draw random numbers."""
         return any(

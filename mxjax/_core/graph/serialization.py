@@ -43,6 +43,20 @@ def to_json(graph: Graph) -> str:
     return symbol_json.dump(to_record(inline_subgraphs(graph)))  # MXNet cannot read a `_CachedOp`
 
 
+def to_numpy_mode_json(graph: Graph) -> str:
+    """The JSON that MXNet would write under `npx.set_np()`, whatever this thread's mode is."""
+    if numpy_shapes.value:
+        return to_json(graph)
+
+    def respell(node: Node, inputs: list[Entry]) -> tuple[Entry, ...] | None:
+        if node.operator or "__shape__" not in node.attrs:
+            return None
+        return node.with_attrs(__shape__=_respelled(to_text(node.attrs["__shape__"]))).outputs
+
+    with numpy_shapes(True):
+        return to_json(graph.rewrite(respell))
+
+
 def unsupported_operators(record: GraphRecord) -> Counter[str]:
     """How often the graph uses each operator that mxjax lacks."""
     counts = Counter(node.op for node in record.nodes if node.op != "null" and not _operator(node))

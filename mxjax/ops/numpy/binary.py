@@ -49,6 +49,13 @@ def promote(*arrays: Array) -> list[Array]:
     return [convert(x, dtype) for x in arrays]
 
 
+def _suggest_floats(inputs: Slots, outputs: Slots, skip: int = 0) -> None:
+    """Where later layers call for a float, that is also the best guess for the inputs that have no dtype."""
+    if "float" in (outputs[0] or ""):
+        for i in range(skip, len(inputs)):
+            inputs.suggest(i, outputs[0])
+
+
 def promoted_dtypes(result: Callable[[str], str] = str, skip: int = 0) -> Any:
     """The rule that the outputs' dtype is `result` of the inputs' promoted one, but for the first `skip`."""
 
@@ -56,6 +63,7 @@ def promoted_dtypes(result: Callable[[str], str] = str, skip: int = 0) -> Any:
         if (dtypes := inputs.values[skip:]) and None not in dtypes:
             for i in range(len(outputs)):
                 outputs[i] = result(functools.reduce(promoted, dtypes))
+        _suggest_floats(inputs, outputs, skip)
 
     return rule
 
@@ -87,6 +95,7 @@ def of_scalar(
 
     def dtypes(inputs: Slots, outputs: Slots, settings: Settings) -> None:
         outputs[0] = inputs[0] and working(inputs[0], settings["is_int"])
+        _suggest_floats(inputs, outputs)
 
     doc = f"Compute {meaning.format(*('data', 'scalar')[:: -1 if reverse else 1])}."
     shared = {"elementwise": True, "dtypes": dtypes, "amp": "widest"}

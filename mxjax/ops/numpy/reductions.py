@@ -17,7 +17,7 @@ from mxjax._core.operator.attributes import DType, Settings
 from mxjax._core.operator.families import family, register
 from mxjax._core.operator.rules import Rule, Slots, usual_dtypes
 from mxjax.ops.numpy.binary import floating
-from mxjax.ops.reductions import extreme, mean_of, reduced_axes
+from mxjax.ops.reductions import extreme, mean_of, reduced_axes, sum_dtype
 
 
 def axes_of(axis: Shape | int | None, rank: int) -> Shape:
@@ -43,10 +43,6 @@ def _search_shapes(inputs: Slots, outputs: Slots, settings: Settings) -> None:
     if (shape := inputs[0]) is not None:
         searched = [shape[i] for i in axes_of(settings["axis"], len(shape))]
         require(0 not in searched, "an axis of length 0 has no largest or smallest element")
-
-
-def sum_dtype(dtype: str) -> str:
-    return "int64" if dtype == "bool" else dtype
 
 
 def _dtypes(default: Callable[[str], str]) -> Rule:

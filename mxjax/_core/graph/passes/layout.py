@@ -100,12 +100,14 @@ class Layout:
         assert node.operator
         operator, rank = node.operator, len(self.types.shape(Entry(node)))
         shapes = [self.types.shape(entry) for entry in node.inputs]
-        if len(shapes[0]) != rank or any(len(self.types.shape(entry)) != rank for entry in node.outputs):
+        if any(len(self.types.shape(entry)) != rank for entry in node.outputs):
             return None
         moved = [self.last(entry) if len(shape) == rank else entry for entry, shape in zip(inputs, shapes)]
         ranks = set(map(len, shapes))
         if operator.elementwise:
-            return node.with_inputs(moved).outputs if ranks == {rank} else None
+            return node.with_inputs(moved).outputs if ranks <= {0, rank} else None
+        if len(shapes[0]) != rank:
+            return None
         if (attribute := operator.axis_attribute) and ranks <= {1, rank}:  # a vector lies along the axis
             axis = [0, rank - 1, *range(1, rank - 1)][node.settings[attribute]]
             return node.with_attrs(**{attribute: axis}).with_inputs(moved).outputs
