@@ -12,7 +12,11 @@ __all__ = ["with_array_function_protocol", "with_array_ufunc_protocol"]
 Function = TypeVar("Function")
 
 _NUMPY_ARRAY_FUNCTION_LIST = FUNCTIONS
-_NUMPY_ARRAY_UFUNC_LIST = [name for name in _functions.__all__ if isinstance(vars(np).get(name), np.ufunc)]
+# These run as ours too, but MXNet's list lacks them or has them among the functions.
+_UNLISTED = {"deg2rad", "divide", "fix", "isfinite", "isinf", "isnan", "ldexp", "log1p", "rad2deg", "radians"}
+_NUMPY_ARRAY_UFUNC_LIST = [
+    name for name in _functions.__all__ if isinstance(vars(np).get(name), np.ufunc) and name not in _UNLISTED
+]
 
 
 def with_array_function_protocol(func: Function) -> Function:

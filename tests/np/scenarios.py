@@ -2,6 +2,7 @@
 
 # ruff: noqa: E501
 import copy
+import importlib
 import math
 import pickle
 import warnings
@@ -257,7 +258,12 @@ def custom_operator(mx):
         return described([y, x.grad]), seen
 
 
+def dispatched_ufuncs(mx):
+    return sorted(importlib.import_module(f"{mx.__name__}.numpy_dispatch_protocol")._NUMPY_ARRAY_UFUNC_LIST)
+
+
 SCENARIOS = {
+    "dispatched_ufuncs": dispatched_ufuncs,
     "custom_operator": custom_operator,
     "functions": scenario(BOTH),
     "symbols": scenario(BOTH, as_graph),

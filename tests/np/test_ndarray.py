@@ -1,5 +1,6 @@
 """What MXNet has no answer for: JAX's transformations, and where it crashes or contradicts NumPy."""
 
+import operator
 import subprocess
 import sys
 
@@ -9,6 +10,8 @@ import pytest
 
 import mxjax as mx
 from mxjax import MXNetError, np
+from mxjax.numpy_dispatch_protocol import _NUMPY_ARRAY_FUNCTION_LIST
+from mxjax.numpy_op_signature import _get_builtin_op
 
 pytestmark = pytest.mark.usefixtures("numpy_mode")
 
@@ -121,3 +124,23 @@ def test_a_classic_program_does_not_import_np():
         "print([m for m in sys.modules if m[:5] == 'mxjax' and m[-6:] == '.numpy' and '.ops.' not in m])"
     )
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "[]"
+
+
+def test_each_listed_function_of_numpy_reaches_ours():
+    for name in _NUMPY_ARRAY_FUNCTION_LIST:
+        theirs = operator.attrgetter(name)(onp)
+        assert callable(operator.attrgetter(name)(mx.nd.np))
+        assert isinstance(theirs, onp.ufunc) or f"{theirs.__module__}.{theirs.__name__}" == f"numpy.{name}"
+
+
+def test_operators_lead_to_their_functions():
+    assert (_get_builtin_op("_np_sum"), _get_builtin_op("_npx_relu")) == (np.sum, mx.npx.relu)
+
+
+def test_new_shapes_and_counts_compile_nothing(compilations):
+    with mx.execution("auto"), compilations() as compiled:
+        for n in range(2, 8):
+            x = np.arange(2 * n).reshape(n, 2)
+            x[x < n] = 0
+            assert np.concatenate([x[x > 0], np.ones(n)]).sum() == sum(range(n, 2 * n)) + n
+    assert compiled == []

@@ -33,7 +33,7 @@ def _definition(
     def run(values: Sequence[Any], training: bool) -> Any:
         return [np.asarray(function(np.asarray(values[0])), dtype or values[0].dtype)], _no_gradient
 
-    return Definition(("data",), (), ("output",), False, shapes, dtypes, lambda stypes: None, run)
+    return Definition(("data",), (), ("output",), False, shapes, dtypes, run)
 
 
 def _resize(attributes: Any) -> Definition:
