@@ -46,8 +46,6 @@ def parse() -> tuple[argparse.Namespace, list[tuple[str, str]]]:
         listing = "".join(f"\n  {group}: {'; '.join(NAMES[group])}" for group in groups)
         parser.error(f"no such job or group: {'; '.join(sorted(unknown))}. There are:{listing}")
     selected = [job for job in known if not chosen or chosen & {*job}]
-    if options.against and options.write:
-        parser.error("another checkout's times are not recorded, so leave out --write")
     if options.gpu_trial and options.write:
         parser.error("a trial's times say nothing about a GPU, so they cannot be written")
     if options.gpu and not machine.gpu():
@@ -92,6 +90,8 @@ def main() -> None:
         row = {"group": group, "name": name, **row, "machine": description}
         print(report.progress(row), flush=True)
         if options.write:
+            for figures in ("ms", "speed-up", "error"):  # another checkout's are only shown
+                row.get(figures, {}).pop("other", None)
             results.record(row, "gpu" if options.gpu else "cpu")
     if options.write and len(failed) < len(selected):
         report.write()

@@ -9,6 +9,7 @@ import numpy as np
 
 from mxjax._core.errors import MXNetError, require
 from mxjax._core.frontend.fluent import BINARY
+from mxjax._core.runtime.devices import wait_for
 from mxjax.base import BadValueError
 from mxjax.ndarray.calls import ND, binary
 from mxjax.ndarray.creation import array
@@ -138,7 +139,7 @@ def waitall() -> None:
     for platform in {"cpu", jax.default_backend()}:
         for value in jax.live_arrays(platform):
             try:
-                value.block_until_ready()
+                wait_for(value)
             except RuntimeError:
                 if not value.is_deleted():  # another thread may have donated it meanwhile
                     raise

@@ -1,6 +1,7 @@
 """The mutable memory behind arrays: a `Cell` holds a value, and a `Window` shows a run of a cell."""
 
 import math
+import os
 import sys
 import threading
 from collections.abc import Callable
@@ -22,6 +23,10 @@ from mxjax._core.sparse.arrays import Sparse
 
 IN_PLACE = threading.RLock()
 """Held from the decision to reuse a value's memory until the write is complete."""
+if hasattr(os, "register_at_fork"):  # a child must not inherit it from a thread that it does not have
+    os.register_at_fork(
+        before=IN_PLACE.acquire, after_in_parent=IN_PLACE.release, after_in_child=IN_PLACE.release
+    )
 WORTH_DONATING = 32 * 1024  # bytes; below this, a copy costs less than a second compilation
 
 
