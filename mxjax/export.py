@@ -104,7 +104,9 @@ def _input_shapes(model: Model, given: _Shapes) -> _Shapes:
     _check_names(model, "shapes", given)
     for name, shape in given.items():
         require(
-            isinstance(shape, tuple | list) and shape and all(map(_is_length, shape)),
+            isinstance(shape, tuple | list)
+            and (shape or model.graph.has_numpy_shapes)
+            and all(map(_is_length, shape)),
             f"the shape of {name!r} must be a tuple of positive lengths and names, not {shape!r}",
         )
     partial = {name: tuple(UNKNOWN if isinstance(x, str) else int(x) for x in given[name]) for name in given}
@@ -143,8 +145,10 @@ def _with_free_batch(
     model: Model, shapes: _Shapes, dtypes: Mapping[str, str], platforms: Sequence[str]
 ) -> Exported:
     """Free the first axis of each input that is as long there as the first input."""
-    batch = next(iter(shapes.values()))[0]
-    opened = {name: ("N", *shape[1:]) if shape[0] == batch else shape for name, shape in shapes.items()}
+    batch = next((shape[0] for shape in shapes.values() if shape), None)
+    opened = {
+        name: ("N", *shape[1:]) if shape and shape[0] == batch else shape for name, shape in shapes.items()
+    }
     exported = _export(model, opened, dtypes, platforms)
     # A free length never counts as 1, so `squeeze` and its like may act otherwise than on the given shapes.
     types = infer_types(model, {name: tuple(map(int, shape)) for name, shape in shapes.items()})

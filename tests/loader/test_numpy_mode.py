@@ -52,6 +52,12 @@ def test_batch_norms_are_folded_and_feature_maps_stay_channels_last():
     ]
 
 
+def test_export_takes_a_0_d_input_and_frees_the_batch():
+    model = mxjax.load(PREFIX).select("net0_softmax0")
+    exported = mxjax.export.to_stablehlo(model, {"data0": DATA.shape, "data1": ()}, platforms="cpu")
+    assert_same(exported.call(DATA[:1], np.float32(1.5))[0], OUTPUTS[0][:1])
+
+
 def test_a_model_is_saved_in_numpy_mode(tmp_path):
     mxjax.load(PREFIX).save(tmp_path / "net")
     assert json.loads((tmp_path / "net-symbol.json").read_text())["attrs"]["is_np_shape"] == ["int", 1]
