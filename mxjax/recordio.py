@@ -57,6 +57,7 @@ class MXRecordIO:
 
     def __del__(self) -> None:
         if self.is_open:  # not through `close`, whose helpers may be gone when the interpreter exits
+            self.is_open = False
             self._files.close()
 
     def reset(self) -> None:

@@ -81,3 +81,10 @@ def test_packed_images_have_blue_first():
     record = recordio.pack_img((0, 0, 0, 0), np.tile([250, 0, 0], (8, 8, 1)))
     assert images.decode(recordio.unpack(record)[1])[0, 0].argmax() == 2
     assert recordio.unpack_img(record, 0)[1].shape == (8, 8)
+
+
+def test_a_reader_closes_when_the_interpreter_has_cleared_its_module(tmp_path, monkeypatch):
+    reader = recordio.MXRecordIO(save_records(tmp_path)["path_imgrec"], "r")
+    monkeypatch.setattr(recordio, "_failures", None)
+    reader.__del__()
+    assert reader.handle.closed

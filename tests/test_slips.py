@@ -107,6 +107,10 @@ def recurrent_with_lengths():
     [
         (lambda: mx.kv.create("my_device").type, "my_device"),
         (lambda: nd.contrib.AdaptiveAvgPooling2D(nd.ones((1, 1, 4, 4)), output_size=(2, 2, 2)).size, 1),
+        (
+            lambda: nd.contrib.quantize_v2(nd.array([-1, 2]), min_calib_range=-5)[0].asnumpy().tolist(),
+            [-64, 127],
+        ),
         (pooled_mcc, 0.1667),
         (recurrent_with_lengths, True),
         (lambda: X.optimize_for("TensorRT").list_outputs(), ["x"]),

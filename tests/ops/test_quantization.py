@@ -17,7 +17,6 @@ def test_zeros_stay_zero():
     ("call", "message"),
     [
         (lambda: ops.quantize_v2(np.uint8([200])), "data is already uint8"),
-        (lambda: ops.quantize_v2(np.float32([1]), min_calib_range=0), "go together"),
         (lambda: ops.dequantize(np.int32([1]), np.float32([0]), np.float32([1])), "int8 or uint8, not int32"),
     ],
 )

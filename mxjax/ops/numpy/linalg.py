@@ -48,7 +48,7 @@ def _matrix_norm(x: Array, order: float, axes: Shape, is_nuclear: bool) -> Array
     return _extreme(unary.abs(x).sum(summed, keepdims=True), compared, order > 0)
 
 
-@operator("_npi_norm")
+@operator("_npi_norm", outputs=("output0",))
 def np_norm(
     data: Array, *, ord: float = 2.0, axis: Shape | None = None, keepdims: bool = False, flag: int = -1
 ) -> Array:

@@ -91,7 +91,7 @@ def _matmul_shapes(inputs: Slots, outputs: Slots, settings: Settings) -> None:
         outputs[0] = (*broadcast_shape(a[:-2], b[:-2]), *a[-2:-1], *b[-2:][1:])
 
 
-@operator("_npi_matmul", shapes=_matmul_shapes)
+@operator("_npi_matmul", outputs=("out",), shapes=_matmul_shapes)
 def np_matmul(a: Array, b: Array) -> Array:
     """Multiply stacks of matrices, with broadcasting. A vector is a row in `a`, a column in `b`."""
     if a.ndim == 1 or b.ndim <= 2:

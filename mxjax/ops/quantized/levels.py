@@ -4,6 +4,7 @@ The integers are held in float32 while they are computed on. That is exact up to
 kernels do the work. Zero always maps to zero, and the larger magnitude of a range sets the scale.
 """
 
+import warnings
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
@@ -98,8 +99,9 @@ def product_range(first: Range, second: Range, first_dtype: str = "int8") -> Ran
 
 
 def is_calibrated(low: float | None, high: float | None) -> bool:
-    require((low is None) == (high is None), "min_calib_range and max_calib_range go together")
-    return low is not None
+    if (low is None) != (high is None):
+        warnings.warn("min_calib_range and max_calib_range go together, so one alone is unused", stacklevel=2)
+    return low is not None and high is not None
 
 
 def calibration(beside: Value, low: float | None, high: float | None) -> Range | None:
