@@ -117,7 +117,10 @@ class HuberLoss(_ItemLoss):
 
     def _items(self, F: Any, pred: Any, label: Any) -> Any:
         distance, rho = F.abs(label - pred), self._rho
-        return F.where(distance > rho, distance - rho / 2, F.square(distance) * (0.5 / rho))
+        is_far = F._internal._greater_scalar(
+            distance, scalar=rho
+        )  # MXNet's `where` fails on mx.np's booleans
+        return F.where(is_far, distance - rho / 2, F.square(distance) * (0.5 / rho))
 
 
 class _MarginLoss(_ItemLoss):

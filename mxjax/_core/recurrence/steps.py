@@ -4,6 +4,7 @@
 state after their linear maps, with the gates side by side along `axis`.
 """
 
+import operator
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
@@ -29,8 +30,9 @@ def _plain(F: Any, name: str, i2h: Any, h2h: Any, states: Any, activation: Any, 
 def _gru(F: Any, name: str, i2h: Any, h2h: Any, states: Any, activation: Any, axis: int = 1) -> Step:
     given = F.split(i2h, num_outputs=3, axis=axis, name=name + "i2h_slice")
     recalled = F.split(h2h, num_outputs=3, axis=axis, name=name + "h2h_slice")
-    # Not `+`, which broadcasts in NumPy mode, and so would not tell inference a first state's batch size.
-    reset = activate(F, F._internal._plus(given[0], recalled[0]), "sigmoid", name + "r_act")
+    # A symbol's `+` broadcasts in NumPy mode, and so would not tell inference a first state's batch size.
+    plus = F._internal._plus if hasattr(i2h, "list_outputs") else operator.add
+    reset = activate(F, plus(given[0], recalled[0]), "sigmoid", name + "r_act")
     keep = activate(F, given[1] + recalled[1], "sigmoid", name + "z_act")
     new = activate(F, given[2] + reset * recalled[2], activation, name + "h_act")
     output = F.elemwise_add((1 - keep) * new, keep * states[0], name=name + "out")

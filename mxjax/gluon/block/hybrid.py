@@ -133,9 +133,7 @@ class HybridBlock(Block):
 
     def forward(self, x: Any, *args: Any) -> Any:
         """Call `hybrid_forward` on arrays or on symbols, or run the compiled graph."""
-        first, *others = tensors((x, *args)) or [None]
-        if first is None or any(isinstance(other, Symbol) != isinstance(first, Symbol) for other in others):
-            raise BadValueError(f"the inputs of {self.name} must include NDArrays or Symbols, and not both")
+        first = x if not args and isinstance(x, NDArray) else self._first_input(x, *args)
         if isinstance(first, Symbol):
             return self._on_symbols(x, *args)
         if self._active:
@@ -145,6 +143,12 @@ class HybridBlock(Block):
             if param._deferred_init:
                 self._finish_init(list(own.values()), x, *args)
         return self.hybrid_forward(nd, x, *args, **{name: p.data(first._ctx) for name, p in own.items()})
+
+    def _first_input(self, *args: Any) -> Any:
+        first, *others = tensors(args) or [None]
+        if first is None or any(isinstance(other, Symbol) != isinstance(first, Symbol) for other in others):
+            raise BadValueError(f"the inputs of {self.name} must include NDArrays or Symbols, and not both")
+        return first
 
     def _on_symbols(self, *args: Any) -> Any:
         variables = {name: param.var() for name, param in self._reg_params.items()}
