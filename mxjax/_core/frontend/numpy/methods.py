@@ -86,7 +86,7 @@ class NumpyMethods:
     sort, std, var = map(_method, (reductions.sort, reductions.std, reductions.var))
     repeat, squeeze, swapaxes = map(_method, (shapes.repeat, shapes.squeeze, shapes.swapaxes))
     broadcast_to, take = map(_method, (shapes.broadcast_to, shapes.take))
-    dot, round = map(_method, (products.dot, elementwise.around))
+    dot, round = _method(products.dot), _method(elementwise.around)
 
     def all(self, axis: Any = None, out: Any = None, keepdims: bool = False) -> Any:
         """Whether all elements are true."""
