@@ -139,7 +139,7 @@ def _targets(operator: Operator, inputs: Sequence["NDArray"], attributes: dict[s
     if targets and (operator.takes_key or not inputs):
         if "dtype" in operator.attributes and attributes.get("dtype") is None:
             attributes["dtype"] = targets[0].dtype
-        if "shape" in operator.attributes and not inputs and attributes.get("shape") in (None, ()):
+        if operator.takes_shape and not inputs and attributes.get("shape") in (None, ()):
             attributes["shape"] = targets[0].shape
     return targets
 

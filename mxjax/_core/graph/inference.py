@@ -168,7 +168,8 @@ def declared_shape(node: Node) -> Shape | None:
     if node.operator:
         if node.inputs or not ("shape" in node.attrs or node.operator.has_numpy_shapes):
             return None
-        return partial_shape(node.settings.get("shape"), node.operator.has_numpy_shapes)
+        shape = node.settings["shape"] if node.operator.takes_shape else None
+        return partial_shape(shape, node.operator.has_numpy_shapes)
     with node.error_context():
         return partial_shape(_SHAPE.parse(node.attrs.get("__shape__")))
 
@@ -195,7 +196,7 @@ def is_open(node: Node) -> bool:
         return False
     settings = node.settings
     open_range = settings.get("infer_range") and settings["stop"] is None
-    open_shape = "shape" in settings and not is_complete(declared_shape(node))
+    open_shape = node.operator.takes_shape and not is_complete(declared_shape(node))
     return bool(open_range or open_shape or settings.get("dtype") == -1)
 
 
@@ -243,8 +244,8 @@ def shapes_of_call(
     if all(type(length) is int for shape, _ in inputs for length in shape):  # and not symbolic
         types = [ArrayType("default", shape, np.dtype(dtype)) for shape, dtype in inputs]
         shapes = operator.check_types(types, settings)
-        if not inputs and operator.context and len(shapes) == 1:
-            shapes = [shapes[0] or settings.get("shape") or None]
+        if not inputs and operator.context and operator.takes_shape and len(shapes) == 1:
+            shapes = [shapes[0] or settings["shape"] or None]
         if all(map(is_complete, shapes)) and find_form(operator, settings, types, is_checked=True):
             return shapes
 

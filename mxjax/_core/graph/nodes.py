@@ -11,7 +11,7 @@ from mxjax._core.cache import Cache
 from mxjax._core.errors import MXNetError
 from mxjax._core.graph.orders import backward_order, depth_first
 from mxjax._core.operator.attributes import Settings
-from mxjax._core.operator.registry import Operator, operator_of
+from mxjax._core.operator.registry import Operator, OperatorValueError, operator_of
 
 _kinds = Cache(4096)
 
@@ -117,7 +117,8 @@ class Node:
         try:
             yield
         except MXNetError as error:
-            raise MXNetError(f"node {self.name!r}: {error}") from error
+            kind = OperatorValueError if isinstance(error, OperatorValueError) else MXNetError
+            raise kind(f"node {self.name!r}: {error}") from error
 
 
 @dataclass(frozen=True, eq=False, repr=False)

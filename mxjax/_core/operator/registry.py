@@ -218,6 +218,11 @@ class Operator:
         """The attributes that are traced."""
         return {name: attribute for name, attribute in self.attributes.items() if attribute.traced}
 
+    @functools.cached_property
+    def takes_shape(self) -> bool:
+        """Whether it has a `shape` attribute that is an array's, unlike the gamma distribution's."""
+        return "shape" in self.attributes and "shape" not in self.scalars
+
     def parse(self, given: Mapping[str, Any]) -> dict[str, Any]:
         """Turn attributes, as MXNet's strings or as Python values, into settings."""
         settings = {name: attribute.default for name, attribute in self.attributes.items()}

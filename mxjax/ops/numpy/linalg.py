@@ -61,7 +61,7 @@ def np_norm(
     axes, x = tuple(normalize_axis(i, data.ndim) for i in axis), data.astype(wide_float(data.dtype))
     require(len(axes) <= 2 or flag == FLATTENED, "a norm is over one axis or two")
     require(len(axes) == 2 or flag != NUCLEAR, "the nuclear norm is over two axes")
-    if flag in (FROBENIUS, FLATTENED) or not axes:
+    if flag in (FROBENIUS, FLATTENED) or not (axes and x.size):  # any norm of nothing is 0
         norm = _vector_norm(x, 2, axes)
     else:
         norm = _vector_norm(x, ord, axes) if len(axes) == 1 else _matrix_norm(x, ord, axes, flag == NUCLEAR)

@@ -388,4 +388,4 @@ def np_multinomial(
         return jnp.zeros(shape, whole)
     chances = jnp.append(chances[:-1], jnp.maximum(1 - chances[:-1].sum(), 0))
     trials = jnp.maximum(jnp.asarray(n, wide), 0)
-    return jax.random.multinomial(key, trials, chances, shape=shape, dtype=wide).astype(whole)
+    return jax.random.multinomial(key, trials, jnp.broadcast_to(chances, shape), dtype=wide).astype(whole)

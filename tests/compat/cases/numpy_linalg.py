@@ -14,6 +14,7 @@ CASES = [
     Case("_npi_norm", [real(4, 3, 2)], dict(ord=-2, axis=(2, 0), flag=0, keepdims=True)),
     *(Case("_npi_norm", [real(2, 3)], dict(flag=x), wrt=(0,)) for x in (1, 2)),
     *(Case("_npi_norm", [x], dict(flag=-2)) for x in (real(), real(0, 2), real(4, dtype="float16"))),
+    Case("_npi_norm", [real(2, 0)], dict(ord=-1, axis=(1,))),
     Case("_npi_svd", [real(2, 2, 3)], wrt=(0,)),
     Case("_npi_svd", [GENERAL[0].astype("float64")]),
     Case("_npi_svd", [real(0, 3)]),

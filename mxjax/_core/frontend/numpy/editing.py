@@ -17,33 +17,32 @@ _PAD_OPTIONS = {
 }
 
 
-def _positions(F: NumpyFrontEnd, obj: Any) -> tuple[str, list[Any], dict[str, Any]]:
-    """The kind of `obj`, and the inputs and attributes that stand for it."""
+def _positions(F: NumpyFrontEnd, obj: Any) -> tuple[str, dict[str, Any]]:
+    """The kind of `obj`, and the arguments that stand for it."""
     if isinstance(obj, slice):
         return (
             "slice",
-            [],
             {"start": obj.start, "stop": obj.stop, "step": 1 if obj.step is None else obj.step},
         )
     if isinstance(obj, (int, np.integer)):
-        return "scalar", [], {"int_ind": obj}
+        return "scalar", {"int_ind": obj}
     if F.is_array(obj):
-        return "tensor", [obj], {}
+        return "tensor", {"obj": obj}
     raise BadTypeError(f"obj must be an integer, a slice or an mx.np array, not {type(obj).__name__}")
 
 
 def insert(F: NumpyFrontEnd, arr: Any, obj: Any, values: Any, axis: int | None = None) -> Any:
     """Insert `values` before the positions `obj`. Without `axis`, `arr` is flattened."""
-    kind, inputs, attributes = _positions(F, obj)
+    kind, positions = _positions(F, obj)
     if is_number(values):
-        return F.invoke(f"_npi_insert_{kind}", arr, *inputs, val=values, axis=axis, **attributes)
-    return F.invoke(f"_npi_insert_{kind}", arr, values, *inputs, axis=axis, **attributes)
+        return F.invoke(f"_npi_insert_{kind}", arr, val=values, axis=axis, **positions)
+    return F.invoke(f"_npi_insert_{kind}", arr, values, axis=axis, **positions)
 
 
 def delete(F: NumpyFrontEnd, arr: Any, obj: Any, axis: int | None = None) -> Any:
     """Leave out the positions `obj`. Without `axis`, `arr` is flattened."""
-    _, inputs, attributes = _positions(F, obj)
-    return F.invoke("_npi_delete", arr, *inputs, axis=axis, **attributes)
+    _, positions = _positions(F, obj)
+    return F.invoke("_npi_delete", arr, axis=axis, **positions)
 
 
 def pad(F: NumpyFrontEnd, x: Any, pad_width: Any = None, mode: str = "constant", **kwargs: Any) -> Any:

@@ -4,19 +4,18 @@ from typing import Any
 
 import numpy as np
 
-from mxjax._core.frontend.numpy.front_end import NumpyFrontEnd, is_number
+from mxjax._core.frontend.numpy.front_end import (
+    NumpyFrontEnd,
+    dtype_attribute,
+    is_number,
+    require_implemented,
+)
 from mxjax.base import BadValueError
 
 __all__ = [
     *("bincount", "blackman", "diff", "ediff1d", "einsum", "hamming", "hanning", "histogram"),
     *("may_share_memory", "nonzero", "percentile", "polyval", "quantile", "shares_memory", "unique"),
 ]
-
-
-def _require_none(function: str, **options: Any) -> None:
-    for name, value in options.items():
-        if value is not None:
-            raise NotImplementedError(f"{function}: {name} is not implemented, as in MXNet")
 
 
 def unique(
@@ -57,7 +56,9 @@ def histogram(
     density: Any = None,
 ) -> Any:
     """The counts and the edges. `bins` is an array of edges, or the number of equal parts of `range`."""
-    _require_none("histogram", normed=normed or None, weights=weights, density=density or None)
+    require_implemented("histogram", normed=(bool(normed), False), density=(bool(density), False))
+    if weights is not None:
+        raise NotImplementedError("histogram: weights is not implemented, as in MXNet")
     if F.is_array(bins):
         return F.invoke("_npi_histogram", a, bins)
     if range is None or not is_number(bins):
@@ -78,7 +79,7 @@ def percentile(
     keepdims: bool = False,
 ) -> Any:
     """The value below which `q` percent of the elements lie. A vector `q` gives the first axis."""
-    _require_none("percentile", overwrite_input=overwrite_input)
+    require_implemented("percentile", overwrite_input=(overwrite_input, None))
     array, number = (None, q) if is_number(q) else (q, None)
     options = {"axis": axis, "interpolation": interpolation, "keepdims": keepdims, "out": out}
     return F.invoke("_npi_percentile", a, array, q_scalar=number, **options)
@@ -102,7 +103,8 @@ def diff(
     F: NumpyFrontEnd, a: Any, n: int = 1, axis: int = -1, prepend: Any = None, append: Any = None
 ) -> Any:
     """The `n`-th differences of neighbours along `axis`."""
-    _require_none("diff", prepend=prepend, append=append)
+    if prepend is not None or append is not None:
+        raise NotImplementedError("diff: prepend and append are not implemented, as in MXNet")
     return F.invoke("_npi_diff", a, n=n, axis=axis)
 
 
@@ -131,17 +133,17 @@ def einsum(F: NumpyFrontEnd, *operands: Any, out: Any = None, optimize: Any = Fa
 
 def blackman(F: NumpyFrontEnd, M: int, dtype: Any = np.float32, ctx: Any = None) -> Any:
     """A Blackman window of `M` points."""
-    return F.invoke("_npi_blackman", M=M, dtype=dtype or np.float32, ctx=ctx)
+    return F.invoke("_npi_blackman", M=M, dtype=dtype_attribute(dtype), ctx=ctx)
 
 
 def hamming(F: NumpyFrontEnd, M: int, dtype: Any = np.float32, ctx: Any = None) -> Any:
     """A Hamming window of `M` points."""
-    return F.invoke("_npi_hamming", M=M, dtype=dtype or np.float32, ctx=ctx)
+    return F.invoke("_npi_hamming", M=M, dtype=dtype_attribute(dtype), ctx=ctx)
 
 
 def hanning(F: NumpyFrontEnd, M: int, dtype: Any = np.float32, ctx: Any = None) -> Any:
     """A Hann window of `M` points."""
-    return F.invoke("_npi_hanning", M=M, dtype=dtype or np.float32, ctx=ctx)
+    return F.invoke("_npi_hanning", M=M, dtype=dtype_attribute(dtype), ctx=ctx)
 
 
 def shares_memory(F: NumpyFrontEnd, a: Any, b: Any, max_work: Any = None) -> Any:

@@ -4,7 +4,8 @@ from typing import Any
 
 import numpy as np
 
-from mxjax._core.frontend.numpy.front_end import NumpyFrontEnd, is_number
+from mxjax._core.frontend.numpy.front_end import NumpyFrontEnd, dtype_attribute, is_number
+from mxjax._core.scopes import numpy_shapes
 from mxjax.base import BadValueError
 
 __all__ = [
@@ -24,13 +25,15 @@ __all__ = [
 ]
 
 
-def draw(F: NumpyFrontEnd, spelling: str, parameters: dict[str, Any], size: Any, **options: Any) -> Any:
+def draw(
+    F: NumpyFrontEnd, spelling: str, parameters: dict[str, Any], size: Any, dtype: Any = None, **options: Any
+) -> Any:
     """Call a sampler. The parameters that are numbers become attributes, and the others inputs."""
     numbers = {name: x if is_number(x) else None for name, x in parameters.items()}
     arrays = [x for x in parameters.values() if not (x is None or is_number(x))]
-    given = {name: value for name, value in options.items() if value is not None}
+    options["dtype"] = dtype_attribute(dtype)
     return F.invoke(
-        spelling, *arrays, **numbers, size=None if isinstance(size, tuple) and not size else size, **given
+        spelling, *arrays, **numbers, size=None if isinstance(size, tuple) and not size else size, **options
     )
 
 
@@ -114,7 +117,9 @@ def beta(F: NumpyFrontEnd, a: Any, b: Any, size: Any = None, dtype: Any = None, 
     if not (is_number(a) and is_number(b)):  # each sample needs its own two draws
         a, b = a + b * 0, b + a * 0
     first, second = (gamma(F, shape, 1, size, "float64", ctx) for shape in (a, b))
-    return F.invoke("_npi_cast", first / (first + second), dtype="float32" if dtype is None else dtype)
+    return F.invoke(
+        "_npi_cast", first / (first + second), dtype=np.dtype("float32" if dtype is None else dtype)
+    )
 
 
 def chisquare(F: NumpyFrontEnd, df: Any, size: Any = None, dtype: Any = None, ctx: Any = None) -> Any:
@@ -175,7 +180,8 @@ def randint(
     """Draw integers from `low` up to, but not including, `high`; or below `low`. The default is int64."""
     low, high = (0, low) if high is None else (low, high)
     shape, dtype = () if size is None else size, np.dtype("int64" if dtype is None else dtype)
-    return F.invoke("_npi_random_randint", low=low, high=high, shape=shape, dtype=dtype, ctx=ctx, out=out)
+    with numpy_shapes(True):  # the operator is a classic one, to which () would mean (1,)
+        return F.invoke("_npi_random_randint", low=low, high=high, shape=shape, dtype=dtype, ctx=ctx, out=out)
 
 
 def choice(
