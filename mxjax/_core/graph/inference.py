@@ -246,7 +246,10 @@ def shapes_of_call(
         shapes = operator.check_types(types, settings)
         if not inputs and operator.context and operator.takes_shape and len(shapes) == 1:
             shapes = [shapes[0] or settings["shape"] or None]
-        if all(map(is_complete, shapes)) and find_form(operator, settings, types, is_checked=True):
+        if all(map(is_complete, shapes)) and (
+            operator.composite  # which the nodes that it expands into will check
+            or find_form(operator, settings, types, is_checked=True)
+        ):
             return shapes
 
     def run(*arrays: Any) -> Any:

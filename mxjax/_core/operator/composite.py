@@ -53,6 +53,10 @@ class Formula:
     shapes: tuple[Shape, ...]
     keywords: tuple[tuple[str, Any], ...]
 
+    @classmethod
+    def of_constants(cls, values: Sequence[float], shapes: Sequence[Shape]) -> "Formula":
+        return cls(_given, tuple(shapes), (("values", tuple(values)),))
+
     def __call__(self, xp: Any, *arrays: Any) -> tuple[Any, ...]:
         results = self.function(xp, *arrays, **dict(self.keywords))
         return tuple(xp.asarray(x, "float32").reshape(shape) for x, shape in zip(results, self.shapes))
@@ -95,7 +99,7 @@ def _given(xp: Any, *, values: Sequence[float]) -> Sequence[float]:
 
 def constants(beside: Value, *values: float, shape: Shape = (1,)) -> Sequence[Value]:
     """A float32 array for each number, of the same kind as `beside`."""
-    bound = Formula(_given, (shape,) * len(values), (("values", values),))
+    bound = Formula.of_constants(values, [shape] * len(values))
     return _apply(beside, FORMULA, (), {"formula": bound})
 
 

@@ -1,17 +1,20 @@
 """Replace composite nodes by the plain ones that define them, so that other passes and NumPy forms apply."""
 
+import math
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
 
 from mxjax import ops
-from mxjax._core.arrays import Shape
+from mxjax._core.arrays import Shape, dtype_name
 from mxjax._core.graph.inference import Types, output_shapes
 from mxjax._core.graph.nodes import Entry, Graph, Node
-from mxjax._core.operator.composite import Placeholder
+from mxjax._core.operator.composite import FORMULA, RESCALE, Formula, Placeholder
 from mxjax._core.operator.registry import Operator, operator_of
+
+_FLOAT32 = np.dtype("float32")
 
 
 @dataclass(eq=False)
@@ -19,24 +22,48 @@ class _Value(Placeholder):
     entry: Entry
     shape: Shape
     dtype: np.dtype
-    name: str
-    """That of the node which is being expanded."""
-    narrowed: dict[Entry, Entry]
-    """For each cast that the pass made, its float32 input. Composite operators cast whole numbers only."""
+    builder: "_Builder"
 
     def add_node(self, operator: Operator, inputs: Sequence[Any], attrs: Mapping[str, Any]) -> Sequence[Any]:
-        is_cast = operator is operator_of(ops.cast)
-        if is_cast and attrs["dtype"] == "float32" and (wide := self.narrowed.get(inputs[0].entry)):
-            return [_Value(wide, inputs[0].shape, np.dtype("float32"), self.name, self.narrowed)]
+        return self.builder.add_node(operator, inputs, attrs)
+
+
+@dataclass
+class _Builder:
+    name: str = ""
+    """That of the node which is being expanded."""
+    narrowed: dict[Entry, _Value] = field(default_factory=dict)
+    """For each cast from float32, its input. Composite operators cast only whole numbers that fit."""
+    known: dict[Entry, np.ndarray] = field(default_factory=dict)
+    """The values that follow from attributes alone, such as the scales of calibrated ranges."""
+
+    def add_node(
+        self, operator: Operator, inputs: Sequence[_Value], attrs: Mapping[str, Any]
+    ) -> list[_Value]:
+        if operator is FORMULA:
+            return self._formula(attrs["formula"], [x.entry for x in inputs])
+        is_cast, first = operator is operator_of(ops.cast), inputs[0]
+        if is_cast and attrs["dtype"] == "float32" and first.entry in self.narrowed:
+            return [self.narrowed[first.entry]]
         node = Node(self.name, operator, tuple(x.entry for x in inputs), attrs)
-        types = [(x.shape, x.dtype.name) for x in inputs]
-        dtypes = operator.output_dtypes([dtype for _, dtype in types], node.settings)
-        if is_cast and inputs[0].dtype == np.float32:
-            self.narrowed[Entry(node)] = inputs[0].entry
-        return [
-            _Value(entry, tuple(shape), np.dtype(dtype), self.name, self.narrowed)
-            for entry, shape, dtype in zip(node.outputs, output_shapes(node, types), dtypes)
-        ]
+        if is_cast and first.dtype == _FLOAT32:
+            self.narrowed[Entry(node)] = first
+        if is_cast or operator is RESCALE:
+            return [_Value(Entry(node), first.shape, np.dtype(attrs.get("dtype", _FLOAT32)), self)]
+        types = [(x.shape, dtype_name(x.dtype)) for x in inputs]
+        dtypes = map(np.dtype, operator.output_dtypes([dtype for _, dtype in types], node.settings))
+        return [_Value(*each, self) for each in zip(node.outputs, output_shapes(node, types), dtypes)]
+
+    def _formula(self, formula: Formula, inputs: list[Entry]) -> list[_Value]:
+        values: Sequence[np.ndarray] = ()
+        if all(x in self.known for x in inputs) and all(math.prod(shape) == 1 for shape in formula.shapes):
+            with np.errstate(all="ignore"):
+                values = formula(np, *(self.known[x] for x in inputs))
+            formula, inputs = Formula.of_constants([x.item() for x in values], formula.shapes), []
+        node = Node(self.name, FORMULA, tuple(inputs), {"formula": formula})
+        entries = [Entry(node, i) for i in range(len(formula.shapes))]
+        self.known.update(zip(entries, values))
+        return [_Value(entry, shape, _FLOAT32, self) for entry, shape in zip(entries, formula.shapes)]
 
 
 def inline_subgraphs(graph: Graph) -> Graph:
@@ -62,13 +89,14 @@ def expands(node: Node) -> bool:
 
 def expand(graph: Graph, types: Types) -> Graph:
     """The graph without composite nodes. Integers that pass from one to the next stay in float32."""
-    narrowed: dict[Entry, Entry] = {}
+    builder = _Builder()
 
     def visit(node: Node, inputs: list[Entry]) -> Sequence[Entry] | None:
         if not (node.operator and node.operator.composite):
             return None
+        builder.name = node.name
         values = [
-            _Value(new, types.shape(old), np.dtype(types.dtypes[old]), node.name, narrowed)
+            _Value(new, types.shape(old), np.dtype(types.dtypes[old]), builder)
             for old, new in zip(node.inputs, inputs)
         ]
         with node.error_context():
