@@ -6,7 +6,8 @@ from pathlib import Path
 
 PINNED = Path(__file__).parent / "data" / "public_names.txt"
 MODULES = """
-    . amp autograd base callback context contrib.amp demo engine executor export gluon gluon.contrib.cnn
+    . amp autograd base callback context contrib.amp contrib.quantization
+    demo engine executor export gluon gluon.contrib.cnn
     gluon.contrib.nn gluon.contrib.rnn gluon.data gluon.data.vision gluon.data.vision.transforms
     gluon.loss gluon.model_zoo.vision gluon.nn gluon.rnn gluon.utils image initializer io kvstore
     lr_scheduler metric model module monitor name ndarray ndarray.contrib ndarray.image ndarray.linalg

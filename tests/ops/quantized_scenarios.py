@@ -131,6 +131,11 @@ for kind in ("int8", "uint8"):
             flags,
             conv_body("fixed" if act == "clip" else "free", act),
         )
+    old = {"quantized": True, "with_relu": True, **CALIBRATED}
+    add(f"conv {kind} of 1.4", CONV, [*arrays[:3], *span(kind)], old, conv_body(act="relu"))
+    old = {"quantized": True, "with_sum": True, "with_postsum_relu": True, **CALIBRATED}
+    body = conv_body(with_sum=True, last="relu")
+    add(f"conv {kind} of 1.4 with sum", CONV, [*arrays, *span(kind), *span("uint8", 1)], old, body)
     add(f"conv {kind} to int32", CONV, [*arrays[:3], *span(kind)], {"quantized": True}, conv_body())
     for form, attrs in OUTPUTS.items():
         for act in (None, "relu", "sigmoid", "tanh")[: 2 if form == "int32" else 4]:

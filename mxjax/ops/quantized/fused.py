@@ -12,7 +12,7 @@ from mxjax._core.errors import require
 from mxjax._core.operator.attributes import Key, Settings
 from mxjax._core.operator.composite import Value, call, constants, formula, rescale
 from mxjax._core.operator.registry import operator
-from mxjax._core.operator.rules import Rule, Slots
+from mxjax._core.operator.rules import Rule, Slots, is_complete
 from mxjax.ops.attention import interleaved_matmul_selfatt_qk, interleaved_matmul_selfatt_valatt
 from mxjax.ops.casts import cast
 from mxjax.ops.control_flow import Kind, Subgraph
@@ -45,7 +45,9 @@ def _body(subgraphs: Sequence[Any]) -> Any:
 def _infer_in_body(kind: Kind, inputs: Slots, outputs: Slots, settings: Settings) -> None:
     """The body's inputs and outputs are the first ones of the node."""
     body = _body(settings["subgraphs"])
-    found = body.infer(kind, inputs.values[: body.input_count], outputs.values[: body.output_count])
+    given = inputs.values[: body.input_count]
+    is_decided = kind == "shapes" and all(map(is_complete, given))  # then the body remembers its answer
+    found = body.infer(kind, given, () if is_decided else outputs.values[: body.output_count])
     for slots, values in zip((inputs, outputs), found):
         for i, value in enumerate(values):
             slots[i] = value
