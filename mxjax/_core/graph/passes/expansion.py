@@ -51,7 +51,7 @@ class _Builder:
         if is_cast or operator is RESCALE:
             return [_Value(Entry(node), first.shape, np.dtype(attrs.get("dtype", _FLOAT32)), self)]
         types = [(x.shape, dtype_name(x.dtype)) for x in inputs]
-        dtypes = map(np.dtype, operator.output_dtypes([dtype for _, dtype in types], node.settings))
+        dtypes = [np.dtype(x) for x in operator.output_dtypes([name for _, name in types], node.settings)]
         return [_Value(*each, self) for each in zip(node.outputs, output_shapes(node, types), dtypes)]
 
     def _formula(self, formula: Formula, inputs: list[Entry]) -> list[_Value]:
