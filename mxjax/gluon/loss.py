@@ -9,8 +9,10 @@ import warnings
 from typing import Any
 
 from mxjax._core.frontend.fluent import Fluent
+from mxjax._core.frontend.modes import is_numpy
 from mxjax.base import BadValueError, check, check_type, numeric_types
 from mxjax.gluon.block import HybridBlock
+from mxjax.ndarray import NDArray
 
 __all__ = [
     "Loss",
@@ -42,9 +44,14 @@ def _apply_weighting(F: Any, loss: Any, weight: float | None = None, sample_weig
     return weighted if weight is None else weighted * weight
 
 
+def _is_scalar(x: Any) -> bool:
+    """Whether it is a 0-d array of `mx.np`, for which classic operators have no axes to work on."""
+    return is_numpy(x) and isinstance(x, NDArray) and not x.ndim
+
+
 def _reshape_like(F: Any, x: Any, y: Any) -> Any:
     """`x` in the shape of `y`."""
-    return F.reshape_like(x, y)
+    return x.reshape(()) if _is_scalar(y) else F.reshape_like(x, y)
 
 
 def _logit_cross_entropy(F: Any, logit: Any, label: Any, pos_weight: Any = None) -> Any:
@@ -73,6 +80,8 @@ class Loss(HybridBlock):
 
     def _per_sample(self, F: Any, loss: Any, sample_weight: Any, reduction: str = "mean") -> Any:
         weighted = _apply_weighting(F, loss, self._weight, sample_weight)
+        if _is_scalar(weighted):
+            return weighted
         return getattr(F, reduction)(weighted, axis=self._batch_axis, exclude=True)
 
 

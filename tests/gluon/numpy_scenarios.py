@@ -98,6 +98,11 @@ for _name in ("L2Loss", "L1Loss", "SigmoidBCELoss", "SoftmaxCELoss"):
 
 
 @scenario
+def loss_of_scalars(mx):
+    return mx.gluon.loss.L2Loss()(mx.np.array(3), mx.np.array([1]))
+
+
+@scenario
 def lstm(mx):
     layer = mx.gluon.rnn.LSTM(2, layout="NTC", bidirectional=True)
     return both_ways(mx, layer, array(mx, 1, 2, 3), layer.begin_state(1))

@@ -34,6 +34,7 @@ def unrolled(cell):
         (gluon.loss.SDMLLoss, [(2, 3)] * 2),
         (gluon.loss.CosineEmbeddingLoss, [(2, 3), (2, 3), (2,)]),
         (lambda: unrolled(gluon.rnn.GRUCell(2)), [(2, 3, 2)]),
+        (lambda: unrolled(gluon.rnn.LSTMCell(2)), [(2, 3, 2)]),
     ],
 )
 def test_every_layer_gives_its_classic_result(make, shapes, hybridized):

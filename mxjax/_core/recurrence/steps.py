@@ -22,6 +22,11 @@ def activate(F: Any, x: Any, activation: Any, name: str | None = None) -> Any:
     return activation(x) if hasattr(activation, "collect_params") else activation(x, name=name)
 
 
+def _is_symbol(x: Any) -> bool:
+    """In NumPy mode a symbol's `+` and `*` broadcast, and so hide a state's batch size from inference."""
+    return hasattr(x, "list_outputs")
+
+
 def _plain(F: Any, name: str, i2h: Any, h2h: Any, states: Any, activation: Any, axis: int = 1) -> Step:
     output = activate(F, F.elemwise_add(i2h, h2h, name=name + "plus0"), activation, name + "out")
     return output, [output]
@@ -30,8 +35,7 @@ def _plain(F: Any, name: str, i2h: Any, h2h: Any, states: Any, activation: Any, 
 def _gru(F: Any, name: str, i2h: Any, h2h: Any, states: Any, activation: Any, axis: int = 1) -> Step:
     given = F.split(i2h, num_outputs=3, axis=axis, name=name + "i2h_slice")
     recalled = F.split(h2h, num_outputs=3, axis=axis, name=name + "h2h_slice")
-    # A symbol's `+` broadcasts in NumPy mode, and so would not tell inference a first state's batch size.
-    plus = F._internal._plus if hasattr(i2h, "list_outputs") else operator.add
+    plus = F._internal._plus if _is_symbol(i2h) else operator.add
     reset = activate(F, plus(given[0], recalled[0]), "sigmoid", name + "r_act")
     keep = activate(F, given[1] + recalled[1], "sigmoid", name + "z_act")
     new = activate(F, given[2] + reset * recalled[2], activation, name + "h_act")
@@ -57,7 +61,8 @@ def _lstm(
         activate(F, x, activation if letter == "c" else gate, name + letter)
         for letter, x in zip("ifco", gates)
     )
-    memory = F.elemwise_add(forget * states[1], admit * new, name=name + "state")
+    times = F._internal._mul if _is_symbol(i2h) else operator.mul
+    memory = F.elemwise_add(times(forget, states[1]), admit * new, name=name + "state")
     output = F.elemwise_mul(emit, activate(F, memory, activation), name=name + output_name)
     return output, [output, memory]
 
