@@ -58,17 +58,14 @@ def executor_manager(mx, contexts):
 def embeddings(mx):
     text = mx.contrib.text
 
-    class FromFile(text.embedding._TokenEmbedding):
-        def __init__(self, lines, vocabulary=None):
-            super().__init__()
-            Path("vectors").write_text(lines)
-            self._load_embedding("vectors", " ", mx.nd.ones)
-            self._build_embedding_for_vocabulary(vocabulary)
+    def from_file(lines, vocabulary=None):
+        Path("vectors").write_text(lines)
+        return text.embedding.CustomEmbedding("vectors", init_unknown_vec=mx.nd.ones, vocabulary=vocabulary)
 
     vocabulary = text.vocab.Vocabulary(collections.Counter("bbz"), reserved_tokens=["<pad>"])
-    first, second = FromFile("3 2\na 1 2 \nb 3 4\na 5 6\nC 7 8\n"), FromFile("b 1 2\n<unk> 9 9\n")
+    first, second = from_file("3 2\na 1 2 \nb 3 4\na 5 6\nC 7 8\n"), from_file("b 1 2\n<unk> 9 9\n")
     first.update_token_vectors(["<unk>", "b"], mx.nd.array([[0, -1], [-2, -3]]))
-    made = [first, second, FromFile("z 1 2\n", vocabulary)]
+    made = [first, second, from_file("z 1 2\n", vocabulary)]
     made.append(text.embedding.CompositeEmbedding(vocabulary, [first, second]))
     published = text.embedding.get_pretrained_file_names()
     return (

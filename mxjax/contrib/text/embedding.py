@@ -17,7 +17,15 @@ from mxjax.contrib.text import _published
 from mxjax.contrib.text.vocab import Vocabulary
 from mxjax.ndarray import NDArray
 
-__all__ = ["CompositeEmbedding", "FastText", "GloVe", "create", "get_pretrained_file_names", "register"]
+__all__ = [
+    "CompositeEmbedding",
+    "CustomEmbedding",
+    "FastText",
+    "GloVe",
+    "create",
+    "get_pretrained_file_names",
+    "register",
+]
 
 
 class _TokenEmbedding(Vocabulary):
@@ -183,6 +191,23 @@ class FastText(_Published):
         super().__init__(**kwargs)
         archive = f"{pretrained_file_name.removesuffix('.vec')}.zip"
         self._load_published(pretrained_file_name, embedding_root, archive, init_unknown_vec)
+        self._build_embedding_for_vocabulary(vocabulary)
+
+
+class CustomEmbedding(_TokenEmbedding):
+    """The vectors in a file whose lines each have a token and its numbers, split by `elem_delim`."""
+
+    def __init__(
+        self,
+        pretrained_file_path: PathLike,
+        elem_delim: str = " ",
+        encoding: str = "utf8",
+        init_unknown_vec: Callable[..., Any] = nd.zeros,
+        vocabulary: Vocabulary | None = None,
+        **kwargs: Any,
+    ) -> None:
+        super().__init__(**kwargs)
+        self._load_embedding(pretrained_file_path, elem_delim, init_unknown_vec, encoding)
         self._build_embedding_for_vocabulary(vocabulary)
 
 
