@@ -115,3 +115,8 @@ def fold_in(key: Any, number: int) -> Any:
     if key is None:
         return None
     return threefry.fold_in(key, number) if type(key) is np.ndarray else jax.random.fold_in(key, number)
+
+
+def from_caller(value: Any, dtype: Any = None) -> Array:
+    """`jnp.asarray`, but on a copy of a NumPy array, which JAX may share, or read after it has returned."""
+    return jnp.asarray(np.array(value) if isinstance(value, np.ndarray) else value, dtype)

@@ -7,10 +7,9 @@ from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 import jax
-import jax.numpy as jnp
 import numpy as np
 
-from mxjax._core.arrays import Array, Shape, real_dtype
+from mxjax._core.arrays import Array, Shape, from_caller, real_dtype
 from mxjax._core.errors import MXNetError, listed, require, suggestion
 from mxjax._core.formats import checkpoints
 from mxjax._core.formats.files import PathLike
@@ -322,4 +321,4 @@ def _for_caller(array: Any) -> Any:
     """A JAX array that has 64 bits only if the caller has `jax_enable_x64` on."""
     if isinstance(array, Sparse):
         return array.astype(array.dtype)
-    return jnp.asarray(array, real_dtype(array.dtype))
+    return from_caller(array, real_dtype(array.dtype))

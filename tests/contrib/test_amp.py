@@ -190,3 +190,15 @@ def test_an_overflow_is_found_among_gradients_of_any_dtype_and_storage(value):
     assert (scaler.has_overflow(params), scaler.loss_scale) == (
         (False, 2**16) if value == 1 else (True, 2**15)
     )
+
+
+def test_the_loss_scale_survives_a_write_before_backward(initialized, back_end):
+    autocast.loss_scaler = amp.loss_scaler.LossScaler()
+    net = nd.CachedOp(sym.LinearRegressionOutput(sym.var("data") * 2, sym.var("label")))
+    data, label = nd.ones((1, 1)), nd.zeros((1, 1))
+    data.attach_grad()
+    with mx.autograd.record():
+        output = net(data, label)
+    label[:] = 1
+    output.backward()
+    assert data.grad.asscalar() == 2 * 2**16

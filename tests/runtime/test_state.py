@@ -199,3 +199,16 @@ def test_a_write_through_a_view_goes_into_the_arrays_own_memory():
 
 def test_a_fractional_scalar_on_integers_is_truncated_before_it_is_rounded():
     assert (nd.ones(1, dtype="int32") * (0.29 * 100)).asscalar() == 28
+
+
+@both_ways
+def test_backward_keeps_the_shape_mode_of_its_forward_pass(hybridize):
+    net = Composed(lambda F, x: F.sum(F.tile(x, (0,))) + F.sum(x))
+    net.hybridize(hybridize)
+    x = nd.ones(3)
+    x.attach_grad()
+    with mx.np_shape(True), autograd.record():
+        y = net(x)
+    x[0] = 2
+    y.backward()
+    np.testing.assert_array_equal(x.grad.asnumpy(), 1)

@@ -28,6 +28,8 @@ if hasattr(os, "register_at_fork"):  # a child must not inherit it from a thread
         before=IN_PLACE.acquire, after_in_parent=IN_PLACE.release, after_in_child=IN_PLACE.release
     )
 WORTH_DONATING = 32 * 1024  # bytes; below this, a copy costs less than a second compilation
+_WRITING = -1
+"""The `owner` of NumPy memory that was written in place. As it is no thread, readers wait for `IN_PLACE`."""
 
 
 class Cell:
@@ -69,8 +71,9 @@ class Cell:
 
     def adopt(self, value: Any, copy: Any) -> None:
         """Hold a copy in place of `value`, if that is still the value. It does not count as a write."""
-        if self.value is value:
-            self.value, self.owner = copy, None
+        with IN_PLACE:
+            if self.value is value:
+                self.value, self.owner = copy, None
 
     def writes_in_numpy(self) -> bool:
         """Whether a write of some elements should use `elements`, and not a program of XLA's."""
@@ -100,6 +103,7 @@ class Cell:
 
     def elements(self) -> np.ndarray:
         """The value on the CPU as a NumPy array, to write into and let go of while `IN_PLACE` is held."""
+        self.owner = _WRITING  # first, so that a reader either waits or shows in the reference count
         is_sparse = isinstance(self.value, Sparse)  # and so stores every row
         is_alone = sys.getrefcount(self.value) == _ALONE and (
             not is_sparse or sys.getrefcount(self.value.values) == _ALONE
@@ -107,7 +111,7 @@ class Cell:
         array = self.value.values if is_sparse else self.value
         if not (is_alone and type(array) is np.ndarray and array.flags.owndata and array.flags.carray):
             array = np.array(to_host(array), order="C")
-            self.value, self.owner = self.value._every_row(array) if is_sparse else array, None
+            self.value = self.value._every_row(array) if is_sparse else array
         self.version += 1
         return array
 
@@ -144,11 +148,12 @@ _WRITE: dict[bool, Callable[..., jax.Array]] = {
 class Window:
     """A contiguous part of a cell. On the CPU it is a NumPy view. XLA's copy lasts until the next write."""
 
-    __slots__ = ("_seen", "cell", "offset", "shape")
+    __slots__ = ("_borrowed", "_seen", "cell", "offset", "shape")
 
     def __init__(self, cell: Cell, offset: int, shape: Shape) -> None:
         self.cell, self.offset, self.shape = cell, offset, shape
         self._seen: tuple[int, Any] = (-1, None)
+        self._borrowed = -1  # the cell's version at the time
 
     @property
     def dtype(self) -> np.dtype:
@@ -172,7 +177,8 @@ class Window:
         version, value = self._seen
         if version == cell.version:
             return value
-        version, whole = cell.version, cell.borrow()
+        version = self._borrowed = cell.version
+        whole = cell.borrow()
         if type(whole) is np.ndarray and not whole.flags.c_contiguous:  # or each window would copy all of it
             cell.adopt(whole, whole := np.ascontiguousarray(whole))
         if cell.writes_in_numpy() or (self._is_whole() and is_on_one_cpu(whole)):
@@ -186,7 +192,7 @@ class Window:
         return value
 
     def adopt(self, value: Any, copy: Any) -> None:
-        self._seen = (self.cell.version, copy)
+        self._seen = (self._borrowed, copy)
 
     def writes_in_numpy(self) -> bool:
         return self.cell.writes_in_numpy()

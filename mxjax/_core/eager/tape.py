@@ -16,6 +16,7 @@ from mxjax._core.graph.nodes import Graph
 from mxjax._core.runtime import executable as runtime
 from mxjax._core.runtime.devices import is_on_one_cpu, to_host
 from mxjax._core.runtime.executable import Executable, Extras, Needed
+from mxjax._core.scopes import numpy_shapes
 from mxjax.base import BadValueError
 from mxjax.context import Context
 
@@ -97,7 +98,7 @@ class Move(NamedTuple):
 class Forward:
     """A call of an executable that has run, with what its backward pass needs."""
 
-    __slots__ = ("_pullback", "_sources", "ctx", "executable", "extras", "moves")
+    __slots__ = ("_numpy_shapes", "_pullback", "_sources", "ctx", "executable", "extras", "moves")
 
     def __init__(
         self,
@@ -109,6 +110,7 @@ class Forward:
         moves: Sequence[tuple["NDArray", Moving]] = (),
     ) -> None:
         self.executable, self.extras, self.ctx, self._pullback = executable, extras, ctx, pullback
+        self._numpy_shapes = numpy_shapes.value
         self._sources = [(x._storage, x._storage.version, x._ctx) for x in inputs]
         self.moves = [Move(x._storage, x._storage.version, x._storage.read(), new) for x, new in moves]
 
@@ -119,7 +121,10 @@ class Forward:
             for i, (storage, version, ctx) in enumerate(self._sources)
             if storage.version != version
         }
-        return self._pullback(cotangents, needed, changed)
+        if numpy_shapes.value == self._numpy_shapes:
+            return self._pullback(cotangents, needed, changed)
+        with numpy_shapes(self._numpy_shapes):  # a gradient may run the forward pass again
+            return self._pullback(cotangents, needed, changed)
 
 
 @dataclass(eq=False, slots=True, repr=False)

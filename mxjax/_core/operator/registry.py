@@ -10,11 +10,10 @@ from dataclasses import dataclass, field
 from typing import Any, Literal, TypeVar
 
 import jax
-import jax.numpy as jnp
 from jax.errors import InconclusiveDimensionOperation
 
 from mxjax._core import jax_compat, scopes
-from mxjax._core.arrays import Array, Shape, dtype_name
+from mxjax._core.arrays import Array, Shape, dtype_name, from_caller
 from mxjax._core.errors import MXNetError, listed, require
 from mxjax._core.operator import numpy_names, rules
 from mxjax._core.operator.attributes import REQUIRED, Attribute, Key, Settings, is_hidden, mentions
@@ -415,7 +414,7 @@ class Operator:
             if name in self.when and self.when[name](settings) == (value is None):
                 problem = "is missing" if value is None else "was given, but the attributes rule it out"
                 raise OperatorError(f"{self.name}: input {name} {problem}")
-        inputs = [as_sparse(x) or jnp.asarray(x) for x in given if x is not None]
+        inputs = [as_sparse(x) or from_caller(x) for x in given if x is not None]
         if cast := scopes.input_casts.value:
             inputs = cast(self, settings, inputs)
         return self._run(inputs, settings, key, training)

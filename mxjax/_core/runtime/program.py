@@ -22,7 +22,7 @@ from mxjax._core.runtime.executable import Called, Donation, Executable, Extras,
 from mxjax._core.runtime.plan import Plan
 from mxjax._core.runtime.prediction import Prepared
 from mxjax._core.runtime.stages import Schedule, Shortcut, Stage, node_by_node, node_stage
-from mxjax._core.scopes import numpy_shapes
+from mxjax._core.scopes import loss_scale, numpy_shapes
 from mxjax._core.sparse.arrays import KINDS, storage_of
 
 MAX_PLANS = 64
@@ -135,10 +135,13 @@ class GraphExecutable(Executable):
                 return variant.plan.run(values, key, device, self._prepared), None
             results, back = variant.plan.run_with_pullback(values, key, device)
 
+        scale = loss_scale.value
+
         def pullback(cotangents: Sequence[Any], wanted: Needed, changed: Mapping[int, Any]) -> Sequence[Any]:
             # The nodes that read a variable see it as it is now, which only their own pullbacks can.
             if changed.keys() - self.state or is_tracing() != is_traced:
-                again = self._node_by_node(variant, needed).run(key, list(values), device, needed, mode)
+                with loss_scale(scale):
+                    again = self._node_by_node(variant, needed).run(key, list(values), device, needed, mode)
                 return again[1](cotangents, wanted, changed)
             return back([dense_of(x, device) for x in cotangents])
 
