@@ -192,8 +192,8 @@ def test_an_overflow_is_found_among_gradients_of_any_dtype_and_storage(value):
     )
 
 
-def test_the_loss_scale_survives_a_write_before_backward(initialized, back_end):
-    autocast.loss_scaler = amp.loss_scaler.LossScaler()
+def test_the_loss_scale_survives_a_write_before_backward(monkeypatch, back_end):
+    monkeypatch.setattr(autocast, "loss_scaler", amp.loss_scaler.LossScaler())
     net = nd.CachedOp(sym.LinearRegressionOutput(sym.var("data") * 2, sym.var("label")))
     data, label = nd.ones((1, 1)), nd.zeros((1, 1))
     data.attach_grad()

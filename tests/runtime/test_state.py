@@ -212,3 +212,15 @@ def test_backward_keeps_the_shape_mode_of_its_forward_pass(hybridize):
     x[0] = 2
     y.backward()
     np.testing.assert_array_equal(x.grad.asnumpy(), 1)
+
+
+@both_ways
+def test_a_loss_head_sees_a_write_to_its_label_but_not_to_its_data(hybridize):
+    net, x, label = Composed(lambda F, *inputs: F.SoftmaxOutput(*inputs)), nd.zeros((1, 2)), nd.zeros(1)
+    net.hybridize(hybridize)
+    x.attach_grad()
+    with autograd.record():
+        y = net(x, label)
+    x[0, 0], label[:] = 9, 1
+    y.backward()
+    assert x.grad.asnumpy().tolist() == [[0.5, -0.5]]

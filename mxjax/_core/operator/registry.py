@@ -128,7 +128,8 @@ class Operator:
     integer_gradients: bool = True
     """Whether integer data gets a gradient."""
     gradient_from_output: Callable[[Settings], bool] | bool = False
-    """MXNet's gradient reads the output and not the inputs, so it does not see a later write to those."""
+    """MXNet's gradient reads the output and not the inputs, so it does not see a later write to those.
+    A loss head's label is read all the same."""
     ignores_cotangent: Callable[[Settings], bool] | None = None
     """For an operator that only some settings make a loss: whether these do."""
     vjp: Callable[[Sequence[Any], Settings, bool], tuple[Sequence[Any], Callable[..., Any]]] | None = None

@@ -73,6 +73,8 @@ class Executable:
     """The inputs get a gradient even if none arrives."""
     keeps_inputs = False
     """The pullback needs the inputs as they were, so their buffers must outlive later writes."""
+    labels: Sequence[int] = ()
+    """The positions of the inputs whose later writes its pullback sees, even if it `keeps_inputs`."""
     host = False
     """It needs concrete values, and so is neither traced nor compiled."""
     has_effects = False
@@ -302,7 +304,9 @@ class Executable:
         needed: Needed,
         changed: Mapping[int, Any],
     ) -> Sequence[Any]:
-        if changed and not self.keeps_inputs:
+        if changed and self.keeps_inputs:
+            changed = {i: changed[i] for i in self.labels if i in changed}
+        if changed:
             values = [changed.get(i, x) for i, x in enumerate(values)]
             if direct:
                 return self.call(extras, values, device, needed, (), mode)[1](cotangents, needed, {})

@@ -65,6 +65,8 @@ class OperatorExecutable(Executable):
         self.draws = operator.needs_key(settings, training)
         self.always = operator.starts_gradient(settings)
         self.keeps_inputs = operator.reads_only_output(settings)
+        if operator.loss_head and "label" in operator.declared_inputs:
+            self.labels = [operator.declared_inputs.index("label")]
         self.host = operator.is_host_step(settings)
         self.casts, self.integer_gradients = operator.casts, operator.integer_gradients
         self.takes_indices = not set(operator.indices).isdisjoint(operator.declared_inputs)

@@ -168,7 +168,7 @@ def convert_bucketing_module(
         symbol, *names = source._sym_gen(key)
         return converted(symbol), *names
 
-    options = "logger context work_load_list fixed_param_names state_names group2ctxs compression_params"
+    options = "context work_load_list fixed_param_names state_names group2ctxs compression_params"
     symbols = {key: converted(module.symbol) for key, module in source._buckets.items()}
     return kind.load_dict(
         symbols,
@@ -176,5 +176,6 @@ def convert_bucketing_module(
         source._default_bucket_key,
         args,
         states,
-        **dict(zip(options.split(), source._options)),
+        logger=source.logger,
+        **{name: getattr(source, f"_{name}") for name in options.split()},
     )
