@@ -139,6 +139,16 @@ def test_a_loss_that_no_head_gradient_reaches_still_gives_its_gradient():
     assert executor.grad_arrays[0].asnumpy().tolist() == [3, 3]
 
 
+def test_zeros_pass_through_a_blocks_unused_output():
+    net, x = Composed(lambda F, x: (x * 2, F.sqrt(x))), nd.array([0, 4])
+    net.hybridize()
+    x.attach_grad()
+    with autograd.record():
+        y, _ = net(x)
+    y.backward()
+    np.testing.assert_array_equal(x.grad.asnumpy(), [np.nan, 2])
+
+
 def test_only_an_output_that_passes_a_gradient_needs_a_head_gradient():
     a = sym.var("a")
     executor = sym.Group([sym.MakeLoss(a), sym.argmax(a, axis=0) * 2, a > 0]).simple_bind(mx.cpu(), a=(2,))

@@ -5,8 +5,11 @@ from collections.abc import Iterator, Sequence
 from contextvars import ContextVar
 from typing import TYPE_CHECKING, Any
 
+import numpy as np
+
 from mxjax._core.eager.handle import wrap
 from mxjax._core.eager.placement import place
+from mxjax._core.runtime.devices import to_host
 from mxjax.context import Context
 
 if TYPE_CHECKING:
@@ -27,7 +30,7 @@ class Lifetime:
     def running(self) -> Iterator[None]:
         self._calls = 0
         for array in self._states:  # copies share their value, which would fool `state_array`
-            array._store(place(array.asnumpy(), array.context))
+            array._store(place(np.array(to_host(array._storage.read())), array.context))
         token = Lifetime.current.set(self)
         try:
             yield

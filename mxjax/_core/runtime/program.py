@@ -4,6 +4,8 @@ import functools
 from collections.abc import Collection, Mapping, Sequence
 from typing import Any
 
+import numpy as np
+
 from mxjax import ops
 from mxjax._core.arrays import Array
 from mxjax._core.cache import Cache
@@ -154,7 +156,17 @@ class GraphExecutable(Executable):
         shortcuts = None if self.annotates or isinstance(key, Array) else variant.shortcuts
         results, back = self._in_numpy(schedule.run, key, values, device, needed, "interpreted", shortcuts)
         variant.work = variant.work or backends.state.work - before
-        return results, lambda cotangents: self._in_numpy(back, cotangents, needed, {})
+        outputs = results[: self.count] if needed and self.count > 1 else ()
+        # As in MXNet and in XLA, zeros pass through an unused output, and an infinite slope makes them NaN.
+        unused = {i: (x.shape, x.dtype) for i, x in enumerate(outputs) if x.dtype.kind == "f"}
+
+        def pullback(cotangents: Sequence[Any]) -> Sequence[Any]:
+            given = [
+                np.zeros(*unused[i]) if x is None and i in unused else x for i, x in enumerate(cotangents)
+            ]
+            return self._in_numpy(back, given, needed, {})
+
+        return results, pullback
 
     def _apply(self, extras: Extras, *values: Any) -> Sequence[Any]:
         key, variant = extras[0] if self.draws else None, self._variant(values, None)
