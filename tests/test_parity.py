@@ -9,7 +9,7 @@ import pytest
 
 import mxjax
 from mxjax._core.operator.registry import find
-from tests.compat import routes
+from mxjax._parity import routes
 from tests.compat.replay import EVERY_CASE, assert_answers, run_with_ops
 
 

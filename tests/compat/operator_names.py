@@ -4,10 +4,9 @@ python -m tests.compat.operator_names
 """
 
 import ctypes
+from pathlib import Path
 
-from tests.compat.case import RECORDED
-
-FILE = RECORDED / "operator_names.txt"
+FILE = Path(__file__).with_suffix(".txt")
 """One line for each operator but the gradients, with all its names."""
 
 

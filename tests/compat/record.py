@@ -8,8 +8,8 @@ import sys
 
 import numpy as np
 
-from tests.compat.case import RECORDED, families
-from tests.compat.routes import run_with_nd
+from mxjax._parity.case import RECORDED, families
+from mxjax._parity.routes import run_with_nd
 
 
 def main(names):

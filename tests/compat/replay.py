@@ -9,7 +9,7 @@ import pytest
 import mxjax.ops  # noqa: F401  (registers the operators)
 from mxjax._core.operator.registry import find
 from mxjax._core.scopes import numpy_shapes
-from tests.compat.case import RECORDED, families, head_gradient
+from mxjax._parity.case import RECORDED, families, head_gradient
 
 TOLERANCE = {"float16": 1e-2, "float32": 1e-4, "float64": 1e-6}
 EVERY_CASE = [(family, case) for family, cases in families().items() for case in cases]

@@ -6,7 +6,7 @@ import pytest
 
 import mxjax as mx
 from mxjax import ops
-from tests.compat import routes
+from mxjax._parity import routes
 from tests.compat.replay import EVERY_CASE
 from tests.ops.test_numpy_samplers import CONTINUOUS, draw
 

@@ -9,7 +9,7 @@ from mxjax._core.graph.nodes import Entry, Graph, Node
 from mxjax._core.operator.registry import find
 from mxjax._core.operator.rules import merge
 from mxjax._core.scopes import numpy_shapes
-from tests.compat.case import head_gradient
+from mxjax._parity.case import head_gradient
 from tests.compat.replay import EVERY_CASE, as_function, assert_same, needs_64_bits, parameters
 
 
