@@ -100,7 +100,7 @@ def test_float64_stays_exact():
 
 def test_a_host_step_is_named():
     model = mx.Model(mx.sym.contrib.boolean_mask(DATA, mx.sym.var("mask"), name="keep").handle, {})
-    with pytest.raises(mx.MXNetError, match=r"run in Python.*keep \(_contrib_boolean_mask\)"):
+    with pytest.raises(mx.MXNetError, match=r"keep \(_contrib_boolean_mask\) runs in Python"):
         to_stablehlo(model, {"data": (2, 3), "mask": (2,)})
 
 

@@ -1,16 +1,18 @@
-"""Write a model and its weights as a StableHLO program, which runs without mxjax."""
+"""Write a model and its weights in a format that runs without mxjax. The file's suffix chooses which."""
 
 import argparse
 import os
+from collections.abc import Callable, Mapping
 from typing import TYPE_CHECKING
 
-from mxjax._core.errors import import_extra, require
+from mxjax._core.errors import import_extra, listed, require
 from mxjax.cli import options
 from mxjax.cli.text import print_table
 
 if TYPE_CHECKING:
     from jax.export import Exported
 
+    from mxjax.export.signature import Shapes
     from mxjax.loader import Model
 
 _SUFFIX = ".jaxexport"
@@ -38,33 +40,61 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add(
         "--platforms",
         metavar="LIST",
-        default="cpu,cuda,tpu",
-        help="any of cpu, cuda, rocm and tpu (default: %(default)s)",
+        help="for StableHLO, any of cpu, cuda, rocm and tpu (default: cpu,cuda,tpu)",
+    )
+    add(
+        "--tolerance",
+        type=float,
+        metavar="X",
+        help="the largest difference from the model to accept, as a share of an output's largest value "
+        "(default: 1e-3, or 5e-2 in float16)",
     )
     add("--fixed", action="store_true", help="keep the given batch size, where the default is to free it")
     add("--select", action="append", metavar="NAME", help="return this inner output or node; may be repeated")
 
 
 def run(arguments: argparse.Namespace) -> None:
-    from mxjax import export
     from mxjax.loader import load
+
+    suffix = os.path.splitext(arguments.output)[1].lower()
+    require(
+        suffix not in (".params", ".json", ".gz"),
+        f"{arguments.output} is named like another kind of file; end it with {listed([*_WRITERS, _SUFFIX])}",
+    )
+    model = load(arguments.model, arguments.params, epoch=arguments.epoch, outputs=arguments.select)
+    shapes = options.by_input("--shape", arguments.shape, model.input_names)
+    dtypes = options.by_input("--dtype", arguments.dtype, model.input_names)
+    require(
+        suffix not in _WRITERS or arguments.platforms is None,
+        f"--platforms applies only to StableHLO, not to a {suffix} file",
+    )
+    _WRITERS.get(suffix, _write_stablehlo)(model, shapes, dtypes, arguments)
+
+
+def _write_stablehlo(
+    model: "Model", shapes: "Shapes", dtypes: Mapping[str, str], arguments: argparse.Namespace
+) -> None:
+    from mxjax import export
 
     import_extra("flatbuffers", "export")
     require(
-        os.path.splitext(arguments.output)[1].lower() not in (".params", ".json", ".gz", ".onnx"),
-        f"{arguments.output} is named like another kind of file; end it with {_SUFFIX}, for example",
+        arguments.tolerance is None, "--tolerance does not apply to StableHLO, which is JAX's own program"
     )
-    model = load(arguments.model, arguments.params, epoch=arguments.epoch, outputs=arguments.select)
+    platforms = "cpu,cuda,tpu" if arguments.platforms is None else arguments.platforms
     exported = export.to_stablehlo(
         model,
-        options.by_input("--shape", arguments.shape, model.input_names),
-        dtypes=options.by_input("--dtype", arguments.dtype, model.input_names),
-        platforms=[name.strip() for name in arguments.platforms.split(",")],
+        shapes,
+        dtypes=dtypes,
+        platforms=[name.strip() for name in platforms.split(",")],
         fixed=arguments.fixed,
     )
     export.save(exported, arguments.output)
     print_table([[f"Wrote {arguments.output} for {', '.join(exported.platforms)}"]])
     _print_signature(model, exported)
+
+
+_WRITERS: dict[str, Callable[["Model", "Shapes", Mapping[str, str], argparse.Namespace], None]] = {}
+"""By suffix. Any other file is StableHLO."""
 
 
 def _open_shape(text: str) -> tuple[str | None, tuple[int | str, ...]]:

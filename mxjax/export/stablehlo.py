@@ -5,18 +5,23 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 import jax
-import jax.numpy as jnp
 from jax.errors import InconclusiveDimensionOperation
 from jax.export import Exported
 
-from mxjax._core.errors import MXNetError, import_extra, listed, require, suggestion
+from mxjax._core.errors import MXNetError, import_extra, listed, require
 from mxjax._core.formats import files
-from mxjax._core.formats.dtypes import CODE_BY_DTYPE
 from mxjax._core.graph.inference import has_64_bits
-from mxjax._core.graph.nodes import Entry
-from mxjax._core.operator.rules import UNKNOWN, describe
 from mxjax.base import check_type
-from mxjax.loader import Model, values
+from mxjax.export.obstacles import host_steps, refuse
+from mxjax.export.signature import (
+    Shapes,
+    check_model,
+    free_lengths,
+    input_dtypes,
+    input_shapes,
+    with_free_batch,
+)
+from mxjax.loader import Model
 from mxjax.loader.model import infer_types
 
 __all__ = ["PLATFORMS", "save", "to_stablehlo"]
@@ -24,12 +29,10 @@ __all__ = ["PLATFORMS", "save", "to_stablehlo"]
 PLATFORMS = ("cpu", "cuda", "rocm", "tpu")
 _MOST_BYTES = 2**31 - 2**20  # a flatbuffer holds 2 GiB
 
-_Shapes = Mapping[str, Sequence[int | str]]
-
 
 def to_stablehlo(
     model: Model,
-    shapes: _Shapes | None = None,
+    shapes: Shapes | None = None,
     *,
     dtypes: Mapping[str, Any] | None = None,
     platforms: str | Sequence[str] = ("cpu", "cuda", "tpu"),
@@ -44,11 +47,11 @@ def to_stablehlo(
     `dtypes` are the dtypes that callers will pass, if not the graph's own. A graph with samplers takes
     a random key after its inputs.
     """
-    require(isinstance(model, Model), f"export takes a Model, not {type(model).__name__}; use mxjax.load")
-    _check_graph(model)
+    check_model(model)
+    refuse(model, host_steps(model.graph), "StableHLO")
     platforms = _checked_platforms(platforms)
-    shapes, dtypes = _input_shapes(model, shapes or {}), _input_dtypes(model, dtypes or {})
-    free = sorted({x for shape in shapes.values() for x in shape if isinstance(x, str)})
+    shapes, dtypes = input_shapes(model, shapes or {}), input_dtypes(model, dtypes or {})
+    free = free_lengths(shapes)
     if free:
         require(not fixed, "to export fixed shapes, give every input's shape in numbers")
         try:
@@ -74,16 +77,6 @@ def save(exported: Exported, path: files.PathLike) -> None:
     files.write_bytes(path, bytes(exported.serialize()))
 
 
-def _check_graph(model: Model) -> None:
-    require(not model.missing_weights, f"cannot export without the weights {listed(model.missing_weights)}")
-    on_host = [
-        f"{node.name} ({node.op})"
-        for node in model.graph.nodes
-        if node.operator and node.operator.is_host_step(node.settings)
-    ]
-    require(not on_host, f"cannot export nodes that run in Python, on concrete values: {listed(on_host)}")
-
-
 def _checked_platforms(platforms: str | Sequence[str]) -> tuple[str, ...]:
     chosen = (platforms,) if isinstance(platforms, str) else tuple(dict.fromkeys(platforms))
     require(chosen, f"name at least one platform of {listed(PLATFORMS)}")
@@ -92,64 +85,10 @@ def _checked_platforms(platforms: str | Sequence[str]) -> tuple[str, ...]:
     return chosen
 
 
-def _check_names(model: Model, what: str, given: Mapping[str, Any]) -> None:
-    require(isinstance(given, Mapping), f"{what} must be a dict by input name, not {type(given).__name__}")
-    for name in given:
-        hint = suggestion(name, model.input_names) or f"; the model's inputs are {listed(model.input_names)}"
-        require(name in model.input_names, f"{what} has the unknown input {name!r}{hint}")
-
-
-def _input_shapes(model: Model, given: _Shapes) -> _Shapes:
-    """Each input's shape, as given or as the graph implies. One open axis in an input is the batch."""
-    _check_names(model, "shapes", given)
-    for name, shape in given.items():
-        require(
-            isinstance(shape, tuple | list)
-            and (shape or model.graph.has_numpy_shapes)
-            and all(map(_is_length, shape)),
-            f"the shape of {name!r} must be a tuple of positive lengths and names, not {shape!r}",
-        )
-    partial = {name: tuple(UNKNOWN if isinstance(x, str) else int(x) for x in given[name]) for name in given}
-    known = infer_types(model, partial).shapes
-    implied = {node.name: known[Entry(node)] for node in model.graph.variables}
-    batch = next((x for shape in given.values() for x in shape if isinstance(x, str)), "N")
-    shapes = {}
-    for name in model.input_names:
-        found = implied[name]
-        require(
-            name in given or (found and found.count(UNKNOWN) <= 1),
-            f"give the shape of input {name!r}: the model says only {describe(found)}",
-        )
-        shapes[name] = given.get(name) or [batch if x == UNKNOWN else x for x in found or ()]
-    return shapes
-
-
-def _is_length(length: Any) -> bool:
-    if isinstance(length, str):
-        return length.isascii() and length.isalpha() and length not in ("min", "max", "mod", "floordiv")
-    return hasattr(length, "__index__") and length > 0
-
-
-def _input_dtypes(model: Model, given: Mapping[str, Any]) -> dict[str, str]:
-    _check_names(model, "dtypes", given)
-    own = values.input_types(model.graph, {k: x.dtype.name for k, x in (model.params | model.state).items()})
-    dtypes = {}
-    for name in model.input_names:
-        dtype = given.get(name, own[name].dtype)
-        dtypes[name] = dtype if isinstance(dtype, str) else jnp.dtype(dtype).name
-        require(dtypes[name] in CODE_BY_DTYPE, f"dtype {dtype} is not one of {', '.join(CODE_BY_DTYPE)}")
-    return dtypes
-
-
 def _with_free_batch(
-    model: Model, shapes: _Shapes, dtypes: Mapping[str, str], platforms: Sequence[str]
+    model: Model, shapes: Shapes, dtypes: Mapping[str, str], platforms: Sequence[str]
 ) -> Exported:
-    """Free the first axis of each input that is as long there as the first input."""
-    batch = next((shape[0] for shape in shapes.values() if shape), None)
-    opened = {
-        name: ("N", *shape[1:]) if shape and shape[0] == batch else shape for name, shape in shapes.items()
-    }
-    exported = _export(model, opened, dtypes, platforms)
+    exported = _export(model, with_free_batch(shapes), dtypes, platforms)
     # A free length never counts as 1, so `squeeze` and its like may act otherwise than on the given shapes.
     types = infer_types(model, {name: tuple(map(int, shape)) for name, shape in shapes.items()})
     for entry, output in zip(model.graph.outputs, exported.out_avals):
@@ -157,7 +96,7 @@ def _with_free_batch(
     return exported
 
 
-def _export(model: Model, shapes: _Shapes, dtypes: Mapping[str, str], platforms: Sequence[str]) -> Exported:
+def _export(model: Model, shapes: Shapes, dtypes: Mapping[str, str], platforms: Sequence[str]) -> Exported:
     # On the host, the weights tie the program to no device and no mesh.
     params, state = jax.device_get((model.params, model.state))
     draws = model.graph.needs_key(training=False)
