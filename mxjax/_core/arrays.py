@@ -10,8 +10,9 @@ import numpy as np
 from jax import lax
 
 from mxjax._core import jax_compat, threefry
-from mxjax._core.errors import require
+from mxjax._core.errors import MXNetError, require
 from mxjax._core.scopes import numpy_shapes
+from mxjax._core.sizes import is_free
 
 Array = jax.Array
 Shape = tuple[int, ...]
@@ -51,7 +52,8 @@ def require_float(*arrays: Array) -> None:
 
 
 def require_length(length: int, what: str) -> None:
-    require(length <= MAX_LENGTH, f"{what} is {length:,}, which is over the limit of {MAX_LENGTH:,}")
+    if not is_free(length) and length > MAX_LENGTH:
+        raise MXNetError(f"{what} is {length:,}, which is over the limit of {MAX_LENGTH:,}")
 
 
 def wide_float(dtype: Any) -> np.dtype:

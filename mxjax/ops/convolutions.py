@@ -12,6 +12,7 @@ from mxjax._core.kernels.windows import Window, is_channels_last, join_shape, sp
 from mxjax._core.operator.attributes import Settings
 from mxjax._core.operator.registry import operator, operator_of
 from mxjax._core.operator.rules import UNKNOWN, Slots
+from mxjax._core.sizes import at_least, is_free, require_fixed
 from mxjax.ops.dense import has_bias
 
 Layout = Literal["NCW", "NCHW", "NCDHW", "NHWC", "NDHWC"]
@@ -24,7 +25,8 @@ def window_of(settings: Settings) -> Window:
 
 def _check_groups(channels: int, filters: int, groups: int) -> None:
     require(
-        groups > 0 and filters > 0, f"num_group and num_filter must be positive, not {groups} and {filters}"
+        groups > 0 and at_least(filters, 1),
+        f"num_group and num_filter must be positive, not {groups} and {filters}",
     )
     require(filters % groups == 0, f"num_filter={filters} is no multiple of num_group={groups}")
     require(
@@ -54,7 +56,9 @@ def _convolution_shapes(inputs: Slots, outputs: Slots, settings: Settings) -> No
     # Backwards, an axis is decided only if its stride is 1.
     batch, _, positions = split_shape(outputs[0], window.rank, last)
     axes = zip(positions, window.stride, window.extent, window.pad)
-    size = tuple(n + e - 1 - 2 * p if n != UNKNOWN and s == 1 else UNKNOWN for n, s, e, p in axes)
+    size = tuple(
+        n + e - 1 - 2 * p if n != UNKNOWN and s == 1 and not is_free(n) else UNKNOWN for n, s, e, p in axes
+    )
     inputs["data"] = join_shape(batch, UNKNOWN, size, last)
 
 
@@ -119,6 +123,7 @@ def transposed_window(window: Window, size: Shape, adj: Shape, target_shape: Sha
         require(
             len(target_shape) == window.rank, f"target_shape {target_shape} must have {window.rank} elements"
         )
+        require_fixed("with target_shape, the size of data", *size)
         whole = tuple((n - 1) * s + e for n, s, e in zip(size, window.stride, window.extent))
         excess = [most - target for most, target in zip(whole, target_shape)]
         require(min(excess) >= 0, f"target_shape {target_shape} is larger than the whole result, {whole}")
@@ -139,7 +144,7 @@ def _deconvolution_shapes(inputs: Slots, outputs: Slots, settings: Settings) -> 
     inputs["weight"] = join_shape(channels, filters // groups, window.kernel, last)
     inputs["bias"] = (filters,)
     result = (UNKNOWN,) * window.rank
-    if UNKNOWN not in size:
+    if UNKNOWN not in size and not is_free(*size):  # tracing works out a free size
         window, adj = transposed_window(window, size, settings["adj"], settings["target_shape"])
         axes = zip(size, window.stride, window.extent, window.pad, adj)
         result = tuple((n - 1) * s + e - 2 * p + a for n, s, e, p, a in axes)

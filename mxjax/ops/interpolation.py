@@ -1,6 +1,7 @@
 """Reading an image between its pixels: at fixed positions along an axis, or at computed points."""
 
 import functools
+from typing import Any
 
 import jax.numpy as jnp
 import numpy as np
@@ -21,10 +22,10 @@ def require_images(shape: Shape | None, name: str = "data") -> None:
     )
 
 
-def resample(data: Array, axis: int, indices: np.ndarray, weights: np.ndarray) -> Array:
+def resample(data: Array, axis: int, indices: np.ndarray | Array, weights: np.ndarray | Array) -> Array:
     """Make element `i` of `axis` the sum of the elements at `indices[i]`, weighted by `weights[i]`."""
 
-    def weighted(chosen: np.ndarray, factors: np.ndarray) -> Array:
+    def weighted(chosen: Any, factors: Any) -> Array:
         shape = (1,) * axis + factors.shape + (1,) * (data.ndim - axis - 1)
         elements = jnp.take(data, chosen.astype("int32"), axis, mode="clip")
         if factors.dtype == bool:  # a product with 0 would turn infinity into NaN

@@ -14,10 +14,11 @@ from mxjax._core.errors import require
 from mxjax._core.kernels.division import divide
 from mxjax._core.kernels.pool import window_max, window_sum
 from mxjax._core.kernels.shifts import pad_size, shifted, total
-from mxjax._core.kernels.windows import Window, is_channels_last, join_shape, split_shape
+from mxjax._core.kernels.windows import Window, count_windows, is_channels_last, join_shape, split_shape
 from mxjax._core.operator.attributes import Settings
 from mxjax._core.operator.registry import Call, operator
 from mxjax._core.operator.rules import UNKNOWN, Slots
+from mxjax._core.sizes import is_free
 
 
 def pooling_geometry(
@@ -28,12 +29,16 @@ def pooling_geometry(
     if convention == "same":
         require(not any(pad), f"pooling_convention 'same' pads by itself, so pad must be 0, not {pad}")
         window = Window.of(kernel, stride)
-        return window, tuple(n if n == UNKNOWN else -(-n // s) for n, s in zip(size, window.stride))
+        return window, tuple(
+            n if n == UNKNOWN else count_windows(n, 1, s) for n, s in zip(size, window.stride)
+        )
     window = Window.of(kernel, stride, (), pad)
     positions = window.positions(size)
     if convention == "full":
-        axes = zip(positions, size, window.pad, kernel, window.stride)
-        positions = tuple(count + (n != UNKNOWN and (n + 2 * p - k) % s > 0) for count, n, p, k, s in axes)
+        axes = zip(size, window.pad, kernel, window.stride)
+        positions = tuple(
+            n if n == UNKNOWN else count_windows(n + 2 * p + s - 1, k, s) for n, p, k, s in axes
+        )
     return window, positions
 
 
@@ -51,7 +56,8 @@ def _pooling_shapes(inputs: Slots, outputs: Slots, settings: Settings) -> None:
 
 def window_sizes(size: Shape, window: Window, positions: Shape, with_pad: bool) -> Array | np.ndarray:
     """The number of elements in each window. What hangs over the padding's end never counts."""
-    arrays = np if math.prod(positions) <= MAX_LENGTH else jnp  # shape inference must not allocate much
+    # Shape inference must not allocate much.
+    arrays = jnp if is_free(*size) or math.prod(positions) > MAX_LENGTH else np
     counts = []
     for n, count, k, s, p in zip(size, positions, window.kernel, window.stride, window.pad):
         start = arrays.arange(count) * s - p

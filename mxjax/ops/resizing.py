@@ -6,7 +6,8 @@ Each has a plain core that takes the two spatial axes, so that it also serves ch
 import functools
 import warnings
 from collections.abc import Sequence
-from typing import Literal
+from fractions import Fraction
+from typing import Any, Literal
 
 import jax.numpy as jnp
 import numpy as np
@@ -18,6 +19,7 @@ from mxjax._core.operator.attributes import Settings
 from mxjax._core.operator.families import family
 from mxjax._core.operator.registry import Call
 from mxjax._core.operator.rules import UNKNOWN, Slots
+from mxjax._core.sizes import at_least, is_free
 from mxjax.ops.batch_normalization import along
 from mxjax.ops.convolutions import deconvolution
 from mxjax.ops.interpolation import require_images, resample
@@ -25,6 +27,8 @@ from mxjax.ops.interpolation import require_images, resample
 Axes = tuple[int, int]
 """The positions of the height and the width: (2, 3) in NCHW, (1, 2) in NHWC."""
 ResizeMode = Literal["size", "like", "odd_scale", "to_even_down", "to_even_up", "to_odd_down", "to_odd_up"]
+MAX_FREE_SIDE = 2**15
+"""The longest that a symbolic height or width may turn out to be, as positions are products in int32."""
 operator = family(amp="widest", per_sample=True)
 
 
@@ -34,6 +38,17 @@ def _keeps_batch_and_channels(inputs: Slots, outputs: Slots, settings: Settings)
         outputs[0] = (*inputs[0][:2], UNKNOWN, UNKNOWN)
 
 
+def _scaled(length: int, scale: float) -> int:
+    """`length * scale`, rounded to float32 before it truncates, so that 10 * 0.7 is 7."""
+    if not is_free(length):
+        return int(np.float32(length) * np.float32(scale))
+    above, below = Fraction(scale).limit_denominator(1024).as_integer_ratio()
+    tried = np.arange(MAX_FREE_SIDE)
+    agrees = np.array_equal((tried.astype("float32") * np.float32(scale)).astype(int), tried * above // below)
+    require(agrees, f"a symbolic size cannot be scaled by {scale}, which rounds unlike any simple fraction")
+    return length * above // below
+
+
 def bilinear_size(size: Shape, like: Shape | None, settings: Settings) -> Shape:
     """The height and width that BilinearResize2D makes of `size`. `like` is those of its second input."""
     mode = settings["mode"]
@@ -41,7 +56,7 @@ def bilinear_size(size: Shape, like: Shape | None, settings: Settings) -> Shape:
         return tuple(like)
     if mode.startswith("to_"):
         remainder, step = int("odd" in mode), 1 if mode.endswith("up") else -1
-        return tuple(n if n % 2 == remainder else n + step for n in size)
+        return tuple(n + step * ((n + remainder) % 2) for n in size)
 
     def length(n: int, name: str) -> int:
         scale = settings[f"scale_{name}"]
@@ -49,8 +64,7 @@ def bilinear_size(size: Shape, like: Shape | None, settings: Settings) -> Shape:
             require(mode == "size", f"mode {mode} needs scale_{name}")
             return settings[name]
         odd = n % 2 if mode == "odd_scale" else 0
-        # The product is rounded to float32 before it truncates, so 10 * 0.7 is 7.
-        return int(np.float32(n - odd) * np.float32(scale)) + odd
+        return _scaled(n - odd, scale) + odd
 
     return length(size[0], "height"), length(size[1], "width")
 
@@ -68,15 +82,31 @@ def bilinear_filter(old: int, new: int, align_corners: bool) -> tuple[np.ndarray
     return indices.astype("int32"), np.stack([1 - fraction, fraction], axis=1)
 
 
+def _free_bilinear_filter(old: Any, new: Any, align_corners: bool, dtype: Any) -> tuple[Array, Array]:
+    """`bilinear_filter` for free lengths. A position is a ratio of integers, as float32 is too coarse."""
+    steps, old, new = jnp.arange(new, dtype="int32"), jnp.int32(old), jnp.int32(new)
+    if align_corners:
+        above, below = steps * (old - 1), jnp.maximum(new - 1, 1)
+    else:
+        above, below = jnp.where(new == 1, 0, jnp.maximum((2 * steps + 1) * old - new, 0)), 2 * new
+    low, fraction = above // below, (above % below).astype(dtype) / below.astype(dtype)
+    return jnp.stack([low, jnp.minimum(low + 1, old - 1)], 1), jnp.stack([1 - fraction, fraction], 1)
+
+
 def resize_bilinear(data: Array, *_like: Array, size: Shape, align_corners: bool, axes: Axes) -> Array:
     """Interpolate `axes` linearly to the lengths in `size`."""
     require_float(data)
-    require(min(size) > 0, f"the output's height and width must be positive, not {size}")
-    require_length(max(size), "the output's height or width")
+    for new in size:
+        require(at_least(new, 1), f"the output's height and width must be positive, not {size}")
+        require_length(new, "the output's height or width")
     output = data.astype(wide_float(data.dtype))
     for axis, new in zip(axes[::-1], size[::-1]):
-        if new != data.shape[axis]:
-            output = resample(output, axis, *bilinear_filter(data.shape[axis], new, align_corners))
+        if new == (old := data.shape[axis]):
+            continue
+        if is_free(old, new):
+            output = resample(output, axis, *_free_bilinear_filter(old, new, align_corners, output.dtype))
+        else:
+            output = resample(output, axis, *bilinear_filter(old, new, align_corners))
     return output.astype(data.dtype)
 
 
@@ -121,17 +151,33 @@ def bilinear_resize_2d(
     return resize_bilinear(data, size=size, align_corners=align_corners, axes=(2, 3))
 
 
+def _pool_free_axis(data: Array, axis: int, count: Any) -> Array:
+    """Average over `count` windows, each a mask on the whole axis, as their lengths are not known."""
+    length = data.shape[axis]
+    steps, old, new = jnp.arange(count, dtype="int32"), jnp.int32(length), jnp.int32(count)
+    start, end = steps * old // new, ((steps + 1) * old + new - 1) // new
+    pixels = jnp.arange(length, dtype="int32")[None]
+    inside = (pixels >= start[:, None]) & (pixels < end[:, None])
+    inside = inside.reshape((1,) * axis + inside.shape + (1,) * (data.ndim - axis - 1))
+    sums = jnp.where(inside, jnp.expand_dims(data, axis), 0).sum(axis + 1)
+    return divide(sums, along(end - start, axis, sums.ndim))
+
+
 def pool_adaptively(data: Array, output_size: Shape, axes: Axes) -> Array:
     """Average `axes` down to `output_size`, which has two lengths, one for both, or none for 1."""
     require_float(data)
     if len(output_size) > 2:
         warnings.warn(f"output_size {output_size} has over two lengths, so as in MXNet it is 1", stacklevel=2)
     size = (output_size * 2)[:2] if len(output_size) in (1, 2) else (1, 1)
-    require(min(size) > 0, f"output_size must have positive lengths, not {output_size}")
-    require_length(max(size), "output_size")
+    for new in size:
+        require(at_least(new, 1), f"output_size must have positive lengths, not {output_size}")
+        require_length(new, "output_size")
     output = data.astype(wide_float(data.dtype))
     for axis, new in zip(axes, size):
         old = data.shape[axis]
+        if is_free(old, new) and new != 1:
+            output = _pool_free_axis(output, axis, new)
+            continue
         if old % new == 0:
             split = (*output.shape[:axis], new, old // new, *output.shape[axis + 1 :])
             output = average(output.reshape(split), (axis + 1,))

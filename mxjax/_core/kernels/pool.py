@@ -14,7 +14,8 @@ from jax.ad_checkpoint import checkpoint_name
 from mxjax._core.arrays import Array, Shape
 from mxjax._core.kernels.platforms import by_platform
 from mxjax._core.kernels.shifts import MOST_SHIFTS, edges_for, pad_size, shifted, total, weighted_tangent
-from mxjax._core.kernels.windows import Window
+from mxjax._core.kernels.windows import Window, count_windows
+from mxjax._core.sizes import is_free
 
 
 def window_sum(data: Array, window: Window, positions: Shape) -> Array:
@@ -27,7 +28,10 @@ def window_sum(data: Array, window: Window, positions: Shape) -> Array:
 def window_max(data: Array, window: Window, positions: Shape) -> Array:
     """Of tied maxima the first gets the gradient. An empty window gives the lowest finite number."""
     plain = functools.partial(_reduce_window, -np.inf, lax.max)
-    output = _pool(data, window, positions, plain, _max_of_shifts)
+    if is_free(*window.kernel) and _is_global(data, window):
+        output = _global_max(data)
+    else:
+        output = _pool(data, window, positions, plain, _max_of_shifts)
     return jnp.where(output == -np.inf, jnp.finfo(data.dtype).min, output)
 
 
@@ -35,18 +39,34 @@ def _is_global(data: Array, window: Window) -> bool:
     return window.kernel == data.shape[1:-1] and not any(window.pad)
 
 
+def _global_max(data: Array) -> Array:
+    batch, *size, channels = data.shape
+    flat = data.reshape(batch, math.prod(size), channels)
+    output = jnp.take_along_axis(flat, flat.argmax(1, keepdims=True), 1)
+    return output.reshape(batch, *(1,) * len(size), channels)
+
+
 def _pool(
     data: Array, window: Window, positions: Shape, plain: Callable[..., Array], shifts: Callable[..., Array]
 ) -> Array:
-    if math.prod(window.kernel) > MOST_SHIFTS:
+    if is_free(*data.shape[1:-1]) or math.prod(window.kernel) > MOST_SHIFTS:
         return plain(data, window, positions)
     return by_platform(
         data, cpu=lambda x: shifts(x, window, positions), default=lambda x: plain(x, window, positions)
     )
 
 
+def _fixed_edges(size: Shape, window: Window, positions: Shape) -> list[tuple[int, int]]:
+    """Padding that gives `positions` windows whatever the free `size` is, as XLA needs it to be constant."""
+    return [
+        (p, next(after for after in range(p + k + s) if count_windows(n + p + after, k, s) == count))
+        for n, count, k, s, p in zip(size, positions, window.kernel, window.stride, window.pad)
+    ]
+
+
 def _reduce_window(start: float, combine: Any, data: Array, window: Window, positions: Shape) -> Array:
-    edges = edges_for(data.shape[1:-1], window, positions)
+    size = data.shape[1:-1]
+    edges = (_fixed_edges if is_free(*size) else edges_for)(size, window, positions)
     data = pad_size(data, [(0, min(after, 0)) for _, after in edges])  # JAX cannot differentiate a crop here
     padding = [(0, 0), *((before, max(after, 0)) for before, after in edges), (0, 0)]
     kernel, stride = (1, *window.kernel, 1), (1, *window.stride, 1)

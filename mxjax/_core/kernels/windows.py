@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from mxjax._core.arrays import Shape
 from mxjax._core.errors import require
 from mxjax._core.operator.rules import UNKNOWN, describe
+from mxjax._core.sizes import at_least, is_free, max_dim
 
 
 @dataclass(frozen=True)
@@ -27,7 +28,8 @@ class Window:
         for name, values in vars(window).items():
             require(len(values) == rank, f"{name} {values} must have as many items as kernel {kernel}")
             least = 0 if name == "pad" else 1
-            require(min(values) >= least, f"each item of {name} must be at least {least}, not {values}")
+            fits = all(at_least(value, least) for value in values)
+            require(fits, f"each item of {name} must be at least {least}, not {values}")
         return window
 
     @property
@@ -41,10 +43,16 @@ class Window:
 
     def positions(self, size: Shape) -> Shape:
         """How many windows fit along each axis of `size`, which may hold unknown axes."""
-        fits = all(n == UNKNOWN or n + 2 * p >= e for n, p, e in zip(size, self.pad, self.extent))
+        fits = all(n == UNKNOWN or at_least(n + 2 * p, e) for n, p, e in zip(size, self.pad, self.extent))
         require(fits, f"a kernel spanning {self.extent} does not fit in {tuple(size)} with pad {self.pad}")
         axes = zip(size, self.pad, self.extent, self.stride)
-        return tuple(UNKNOWN if n == UNKNOWN else (n + 2 * p - e) // s + 1 for n, p, e, s in axes)
+        return tuple(UNKNOWN if n == UNKNOWN else count_windows(n + 2 * p, e, s) for n, p, e, s in axes)
+
+
+def count_windows(length: int, extent: int, stride: int) -> int:
+    """How many windows fit in a padded axis. For a free length, that is the expression that `lax` gives."""
+    count = (length - extent) // stride + 1
+    return max_dim(count, 0) if is_free(count) else count
 
 
 def is_channels_last(layout: str | None, rank: int) -> bool:
