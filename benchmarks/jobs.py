@@ -12,7 +12,8 @@ from work import Run, calls, gpu, prediction, training
 from work.values import images, noise, tokens
 
 # Of an output's largest value. A bfloat16 step is up to 2**-7 of a value, and some 50 layers round in turn.
-TOLERANCES = {"float32": 1e-3, "bfloat16": 5e-2}
+# TF32 has three bits more.
+TOLERANCES = {"float32": 1e-3, "tf32": 5e-2 / 8, "bfloat16": 5e-2}
 
 
 @dataclasses.dataclass(frozen=True)
@@ -71,14 +72,20 @@ def gpu_job(case: gpu.Case) -> Job:
         "torch.compile": partial(gpu.on_torch, case, compiled=True),
     }
     reference = partial(gpu.on_mxjax, dataclasses.replace(case, dtype="float32"))
-    return Job(partial(gpu.on_mxjax, case), baselines, case.dtype, case.device, reference=reference)
+    dtype = "tf32" if case.defaults else case.dtype
+    return Job(partial(gpu.on_mxjax, case), baselines, dtype, case.device, reference=reference)
 
 
 def gpu_jobs(device: str, batch: int, side: int, layers: int) -> dict[str, Job]:
+    settings = {
+        "float32 at each library's defaults": ("float32", True),
+        "float32 without TF32": ("float32", False),
+        "bfloat16": ("bfloat16", False),
+    }
     return {
-        f"{network}, {dtype}": gpu_job(gpu.Case(network, dtype, device, batch, size))
+        f"{network}, {name}": gpu_job(gpu.Case(network, dtype, device, batch, size, defaults))
         for network, size in (("resnet50_v2", side), ("BERT", layers))
-        for dtype in TOLERANCES
+        for name, (dtype, defaults) in settings.items()
     }
 
 

@@ -1,6 +1,7 @@
 """Prediction with the input, the weights and the output all on the device.
 
-Float32 means full float32 products in every library: none may use TF32.
+Float32 runs twice: with full float32 products in every library, and as each library comes. Then mxjax and
+Flax use TF32 throughout, and PyTorch in convolutions alone.
 """
 
 import dataclasses
@@ -20,6 +21,7 @@ class Case:
     device: str
     batch: int
     size: int  # an image's side, or BERT's layers
+    defaults: bool = False  # whether each library chooses its own precision
 
     def data(self) -> np.ndarray:
         return tokens(self.batch) if self.network == "BERT" else noise(self.batch, 3, self.size, self.size)
@@ -28,7 +30,7 @@ class Case:
 def on_jax(case: Case, forward: Any) -> Run:
     import jax
 
-    if case.dtype == "float32":
+    if case.dtype == "float32" and not case.defaults:
         jax.config.update("jax_default_matmul_precision", "highest")
     data = jax.device_put(case.data())
     return lambda: [forward(data).block_until_ready()]
@@ -51,7 +53,8 @@ def on_torch(case: Case, compiled: bool) -> Run:
     import torch
     from baselines import torch_networks
 
-    torch.backends.cuda.matmul.allow_tf32 = torch.backends.cudnn.allow_tf32 = False
+    if not case.defaults:
+        torch.backends.cuda.matmul.allow_tf32 = torch.backends.cudnn.allow_tf32 = False
     torch.backends.cudnn.benchmark = True  # XLA tries out its convolutions too
     torch.set_grad_enabled(False)
     net = torch_networks.Bert(case.size) if case.network == "BERT" else torch_networks.ResNet50()

@@ -61,9 +61,14 @@ def wide_float(dtype: Any) -> np.dtype:
     return real_dtype("float64" if jnp.dtype(dtype).itemsize == 8 else "float32")
 
 
-def precision() -> lax.Precision | None:
-    """Full float32 products, where a GPU would use TF32, unless the user has chosen a precision."""
-    return None if jax_compat.matmul_precision() else lax.Precision.HIGHEST
+def precision(exact: bool = False) -> lax.Precision | None:
+    """What a product asks for: TF32 on a GPU and three bfloat16 passes on a TPU, or the user's choice.
+
+    An `exact` product is always in full float32, as every product on a CPU is.
+    """
+    if exact:
+        return lax.Precision.HIGHEST
+    return None if jax_compat.matmul_precision() else lax.Precision.HIGH
 
 
 def normalize_axis(axis: int, rank: int) -> int:

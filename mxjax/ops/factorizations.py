@@ -3,6 +3,7 @@
 A matrix that cannot be factorised raises. Under `jit`, where nothing can, it gives NaN or infinity.
 """
 
+import functools
 from collections.abc import Sequence
 from typing import Any
 
@@ -22,6 +23,7 @@ from mxjax.ops.products import matrix_product
 
 _TWO_OUTPUTS = ("output0", "output1")
 _factorization = family(public=True, gradient_from_output=True)
+_product = functools.partial(matrix_product, exact=True)
 
 
 def _check(matrix: Array) -> None:
@@ -91,7 +93,24 @@ def linalg_potri(A: Array, *, lower: bool = True) -> Array:
     _check(A)
     factor = triangle(A if lower else A.mT, lower=True)
     inverse = lax.linalg.triangular_solve(factor, _identity_like(A), left_side=True, lower=True)
-    return matrix_product(inverse, inverse, transpose_a=True)
+    return _product(inverse, inverse, transpose_a=True)
+
+
+@jax.custom_jvp
+def _qr(matrix: Array) -> tuple[Array, Array]:
+    q, r = lax.linalg.qr(matrix, full_matrices=False)
+    return q, r
+
+
+@_qr.defjvp
+def _qr_jvp(primals: tuple[Array], tangents: tuple[Array]) -> tuple[tuple[Array, Array], tuple[Array, Array]]:
+    """JAX's own rule would round its products to TF32 on a GPU."""
+    q, r = _qr(*primals)
+    scaled = lax.linalg.triangular_solve(r, *tangents)
+    change = _product(q, scaled, transpose_a=True)
+    below = jnp.tril(change, -1)
+    rotation = below - below.mT
+    return (q, r), (_product(q, rotation - change) + scaled, _product(change - rotation, r))
 
 
 @_factorization("_linalg_gelqf", outputs=_TWO_OUTPUTS, shapes=like_first)
@@ -99,7 +118,7 @@ def linalg_gelqf(A: Array) -> tuple[Array, Array]:
     """Factorise a wide or square `A` as `L @ Q`. Returns `Q`, with orthonormal rows, and triangular `L`."""
     require_full_precision(A)
     require(A.ndim >= 2 and A.shape[-2] <= A.shape[-1], "A must hold matrices with no more rows than columns")
-    q, r = lax.linalg.qr(A.mT, full_matrices=False)
+    q, r = _qr(A.mT)
     return q.mT, r.mT
 
 
@@ -118,10 +137,10 @@ def _eigen_jvp(
 ) -> tuple[tuple[Array, Array], tuple[Array, Array]]:
     """JAX's own rule divides by zero where eigenvalues repeat, even if only they are used."""
     rows, values = _eigen(*primals)
-    change = matrix_product(matrix_product(rows, *tangents), rows, transpose_b=True)
+    change = _product(_product(rows, *tangents), rows, transpose_b=True)
     gaps = values[..., :, None] - values[..., None, :]
     mixing = jnp.where(gaps == 0, 0, change / jnp.where(gaps == 0, 1, gaps))
-    return (rows, values), (matrix_product(mixing, rows), _diagonal(change))
+    return (rows, values), (_product(mixing, rows), _diagonal(change))
 
 
 @operator("_linalg_syevd", outputs=_TWO_OUTPUTS, shapes=like_first, gradient_from_output=True)

@@ -53,12 +53,14 @@ def dot(
     return as_storage(product, forward_stype)
 
 
-def matrix_product(lhs: Array, rhs: Array, transpose_a: bool = False, transpose_b: bool = False) -> Array:
+def matrix_product(
+    lhs: Array, rhs: Array, transpose_a: bool = False, transpose_b: bool = False, *, exact: bool = False
+) -> Array:
     """Multiply two equally long stacks of matrices, which are in the last two axes."""
     require_float(lhs)
     batch, last = tuple(range(lhs.ndim - 2)), lhs.ndim - 1
     contracted = (last - transpose_a,), (last - (not transpose_b),)
-    return contract(lhs, rhs, (contracted, (batch, batch)))
+    return contract(lhs, rhs, (contracted, (batch, batch)), exact=exact)
 
 
 def product_shape(lhs: Shape, rhs: Shape, settings: Settings) -> Shape:

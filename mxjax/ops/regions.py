@@ -88,10 +88,10 @@ def _weighted_sums(maps: Array, image: Array, rows: Array, columns: Array) -> Ar
     # Choosing the image by weights, not by a copy, lets many regions share one matrix product.
     rows = jnp.where((jnp.arange(maps.shape[0]) == image)[None, :, None], rows[:, None], 0)
     if maps.ndim == 4:
-        strips = jnp.einsum("inh,nhwc->iwc", rows, maps, precision=precision())
-        return jnp.einsum("jw,iwc->ijc", columns, strips, precision=precision())
-    strips = jnp.einsum("inh,nijhwc->ijwc", rows, maps, precision=precision())
-    return jnp.einsum("jw,ijwc->ijc", columns, strips, precision=precision())
+        strips = jnp.einsum("inh,nhwc->iwc", rows, maps, precision=precision(exact=True))
+        return jnp.einsum("jw,iwc->ijc", columns, strips, precision=precision(exact=True))
+    strips = jnp.einsum("inh,nijhwc->ijwc", rows, maps, precision=precision(exact=True))
+    return jnp.einsum("jw,ijwc->ijc", columns, strips, precision=precision(exact=True))
 
 
 @operator("ROIPooling", shapes=_region_shapes(5), gradient_from_output=True)

@@ -171,7 +171,7 @@ def _pseudo_inverse(A: Array, rcond: Scalar, hermitian: bool) -> Array:
     columns, values, rows = jnp.linalg.svd(lax.stop_gradient(A), full_matrices=False, hermitian=hermitian)
     cutoff = jnp.broadcast_to(jnp.asarray(rcond, A.dtype), A.shape[:-2])[..., None] * values[..., :1]
     scaled = rows * jnp.where(values > cutoff, 1 / values, 0)[..., None]
-    return matrix_product(scaled, columns, transpose_a=True, transpose_b=True)
+    return matrix_product(scaled, columns, transpose_a=True, transpose_b=True, exact=True)
 
 
 @operator("_npi_pinv", dtypes=usual_dtypes(free=("rcond",)))

@@ -43,12 +43,13 @@ def _run_direction(
         return ratio(jnp, jnp.clip(jnp.round(hidden * scale + shift), *BOUNDS["uint8"]) - shift, scale)
 
     def step(state: tuple[Array, Array], drive: Array) -> tuple[tuple[Array, Array], Array]:
-        admit, forget, new, emit = jnp.split(drive + linear(state[0], from_hidden), 4, axis=1)
+        admit, forget, new, emit = jnp.split(drive + linear(state[0], from_hidden, exact=True), 4, axis=1)
         memory = jax.nn.sigmoid(forget) * state[1] + jax.nn.sigmoid(admit) * jnp.tanh(new)
         hidden = rounded(jax.nn.sigmoid(emit) * jnp.tanh(memory))
         return (hidden, memory), hidden
 
-    drives = linear(x.reshape(-1, x.shape[2]), from_input) + (weights.input_bias + weights.hidden_bias)[None]
+    drives = linear(x.reshape(-1, x.shape[2]), from_input, exact=True)
+    drives += (weights.input_bias + weights.hidden_bias)[None]
     return lax.scan(step, (rounded(first[0]), first[1]), drives.reshape(*x.shape[:2], -1), reverse=reverse)
 
 

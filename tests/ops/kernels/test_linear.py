@@ -19,4 +19,4 @@ def test_values_and_gradients_are_those_of_the_plain_product(count):
 @pytest.mark.parametrize(("platform", "asks"), [("cpu", False), ("cuda", True), ("tpu", True)])
 def test_only_accelerators_are_asked_for_precision_in_a_product_with_a_vector(platform, asks):
     traced = jax.jit(ops.dot).trace(np.ones((4, 3), "float32"), np.ones(3, "float32"))
-    assert ("HIGHEST" in traced.lower(lowering_platforms=(platform,)).as_text()) == asks
+    assert ("HIGH" in traced.lower(lowering_platforms=(platform,)).as_text()) == asks
