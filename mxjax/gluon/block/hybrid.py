@@ -159,7 +159,7 @@ class HybridBlock(Block):
         if not self._cached_graph:
             items, in_format = _flatten(args, "input")
             present = [i for i, item in enumerate(items) if item is not None]
-            names = ["data"] if len(present) == 1 else [f"data{i}" for i in range(len(present))]
+            names = self._input_names(len(present))
             inputs = {
                 i: sym.var(name).as_np_ndarray() if items[i]._is_numpy else sym.var(name)
                 for i, name in zip(present, names)

@@ -3,7 +3,7 @@
 In a format, 0 is one array or symbol, -1 is None, and n is a symbol with n outputs.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from itertools import islice
 from typing import Any
 
@@ -61,3 +61,13 @@ def tensors(args: Any) -> list[Any]:
         elif isinstance(item, list | tuple):
             found += tensors(item)
     return found
+
+
+def map_nested(function: Callable[[Any], Any], value: Any) -> Any:
+    """`value`, with `function` applied to each item of its nested lists, tuples and dicts."""
+    if isinstance(value, list | tuple):
+        items = [map_nested(function, item) for item in value]
+        return value._make(items) if hasattr(value, "_make") else type(value)(items)
+    if type(value) is dict:
+        return {key: map_nested(function, item) for key, item in value.items()}
+    return function(value)

@@ -12,7 +12,7 @@ from mxjax._core.formats.files import PathLike
 from mxjax._core.frontend.modes import as_classic, require_numpy
 from mxjax._core.scopes import numpy_arrays
 from mxjax.base import BadTypeError, check, check_type
-from mxjax.gluon.block import structure
+from mxjax.gluon.block import structure, tracing
 from mxjax.gluon.block.naming import _BlockScope
 from mxjax.gluon.block.summary import summarize
 from mxjax.gluon.parameter.collection import ParameterDict, load_into, load_named
@@ -185,6 +185,16 @@ class Block:
     def summary(self, *inputs: Any) -> None:
         """Run on `inputs`, and print each layer's output shape and count of parameters."""
         print(summarize(self, inputs))
+
+    # As a graph
+
+    def _input_names(self, count: int) -> list[str]:
+        """The names of the variables that stand for so many input arrays."""
+        return ["data"] if count == 1 else [f"data{i}" for i in range(count)]
+
+    def _trace(self, example_inputs: Any) -> Any:
+        """For `mxjax.load`, which lies beneath Gluon."""
+        return tracing.trace(self, example_inputs)
 
     # Files
 

@@ -95,6 +95,11 @@ class SymbolBlock(HybridBlock):
         )
         return self._nested_outputs(list(type(outputs)(graph)))
 
+    def _input_names(self, count: int) -> list[str]:
+        names = [x.name for x in self._cached_graph[0]]
+        check(count == len(names), f"the block takes {len(names)} inputs ({listed(names)}), but got {count}")
+        return names
+
     def _clear_cached_op(self) -> None:
         self._cached_op = None
 
