@@ -10,7 +10,8 @@ import pytest
 import mxjax
 from mxjax._core.operator.registry import find
 from mxjax._parity import routes
-from tests.compat.replay import EVERY_CASE, assert_answers, run_with_ops
+from mxjax._parity.functional import run_with_ops
+from tests.compat.replay import EVERY_CASE, assert_answers
 
 
 class Route(NamedTuple):
@@ -20,11 +21,7 @@ class Route(NamedTuple):
     """Whether it takes only its share of the sample, unless `--all-cases` is given."""
 
 
-FACES = {
-    "nd": functools.partial(routes.run_with_nd, mxjax),
-    "block": functools.partial(routes.run_with_block, mxjax),
-    "executor": functools.partial(routes.run_with_executor, mxjax),
-}
+FACES = {name: functools.partial(run, mxjax) for name, run in routes.ROUTES.items()}
 ROUTES = {
     "ops": Route(run_with_ops, sampled=False),
     **{
@@ -44,13 +41,6 @@ def is_special(case):
     return operator.state_in_backward or operator.starts_gradient(settings) or operator.is_host_step(settings)
 
 
-def can_run(route, case):
-    """A graph cannot hold an operator that has no outputs."""
-    operator = find(case.op)
-    in_graph = route.run in (FACES["block"], FACES["executor"])
-    return not in_graph or operator.output_names(operator.parse(case.attrs))
-
-
 def sample(turn):
     """Different cases for each turn, and the first case of each special operator."""
     special = {find(case.op): case.id for _, case in reversed(EVERY_CASE) if is_special(case)}
@@ -65,7 +55,8 @@ def pytest_generate_tests(metafunc):
         pytest.param(route, family, case, id=f"{name}-{family}-{case.id}")
         for family, case in EVERY_CASE
         for name, route in ROUTES.items()
-        if can_run(route, case) and (name not in shares or case.id in shares[name])
+        if routes.can_run(name.partition("-")[0], family, case)
+        and (name not in shares or case.id in shares[name])
     ]
     metafunc.parametrize(("route", "family", "case"), calls)
 

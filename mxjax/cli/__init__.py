@@ -1,7 +1,8 @@
 """The `mxjax` command.
 
 A subcommand is a module with a docstring, `add_arguments(parser)` and `run(arguments)`, listed in
-`_COMMANDS`. It imports JAX only inside `run`, so that help and file conversion start at once.
+`_COMMANDS`. `run` may return an exit status. It alone imports JAX, so that help and file conversion start at
+once, and so that `mxjax check --module mxnet` works where NumPy is the only dependency installed.
 """
 
 import argparse
@@ -13,7 +14,8 @@ from collections.abc import Sequence
 
 import mxjax
 from mxjax._core.errors import MXNetError, printable
-from mxjax.cli import convert, demo, execute, export, inspect, run
+from mxjax.cli import check, convert, demo, execute, export, inspect, run
+from mxjax.cli.progress import print_above
 from mxjax.compilation_cache import enable_compilation_cache
 
 __all__ = ["main"]
@@ -24,6 +26,7 @@ _COMMANDS = {
     "convert": convert,
     "export": export,
     "demo": demo,
+    "check": check,
     "exec": execute,
 }
 
@@ -38,7 +41,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     try:
         with warnings.catch_warnings():
             warnings.showwarning = lambda message, *_, **__: _report("warning", message)
-            _COMMANDS[name].run(arguments)
+            status = _COMMANDS[name].run(arguments)
             sys.stdout.flush()
     except MXNetError as error:
         _report("error", error)
@@ -48,7 +51,7 @@ def main(argv: Sequence[str] | None = None) -> int:
         return 1
     except KeyboardInterrupt:
         return 130
-    return 0
+    return status or 0
 
 
 def start() -> int:
@@ -73,4 +76,4 @@ def _parse(words: list[str]) -> tuple[str, argparse.Namespace]:
 
 
 def _report(kind: str, message: object) -> None:
-    print(f"mxjax: {kind}: {printable(' '.join(str(message).splitlines()))}", file=sys.stderr)
+    print_above(f"mxjax: {kind}: {printable(' '.join(str(message).splitlines()))}")

@@ -8,14 +8,13 @@ import sys
 
 import numpy as np
 
-from mxjax._parity.case import RECORDED, families
+from mxjax._parity.answers import PLAIN_KERNELS, RECORDED
+from mxjax._parity.case import families
 from mxjax._parity.routes import run_with_nd
 
 
 def main(names):
-    # MXNet's plain kernels are the reference: its oneDNN ones have faults of their own.
-    os.environ.update(MXNET_MKLDNN_ENABLED="0", MXNET_USE_MKLDNN_RNN="0", MXNET_SAFE_ACCUMULATION="1")
-    os.environ.update(MXNET_STORAGE_FALLBACK_LOG_VERBOSE="0")
+    os.environ.update(PLAIN_KERNELS)
     import mxnet
 
     for family, cases in families().items():

@@ -4,7 +4,7 @@ import jax
 import numpy as np
 
 from mxjax._core.numpy_forms import find_form
-from tests.compat.replay import TOLERANCE
+from mxjax._parity.answers import TOLERANCE
 
 KEY = np.array([7, 11], np.uint32)
 

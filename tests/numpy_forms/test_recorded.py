@@ -5,8 +5,9 @@ import pytest
 
 from mxjax._core.numpy_forms import find_form
 from mxjax._core.operator.registry import find
+from mxjax._parity.answers import expected
 from mxjax._parity.case import head_gradient
-from tests.compat.replay import EVERY_CASE, assert_answers, expected, parameters
+from tests.compat.replay import EVERY_CASE, assert_answers, parameters
 from tests.numpy_forms.agreement import KEY
 
 

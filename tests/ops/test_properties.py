@@ -10,7 +10,8 @@ from mxjax._core.operator.registry import find
 from mxjax._core.operator.rules import merge
 from mxjax._core.scopes import numpy_shapes
 from mxjax._parity.case import head_gradient
-from tests.compat.replay import EVERY_CASE, as_function, assert_same, needs_64_bits, parameters
+from mxjax._parity.functional import as_function, needs_64_bits
+from tests.compat.replay import EVERY_CASE, assert_same, parameters
 
 
 def first_of_each_operator(cases):

@@ -6,11 +6,11 @@ import zlib
 from collections.abc import Mapping
 from typing import IO
 
-import ml_dtypes
 import numpy as np
 
 from mxjax._core.errors import MXNetError, import_extra, require
 from mxjax._core.formats import archives, files
+from mxjax._core.formats.dtypes import dtype_named
 from mxjax._core.formats.files import PathLike
 
 __all__ = ["load_npy", "load_npz", "read_numpy", "save_npz", "load_safetensors", "save_safetensors"]
@@ -57,7 +57,7 @@ def save_npz(path: PathLike, arrays: Mapping[str, np.ndarray]) -> None:
         for name, array in arrays.items():
             require("\0" not in name, f"a .npz file cannot hold the name {name!r}")
             with archive.open(f"{name}.npy", "w", force_zip64=True) as member:
-                stored = array.view(_BFLOAT16) if array.dtype == ml_dtypes.bfloat16 else array
+                stored = array.view(_BFLOAT16) if array.dtype.name == "bfloat16" else array
                 np.save(member, stored, allow_pickle=False)
 
 
@@ -66,6 +66,7 @@ def load_safetensors(path: PathLike) -> dict[str, np.ndarray]:
     name = files.path_text(path)
     with files.reading(name) as stream:
         start = stream.read(256)
+    dtype_named("bfloat16")  # safetensors asks NumPy for it by name
     try:
         return dict(import_extra("safetensors.numpy", "safetensors").load_file(name))
     except (safetensors.SafetensorError, TypeError, AttributeError) as error:
@@ -93,4 +94,4 @@ def _load(path: PathLike, expected: str) -> dict[str, np.ndarray]:
 
 def _read_array(stream: IO[bytes]) -> np.ndarray:
     array = np.lib.format.read_array(stream, allow_pickle=False)
-    return array.view(ml_dtypes.bfloat16) if array.dtype == _BFLOAT16 else array
+    return array.view(dtype_named("bfloat16")) if array.dtype == _BFLOAT16 else array

@@ -17,6 +17,7 @@ __all__ = [
     "opened",
     "path_text",
     "reading",
+    "reading_position",
     "replacing",
     "write_bytes",
 ]
@@ -42,6 +43,7 @@ _SIGNATURES = {
     b"\x93NUMPY": NPY,
     b"\x0a\x23\xd7\xce": "a RecordIO file",
 }
+_being_read: list[BinaryIO] = []
 
 
 def describe_contents(start: bytes) -> str | None:
@@ -106,9 +108,23 @@ def reading(path: PathLike) -> Iterator[BinaryIO]:
     name = path_text(path)
     try:
         with open(name, "rb") as stream:
-            yield stream
+            _being_read.append(stream)
+            try:
+                yield stream
+            finally:
+                _being_read.remove(stream)
     except OSError as error:
         raise _unreadable(error, name) from error
+
+
+def reading_position() -> tuple[int, int]:
+    """For another thread: the offset in the latest file that `reading` holds open, and its size; or zeros."""
+    try:
+        descriptor = _being_read[-1].fileno()
+        size = os.fstat(descriptor).st_size
+        return min(os.lseek(descriptor, 0, os.SEEK_CUR), size), size
+    except (IndexError, OSError, ValueError):  # none, a pipe, or one that has just been closed
+        return 0, 0
 
 
 @contextmanager

@@ -7,12 +7,11 @@ import warnings
 from collections.abc import Mapping, Sequence
 from typing import IO, Any
 
-import ml_dtypes  # noqa: F401  (teaches NumPy the name "bfloat16")
 import numpy as np
 
 from mxjax._core.errors import MXNetError, require
 from mxjax._core.formats import exchange, files
-from mxjax._core.formats.dtypes import CODE_BY_DTYPE, DTYPE_BY_CODE, STORAGE_TYPES
+from mxjax._core.formats.dtypes import CODE_BY_DTYPE, DTYPE_BY_CODE, STORAGE_TYPES, dtype_named
 from mxjax._core.formats.files import PathLike
 from mxjax._core.formats.sparse import SparseRecord
 
@@ -197,7 +196,7 @@ class _Reader:
     def dtype(self) -> np.dtype:
         (code,) = self.numbers("i", "the dtype")
         require(code in DTYPE_BY_CODE, f"{code} is not the code of a dtype")
-        return np.dtype(DTYPE_BY_CODE[code])
+        return dtype_named(DTYPE_BY_CODE[code])
 
     def data(self, dtype: np.dtype, shape: tuple[int, ...]) -> np.ndarray:
         size = math.prod(shape) * dtype.itemsize

@@ -5,7 +5,7 @@ from mxjax._parity.case import Case, positive, real
 KINKS = [[-30.0, -1.0, 0.0, 1.0, 30.0]]
 
 
-def predicting_rrelu(x):
+def predicting_rrelu(x: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     mask = np.where(x > 0, 1, 0.3).astype("float32")
     return x * mask, mask
 

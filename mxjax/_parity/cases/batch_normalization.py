@@ -1,13 +1,15 @@
 import numpy as np
 
-from mxjax._parity.case import Case, positive, real
+from mxjax._parity.case import Case, Draw, positive, real
 
 
-def inputs(*shape, dtype="float32"):
+def inputs(*shape: int, dtype: str = "float32") -> list[Draw]:
     return [real(*shape, dtype=dtype), positive(3), real(3), real(3), positive(3)]
 
 
-def predict(x, gamma, beta, mean, variance):
+def predict(
+    x: np.ndarray, gamma: np.ndarray, beta: np.ndarray, mean: np.ndarray, variance: np.ndarray
+) -> np.ndarray:
     return (x - mean) / np.sqrt(variance + np.float32(1e-3)) * gamma + beta
 
 

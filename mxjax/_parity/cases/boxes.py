@@ -3,14 +3,14 @@ import numpy as np
 from mxjax._parity.case import Case, positive, real, whole
 
 
-def corners(*shape, seed=0, dtype="float32"):
+def corners(*shape: int, seed: int = 0, dtype: str = "float32") -> np.ndarray:
     """Boxes near the unit square that often overlap."""
     random = np.random.RandomState(seed)
     start = random.uniform(-0.1, 0.5, (*shape, 2))
     return np.concatenate([start, start + random.uniform(0.3, 0.6, (*shape, 2))], -1).astype(dtype)
 
 
-def detections(*shape, dtype="float32"):
+def detections(*shape: int, dtype: str = "float32") -> np.ndarray:
     """Rows of class, score and box."""
     random = np.random.RandomState(1)
     labels = np.stack([random.randint(-1, 2, shape), random.uniform(-0.2, 1, shape)], -1)

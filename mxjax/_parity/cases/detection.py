@@ -1,3 +1,5 @@
+from typing import Any
+
 import numpy as np
 
 from mxjax._parity.case import Case, real
@@ -5,7 +7,7 @@ from mxjax._parity.cases.boxes import corners
 
 PRIOR, TARGET, DETECTION = (f"_contrib_MultiBox{name}" for name in ("Prior", "Target", "Detection"))
 LABELS = np.concatenate(
-    [np.float32([[2, 0, 1], [1, -1, -1], [-1, -1, -1]])[..., None], corners(3, 3, seed=2)], axis=-1
+    [np.array([[2, 0, 1], [1, -1, -1], [-1, -1, -1]], "float32")[..., None], corners(3, 3, seed=2)], axis=-1
 )
 LABELS[LABELS[..., 0] == -1] = -1
 TRAINING = [corners(1, 24), LABELS, real(3, 4, 24)]
@@ -13,7 +15,7 @@ PREDICTIONS = [real(2, 3, 12, low=0, high=1), real(2, 48), corners(1, 12)]
 RPN = dict(scales=(1, 2.5), ratios=(0.5, 1.5), feature_stride=8, rpn_post_nms_top_n=12, output_score=True)
 
 
-def rpn_outputs(*images, height=3, width=4):
+def rpn_outputs(*images: Any, height: int = 3, width: int = 4) -> list[Any]:
     scores = real(len(images), 8, height, width, low=0, high=1)
     return [scores, real(len(images), 16, height, width, low=-0.5, high=0.5), list(images)]
 

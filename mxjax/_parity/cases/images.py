@@ -1,11 +1,11 @@
-from mxjax._parity.case import Case, real, whole
+from mxjax._parity.case import Case, Draw, real, whole
 
 
-def pixels(*shape, dtype="uint8"):
+def pixels(*shape: int, dtype: str = "uint8") -> Draw:
     return whole(*shape, high=256, dtype=dtype)
 
 
-def exactly(factor):
+def exactly(factor: float) -> dict[str, float]:
     return dict(min_factor=factor, max_factor=factor)
 
 

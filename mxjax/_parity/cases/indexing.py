@@ -6,7 +6,7 @@ MATRIX = real(3, 4)
 TABLE = dict(input_dim=3, output_dim=4)
 
 
-def set_two_items(lhs, rhs, indices):
+def set_two_items(lhs: np.ndarray, rhs: np.ndarray, indices: np.ndarray) -> np.ndarray:
     result = lhs.copy()
     result[[0, 2], [1, 3]] = rhs
     return result

@@ -1,7 +1,9 @@
+from typing import Any
+
 from mxjax._parity.case import Case, real, whole
 
 
-def head(op, inputs, **attrs):
+def head(op: str, inputs: list[Any], **attrs: Any) -> Case:
     return Case(op, inputs, attrs, wrt=(0,), train=True, derivative=False)
 
 

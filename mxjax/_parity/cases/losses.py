@@ -15,7 +15,7 @@ HAWKES = [
 ]
 
 
-def softmax(x, label):
+def softmax(x: np.ndarray, label: np.ndarray) -> np.ndarray:
     return np.exp(x) / np.exp(x).sum(axis=1, keepdims=True)
 
 

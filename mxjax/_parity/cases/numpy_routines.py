@@ -1,3 +1,5 @@
+from typing import Any
+
 import numpy as np
 
 from mxjax._parity.case import Case, real, whole
@@ -7,14 +9,14 @@ MASK = np.array([[1, 0, 1], [0, 0, 1]], bool)
 EVERYTHING = dict(return_index=True, return_inverse=True, return_counts=True)
 
 
-def longs(*numbers):
+def longs(*numbers: Any) -> np.ndarray:
     return np.array(numbers, "int64")
 
 
-def assigned(index, value=None):
+def assigned(index: Any, value: Any = None) -> Any:
     """MXNet runs these operators only in place."""
 
-    def formula(data, mask, values=value):
+    def formula(data: np.ndarray, mask: np.ndarray, values: Any = value) -> np.ndarray:
         data = data.copy()
         data[(*index, mask)] = values
         return data

@@ -1,7 +1,9 @@
+from typing import Any
+
 from mxjax._parity.case import Case, real
 
 
-def rnn(mode, parameters, states, **attrs):
+def rnn(mode: str, parameters: int, states: list[Any], **attrs: Any) -> Case:
     """Three steps of two sequences with four features, and a state of size 3."""
     inputs = [real(3, 2, 4), real(parameters, low=-0.7, high=0.7), *states]
     attrs = dict(dict(mode=mode, state_size=3, num_layers=1, state_outputs=True), **attrs)

@@ -5,15 +5,15 @@ import numpy as np
 from mxjax._parity.case import Case, real
 
 
-def fft(x):
+def fft(x: np.ndarray) -> np.ndarray:
     return np.fft.fft(x).astype("complex64").view("float32")
 
 
-def ifft(x):
+def ifft(x: np.ndarray) -> np.ndarray:
     return (np.fft.ifft(x.view("complex64")).real * (x.shape[-1] // 2)).astype("float32")
 
 
-def count_sketch(x, h, s):
+def count_sketch(x: np.ndarray, h: np.ndarray, s: np.ndarray) -> np.ndarray:
     return (x * s[0]) @ np.eye(3, dtype="float32")[h[0].astype(int)]
 
 

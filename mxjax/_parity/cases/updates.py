@@ -1,6 +1,8 @@
+from typing import Any
+
 import numpy as np
 
-from mxjax._parity.case import Case, positive, real
+from mxjax._parity.case import Case, Draw, positive, real
 
 ANY, SQUARES, HALF = real(2, 3), positive(2, 3), real(2, 3, dtype="float16")
 SCALING = dict(rescale_grad=0.8, clip_gradient=0.9)
@@ -17,14 +19,14 @@ MULTI_LAMB = dict(
 )
 
 
-def two_weights(dtype, *state):
+def two_weights(dtype: str, *state: Any) -> list[Draw]:
     """The inputs of a `multi_` step. `state` holds a maker of inputs for each state."""
     return [
         x for n in (3, 2) for x in (real(n, dtype=dtype), real(n, dtype=dtype), *(make(n) for make in state))
     ]
 
 
-def multi_sgd_cases(name, inputs, **attrs):
+def multi_sgd_cases(name: str, inputs: list[Draw], **attrs: Any) -> list[Case]:
     weights = (0, len(inputs) // 2)
     return [
         Case(name, inputs, dict(TWO, **RATES, **attrs), out=weights),
@@ -32,7 +34,7 @@ def multi_sgd_cases(name, inputs, **attrs):
     ]
 
 
-def adagrad(weight, grad, history):
+def adagrad(weight: np.ndarray, grad: np.ndarray, history: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     grad = np.clip(0.8 * grad, -0.9, 0.9)
     squares = grad**2 if history.shape == grad.shape else (grad**2).mean(1, keepdims=True)
     return weight - 0.1 * grad / np.sqrt(history + squares + 0.2), history + squares
@@ -94,12 +96,19 @@ CASES = [
         [ANY, ANY, SQUARES, SQUARES, ANY],
         dict(BETAS, lr=0.1, t=3, wd=0.3, rescale_grad=0.8, clip_grad=0.9),
     ),
-    Case("_sparse_adagrad_update", [ANY, ANY, SQUARES], dict(SCALING, lr=0.1, epsilon=0.2), formula=adagrad),
+    Case(
+        "_sparse_adagrad_update",
+        [ANY, ANY, SQUARES],
+        dict(SCALING, lr=0.1, epsilon=0.2),
+        formula=adagrad,
+        state=(2,),
+    ),
     Case(
         "_contrib_group_adagrad_update",
         [ANY, ANY, positive(2, 1)],
         dict(SCALING, lr=0.1, epsilon=0.2),
         formula=adagrad,
+        state=(2,),
     ),
     Case("reset_arrays", [ANY, HALF], dict(num_arrays=2)),
 ]

@@ -1,3 +1,5 @@
+from typing import Any
+
 import numpy as np
 
 from mxjax._parity.case import Case, positive, real
@@ -5,17 +7,19 @@ from mxjax._parity.case import Case, positive, real
 ALL = (0, 1, 2)
 
 
-def convolution(data, weight, op="Convolution", **attrs):
+def convolution(
+    data: tuple[int, ...], weight: tuple[int, ...], op: str = "Convolution", **attrs: Any
+) -> Case:
     filters = weight[0] if op != "Deconvolution" else weight[1] * attrs.get("num_group", 1)
     attrs = dict(kernel=weight[2:], num_filter=filters, no_bias=False, **attrs)
     return Case(op, [real(*data), real(*weight), real(filters)], attrs, wrt=ALL)
 
 
-def pooling(data, op="Pooling", **attrs):
+def pooling(data: tuple[int, ...], op: str = "Pooling", **attrs: Any) -> Case:
     return Case(op, [positive(*data) if attrs.get("pool_type") == "lp" else real(*data)], attrs, wrt=(0,))
 
 
-def channels_last_convolution(data, weight):
+def channels_last_convolution(data: np.ndarray, weight: np.ndarray) -> np.ndarray:
     windows = np.lib.stride_tricks.sliding_window_view(data, weight.shape[1:3], (1, 2))
     return np.einsum("nhwcij,fijc->nhwf", windows, weight)
 
