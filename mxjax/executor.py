@@ -18,7 +18,7 @@ from mxjax._core.eager.handle import wrap
 from mxjax._core.eager.lifetime import Lifetime
 from mxjax._core.eager.placement import moved, stored_as, zeros_stored_as
 from mxjax._core.eager.seeds import next_key_data
-from mxjax._core.errors import MXNetError, listed, require
+from mxjax._core.errors import MXNetError, listed, printable, require
 from mxjax._core.graph.inference import infer
 from mxjax._core.graph.nodes import Entry, Node
 from mxjax._core.graph.storage import infer_storage
@@ -77,7 +77,8 @@ class Executor:
             if grad is not None and request != "null":
                 if grad.shape != arrays[node].shape and grad.size == arrays[node].size:
                     grad = grad.detach().reshape(arrays[node].shape)
-                misfit = f"the gradient array of {node.name} is {_type(grad)}, for {_type(arrays[node])}"
+                name = printable(node.name)
+                misfit = f"the gradient array of {name} is {_type(grad)}, for {_type(arrays[node])}"
                 require(grad.shape == arrays[node].shape, misfit)
                 if grad.dtype != arrays[node].dtype:
                     warnings.warn(f"{misfit}, so the gradient is cast", stacklevel=3)

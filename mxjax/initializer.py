@@ -16,6 +16,7 @@ from mxjax import ndarray as nd
 from mxjax import registry
 from mxjax._core import initializers as recipes
 from mxjax._core.eager.seeds import next_generator
+from mxjax._core.errors import printable
 from mxjax._core.formats.files import PathLike
 from mxjax._core.frontend.modes import as_classic
 from mxjax._core.packed_rnn import PackedRNN
@@ -124,7 +125,9 @@ class Initializer:
 
     def _verbose_print(self, desc: str, init: object, arr: NDArray) -> None:
         if self._verbose and self._print_func:
-            logging.info("Initialized %s as %s: %s", desc, init, self._print_func(arr))
+            logging.info(
+                "Initialized %s as %s: %s", printable(desc), printable(str(init)), self._print_func(arr)
+            )
 
     def dumps(self) -> str:
         """The class's name and arguments as JSON, which `create` takes."""
@@ -217,7 +220,9 @@ class Load:
             check(self.default_init, f"{name} is not among the loaded arrays, and there is no default_init")
             self.default_init(name, arr)
         if self.verbose:
-            logging.info("Initialized %s by %s", name, "loading" if name in self.param else "default")
+            logging.info(
+                "Initialized %s by %s", printable(name), "loading" if name in self.param else "default"
+            )
 
 
 class Mixed:

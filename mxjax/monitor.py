@@ -6,6 +6,7 @@ import re
 from collections.abc import Callable
 from typing import Any
 
+from mxjax._core.errors import printable
 from mxjax.base import _as_list
 from mxjax.executor import Executor
 from mxjax.ndarray import NDArray
@@ -68,8 +69,8 @@ class Monitor:
 
     def toc_print(self) -> None:
         """`toc`, into the log."""
-        for line in self.toc():
-            logging.info("Batch: %7d %-30s %s", *line)
+        for step, name, statistic in self.toc():
+            logging.info("Batch: %7d %-30s %s", step, printable(name), statistic)
 
 
 def _text(value: Any) -> str:

@@ -2,6 +2,7 @@
 
 import difflib
 import importlib
+import unicodedata
 import warnings
 from collections.abc import Collection, Iterable
 from types import ModuleType
@@ -11,6 +12,10 @@ class MXNetError(RuntimeError):
     """A bad file, graph or call. The message names the place and the cause."""
 
     __module__ = "mxjax.base"
+
+    def __str__(self) -> str:
+        """Messages quote names from files, and end on a terminal."""
+        return printable(super().__str__(), keep="\n\t")
 
 
 def require(condition: object, message: str) -> None:
@@ -22,18 +27,24 @@ def require(condition: object, message: str) -> None:
 def listed(names: Iterable[str], limit: int = 8) -> str:
     """Some names for a message, cut short if they are many."""
     every = list(names)
-    return ", ".join(every[:limit]) + (f" and {len(every) - limit} more" if len(every) > limit else "")
+    more = f" and {len(every) - limit} more" if len(every) > limit else ""
+    return printable(", ".join(every[:limit])) + more
 
 
-def printable(text: str) -> str:
+def printable(text: str, keep: str = "") -> str:
     """`text` with control characters spelled out, so that a name from a file cannot drive the terminal."""
-    return "".join(c if c.isprintable() else ascii(c)[1:-1] for c in text)
+    if text.isprintable():
+        return text
+    keep += "\u200c\u200d"  # the joiners are part of the spelling of Persian and of emoji
+    return "".join(
+        c if c.isprintable() or c in keep or unicodedata.category(c) == "Zs" else ascii(c)[1:-1] for c in text
+    )
 
 
 def suggestion(name: object, known: Iterable[str]) -> str:
     """The end of a message about an unknown name: the close ones, if there are any."""
     close = difflib.get_close_matches(str(name), list(known))
-    return f"; did you mean {' or '.join(close)}?" if close else ""
+    return f"; did you mean {printable(' or '.join(close))}?" if close else ""
 
 
 def warn_of_unknown(what: str, given: Iterable[str], known: Collection[str], stacklevel: int) -> None:

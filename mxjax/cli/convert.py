@@ -11,6 +11,7 @@ import numpy as np
 from mxjax._core.errors import listed, printable, require
 from mxjax._core.formats import checkpoints, exchange, params
 from mxjax.cli import options
+from mxjax.cli.progress import Progress
 
 _READERS: dict[str, Callable[[str], Any]] = {
     ".params": params.load,
@@ -31,12 +32,14 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(arguments: argparse.Namespace) -> None:
     target, suffix = arguments.target, _suffix(arguments.target)
     require(suffix in _READERS, f"cannot tell a format from {target}: end it with one of {listed(_READERS)}")
-    arrays = _read(arguments.source, arguments.epoch)
-    if suffix in _WRITERS:
-        _WRITERS[suffix](target, _dense(arrays))
-    else:
+    with Progress("Reading") as progress:
+        arrays = _read(arguments.source, arguments.epoch)
+        progress.show("Writing")
         unnamed = [f"arr_{i}" for i in range(len(arrays))]
-        params.save(target, [arrays[name] for name in unnamed] if arrays.keys() == set(unnamed) else arrays)
+        if suffix in _WRITERS:
+            _WRITERS[suffix](target, _dense(arrays))
+        else:
+            params.save(target, [arrays[x] for x in unnamed] if arrays.keys() == set(unnamed) else arrays)
     print(printable(f"Wrote {len(arrays)} arrays to {target}"))
 
 

@@ -6,6 +6,7 @@ import runpy
 import sys
 import traceback
 
+from mxjax._core.errors import printable
 from mxjax.compatibility import install_as_mxnet
 
 
@@ -37,5 +38,5 @@ def run(arguments: argparse.Namespace) -> int:
 
 
 def _cannot_run(name: str, cause: object) -> int:
-    print(f"mxjax: error: cannot run {name!r}: {cause}", file=sys.stderr)
+    print(f"mxjax: error: cannot run {name!r}: {printable(str(cause))}", file=sys.stderr)
     return 1

@@ -2,7 +2,7 @@
 
 import argparse
 import math
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 import numpy as np
 
@@ -49,14 +49,16 @@ def given_flags(arguments: argparse.Namespace) -> list[str]:
 
 
 def read_batch(
-    paths: Sequence[str], wanted: Sequence[int] | None, arguments: argparse.Namespace
+    paths: Iterable[str], wanted: Sequence[int] | None, arguments: argparse.Namespace
 ) -> np.ndarray:
     """A float32 batch. `wanted` is what the model says of the input's shape, negative where it is open."""
     layout = arguments.layout or "NCHW"
     axes = dict(zip(layout, wanted if wanted and len(wanted) == 4 else (-1,) * 4))
     size = arguments.size or ((axes["H"], axes["W"]) if min(axes["H"], axes["W"]) > 0 else None)
     gray = arguments.gray or axes["C"] == 1
-    require(not size or (len(size) <= 2 and max(size) <= MAX_SIDE), f"--size is H or H,W, up to {MAX_SIDE:,}")
+    if size:
+        require(len(size) <= 2, "--size is H or H,W")
+        require(max(size) <= MAX_SIDE, f"an image side of {max(size):,} is over the limit of {MAX_SIDE:,}")
     require(size or not arguments.crop, "--crop needs --size")
     require(not (gray and arguments.bgr), "--bgr does not apply to a model that takes one channel")
     pixels = [_pixels(path, gray, size, arguments.crop) for path in paths]

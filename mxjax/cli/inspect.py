@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 from mxjax._core.errors import listed, printable
 from mxjax._core.formats import checkpoints
 from mxjax.cli import options
+from mxjax.cli.progress import Progress
 from mxjax.cli.text import print_table
 
 if TYPE_CHECKING:
@@ -27,20 +28,23 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> None:
-    from mxjax._core.graph.serialization import from_record, unsupported_operators
-    from mxjax.loader.loading import stored_weights, unused_weights
-    from mxjax.loader.model import from_weights, infer_types
+    with Progress("Reading the model"):
+        from mxjax._core.graph.serialization import from_record, unsupported_operators
+        from mxjax.loader.loading import stored_weights, unused_weights
+        from mxjax.loader.model import from_weights, infer_types
 
-    found = checkpoints.read(arguments.model, arguments.params, arguments.epoch)
+        found = checkpoints.read(arguments.model, arguments.params, arguments.epoch)
     print_table([("Symbol", found.graph_source), ("Weights", found.arrays_source or "none found")])
     if unsupported := unsupported_operators(found.graph):
         print("\nUnsupported operators")
         print_table([(op, f"{count} x") for op, count in unsupported.most_common()], "  ", right=[1])
-    graph = from_record(found.graph, found.graph_source)
-    weights = stored_weights(graph, found)
-    model = from_weights(graph, weights)
-    shapes = options.by_input("--shape", arguments.shape, model.input_names + model.label_names)
-    types = infer_types(model, shapes)
+    with Progress("Building the graph") as progress:
+        graph = from_record(found.graph, found.graph_source)
+        weights = stored_weights(graph, found)
+        model = from_weights(graph, weights)
+        shapes = options.by_input("--shape", arguments.shape, model.input_names + model.label_names)
+        progress.show("Inferring shapes")
+        types = infer_types(model, shapes)
     _print_ends(model, types)
     _print_layers(model, types)
     if found.arrays is not None and model.missing_weights:

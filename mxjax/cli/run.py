@@ -10,6 +10,7 @@ import numpy as np
 from mxjax._core.errors import MXNetError, listed, require
 from mxjax._core.formats import exchange, files
 from mxjax.cli import images, options
+from mxjax.cli.progress import Progress
 from mxjax.cli.text import print_table
 
 if TYPE_CHECKING:
@@ -35,20 +36,23 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> None:
-    from mxjax.loader import load
-
     require(arguments.top is None or arguments.top > 0, "--top must be 1 or more")
     require((arguments.output or ".npz").lower().endswith(".npz"), "--output must name a .npz file")
     labels = None if arguments.labels is None else _read_labels(arguments.labels)
     weights = [word for word in arguments.files if word.endswith(".params")]
     require(len(weights) <= 1, f"give one .params file, not {listed(weights)}")
-    model = load(arguments.model, *weights, epoch=arguments.epoch, outputs=arguments.select)
-    inputs, pictures = _read_inputs(
-        model, [word for word in arguments.files if word not in weights], arguments
-    )
-    outputs = dict(zip(_distinct(model.output_names), map(np.asarray, model(**inputs))))
-    if arguments.output:
-        exchange.save_npz(arguments.output, outputs)
+    with Progress("Reading the model") as progress:
+        from mxjax.loader import load
+
+        model = load(arguments.model, *weights, epoch=arguments.epoch, outputs=arguments.select)
+        progress.show("Reading the inputs")
+        words = [word for word in arguments.files if word not in weights]
+        inputs, pictures = _read_inputs(model, words, arguments, progress)
+        progress.show("Running the model")
+        outputs = dict(zip(_distinct(model.output_names), map(np.asarray, model(**inputs))))
+        if arguments.output:
+            progress.show("Writing the outputs")
+            exchange.save_npz(arguments.output, outputs)
     if arguments.top or labels is not None:
         _print_classes(*next(iter(outputs.items())), arguments.top or 5, labels, pictures)
     else:
@@ -56,7 +60,7 @@ def run(arguments: argparse.Namespace) -> None:
 
 
 def _read_inputs(
-    model: "Model", words: list[str], arguments: argparse.Namespace
+    model: "Model", words: list[str], arguments: argparse.Namespace, progress: Progress
 ) -> tuple[dict[str, np.ndarray], list[str]]:
     """The inputs by name, and the files of the first batch of images."""
     from mxjax.loader.model import infer_types
@@ -87,7 +91,7 @@ def _read_inputs(
             shapes = {
                 entry.name: x for entry, x in infer_types(model, {}).shapes.items() if not entry.node.operator
             }
-            value = images.read_batch(value, shapes.get(name), arguments)
+            value = images.read_batch(progress.over("Reading images", value), shapes.get(name), arguments)
         inputs[name] = value
     return inputs, next(iter(batches.values()), [])
 

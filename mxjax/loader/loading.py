@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from mxjax._core.errors import MXNetError, listed, require
+from mxjax._core.errors import MXNetError, listed, printable, require
 from mxjax._core.formats import checkpoints
 from mxjax._core.formats import params as params_format
 from mxjax._core.formats.checkpoints import Checkpoint
@@ -67,9 +67,13 @@ def load(
     whole, weights, source = _graph_and_weights(path, params, epoch, names or ())
     model = from_weights(whole if names is None else roles.find_outputs(whole, names), weights, tuned=tuned)
     if unused := unused_weights(whole, weights):
-        warnings.warn(f"{source} has arrays that the graph does not use: {listed(unused)}", stacklevel=2)
+        warnings.warn(
+            f"{printable(source)} has arrays that the graph does not use: {listed(unused)}", stacklevel=2
+        )
     if model.missing_weights and source != _GIVEN:
-        warnings.warn(f"weights are missing from {source}: {listed(model.missing_weights)}", stacklevel=2)
+        warnings.warn(
+            f"weights are missing from {printable(source)}: {listed(model.missing_weights)}", stacklevel=2
+        )
     return model
 
 

@@ -100,7 +100,9 @@ def arange(
         start, stop = 0.0, start
     require(step != 0, "step must not be 0")
     count = (stop - start) / step
-    require(0 < count * repeat < 2**31, f"cannot count from {start} to {stop} by {step}, {repeat} times each")
+    refusal = f"cannot count from {start} to {stop} by {step}, {repeat} times each"
+    require(count * repeat > 0, refusal)
+    require(count * repeat < 2**31, f"{refusal}: the limit is 2**31 - 1 elements")
     return progression(math.ceil(count) * repeat, start, step, repeat, dtype)
 
 
@@ -109,7 +111,7 @@ def linspace(
     *, start: float, stop: float, num: int, endpoint: bool = True, dtype: DType = "float32"
 ) -> Array:
     """Make `num` evenly spaced values from `start` to `stop`, which `endpoint=False` leaves out."""
-    require(0 <= num < 2**31, f"num must lie between 0 and 2**31, not {num}")
+    require(0 <= num < 2**31, f"num must lie between 0 and the limit of 2**31 - 1, not {num}")
     # MXNet works in float64, which JAX may not have. Shape inference has it, and must not allocate.
     arrays = jnp if num > MAX_LENGTH and real_dtype("float64") == np.float64 else np
     step = (stop - start) / max(num - endpoint, 1)

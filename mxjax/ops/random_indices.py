@@ -23,7 +23,8 @@ def _randint_dtypes(inputs: Slots, outputs: Slots, settings: Settings) -> None:
 
 def _require_range(low: float, high: float, dtype: np.dtype) -> None:
     require(low.is_integer() and high.is_integer(), f"the bounds must be integers, not {low} and {high}")
-    require(low < high, f"low must be less than high, but they are {low:.0f} and {high:.0f}")
+    rounded = ", as bounds past the limit of 2**53 are rounded" * (low == high and abs(low) >= 2**53)
+    require(low < high, f"low must be less than high, but they are {low:.0f} and {high:.0f}{rounded}")
     fits = np.iinfo(dtype).min <= low and high <= np.iinfo(dtype).max + 1
     require(fits, f"the range from {low:.0f} to {high:.0f} does not fit into {dtype}")
 
@@ -80,7 +81,8 @@ def sample_multinomial(
     require_float(data)
     *batch, classes = data.shape
     dtype = real_dtype(dtype)
-    require(0 < classes <= exact_integers(dtype), f"{dtype} cannot number {classes} classes")
+    limit = exact_integers(dtype)
+    require(0 < classes <= limit, f"{dtype} cannot number {classes} classes; its limit is {limit:,}")
     rows = data.reshape(-1, classes)
 
     def draw(key: Key, chances: Array) -> Array:
@@ -124,7 +126,10 @@ def sample_unique_zipfian(*, range_max: int, shape: Shape = (), key: Key) -> tup
     rows, count = shape
     require(count <= range_max, f"cannot draw {count} distinct classes out of {range_max}")
     # float32 skips some high classes, so the search for that many might never end.
-    require(count <= 2**17 or real_dtype("float64").itemsize == 8, "over 131072 classes need jax_enable_x64")
+    require(
+        count <= 2**17 or real_dtype("float64").itemsize == 8,
+        f"{count:,} classes are over the limit of 131,072, which jax_enable_x64 lifts",
+    )
     return jax.vmap(lambda key: _distinct_zipfian(key, range_max, count))(jax.random.split(key, rows))
 
 

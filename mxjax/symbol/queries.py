@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from mxjax._core.arrays import Shape
-from mxjax._core.errors import listed, require
+from mxjax._core.errors import listed, printable, require
 from mxjax._core.graph import inference
 from mxjax._core.graph.nodes import Entry, Graph, Node
 from mxjax._core.operator.attributes import to_text
@@ -113,4 +113,4 @@ def debug_text(graph: Graph) -> str:
             lines.append(f"\targ[{i}]={source.name}({output}){version}")
         lines += ["Attrs:"] * bool(node.attrs)
         lines += [f"\t{key}={to_text(node.attrs[key])}" for key in sorted(node.attrs)]
-    return "\n".join(lines) + "\n"
+    return "".join(printable(line, keep="\t") + "\n" for line in lines)

@@ -9,7 +9,7 @@ from typing import Any, NoReturn
 import numpy as np
 
 from mxjax._core.aliases import import_quickly, package_names
-from mxjax._core.errors import MXNetError, listed, require, suggestion
+from mxjax._core.errors import MXNetError, listed, printable, require, suggestion
 from mxjax._core.formats import files, symbol_json
 from mxjax._core.formats.dtypes import CODE_BY_DTYPE, STORAGE_TYPES
 from mxjax._core.frontend.fluent import BINARY, Binary, Fluent
@@ -97,7 +97,7 @@ class Symbol(Fluent):
 
     def __repr__(self) -> str:
         name = self.name or f"group [{', '.join(entry.node.name for entry in self.handle.outputs)}]"
-        return f"<{type(self).__name__} {name}>"
+        return f"<{type(self).__name__} {printable(name)}>"
 
     # Arithmetic
 

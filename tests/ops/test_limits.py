@@ -1,10 +1,15 @@
 """A damaged symbol file may ask for an absurd count or size. Inference refuses it before it allocates."""
 
 import json
+import re
 
+import jax
+import numpy as np
 import pytest
 
-from mxjax import MXNetError, sym
+import mxjax as mx
+from mxjax import MXNetError, nd, ops, sym
+from mxjax._core.eager import indexing
 
 HUGE = 2**31 - 1
 IMAGE = (1, 1, 4, 4)
@@ -64,3 +69,28 @@ def test_a_vast_result_is_inferred_without_being_made():
 def test_composing_refuses_an_absurd_count_too():
     with pytest.raises(MXNetError, match="over the limit"):
         sym.concat(sym.var("x"), num_args=HUGE)
+
+
+@pytest.mark.parametrize(
+    ("call", "limit"),
+    [
+        (lambda: ops.arange(start=2**31), "2**31 - 1"),
+        (lambda: ops.linspace(start=0, stop=1, num=2**31), "2**31 - 1"),
+        (lambda: mx.np.arange(2**31), "2**31 - 1"),
+        (lambda: indexing.is_contiguous(np.array([2**31]), (2**31 + 1,)), "2**31 - 1"),
+        (lambda: mx.np.logspace(0, 1, 2**22 + 1), "4,194,304"),
+        (lambda: mx.np.hanning(2**22 + 1), "4,194,304"),
+        (lambda: nd.sparse.zeros("csr", (1, 2**31 - 1)), "2,147,483,646"),
+        (lambda: nd.sparse.zeros("row_sparse", (2**24, 2**10)).asnumpy(), "16 GiB"),
+        (lambda: ops.take(nd.ones((1, 2**16)).tostype("csr").asjax(), np.zeros(2**14, "int32")), "2**30 - 1"),
+        (
+            lambda: ops.sample_unique_zipfian(range_max=2**22, shape=(1, 2**17 + 1), key=jax.random.key(0)),
+            "131,072",
+        ),
+        (lambda: nd.sample_multinomial(nd.ones(300), dtype="uint8"), "256"),
+        (lambda: nd.random.randint(2**60 + 1, 2**60 + 2, dtype="int64"), "2**53"),
+    ],
+)
+def test_a_refusal_names_the_limit(call, limit):
+    with pytest.raises(MXNetError, match=f"limit (of|is) {re.escape(limit)}"):
+        call()

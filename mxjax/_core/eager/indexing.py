@@ -79,8 +79,9 @@ def _index_array(part: Any, axis: int, length: int) -> Any:
         raise BadValueError(f"an NDArray cannot be indexed with {part!r:.60} of type {type(part).__name__}")
     positions = host_copy(to_host(part) if isinstance(part, jax.Array) else part, np.dtype("int64"))
     if positions.size:
-        _position(int(positions.min()), axis, length)
-        _position(int(positions.max()), axis, length)
+        for index in int(positions.min()), int(positions.max()):
+            if _position(index, axis, length) >= 2**31 or index < -(2**31):
+                raise BadIndexError(f"index {index} in an index array is past the limit of 2**31 - 1")
     return positions.astype(np.int32)
 
 

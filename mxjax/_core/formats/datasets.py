@@ -31,7 +31,11 @@ def _load_idx(path: PathLike, rank: int) -> np.ndarray:
             require(len(head) == 4 + 4 * rank, f"{name} is cut off")
             shape = np.frombuffer(head, ">u4")[1:].tolist()
             size, data = math.prod(shape), bytearray()
-            require(0 < size <= MAX_IDX_BYTES, f"{wrong}: it claims the shape {tuple(shape)}")
+            require(size, f"{wrong}: it claims the shape {tuple(shape)}")
+            require(
+                size <= MAX_IDX_BYTES,
+                f"{name} claims the shape {tuple(shape)}, over the limit of {MAX_IDX_BYTES >> 30} GiB",
+            )
             while len(data) <= size and (part := stream.read(2**24)):
                 data += part
         except (EOFError, zlib.error, gzip.BadGzipFile) as error:

@@ -48,6 +48,7 @@ def read_numpy(stream: IO[bytes], source: str) -> dict[str, np.ndarray]:
     except (*_BAD_HEADER, *_BAD_ZIP) as error:
         pickled = "allow_pickle" in str(error)
         cause = "it holds pickled Python objects, not numbers" if pickled else "it is cut off or damaged"
+        cause += ", or too large for the memory" * isinstance(error, MemoryError)
         raise MXNetError(f"cannot read {source}: {cause}") from error
 
 

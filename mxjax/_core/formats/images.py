@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from mxjax._core.errors import MXNetError, import_extra, require
+from mxjax._core.errors import MXNetError, import_extra, printable, require
 from mxjax._core.formats import files
 
 __all__ = ["decode", "encode", "is_jfif", "swap_red_and_blue"]
@@ -63,7 +63,9 @@ def _loaded(pil: Any, data: bytes, channels: int | None, source: str) -> Any:
     except OSError as error:
         if not (data.startswith(_JPEG_START) and "truncated" in str(error)) or data.endswith(_JPEG_END):
             raise
-        warnings.warn(f"{source} is a JPEG that lacks its end; any missing part is grey", stacklevel=2)
+        warnings.warn(
+            f"{printable(source)} is a JPEG that lacks its end; any missing part is grey", stacklevel=2
+        )
         return _loaded(pil, data + _JPEG_END, channels, source)
     return image
 

@@ -184,7 +184,8 @@ class _Reader:
 
     def shape(self) -> tuple[int, ...]:
         (rank,) = self.numbers("i", "the shape")
-        require(0 <= rank <= MAX_RANK, f"it claims {rank:,} dimensions, and 0 to {MAX_RANK} are possible")
+        require(rank >= 0, f"it claims {rank:,} dimensions")
+        require(rank <= MAX_RANK, f"it claims {rank:,} dimensions, and the limit is {MAX_RANK}")
         return self.lengths(rank, "q")
 
     def lengths(self, rank: int, code: str) -> tuple[int, ...]:

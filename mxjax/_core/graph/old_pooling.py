@@ -3,7 +3,7 @@
 import warnings
 
 from mxjax import ops
-from mxjax._core.errors import MXNetError
+from mxjax._core.errors import MXNetError, printable
 from mxjax._core.graph.inference import infer_shapes
 from mxjax._core.graph.nodes import Graph
 
@@ -25,7 +25,7 @@ def with_fitting_pooling(graph: Graph, source: str) -> Graph:
     if not _fits(rounded):
         return graph
     warnings.warn(
-        f"{source} has shapes that fit only if pooling rounds up, as it did in 2015, "
+        f"{printable(source)} has shapes that fit only if pooling rounds up, as it did in 2015, "
         "so it is loaded with pooling_convention='full'",
         stacklevel=4,
     )

@@ -83,7 +83,7 @@ class Sparse:
         lengths = tuple(map(operator.index, shape))
         rank_fits = len(lengths) == 2 if cls._axes == 2 else len(lengths) > 0
         require(rank_fits and min(lengths) >= 0, f"a {cls.stype} array cannot have shape {lengths}")
-        require(max(lengths) <= MAX_LENGTH, f"a sparse axis is at most {MAX_LENGTH} long, but got {lengths}")
+        require(max(lengths) <= MAX_LENGTH, f"an axis of {lengths} is over the limit of {MAX_LENGTH:,}")
         return lengths
 
     @classmethod

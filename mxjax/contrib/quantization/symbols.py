@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from mxjax import ndarray
-from mxjax._core.errors import listed, require
+from mxjax._core.errors import listed, printable, require
 from mxjax._core.graph.nodes import Graph
 from mxjax._core.graph.passes import quantizing
 from mxjax.context import Context, cpu
@@ -126,7 +126,8 @@ def calib_graph(
     for node, name in quantizing.calibration_points(qsym.handle).items():
         if node.attrs.get("out_type") == "uint8" and name in ranges and ranges[name][0] < 0:
             warnings.warn(
-                f"{name} has negative values, which uint8 makes 0; use quantized_dtype='auto'", stacklevel=2
+                f"{printable(name)} has negative values, which uint8 makes 0; use quantized_dtype='auto'",
+                stacklevel=2,
             )
     return _parameters(Symbol(quantizing.calibrate(qsym.handle, ranges)), arg_params, aux_params)
 

@@ -9,7 +9,7 @@ import numpy as np
 
 from mxjax import autograd, initializer, symbol
 from mxjax import ndarray as nd
-from mxjax._core.errors import MXNetError, require
+from mxjax._core.errors import MXNetError, printable, require
 from mxjax._core.formats.dtypes import STORAGE_TYPES
 from mxjax._core.frontend.modes import as_classic, in_mode
 from mxjax.base import BadValueError, check, check_type
@@ -108,7 +108,7 @@ class Parameter:
 
     def __repr__(self) -> str:
         kind = "Constant" if isinstance(self, Constant) else "Parameter"
-        return f"{kind} {self.name} (shape={self.shape}, dtype={self.dtype})"
+        return f"{kind} {printable(str(self.name))} (shape={self.shape}, dtype={self.dtype})"
 
     def __getstate__(self) -> dict[str, Any]:
         return {**vars(self), "_var": None, "_trainer": None, "_grad": None}
@@ -169,7 +169,7 @@ class Parameter:
         """Fill it by `init`, or else its own initializer, or else `default_init`, in each of `ctx`."""
         if self._data is not None and not force_reinit:
             warnings.warn(
-                f"Parameter '{self.name}' is already initialized, ignoring; pass force_reinit=True",
+                f"Parameter {self.name!r} is already initialized, ignoring; pass force_reinit=True",
                 stacklevel=2,
             )
             return

@@ -52,7 +52,7 @@ def np_full_like(a: Array, *, fill_value: Scalar, dtype: DType | None = None) ->
 def range_length(start: float, stop: float | None, step: float) -> int:
     require(step != 0, "step must not be 0")
     count = (start if stop is None else stop - start) / step
-    require(count < 2**31, f"cannot count from {start} to {stop} by {step}")
+    require(count < 2**31, f"cannot count from {start} to {stop} by {step}: the limit is 2**31 - 1 elements")
     return math.ceil(max(count, 0))
 
 

@@ -14,7 +14,7 @@ from mxjax._core.arrays import Array, as_index
 from mxjax._core.errors import require
 from mxjax._core.operator.attributes import Settings
 from mxjax._core.operator.sparse_forms import Dense, SparseGradient, form
-from mxjax._core.sparse.arrays import CSR, MAX_LENGTH, RowSparse
+from mxjax._core.sparse.arrays import CSR, RowSparse
 from mxjax._core.sparse.indices import capacity_for, distinct, gather, is_concrete
 from mxjax._core.sparse.sampling import rows_of
 from mxjax.ops.slicing import region
@@ -48,7 +48,7 @@ def take_rows(matrix: CSR, rows: Any) -> CSR:
     if is_concrete(matrix.indptr, rows):
         indptr, numbers = np.asarray(matrix.indptr), np.asarray(rows)
         count = int(np.sum(indptr[numbers + 1] - indptr[numbers], dtype="int64"))
-    require(count <= MAX_LENGTH // 2, f"the rows may hold {count} items, which is too many")
+    require(count < 2**30, f"the rows may hold {count:,} elements, and the limit is 2**30 - 1")
     return _take_rows(matrix, rows, capacity_for(count, len(rows) * matrix.shape[1]))
 
 
