@@ -167,7 +167,7 @@ def test_importing_starts_no_back_end_and_leaves_out_the_sparse_module():
     program = """
 import sys, jax
 from mxjax._core import jax_compat
-print(jax_compat.has_started(), jax_compat.is_bcoo(1), "jax.experimental.sparse" in sys.modules)
+print(jax_compat.has_started(), jax_compat.is_jax_sparse(1), "jax.experimental.sparse" in sys.modules)
 jax.numpy.ones(1)
 print(jax_compat.has_started())
 """
@@ -184,7 +184,7 @@ def sparse_matrix(values):
 
 def test_a_bcoo_view_ignores_positions_out_of_range():
     matrix = sparse_matrix(VECTOR)
-    assert jax_compat.is_bcoo(matrix) and not jax_compat.is_bcoo(VECTOR)
+    assert jax_compat.is_jax_sparse(matrix) and not jax_compat.is_jax_sparse(VECTOR)
     np.testing.assert_array_equal(matrix.todense(), [[0, 1, 0], [2, 0, 0]])
 
 

@@ -60,6 +60,25 @@ def inner_equations(primitive: str, parameters: dict[str, Any]) -> Sequence[Any]
     return name and parameters[name].eqns
 
 
+# Pytrees
+
+_TREE_MODULES = ("jax._src.tree_util", "jax._src.tree", "jax._src.flattree")
+GRAD_MODULE = "jax._src.api"
+"""The `tree_caller` that puts together the results of `jax.grad`, `jax.vjp` and `jax.jvp`."""
+
+
+def tree_caller(rule: Any) -> str:
+    """From the frame of a pytree's own rule: the module that has called a function of `jax.tree`.
+
+    It is JAX's own if the rule was reached in another way, as it is by a jitted call.
+    """
+    frame, name = rule.f_back, "jax."
+    while frame is not None and frame.f_globals.get("__name__") in _TREE_MODULES:
+        frame = frame.f_back
+        name = frame.f_globals.get("__name__", "") if frame else ""
+    return name
+
+
 # Settings and the compiler
 
 
@@ -128,9 +147,9 @@ def has_started() -> bool:
 # jax.experimental.sparse, which is imported on first use, for a quick start
 
 
-def is_bcoo(value: Any) -> bool:
+def is_jax_sparse(value: Any) -> bool:
     module = sys.modules.get("jax.experimental.sparse")
-    return module is not None and isinstance(value, module.BCOO)
+    return module is not None and isinstance(value, module.BCOO | module.BCSR)
 
 
 def bcoo_view(values: jax.Array, positions: Sequence[jax.Array], shape: Sequence[int]) -> Any:
@@ -138,6 +157,13 @@ def bcoo_view(values: jax.Array, positions: Sequence[jax.Array], shape: Sequence
     from jax.experimental.sparse import BCOO
 
     return BCOO((values, jnp.stack(positions, -1)), shape=shape, indices_sorted=True, unique_indices=True)
+
+
+def bcsr_view(values: jax.Array, columns: jax.Array, indptr: jax.Array, shape: Sequence[int]) -> Any:
+    """A `BCSR` of values in sorted, unique columns. It ignores those past the end of the last row."""
+    from jax.experimental.sparse import BCSR
+
+    return BCSR((values, columns, indptr), shape=shape, indices_sorted=True, unique_indices=True)
 
 
 def bcoo_dot(matrix: Any, axis: int, dense: jax.Array) -> Any:

@@ -15,7 +15,7 @@ from mxjax._core.formats.dtypes import CODE_BY_DTYPE
 from mxjax._core.graph.inference import declared_dtype, infer_dtypes
 from mxjax._core.graph.nodes import Entry, Graph
 from mxjax._core.runtime.devices import is_on_one_cpu, to_device, to_host
-from mxjax._core.sparse.arrays import Sparse, as_sparse, is_sparse
+from mxjax._core.sparse.arrays import Sparse, as_single_sparse, is_sparse
 from mxjax.loader import roles
 
 
@@ -25,7 +25,7 @@ def as_array(value: Any, what: str) -> Any:
         return value
     if is_sparse(value):
         with x64_scope(value.dtype):
-            return as_sparse(value)
+            return as_single_sparse(value)
     if hasattr(value, "__jax_array__"):
         return value.__jax_array__()
     try:

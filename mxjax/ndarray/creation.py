@@ -15,7 +15,7 @@ from mxjax._core.eager.placement import as_dtype, filled, host_copy, place, zero
 from mxjax._core.errors import require
 from mxjax._core.jax_compat import is_tracing, x64_is_on
 from mxjax._core.scopes import numpy_shapes
-from mxjax._core.sparse.arrays import as_sparse, as_sparse_on_host, is_sparse
+from mxjax._core.sparse.arrays import as_single_sparse, as_sparse_on_host, is_sparse
 from mxjax.base import BadTypeError, BadValueError
 from mxjax.context import Context, as_context, cpu
 from mxjax.ndarray.calls import ND
@@ -46,7 +46,7 @@ def array(source_array: Any, ctx: Context | None = None, dtype: Any = None) -> N
     """
     if not isinstance(source_array, NDArray) and is_sparse(source_array):
         with x64_scope(source_array.dtype):
-            value = as_sparse_on_host(source_array) or as_sparse(source_array)
+            value = as_sparse_on_host(source_array) or as_single_sparse(source_array)
         source_array = wrap(place(value, as_context(ctx)), as_context(ctx))
     if isinstance(source_array, jax.Array):
         source_array = wrap(source_array)

@@ -15,7 +15,7 @@ from mxjax._core.eager.placement import as_dtype, filled, host_copy, place, stor
 from mxjax._core.errors import MXNetError, require
 from mxjax._core.frontend.fluent import BINARY
 from mxjax._core.runtime.devices import is_on_one_cpu, to_host
-from mxjax._core.sparse.arrays import as_sparse, as_sparse_on_host, zeros_on_host
+from mxjax._core.sparse.arrays import as_single_sparse, as_sparse_on_host, zeros_on_host
 from mxjax.base import BadIndexError, BadTypeError, BadValueError, NotSupportedForSparseNDArray
 from mxjax.context import Context
 from mxjax.ndarray import functions
@@ -182,7 +182,7 @@ class BaseSparseNDArray(NDArray):
             return
         if not isinstance(value, NDArray):
             with x64_scope(self._storage.dtype):
-                given = as_sparse_on_host(value) or as_sparse(value) or value
+                given = as_sparse_on_host(value) or as_single_sparse(value) or value
             given = given if isinstance(given, jax.Array | Sparse) else host_copy(given, self._storage.dtype)
             value = wrap(place(given, self._ctx), self._ctx)
         value.copyto(self)

@@ -11,6 +11,9 @@ from mxjax._core.arrays import Array, wide_float
 from mxjax._core.errors import MXNetError, import_extra, listed, require, suggestion
 from mxjax._core.operator.attributes import Scalar
 from mxjax._core.optimizers.recipes import Common, Update
+from mxjax._core.sparse.arrays import CSR, Sparse, dense_of
+from mxjax._core.sparse.base import over_batches
+from mxjax._core.sparse.sampling import values_at
 from mxjax.loader import Model
 
 if TYPE_CHECKING:
@@ -60,7 +63,10 @@ def transformation(
     options: Options,
     slot_shape: Callable[[Array], Sequence[int]] = jnp.shape,
 ) -> Transformation:
-    """Apply a recipe to each weight of a pytree. Its rules keep `slots` states."""
+    """Apply a recipe to each weight of a pytree. Its rules keep `slots` states.
+
+    Of a sparse weight, only the stored values are trained and have a state.
+    """
     if unknown := options.keys() - Options.__annotations__.keys():
         raise MXNetError(
             f"unknown option {listed(sorted(unknown))}; all take {listed(Options.__annotations__)}"
@@ -69,6 +75,11 @@ def transformation(
     rescale_grad, clip = options.get("rescale_grad", 1.0), options.get("clip_gradient")
 
     def init(params: Any) -> State:
+        is_csr = any(isinstance(x, CSR) for x in jax.tree.leaves(params, _is_sparse))
+        require(
+            slot_shape is jnp.shape or not is_csr, "an optimizer that works row by row takes no CSR weight"
+        )
+        params = _stored_values(params, params)
         names = _names(params)
         for name in (*lr_mult, *wd_mult):
             require(
@@ -84,6 +95,7 @@ def transformation(
     def update(grads: Any, state: State, params: Any = None) -> tuple[Any, State]:
         require(params is not None, "MXNet's optimizers need the weights: call update(grads, state, params)")
         tree: Any
+        given, grads, params = params, _stored_values(params, grads), _stored_values(params, params)
         weights, tree = jax.tree.flatten(params)
         lr, t = rate_at(rate, state.steps), state.steps + 1
         rows = []
@@ -98,12 +110,43 @@ def transformation(
                 rule, numbers = recipe(
                     Common(name, t.astype(wide), own_lr, wd, rescale_grad, clip, slots > 0)
                 )
+                grad = grad if hasattr(rule, "operator") else dense_of(grad)  # only operators have lazy forms
                 new, *states = jax.tree.leaves(_compiled(rule)(weight, grad, *states, **numbers))
             rows.append((new - weight, *states))
         updates, *new_slots = (tree.unflatten([row[i] for row in rows]) for i in range(1 + slots))
+        updates = jax.tree.map(_stored_like, given, updates, is_leaf=_is_sparse)
         return updates, State(t, tuple(new_slots))
 
     return optax.GradientTransformation(init, update)
+
+
+def _is_sparse(node: Any) -> bool:
+    return isinstance(node, Sparse)
+
+
+def _has_positions(weight: Sparse) -> bool:
+    """What `optax.masked` passes on for a sparse weight has only values."""
+    return all(x is not None for x in weight._pattern) and hasattr(weight.values, "shape")
+
+
+def _stored_values(params: Any, tree: Any) -> Any:
+    """`tree`, with its values at the stored positions of each sparse weight in that weight's place."""
+
+    def stored(weight: Any, array: Any) -> Any:
+        if not _is_sparse(weight):
+            return array
+        if array is weight or not _has_positions(weight):
+            return array.values
+        at_weight = over_batches(values_at, array, weight, dense_rank=weight.ndim - len(weight.batch_shape))
+        return weight._holding(at_weight).values
+
+    return jax.tree.map(stored, params, tree, is_leaf=_is_sparse)
+
+
+def _stored_like(weight: Any, values: Any) -> Any:
+    if not _is_sparse(weight):
+        return values
+    return weight._new(values, weight._pattern, weight.shape, len(weight.batch_shape))
 
 
 _compiled = functools.cache(jax.jit)

@@ -22,6 +22,7 @@ from mxjax._core.operator.sparse_forms import (
     SparseForm,
     StorageChoice,
     choose_storage,
+    ops_form,
     own_form,
     sparse_on_dense_inputs,
 )
@@ -367,7 +368,7 @@ class Operator:
                 with jax.ensure_compile_time_eval():
                     self.check_values(inputs, settings)
             if form and not form.results:
-                return form.apply(self.function, inputs, settings)
+                return form.apply(functools.partial(self.function, **extra), inputs, settings)
             if self.variadic:
                 return self.function(*inputs, **settings, **extra)
             return self.function(**dict(zip(names, inputs)), **settings, **extra)
@@ -418,7 +419,7 @@ class Operator:
         inputs = [as_sparse(x) or from_caller(x) for x in given if x is not None]
         if cast := scopes.input_casts.value:
             inputs = cast(self, settings, inputs)
-        return self._run(inputs, settings, key, training)
+        return self._run(inputs, settings, key, training, ops_form(self.name, inputs, settings))
 
 
 def operator(name: str, *aliases: str, **facts: Any) -> Callable[[Function], Function]:

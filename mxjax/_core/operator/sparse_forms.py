@@ -72,14 +72,18 @@ def own_form(*results: str) -> SparseForm:
 
 FORMS: dict[str, list[SparseForm]] = {}
 """By the operator's name. The first form that fits is used."""
+OPS_FORMS: dict[str, list[SparseForm]] = {}
+"""Further forms, for a direct call of `mxjax.ops` alone, where MXNet's result is dense."""
 
 
-def define(names: str, signatures: str, run: Callable[..., Any] | None, **facts: Any) -> None:
+def define(
+    names: str, signatures: str, run: Callable[..., Any] | None, table: dict[str, Any] = FORMS, **facts: Any
+) -> None:
     """Give each of the operators a form for each of the signatures, which look like `cd:c`."""
     for name in names.split():
         for signature in signatures.split():
             inputs, result = signature.split(":")
-            FORMS.setdefault(name, []).append(SparseForm(re.compile(inputs), STORAGE[result], run, **facts))
+            table.setdefault(name, []).append(SparseForm(re.compile(inputs), STORAGE[result], run, **facts))
 
 
 def form(names: str, signatures: str, **facts: Any) -> Callable[[Run], Run]:
@@ -106,13 +110,20 @@ def sparse_on_dense_inputs(name: str, settings: Settings) -> bool:
     return any(x.on_dense and (not x.when or x.when(settings, ())) for x in FORMS.get(name, ()))
 
 
-def choose(name: str, inputs: Sequence[Any], settings: Settings) -> SparseForm | None:
+def choose(
+    name: str, inputs: Sequence[Any], settings: Settings, table: dict[str, Any] = FORMS
+) -> SparseForm | None:
     """The form for these inputs, of which it reads only `stype`, `shape` and `dtype`."""
     letters = "".join([storage_of(x)[0] for x in inputs])
-    for candidate in FORMS.get(name, ()):
+    for candidate in table.get(name, ()):
         if candidate.inputs.fullmatch(letters) and (not candidate.when or candidate.when(settings, inputs)):
-            return candidate
+            return None if any(getattr(x, "_batch_rank", 0) for x in inputs) else candidate
     return None
+
+
+def ops_form(name: str, inputs: Sequence[Any], settings: Settings) -> SparseForm | None:
+    """The form that a direct call of `mxjax.ops` has beyond MXNet's, if any."""
+    return choose(name, inputs, settings, OPS_FORMS) if name in OPS_FORMS else None
 
 
 class ArrayType(NamedTuple):
@@ -148,4 +159,6 @@ def choose_storage(name: str, inputs: Sequence[Any], settings: Settings) -> Stor
 def warn_of_fallback(name: str, inputs: Sequence[Any]) -> None:
     stypes = ", ".join(map(storage_of, inputs[:8]))
     message = f"{name} has no sparse form for inputs ({stypes}) with these attributes, so it makes them dense"
+    if any(getattr(x, "_batch_rank", 0) for x in inputs):
+        message = f"{name} makes a batch of sparse arrays dense; call it under jax.vmap to keep them sparse"
     warnings.warn(message, StorageFallbackWarning, stacklevel=1)  # one place, so each text shows once

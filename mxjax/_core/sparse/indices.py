@@ -5,11 +5,13 @@ from typing import Any
 
 import jax
 import jax.numpy as jnp
+import numpy as np
 from jax import lax
 
 from mxjax._core import jax_compat
-from mxjax._core.arrays import Array
+from mxjax._core.arrays import Array, as_index
 
+INDEX = np.dtype("int32")
 _SMALLEST_CAPACITY = 16
 _MARKS_PER_INDEX = 32
 """Marking this many places costs about as much as sorting one index."""
@@ -27,6 +29,12 @@ def is_concrete(*trees: Any) -> bool:
 def gather(array: Array, index: Array, fill: Any = 0) -> Array:
     """Slices along the first axis, with `fill` for an index past the end."""
     return array.at[index].get(mode="fill", fill_value=fill, wrap_negative_indices=False)
+
+
+def row_numbers(indices: Array, length: int) -> Array:
+    """`indices` as a list of int32, with `length` for any that is out of range."""
+    whole = as_index(indices).reshape(-1)
+    return jnp.where((whole >= 0) & (whole < length), whole, length).astype(jnp.int32)
 
 
 def kept_slots(keep: Array, size: int) -> Array:

@@ -35,6 +35,8 @@ def through_bcoo(matrix: CSR, dense: Array, axis: int = 1) -> Array:
 
 
 def has_long_rows(matrix: CSR) -> bool:
+    if jax.export.is_symbolic_dim(matrix.capacity):
+        return False
     return matrix.capacity >= _PIECE * matrix.shape[0] > 0 and matrix.capacity % _PIECE == 0
 
 

@@ -42,6 +42,8 @@ def values_at(array: Array | Sparse, pattern: Sparse) -> Array:
     if isinstance(array, Sparse) and array._pattern is pattern._pattern:
         return array.values
     if isinstance(pattern, RowSparse):
+        if array.ndim < pattern.ndim or array.shape[0] != pattern.shape[0]:  # all rows are alike
+            return jnp.broadcast_to(dense_of(array), pattern.values.shape)
         return rows_of(array, *pattern.positions) if pattern._pattern else dense_of(array)
     if isinstance(array, CSR):
         return _items_of(array, *pattern.positions)

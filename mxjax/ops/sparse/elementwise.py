@@ -7,7 +7,7 @@ from typing import Any
 import jax.numpy as jnp
 import numpy as np
 
-from mxjax._core.arrays import Array
+from mxjax._core.arrays import Array, Shape
 from mxjax._core.errors import require
 from mxjax._core.operator.attributes import Settings
 from mxjax._core.operator.sparse_forms import Condition, Dense, define, form
@@ -70,19 +70,29 @@ def on_union(dense: Dense, settings: Settings, *arrays: Sparse) -> Sparse:
     return union._holding(dense(*(values_at(x, union) for x in arrays)))
 
 
+def broadcasts_to(shape: Shape, target: Shape) -> bool:
+    return len(shape) <= len(target) and all(n in (1, m) for n, m in zip(shape[::-1], target[::-1]))
+
+
 def _is_matrix_or_less(settings: Settings, inputs: Sequence[Any]) -> bool:
     """Whether the dense operand broadcasts to the csr one, and not the other way round."""
-    matrix, other = (x.shape for x in inputs)
-    return len(other) <= 2 and all(n in (1, m) for n, m in zip(other[::-1], matrix[::-1]))
+    return broadcasts_to(inputs[1].shape, inputs[0].shape)
+
+
+def at_stored(function: Callable[[Array, Array], Array], lhs: Sparse, rhs: Array | Sparse) -> Sparse:
+    """An elementwise function, at the positions that `lhs` stores. `rhs` broadcasts to it."""
+    if not lhs.size:
+        return lhs
+    stored = lhs._stored.reshape(-1, *(1,) * (lhs.values.ndim - 1))
+    # Ones for the padding, where 0 / 0 would spoil a gradient.
+    return lhs._holding(function(lhs.values, jnp.where(stored, values_at(rhs, lhs), jnp.ones((), lhs.dtype))))
 
 
 @form("elemwise_mul", "cd:c rd:r")
 @form("broadcast_mul", "cd:c", when=_is_matrix_or_less)
 @form("_scatter_elemwise_div", "r.:r")
 def _at_left_items(dense: Dense, settings: Settings, lhs: Sparse, rhs: Array | Sparse) -> Sparse:
-    stored = lhs._stored.reshape(-1, *(1,) * (lhs.values.ndim - 1))
-    # Ones for the padding, where 0 / 0 would spoil a gradient.
-    return lhs._holding(dense(lhs.values, jnp.where(stored, values_at(rhs, lhs), jnp.ones((), lhs.dtype))))
+    return at_stored(dense, lhs, rhs)
 
 
 @form("broadcast_div", "cd:c", when=_is_matrix_or_less)

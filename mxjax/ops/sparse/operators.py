@@ -11,9 +11,18 @@ from mxjax._core.operator.registry import operator
 from mxjax._core.operator.rules import Slots, like_first, usual_dtypes
 from mxjax._core.operator.sparse_forms import Dense, asks_for_sparse, define, form
 from mxjax._core.sparse.arrays import KINDS, Sparse, as_storage
+from mxjax._core.sparse.indices import row_numbers
 from mxjax.ops.products import StorageType
-from mxjax.ops.sparse import elementwise, gradients, products, reductions, updates  # noqa: F401
-from mxjax.ops.sparse.rows import row_numbers
+from mxjax.ops.sparse import (  # noqa: F401
+    beyond_mxnet,
+    elementwise,
+    gradients,
+    methods,
+    products,
+    reductions,
+    rows,
+    updates,
+)
 
 
 @operator("cast_storage", "_sparse_cast_storage", shapes=like_first, amp="unchanged")

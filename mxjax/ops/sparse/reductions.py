@@ -22,19 +22,21 @@ def _axes(settings: Settings, data: Any) -> Shape:
     return reduced_axes(settings["axis"], len(data.shape), settings.get("exclude", False))
 
 
-def _total(settings: Settings, data: Sparse, term: Callable[[Array], Array] = lambda x: x) -> Array:
-    """The sum of `term` of each item, in float32 or wider if the items are floats."""
-    axes = _axes(settings, data)
+def total(data: Sparse, axes: Shape, term: Callable[[Array], Array] = lambda x: x) -> Array:
+    """The sum over `axes` of `term` of each item, in float32 or wider if the items are floats."""
     terms = term(data.values.astype(wide_float(data.dtype)) if is_float(data.values) else data.values)
     inner = tuple(axis - data._axes + 1 for axis in axes if axis >= data._axes)
     terms = jnp.sum(terms, inner, terms.dtype)
     kept = [axis for axis in range(data._axes) if axis not in axes]
-    if kept:
-        total = jnp.zeros((*(data.shape[axis] for axis in kept), *terms.shape[1:]), terms.dtype)
-        total = total.at[tuple(data.positions[axis] for axis in kept)].add(terms, mode="drop")
-    else:
-        total = jnp.sum(terms, 0, terms.dtype)
-    return total.reshape(reduced_shape(data.shape, axes, settings["keepdims"]))
+    if not kept:
+        return jnp.sum(terms, 0, terms.dtype)
+    zeros = jnp.zeros((*(data.shape[axis] for axis in kept), *terms.shape[1:]), terms.dtype)
+    return zeros.at[tuple(data.positions[axis] for axis in kept)].add(terms, mode="drop")
+
+
+def _total(settings: Settings, data: Sparse, term: Callable[[Array], Array] = lambda x: x) -> Array:
+    axes = _axes(settings, data)
+    return total(data, axes, term).reshape(reduced_shape(data.shape, axes, settings["keepdims"]))
 
 
 @form("sum", "[cr]:d")

@@ -10,20 +10,14 @@ import jax.numpy as jnp
 import numpy as np
 from jax import lax
 
-from mxjax._core.arrays import Array, as_index
+from mxjax._core.arrays import Array
 from mxjax._core.errors import require
 from mxjax._core.operator.attributes import Settings
 from mxjax._core.operator.sparse_forms import Dense, SparseGradient, form
 from mxjax._core.sparse.arrays import CSR, RowSparse
-from mxjax._core.sparse.indices import capacity_for, distinct, gather, is_concrete
+from mxjax._core.sparse.indices import capacity_for, distinct, gather, is_concrete, row_numbers
 from mxjax._core.sparse.sampling import rows_of
 from mxjax.ops.slicing import region
-
-
-def row_numbers(indices: Array, length: int) -> Array:
-    """`indices` as a list of int32, with `length` for any that is out of range."""
-    whole = as_index(indices).reshape(-1)
-    return jnp.where((whole >= 0) & (whole < length), whole, length).astype(jnp.int32)
 
 
 def _retained(data: Any, indices: Array) -> RowSparse:
@@ -45,9 +39,14 @@ def _retain(dense: Dense, settings: Settings, data: RowSparse, indices: Array) -
 def take_rows(matrix: CSR, rows: Any) -> CSR:
     """The rows with these numbers, which are in range. Traced rows get room for the longest possible."""
     count = len(rows) * min(matrix.shape[1], matrix.capacity)
-    if is_concrete(matrix.indptr, rows):
-        indptr, numbers = np.asarray(matrix.indptr), np.asarray(rows)
-        count = int(np.sum(indptr[numbers + 1] - indptr[numbers], dtype="int64"))
+    if is_concrete(matrix.indptr):
+        indptr = np.asarray(matrix.indptr)
+        if is_concrete(rows):
+            count = int(np.sum(indptr[np.asarray(rows) + 1] - indptr[np.asarray(rows)], dtype="int64"))
+        else:
+            count = len(rows) * int(np.diff(indptr).max(initial=0))
+    elif is_concrete(rows):
+        count = min(count, matrix.capacity * int(np.unique(rows, return_counts=True)[1].max(initial=0)))
     require(count < 2**30, f"the rows may hold {count:,} elements, and the limit is 2**30 - 1")
     return _take_rows(matrix, rows, capacity_for(count, len(rows) * matrix.shape[1]))
 
@@ -78,11 +77,11 @@ def _slice(dense: Dense, settings: Settings, data: CSR) -> CSR:
     rows, columns = (range(length)[part] for length, part in zip(data.shape, parts))
     numbers = np.arange(rows.start, rows.stop, dtype="int32")
     taken = take_rows(data, numbers) if is_concrete(data.indptr) else _take_rows(data, numbers, data.capacity)
-    return taken if len(columns) == data.shape[1] else _take_columns(taken, columns.start, len(columns))
+    return taken if len(columns) == data.shape[1] else take_columns(taken, columns.start, len(columns))
 
 
 @functools.partial(jax.jit, static_argnums=2)
-def _take_columns(matrix: CSR, start: int, count: int) -> CSR:
+def take_columns(matrix: CSR, start: int, count: int) -> CSR:
     rows, columns = matrix.positions
     columns = columns - start
     keep = matrix._stored & (columns >= 0) & (columns < count)
