@@ -64,6 +64,7 @@ if TYPE_CHECKING:
     from mxjax import nnx as nnx
     from mxjax import numpy as np
     from mxjax import numpy_extension as npx
+    from mxjax import onnx as onnx
     from mxjax import optax as optax
     from mxjax import random as rnd
     from mxjax import symbol as sym
@@ -104,6 +105,7 @@ _PUBLIC = {
     "image": "image",
     "recordio": "recordio",
     "export": "export",
+    "onnx": "onnx",
     "visualization": "visualization",
     "viz": "visualization",
     "io": "io",

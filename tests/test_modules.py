@@ -12,7 +12,7 @@ def test_every_public_module_of_mxnet_imports():
 
 
 def test_what_is_absent_says_so_when_it_is_used():
-    with pytest.raises(mx.MXNetError, match=r"lacks mx\.onnx\.export_model: `mxjax export`"):
-        mx.onnx.export_model("net-symbol.json", "net-0000.params")
-    with pytest.raises(mx.MXNetError, match=r"lacks mx\.contrib\.onnx\.import_model"):
+    with pytest.raises(mx.MXNetError, match=r"lacks mx\.library\.load: it has no C library"):
+        mx.library.load("operators.so")
+    with pytest.raises(mx.MXNetError, match=r"lacks mx\.contrib\.onnx\..*import_model"):
         mx.contrib.onnx.import_model("net.onnx")

@@ -12,7 +12,7 @@ MODULES = """
     gluon.loss gluon.model_zoo.vision gluon.nn gluon.rnn gluon.utils image initializer io kvstore
     lr_scheduler metric model module monitor name ndarray ndarray.contrib ndarray.image ndarray.linalg
     ndarray.random ndarray.sparse nnx numpy numpy.linalg numpy.random numpy_extension numpy_extension.random
-    operator ops optax optimizer profiler random recordio registry rnn
+    onnx operator ops optax optimizer profiler random recordio registry rnn
     symbol symbol.contrib symbol.random symbol.sparse test_utils viz
 """
 

@@ -9,15 +9,11 @@ from typing import Any, ClassVar, NoReturn
 
 from mxjax._core.errors import MXNetError
 
-_ONNX = "`mxjax export` writes StableHLO; for ONNX, save a checkpoint and convert it with MXNet itself"
+_ONNX = "it writes ONNX, but does not read it; run the file with ONNX Runtime"
 _NATIVE = "it has no C library; write a CustomOp or a JAX function"
-_ONNX_READERS = "import_model get_model_metadata import_to_gluon"
 
 # Each module's advice and names. Those without names only set up MXNet's own machinery.
 MODULES = {
-    "onnx": (_ONNX, "export_model get_operator_support"),
-    "onnx.mx2onnx": (_ONNX, "export_model get_operator_support"),
-    "contrib.onnx": (_ONNX, f"export_model {_ONNX_READERS}"),
     "contrib.onnx.onnx2mx": (_ONNX, ""),
     "contrib.onnx.onnx2mx.import_model": (_ONNX, "import_model get_model_metadata"),
     "contrib.onnx.onnx2mx.import_onnx": (_ONNX, "GraphProto"),

@@ -6,6 +6,7 @@ from collections.abc import Callable, Mapping
 from typing import TYPE_CHECKING
 
 from mxjax._core.errors import import_extra, listed, require
+from mxjax._core.formats.files import path_text
 from mxjax.cli import options
 from mxjax.cli.text import print_table
 
@@ -93,7 +94,35 @@ def _write_stablehlo(
     _print_signature(model, exported)
 
 
-_WRITERS: dict[str, Callable[["Model", "Shapes", Mapping[str, str], argparse.Namespace], None]] = {}
+def _write_onnx(
+    model: "Model", shapes: "Shapes", dtypes: Mapping[str, str], arguments: argparse.Namespace
+) -> None:
+    from mxjax import export
+
+    difference = export.save_onnx(
+        model, shapes, arguments.output, dtypes=dtypes, fixed=arguments.fixed, tolerance=arguments.tolerance
+    )
+    onnx = import_extra("onnx", "onnx")
+    proto = onnx.load(path_text(arguments.output), "protobuf", load_external_data=False)
+    external = any(x.external_data for x in proto.graph.initializer)
+    print_table([[f"Wrote {arguments.output}" + f", and its weights to {arguments.output}.data" * external]])
+    print_table([[str(difference)]])
+    for title, values in (("Inputs", proto.graph.input), ("Outputs", proto.graph.output)):
+        rows = []
+        for value in values:
+            kind = value.type.tensor_type
+            lengths = [
+                str(n.dim_value) if n.HasField("dim_value") else n.dim_param or "?" for n in kind.shape.dim
+            ]
+            dtype = onnx.helper.tensor_dtype_to_np_dtype(kind.elem_type)
+            rows.append((value.name, str(dtype), f"({', '.join(lengths)})"))
+        print(f"\n{title}")
+        print_table(rows, "  ")
+
+
+_WRITERS: dict[str, Callable[["Model", "Shapes", Mapping[str, str], argparse.Namespace], None]] = {
+    ".onnx": _write_onnx,
+}
 """By suffix. Any other file is StableHLO."""
 
 
@@ -101,7 +130,9 @@ def _open_shape(text: str) -> tuple[str | None, tuple[int | str, ...]]:
     """Parse `data=N,3,224,224`."""
     name, shape = options.named(text)
     parts = [part.strip() for part in shape.strip("()[], ").split(",")]
-    return name, tuple(x for part in parts for x in ([part] if part.isalpha() else options.lengths(part)))
+    return name, tuple(
+        x for part in parts for x in ([part] if part.isidentifier() else options.lengths(part))
+    )
 
 
 def _print_signature(model: "Model", exported: "Exported") -> None:

@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 import jax.numpy as jnp
+import numpy as np
 
 from mxjax._core.errors import listed, require, suggestion
 from mxjax._core.formats.dtypes import CODE_BY_DTYPE
@@ -75,7 +76,11 @@ def input_shapes(model: Model, given: Shapes) -> Shapes:
 
 def _is_length(length: Any) -> bool:
     if isinstance(length, str):
-        return length.isascii() and length.isalpha() and length not in ("min", "max", "mod", "floordiv")
+        return (
+            length.isascii()
+            and length.isidentifier()
+            and length not in ("_", "min", "max", "mod", "floordiv")
+        )
     return hasattr(length, "__index__") and length > 0
 
 
@@ -88,3 +93,9 @@ def input_dtypes(model: Model, given: Mapping[str, Any]) -> dict[str, str]:
         dtypes[name] = dtype if isinstance(dtype, str) else jnp.dtype(dtype).name
         require(dtypes[name] in CODE_BY_DTYPE, f"dtype {dtype} is not one of {', '.join(CODE_BY_DTYPE)}")
     return dtypes
+
+
+def accepted_dtype(model: Model, name: str, dtype: np.dtype) -> np.dtype:
+    """The dtype that the model casts an input of this dtype to."""
+    rule = model._types[name]
+    return dtype if dtype in rule.accepted else rule.dtype

@@ -13,6 +13,7 @@ from jax import lax
 from jax.custom_derivatives import SymbolicZero
 
 from mxjax._core.arrays import Array, Shape
+from mxjax._core.kernels.platforms import is_plain
 
 
 def divide(dividend: Array, divisor: Any) -> Array:
@@ -30,7 +31,8 @@ def average(data: Array, axes: Shape, *, keepdims: bool = False) -> Array:
 def _quotient(a: Array, b: Array) -> Array:
     # A swap that never happens hides both operands from XLA's rewrites. Unlike a barrier on the
     # operands themselves, it fuses with its neighbours, and a broadcast cannot be moved past it.
-    swap = lax.optimization_barrier(jnp.bool_(False))
+    # Where no barrier is wanted, it swaps only operands whose quotient is NaN either way.
+    swap = (a != a) | (b != b) if is_plain.value else lax.optimization_barrier(jnp.bool_(False))
     return jnp.where(swap, b, a) / jnp.where(swap, a, b)
 
 

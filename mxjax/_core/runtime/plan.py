@@ -16,7 +16,7 @@ from mxjax._core.graph.inference import Types, fill_inferred_shapes, has_64_bits
 from mxjax._core.graph.lowering import Result, evaluate
 from mxjax._core.graph.nodes import Entry, Graph, Node
 from mxjax._core.graph.passes.expansion import expand, expands, inline_subgraphs
-from mxjax._core.kernels.platforms import for_cpu
+from mxjax._core.kernels.platforms import for_cpu, plain_lax
 from mxjax._core.runtime import gradients
 from mxjax._core.runtime.compiling import Compiled
 from mxjax._core.runtime.devices import Device, to_device
@@ -106,7 +106,10 @@ class Plan:
         """Run under a transformation, where JAX refuses compiler options."""
 
         def apply(values: Sequence[Any], key: Any) -> Result:
-            return self.evaluate(values, key, gains_by_layers(self._transformable))
+            if self.tuned:
+                return self.evaluate(values, key, gains_by_layers(self._transformable))
+            with plain_lax():
+                return self.evaluate(values, key)
 
         return self._flat(self._once(("traceable",), lambda: jax.jit(on_any_mesh(apply)))(values, key))
 
