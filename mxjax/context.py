@@ -3,11 +3,11 @@
 import functools
 import re
 import threading
+from collections.abc import Collection
 from typing import Any, ClassVar
 
-import jax
-
-from mxjax._core.errors import require
+from mxjax._core.errors import MXNetError, require
+from mxjax._core.runtime.devices import accelerators, devices_of
 from mxjax.base import BadValueError
 
 __all__ = ["Context", "cpu", "cpu_pinned", "gpu", "num_gpus", "gpu_memory_info", "current_context"]
@@ -90,26 +90,33 @@ class _Scopes(threading.local):
 _scopes = Context._default_ctx = _Scopes()
 
 
-def _gpus() -> list[Any]:
-    try:
-        return jax.local_devices(backend="gpu")
-    except RuntimeError:  # this JAX has no GPU back end
-        return []
-
-
 @functools.lru_cache(maxsize=256)
 def _device(is_gpu: bool, index: int) -> Any:
     if not is_gpu:
-        devices = jax.local_devices(backend="cpu")
+        devices = devices_of("cpu")
+        require(
+            devices,
+            f"this call needs JAX's CPU back end for cpu({index}); "
+            "add it to JAX_PLATFORMS, as in JAX_PLATFORMS=cuda,cpu, or unset that",
+        )
         return devices[index % len(devices)]
     require(0 <= index < num_gpus(), f"there is no gpu({index}): JAX finds {num_gpus()} GPUs")
-    return _gpus()[index]
+    return accelerators()[index]
 
 
 def context_of(device: Any) -> Context:
     """The context of a `jax.Device`."""
-    require(device.platform in ("cpu", "gpu"), f"MXNet has no context for the device {device}")
-    return Context(device.platform, jax.local_devices(backend=device.platform).index(device))
+    kind, devices = ("cpu", devices_of("cpu")) if device.platform == "cpu" else ("gpu", accelerators())
+    require(device in devices, f"MXNet has no context for the device {device}")
+    return Context(kind, devices.index(device))
+
+
+def holds(ctx: Context, devices: Collection[Any]) -> bool:
+    """Whether a context's device is one of these. A context that has no device is not an error."""
+    try:
+        return ctx.jax_device in devices
+    except MXNetError:
+        return False
 
 
 def as_context(ctx: "Context | str | None") -> Context:
@@ -135,18 +142,19 @@ def cpu_pinned(device_id: int = 0) -> Context:
 
 
 def gpu(device_id: int = 0) -> Context:
-    """A GPU context. Putting an array there raises if JAX has no such GPU."""
+    """A GPU context, or on a TPU host a TPU's. Putting an array there raises if JAX has no such device."""
     return Context("gpu", device_id)
 
 
 def num_gpus() -> int:
-    """How many GPUs JAX finds on this machine."""
-    return len(_gpus())
+    """How many GPUs, or else TPUs, JAX finds on this machine."""
+    return len(accelerators())
 
 
 def gpu_memory_info(device_id: int = 0) -> tuple[int, int]:
     """The free and the total bytes of JAX's memory pool on a GPU."""
     statistics = gpu(device_id).jax_device.memory_stats()
+    require(statistics and "bytes_limit" in statistics, f"JAX keeps no memory pool on gpu({device_id})")
     return statistics["bytes_limit"] - statistics["bytes_in_use"], statistics["bytes_limit"]
 
 

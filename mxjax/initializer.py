@@ -22,6 +22,7 @@ from mxjax._core.frontend.modes import as_classic
 from mxjax._core.packed_rnn import PackedRNN
 from mxjax.base import BadTypeError, BadValueError, FailedCheckError, check, check_type
 from mxjax.ndarray import NDArray
+from mxjax.ndarray.utils import load_to_cpu
 
 __all__ = [
     "InitDesc",
@@ -205,7 +206,7 @@ class Load:
     def __init__(
         self, param: Mapping[str, NDArray] | PathLike, default_init: Any = None, verbose: bool = False
     ) -> None:
-        arrays = param if isinstance(param, Mapping) else nd.load(param)
+        arrays = param if isinstance(param, Mapping) else load_to_cpu(param)
         check(isinstance(arrays, Mapping), f"the arrays in {param} have no names")
         self.param = {re.sub("^(arg|aux):", "", name): array for name, array in arrays.items()}
         _refuse_class(default_init)

@@ -4,7 +4,7 @@ from collections import OrderedDict
 from typing import NamedTuple
 
 from mxjax._core.errors import require, suggestion
-from mxjax.context import num_gpus
+from mxjax._core.runtime.devices import devices_of
 
 __all__ = ["Feature", "Features", "feature_list"]
 
@@ -25,7 +25,7 @@ class Feature(NamedTuple):
 
 def feature_list() -> list[Feature]:
     """Every feature. Those that name one of MXNet's own libraries or compiler flags are off."""
-    enabled = {"LAPACK", "DIST_KVSTORE", "PROFILER", *(["CUDA"] if num_gpus() else [])}
+    enabled = {"LAPACK", "DIST_KVSTORE", "PROFILER", *(["CUDA"] if devices_of("gpu") else [])}
     return [Feature(name, name in enabled) for name in _NAMES.split()]
 
 

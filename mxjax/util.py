@@ -203,7 +203,7 @@ def get_gpu_memory(gpu_dev_id: int) -> tuple[int, int]:
 
 def get_cuda_compute_capability(ctx: context.Context) -> int:
     """A GPU's compute capability without its point: 90 for 9.0."""
-    require(ctx.device_type == "gpu", f"{ctx} is not a GPU")
+    require(ctx.jax_device.platform == "gpu", f"{ctx} is not a GPU")
     return int(ctx.jax_device.compute_capability.replace(".", ""))
 
 

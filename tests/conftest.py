@@ -22,6 +22,16 @@ def pytest_addoption(parser):
         action="store_true",
         help="run every recorded case on every route of tests/test_parity.py, instead of a sample",
     )
+    parser.addoption(
+        "--two-gpus",
+        choices=["cpu", "gpu"],
+        help="simulate a host with two GPUs, check where each buffer is, and work on the CPU or on gpu(1)",
+    )
+
+
+def pytest_configure(config):
+    if config.getoption("--two-gpus"):
+        config.pluginmanager.import_plugin("tests.devices.plugin")
 
 
 @pytest.fixture(scope="session", autouse=True)

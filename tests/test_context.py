@@ -1,10 +1,13 @@
+import struct
 from concurrent.futures import ThreadPoolExecutor
 
 import jax
+import numpy as np
 import pytest
 
 import mxjax as mx
 from mxjax import MXNetError, nd
+from mxjax._core.formats import params
 
 
 def test_the_default_context_nests_and_is_per_thread():
@@ -37,3 +40,10 @@ def test_assigning_the_default_context_changes_it():
         mx.Context.default_ctx = mx.cpu(2)
         assert (mx.current_context(), mx.Context.default_ctx) == (mx.cpu(2), mx.cpu(2))
     assert mx.current_context() == mx.cpu(0)
+
+
+def test_an_array_that_was_saved_from_a_missing_gpu_loads_on_the_cpu():
+    data = params.to_bytes([params.OnGpu(np.ones(2, "float32"), 99)])
+    assert struct.pack("<2i", 2, 99) in data
+    (array,) = nd.load_frombuffer(data)
+    assert (array.context, array.asnumpy().tolist()) == (mx.cpu(), [1, 1])

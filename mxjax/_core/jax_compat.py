@@ -124,6 +124,19 @@ def default_is_cpu() -> bool:
     return getattr(chosen, "platform", chosen) == "cpu"
 
 
+_first_device = functools.cache(lambda: jax.local_devices()[0])
+
+
+def default_device() -> Any:
+    """Where JAX puts an array when nothing names a device. The user may have chosen a platform's name."""
+    return jax.default_device.value or _first_device()
+
+
+def may_use_cpu() -> bool:
+    """Whether `JAX_PLATFORMS` leaves JAX its CPU back end."""
+    return "cpu" in (jax.config.jax_platforms or "cpu").split(",")  # type: ignore[attr-defined]
+
+
 def is_threefry(key: Any) -> bool:
     """Whether this is one typed key of JAX's default kind."""
     return isinstance(key, jax.Array) and not key.ndim and str(key.dtype) == "key<fry>"

@@ -19,6 +19,7 @@ from mxjax.io.box_augmentation import BoxAugmentation
 from mxjax.io.files import MXDataIter, part_of, require_shape, take_options, with_options
 from mxjax.ndarray import NDArray
 from mxjax.ndarray.host import from_host
+from mxjax.ndarray.utils import load_to_cpu
 from mxjax.recordio import MXRecordIO
 
 __all__ = ["ImageRecordIter", "ImageRecordUInt8Iter", "ImageRecordInt8Iter", "ImageDetRecordIter"]
@@ -142,9 +143,9 @@ class ImageRecordIter(MXDataIter):
             rng, total = np.random.default_rng(self._seed), np.zeros(self._shape)
             for row in self._rows:
                 total += self._pixels(*self._record(row), rng)
-            nd.save(path, {"mean_img": nd.array(total / len(self._rows))})
+            nd.save(path, {"mean_img": nd.array(total / len(self._rows), cpu())})
         if path:
-            saved: Any = nd.load(path)
+            saved: Any = load_to_cpu(path)
             arrays = list(saved.values() if isinstance(saved, dict) else saved)
             require([x.shape for x in arrays] == [self._shape], f"{path} is not one array of {self._shape}")
             self._mean = arrays[0].asnumpy().astype("float32")

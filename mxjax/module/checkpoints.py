@@ -6,7 +6,7 @@ from typing import Any
 
 from mxjax import ndarray as nd
 from mxjax import symbol as sym
-from mxjax._core.eager.serialization import to_stored
+from mxjax._core.eager.serialization import with_its_gpu
 from mxjax._core.formats import checkpoints
 from mxjax._core.formats.files import PathLike, path_text
 from mxjax.base import BadValueError
@@ -51,7 +51,7 @@ def save_checkpoint(
     if symbol is None:
         nd.save(epoch_file(prefix, epoch), arrays)
     else:
-        stored = {name: to_stored(array) for name, array in arrays.items()}
+        stored = {name: with_its_gpu(array) for name, array in arrays.items()}
         checkpoints.save(prefix, epoch, symbol.tojson(remove_amp_cast), stored)
     logging.info('Saved checkpoint to "%s"', epoch_file(prefix, epoch))
 

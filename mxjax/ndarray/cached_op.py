@@ -1,5 +1,6 @@
 """`CachedOp`: a symbol that is called on arrays, as one step of the tape."""
 
+import contextlib
 from collections.abc import Iterable
 from typing import Any
 
@@ -28,6 +29,7 @@ _HINTS = (
     "backward_bulk_size",
     "data_indices",
 )
+_AS_IT_IS = contextlib.nullcontext()
 _PARAM_INDICES = Attribute.from_annotation("param_indices", Shape, ())
 
 
@@ -51,13 +53,12 @@ class CachedOp:
         inputs = [x if isinstance(x, NDArray) else as_input(x, "CachedOp") for x in args]
         ctx = inputs[0].context if inputs else current_context()
         call = executable, (next_key_data(ctx) if executable.draws else None,), inputs, ctx, (), lambda: graph
-        if autocast.loss_scaler and executable.always and tape.mode.recording:
-            with scopes.loss_scale(
-                float(autocast.loss_scaler.loss_scale)
-            ):  # XLA compiles once for each scale
+        with ctx if executable.host else _AS_IT_IS:  # a custom operator runs in the current context
+            if autocast.loss_scaler and executable.always and tape.mode.recording:
+                with scopes.loss_scale(float(autocast.loss_scaler.loss_scale)):  # XLA compiles for each scale
+                    outputs = execution.apply(*call)
+            else:
                 outputs = execution.apply(*call)
-        else:
-            outputs = execution.apply(*call)
         if self._gives_numpy:
             outputs = [x if x._is_sparse else x.as_np_ndarray() for x in outputs]
         if out is None:

@@ -8,7 +8,6 @@ from typing import TYPE_CHECKING, Any
 import jax
 import numpy as np
 
-from mxjax._core.arrays import x64_scope
 from mxjax._core.cache import Cache
 from mxjax._core.eager import execution, tape
 from mxjax._core.eager.handle import Handle, wrap
@@ -21,7 +20,7 @@ from mxjax._core.frontend.functions import FrontEnd
 from mxjax._core.jax_compat import is_tracing
 from mxjax._core.operator.attributes import Attribute
 from mxjax._core.operator.registry import MAX_COUNT, OPERATORS, Operator, OperatorError, require_count
-from mxjax._core.runtime.devices import is_on_one_cpu, to_host
+from mxjax._core.runtime.devices import beside, is_on_one_cpu, to_host
 from mxjax._core.runtime.executable import Extras
 from mxjax._core.runtime.operators import MAX_OPERATORS, OperatorExecutable, executable_for
 from mxjax.base import BadTypeError, _as_list
@@ -150,13 +149,13 @@ def _check_values(executable: OperatorExecutable, scalars: Extras, inputs: Seque
     values = [x._storage.borrow() for x in inputs]
     on_cpu = all(map(is_on_one_cpu, values))
     try:
-        with contextlib.nullcontext() if on_cpu else x64_scope(*[value.dtype for value in values]):
+        with contextlib.nullcontext() if on_cpu else beside(values[0], *[x.dtype for x in values]):
             operator.check_values(list(map(to_host, values)) if on_cpu else values, settings)
     except OperatorError as error:
         raise operator.error(error, values, settings) from None
     except (TypeError, ValueError, IndexError) as error:
         # The check assumes the right inputs. If they are not, tracing says how they are wrong.
-        jax.eval_shape(executable.function, (*scalars, jax.random.key(0)), *values)
+        jax.eval_shape(executable.function, (*scalars, np.zeros(2, np.uint32)), *values)
         raise MXNetError(str(error)) from error
 
 

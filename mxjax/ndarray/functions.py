@@ -9,7 +9,7 @@ import numpy as np
 
 from mxjax._core.errors import MXNetError, require
 from mxjax._core.frontend.fluent import BINARY
-from mxjax._core.runtime.devices import wait_for
+from mxjax._core.runtime.devices import accelerators, devices_of, wait_for
 from mxjax.base import BadValueError
 from mxjax.ndarray.calls import ND, binary
 from mxjax.ndarray.creation import array
@@ -136,7 +136,7 @@ def imdecode(
 
 def waitall() -> None:
     """Wait until every array has been computed."""
-    for platform in {"cpu", jax.default_backend()}:
+    for platform in {device.platform for device in (*devices_of("cpu"), *accelerators())}:
         for value in jax.live_arrays(platform):
             try:
                 wait_for(value)

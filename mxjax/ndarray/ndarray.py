@@ -12,7 +12,7 @@ from mxjax._core.aliases import import_quickly, package_names
 from mxjax._core.arrays import Shape, normalize_axis
 from mxjax._core.eager import backward, indexing, serialization, tape, views
 from mxjax._core.eager.cells import Cell, Storage
-from mxjax._core.eager.handle import Handle, context_for, new_handle, wrap
+from mxjax._core.eager.handle import Handle, context_for, new_handle, unflattened, wrap
 from mxjax._core.eager.placement import as_dtype, zeros_stored_as
 from mxjax._core.errors import MXNetError, require
 from mxjax._core.formats.dtypes import DTYPE_BY_CODE, STORAGE_TYPES
@@ -20,7 +20,7 @@ from mxjax._core.frontend.fluent import BINARY, Fluent
 from mxjax._core.jax_compat import Tracer, is_tracing
 from mxjax._core.runtime.devices import is_on_host, to_device, to_host, wait_for
 from mxjax.base import BadTypeError, BadValueError, check
-from mxjax.context import Context, as_context, cpu, num_gpus
+from mxjax.context import Context, as_context, cpu
 from mxjax.ndarray.calls import ND, binary
 
 __all__ = ["NDArray"]
@@ -175,9 +175,7 @@ class NDArray(Handle, Fluent):
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         # As in MXNet, it returns to its GPU if there is one, and otherwise to cpu(0).
-        array, ctx = serialization.from_record(state["handle"]), as_context(state.get("context", cpu()))
-        if ctx.device_type == "gpu" and ctx.device_id < num_gpus():
-            array = array.as_in_context(ctx)
+        array = serialization.from_record(state["handle"], as_context(state.get("context", cpu())))
         self._storage, self._ctx = array._storage, array._ctx
 
     # Copies
@@ -376,7 +374,7 @@ class NDArray(Handle, Fluent):
 jax.tree_util.register_pytree_node(
     NDArray,
     lambda array: ([array.asjax()], array.context),
-    lambda ctx, values: new_handle(NDArray, Cell(*values), ctx),
+    functools.partial(unflattened, NDArray),
 )
 
 

@@ -1,5 +1,6 @@
 """`CSRNDArray` and `RowSparseNDArray`: mutable handles on the sparse arrays of `mxjax.ops`."""
 
+import functools
 import numbers
 import weakref
 from typing import Any, ClassVar, Self
@@ -10,11 +11,11 @@ import numpy as np
 from mxjax._core.arrays import x64_scope
 from mxjax._core.eager import tape
 from mxjax._core.eager.cells import Cell
-from mxjax._core.eager.handle import new_handle, wrap
+from mxjax._core.eager.handle import unflattened, wrap
 from mxjax._core.eager.placement import as_dtype, filled, host_copy, place, stored_as
 from mxjax._core.errors import MXNetError, require
 from mxjax._core.frontend.fluent import BINARY
-from mxjax._core.runtime.devices import is_on_one_cpu, to_host
+from mxjax._core.runtime.devices import beside, is_on_one_cpu, to_host
 from mxjax._core.sparse.arrays import as_single_sparse, as_sparse_on_host, zeros_on_host
 from mxjax.base import BadIndexError, BadTypeError, BadValueError, NotSupportedForSparseNDArray
 from mxjax.context import Context
@@ -74,7 +75,7 @@ class BaseSparseNDArray(NDArray):
         jax.tree_util.register_pytree_node(
             kind,
             lambda array: ([array.asjax()], array.context),
-            lambda ctx, values: new_handle(kind, Cell(*values), ctx),
+            functools.partial(unflattened, kind),
         )
 
     @property
@@ -145,7 +146,7 @@ class BaseSparseNDArray(NDArray):
         dtype, own = as_dtype(dtype), self._storage.dtype
         if dtype == own:
             return self.copy() if copy else self
-        with x64_scope(dtype, own):
+        with beside(self._storage.borrow(), dtype):
             result = wrap(self._value().astype(dtype), self._ctx)
         tape.record(
             [self],

@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from mxjax._core.eager.serialization import from_stored, to_stored
+from mxjax._core.eager.serialization import from_stored, with_its_gpu
 from mxjax._core.formats import params
 from mxjax._core.formats.files import PathLike
 from mxjax._core.scopes import numpy_shapes
@@ -32,14 +32,22 @@ def save(fname: PathLike, data: NDArray | Sequence[NDArray] | Mapping[str, NDArr
         raise BadValueError(f"save takes an NDArray, or a list or dict of them, not {type(data).__name__}")
 
 
-def _stored(array: NDArray) -> params.Stored:
+def _stored(array: NDArray) -> params.Stored | params.OnGpu:
     if getattr(array, "_is_numpy", False):
         raise BadTypeError("nd.save takes NDArrays; save mx.np arrays with npx.save")
-    return to_stored(array)
+    return with_its_gpu(array)
 
 
 def load(fname: PathLike) -> Any:
-    """The arrays in a file, on `cpu(0)`: a dict if they are named, or else a list."""
+    """The arrays in a file: a dict if they are named, or else a list.
+
+    One that was saved from a GPU returns there if this host has that GPU. The others are on `cpu(0)`.
+    """
+    return _from_contents(params.load(fname, gpus=True))
+
+
+def load_to_cpu(fname: PathLike) -> Any:
+    """`load`, for a caller that chooses the device, and so must touch no other."""
     return _from_contents(params.load(fname))
 
 
@@ -47,7 +55,7 @@ def load_frombuffer(buf: bytes | bytearray | memoryview) -> Any:
     """`load`, from the bytes of a file."""
     if not isinstance(buf, bytes | bytearray | memoryview):
         raise BadTypeError(f"load_frombuffer takes bytes, not {type(buf).__name__}")
-    return _from_contents(params.from_bytes(buf))
+    return _from_contents(params.from_bytes(buf, gpus=True))
 
 
 def _from_contents(contents: params.Contents) -> Any:

@@ -34,6 +34,6 @@ def save(file: PathLike, arr: nd.NDArray | Sequence[nd.NDArray] | Mapping[str, n
 
 
 def load(file: PathLike) -> Any:
-    """The arrays in a file, on `cpu(0)`: a dict if they are named, or else a list."""
+    """The arrays in a file, placed as by `nd.load`: a dict if they are named, or else a list."""
     _require_numpy_mode("load")
     return as_numpy(nd.load(file))

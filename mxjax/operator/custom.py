@@ -10,8 +10,9 @@ import numpy as np
 from mxjax import autograd
 from mxjax import ndarray as nd
 from mxjax._core.arrays import Array
-from mxjax._core.eager.handle import wrap
+from mxjax._core.eager.handle import context_for, wrap
 from mxjax._core.eager.lifetime import Lifetime
+from mxjax._core.eager.placement import in_context
 from mxjax._core.errors import MXNetError, require
 from mxjax._core.formats.dtypes import STORAGE_TYPES
 from mxjax._core.frontend.modes import as_numpy
@@ -224,8 +225,10 @@ class _Adapter:
         return as_numpy(arrays) if self.is_numpy else arrays
 
     def run(self, values: Sequence[Array], training: bool) -> tuple[list[Array], user_defined.Pullback]:
-        lifetime, names = Lifetime.current.get() or Lifetime(current_context()), self.definition
+        home = context_for(values[0]) if values else current_context()
+        lifetime, names = Lifetime.current.get() or Lifetime(home), self.definition
         ctx, known = lifetime.ctx, []
+        values = [in_context(x, ctx) for x in values]
         for rule, given in (
             (self.shapes, [x.shape for x in values]),
             (self.dtypes, [x.dtype.name for x in values]),
@@ -251,7 +254,7 @@ class _Adapter:
             operator.forward(is_train=training, req=["write"] * len(out_data), **arrays)
 
         def pullback(cotangents: Sequence[Array]) -> list[Array]:
-            out_grad = [wrap(x, ctx) for x in cotangents]
+            out_grad = [wrap(in_context(x, ctx), ctx) for x in cotangents]
             heads, gradients = self._gradient_storage(out_grad, in_data, out_data, aux)
             in_grad = [nd.zeros(x.shape, ctx, x.dtype, stype) for x, stype in zip(in_data, gradients)]
             with users_code():

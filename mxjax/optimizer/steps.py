@@ -13,7 +13,7 @@ from mxjax._core.cache import Cache
 from mxjax._core.eager import tape
 from mxjax._core.eager.cells import IN_PLACE, WORTH_DONATING
 from mxjax._core.eager.seeds import next_key_data
-from mxjax._core.errors import require
+from mxjax._core.errors import MXNetError, require
 from mxjax._core.optimizers import rules
 from mxjax._core.optimizers.recipes import Rule
 from mxjax._core.runtime.compiling import Uninterrupted
@@ -85,6 +85,9 @@ def _run_dense(steps: Sequence[Step], ctx: Context) -> None:
         forms.append((step.rule, tuple(step.numbers), len(targets), step.master is not None))
         numbers += step.numbers.values()
         storages += [x._storage for x in targets]
+        for x in targets:
+            if x._ctx is not ctx and x._ctx != ctx and not (x._ctx._is_cpu and ctx._is_cpu):
+                raise MXNetError(f"a weight is on {ctx}, but the optimizer's state for it is on {x._ctx}")
     changing = set(storages)
     if len(steps) > 1 and len(changing) < len(storages):  # a weight is listed twice, so order matters
         for step in steps:

@@ -12,13 +12,13 @@ import jax
 import numpy as np
 from jax import lax
 
-from mxjax._core.arrays import Shape, x64_scope
+from mxjax._core.arrays import Shape
 from mxjax._core.errors import MXNetError
 from mxjax._core.jax_compat import Tracer, is_tracing, trace_state
 from mxjax._core.numpy_forms import RowUpdate
 from mxjax._core.runtime import backends, fork
 from mxjax._core.runtime.compiling import Uninterrupted
-from mxjax._core.runtime.devices import is_on_host, is_on_one_cpu, to_host
+from mxjax._core.runtime.devices import beside, is_on_host, is_on_one_cpu, to_host
 from mxjax._core.sparse.arrays import Sparse
 
 IN_PLACE = threading.RLock()
@@ -183,7 +183,7 @@ class Window:
             cell.adopt(whole, whole := np.ascontiguousarray(whole))
         if cell.writes_in_numpy() or (self._is_whole() and is_on_one_cpu(whole)):
             return self._of(to_host(whole))
-        with x64_scope(cell.dtype):
+        with beside(whole):
             value = (
                 cell.read().reshape(self.shape) if self._is_whole() else _READ(whole, self.offset, self.shape)
             )
@@ -205,12 +205,12 @@ class Window:
         on_cpu = cell.writes_in_numpy() and is_on_one_cpu(value)
         with IN_PLACE:
             if self._is_whole():
-                with x64_scope(cell.dtype):
+                with beside(value):
                     cell.write((to_host(value) if on_cpu else value).reshape(cell.shape))
             elif on_cpu:
                 self.elements()[...] = to_host(value)
             else:
-                with x64_scope(cell.dtype), Uninterrupted():
+                with beside(cell.value), Uninterrupted():
                     donate = cell.can_donate()
                     cell.write(_WRITE[donate](cell.borrow(), self.offset, value), fresh=True)
 

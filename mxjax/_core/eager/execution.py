@@ -107,10 +107,15 @@ def _call(
     return called
 
 
-def _local(value: Any, source: Context, ctx: Context, executable: Executable | None = None) -> Any:
-    """A value for a call in another context. MXNet lets only CPU contexts mix, except in a graph."""
+def _local(value: Any, source: Context, ctx: Context, executable: Executable) -> Any:
+    """A value for a call in another context. MXNet lets only CPU contexts mix, except in a graph.
+
+    As in JAX, a `jax.Array` that is not committed to its device goes where it is needed.
+    """
+    if source == ctx:
+        return value
     require(
-        (source._is_cpu and ctx._is_cpu) or source == ctx or (executable and executable.moves_inputs),
+        (source._is_cpu and ctx._is_cpu) or executable.moves_inputs or not getattr(value, "committed", True),
         f"the arrays are on {ctx} and {source}; move one with as_in_context",
     )
     return moved(value, source, ctx)

@@ -1,5 +1,6 @@
 """The fields of an array. The call path and the tape work on these, beneath `NDArray`'s methods."""
 
+from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any, ClassVar
 
 import jax
@@ -7,7 +8,9 @@ import numpy as np
 
 from mxjax._core.eager.cells import Cell, Storage
 from mxjax._core.jax_compat import Tracer
-from mxjax.context import Context, context_of, cpu, current_context
+from mxjax._core.runtime.devices import devices_of, to_device
+from mxjax._core.sparse.arrays import Sparse
+from mxjax.context import Context, context_of, cpu, current_context, holds
 
 if TYPE_CHECKING:
     from mxjax._core.eager.tape import Entry
@@ -58,4 +61,21 @@ def context_for(value: Any) -> Context:
     if isinstance(leaf, np.ndarray):
         return current if current._is_cpu else cpu()
     devices = leaf.sharding.addressable_devices
-    return current if current.jax_device in devices else context_of(min(devices, key=lambda d: d.id))
+    return current if holds(current, devices) else context_of(min(devices, key=lambda d: d.id))
+
+
+def unflattened(cls: type["NDArray"], ctx: Context, values: Sequence[Any]) -> Any:
+    """An array from its pytree's parts. If JAX or the user has put the value elsewhere, the context follows.
+
+    A value that nothing ties to its device, such as a constant gradient, goes to the context instead.
+    """
+    (value,) = values
+    array = value.values if isinstance(value, Sparse) else value
+    if isinstance(array, np.ndarray):
+        ctx = ctx if ctx._is_cpu else cpu()
+    elif isinstance(array, jax.Array) and not isinstance(array, Tracer):
+        if not array.committed and (not ctx._is_cpu or devices_of("cpu")):
+            value = value if holds(ctx, array.devices()) else to_device(value, ctx.jax_device)
+        elif not holds(ctx, array.sharding.device_set):
+            ctx = context_for(array)
+    return new_handle(cls, Cell(value), ctx)

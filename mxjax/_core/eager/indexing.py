@@ -19,6 +19,8 @@ from mxjax._core.eager.placement import filled, host_copy, place
 from mxjax._core.jax_compat import Tracer, is_tracing
 from mxjax._core.runtime.devices import is_on_one_cpu, to_host
 from mxjax._core.runtime.executable import Executable, Lookup
+from mxjax._core.sparse.base import MAX_LENGTH
+from mxjax._core.sparse.indices import capacity_for
 from mxjax.base import BadIndexError, BadTypeError, BadValueError
 
 if TYPE_CHECKING:
@@ -129,10 +131,14 @@ def _advanced_shape(pattern: Sequence[str], others: list[int], indices: Sequence
         common = np.broadcast_shapes(*shapes)
     except ValueError:
         raise BadIndexError(f"index arrays of shapes {shapes} do not broadcast together") from None
-    first = pattern.index("array")
-    adjacent = all(kind == "array" for kind in pattern[first : first + len(indices)])
-    at = first if adjacent else 0
+    at = _first_indexed_axis(pattern)
     return [*others[:at], *common, *others[at:]]
+
+
+def _first_indexed_axis(pattern: Sequence[str]) -> int:
+    """Where the axes of the index arrays stand in the result."""
+    first = pattern.index("array")
+    return first if "array" not in pattern[first + pattern.count("array") :] else 0
 
 
 def _offset(selection: _Selection, shape: Shape) -> int | None:
@@ -303,8 +309,26 @@ def set_item(array: "NDArray", key: Any, value: Any) -> None:
         _write_in_numpy(array, selection, given.reshape(kept))
     else:
         inputs = [array, source.as_in_context(ctx)] if is_array else [array]
+        selection = _with_repeats(selection, kept)
         extras = (selection.starts, selection.indices, None if is_array else source)
-        execution.run(_writer(form), extras, inputs, ctx, None, [array])
+        execution.run(_writer(selection.form), extras, inputs, ctx, None, [array])
+
+
+def _with_repeats(selection: _Selection, source: Shape) -> _Selection:
+    """Repeat the last position up to one of a few counts, so that they share a program, if nothing shows it.
+
+    That is so when every position gets the same value, as in `x[mask] = 0`.
+    """
+    form, indices = selection.form, selection.indices
+    if {(type(x), x.ndim) for x in indices} != {(np.ndarray, 1)}:
+        return selection
+    at = _first_indexed_axis(form.pattern)
+    if (*[1] * len(form.shape), *source)[at - len(form.shape)] != 1:
+        return selection
+    count = capacity_for(form.shape[at], MAX_LENGTH)
+    padded = [np.pad(x, (0, count - len(x)), "edge") for x in indices]
+    shape = (*form.shape[:at], count, *form.shape[at + 1 :])
+    return selection._replace(form=form._replace(shape=shape), indices=padded)
 
 
 def _write_in_numpy(array: "NDArray", selection: _Selection, source: np.ndarray) -> None:

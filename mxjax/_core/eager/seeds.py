@@ -10,9 +10,10 @@ import jax
 import numpy as np
 
 from mxjax._core import jax_compat
-from mxjax._core.arrays import as_key, fold_in
+from mxjax._core.arrays import fold_in
 from mxjax._core.errors import MXNetError
 from mxjax._core.jax_compat import is_tracing
+from mxjax._core.runtime.devices import working_on
 from mxjax.base import BadValueError
 from mxjax.context import Context, as_context
 
@@ -67,8 +68,9 @@ def using_key(key: jax.Array) -> Iterator[None]:
     Samplers and dropout need this under `jax.jit`, `vmap` or `grad`.
     """
     data: Any = key
-    if not is_tracing() and jax_compat.is_threefry(key):  # so that calls in NumPy can draw from it
-        data = np.asarray(jax.random.key_data(key))
+    if not is_tracing() and (jax_compat.is_threefry(key) or key.dtype == np.uint32):
+        # On the host, NumPy and every device can draw from it.
+        data = np.asarray(key if key.dtype == np.uint32 else jax.random.key_data(key))
     outer, _scope.source = _scope.source, (data, itertools.count())
     try:
         yield
@@ -80,7 +82,10 @@ def next_key_data(ctx: Context) -> Any:
     """The next key in the cheapest form to pass into a compiled function, which calls `as_key` on it."""
     if _scope.source:
         key, draws = _scope.source
-        return fold_in(key, next(draws))
+        if type(key) is np.ndarray or is_tracing():
+            return fold_in(key, next(draws))
+        with working_on(ctx.jax_device):
+            return fold_in(jax.device_put(key, ctx.jax_device), next(draws))
     if is_tracing():
         raise MXNetError(
             "cannot draw from the global seed under a JAX transformation, as every call would get the same "
@@ -93,8 +98,3 @@ def next_generator(ctx: Context) -> np.random.Generator:
     """NumPy's random numbers from the next key, for work that is done on the host."""
     key = next_key_data(ctx)
     return np.random.default_rng(key if isinstance(key, np.ndarray) else np.asarray(jax.random.key_data(key)))
-
-
-def next_key(ctx: Context | None = None) -> jax.Array:
-    """The next JAX key for a context."""
-    return as_key(next_key_data(as_context(ctx)))

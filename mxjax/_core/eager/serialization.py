@@ -10,7 +10,7 @@ from mxjax._core.formats import params
 from mxjax._core.runtime.devices import to_host
 from mxjax._core.sparse.arrays import as_sparse_on_host
 from mxjax.base import BadTypeError
-from mxjax.context import cpu
+from mxjax.context import Context, cpu, gpu, num_gpus
 
 if TYPE_CHECKING:
     from mxjax.ndarray.ndarray import NDArray
@@ -27,11 +27,18 @@ def to_stored(array: Any) -> params.Stored:
     return value._record() if array._is_sparse else to_host(value)
 
 
-def from_stored(stored: params.Stored) -> Any:
-    """An array on `cpu(0)`, or None for the "no array" entry of old files."""
-    if stored is None:
-        return None
-    return wrap(place(as_sparse_on_host(stored) or stored, cpu()), cpu())
+def with_its_gpu(array: Any) -> params.Stored | params.OnGpu:
+    """`to_stored`, for a file that is to bring the array back to its GPU."""
+    stored = to_stored(array)
+    return stored if array._ctx._is_cpu else params.OnGpu(stored, array._ctx.device_id)
+
+
+def from_stored(stored: params.Stored | params.OnGpu) -> Any:
+    """An array on its GPU if this host has that, or else on `cpu(0)`. Old files' "no array" gives None."""
+    ctx = cpu()
+    if isinstance(stored, params.OnGpu):
+        stored, ctx = stored.array, gpu(stored.gpu) if 0 <= stored.gpu < num_gpus() else ctx
+    return None if stored is None else wrap(place(as_sparse_on_host(stored) or stored, ctx), ctx)
 
 
 def to_record(array: "NDArray") -> bytearray:
@@ -39,6 +46,8 @@ def to_record(array: "NDArray") -> bytearray:
     return bytearray(memoryview(params.to_bytes([to_stored(array)]))[len(_BEFORE) : -len(_AFTER)])
 
 
-def from_record(record: bytes | bytearray) -> "NDArray":
-    contents: Any = params.from_bytes(b"".join([_BEFORE, record, _AFTER]), "a pickled NDArray")
-    return from_stored(contents[0])
+def from_record(record: bytes | bytearray, ctx: Context) -> "NDArray":
+    """The array in a pickle. MXNet names its GPU in the record, and we name it beside that, as `ctx`."""
+    data = b"".join([_BEFORE, record, _AFTER])
+    contents: Any = params.from_bytes(data, "a pickled NDArray", gpus=ctx._is_cpu)
+    return from_stored(contents[0] if ctx._is_cpu else params.OnGpu(contents[0], ctx.device_id))

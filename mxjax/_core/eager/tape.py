@@ -6,7 +6,6 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from mxjax._core.arrays import x64_scope
 from mxjax._core.eager.cells import Storage
 from mxjax._core.eager.handle import new_handle
 from mxjax._core.eager.placement import moved
@@ -14,7 +13,7 @@ from mxjax._core.errors import MXNetError
 from mxjax._core.graph.lowering import Moving
 from mxjax._core.graph.nodes import Graph
 from mxjax._core.runtime import executable as runtime
-from mxjax._core.runtime.devices import is_on_one_cpu, to_host
+from mxjax._core.runtime.devices import beside, is_on_one_cpu, to_host
 from mxjax._core.runtime.executable import Executable, Extras, Needed
 from mxjax._core.scopes import numpy_shapes
 from mxjax.base import BadValueError
@@ -90,7 +89,7 @@ class Move(NamedTuple):
         if self.storage.version != self.version:
             parts = value, self.storage.read(), self.before
             value, now, before = map(to_host, parts) if all(map(is_on_one_cpu, parts)) else parts
-            with x64_scope(value.dtype):
+            with beside(value):
                 value = Moving(value, self.new.decay).starting_from(now, before)
         self.storage.write(value)
 

@@ -5,7 +5,7 @@ import math
 import struct
 import warnings
 from collections.abc import Mapping, Sequence
-from typing import IO, Any
+from typing import IO, Any, NamedTuple
 
 import numpy as np
 
@@ -28,21 +28,35 @@ MAX_ARRAYS = 1_000_000
 
 _FILE_MARK = struct.pack("<Q", 0x112)
 _V1, _V2, _V3 = 0xF993FAC8, 0xF993FAC9, 0xF993FACA
-_CPU = (1, 0)
-_DEVICE_TYPES = (1, 2, 3, 5)
+_CPU, _GPU = 1, 2
+_DEVICE_TYPES = (_CPU, _GPU, 3, 5)
 
 
-def load(path: PathLike) -> Contents:
-    """The arrays in a file: a dict in file order if they are named, or else a list."""
+class OnGpu(NamedTuple):
+    """An array with the number of the GPU that it was saved from."""
+
+    array: Stored
+    gpu: int
+
+
+def load(path: PathLike, *, gpus: bool = False) -> Contents:
+    """The arrays in a file: a dict in file order if they are named, or else a list.
+
+    With `gpus`, each one that was saved from a GPU is an `OnGpu`.
+    """
     with files.reading(path) as stream:
-        return read(stream, files.path_text(path))
+        return read(stream, files.path_text(path), gpus=gpus)
 
 
-def from_bytes(data: bytes | bytearray | memoryview, source: str = "the buffer") -> Contents:
-    return read(io.BytesIO(data), source)
+def from_bytes(
+    data: bytes | bytearray | memoryview, source: str = "the buffer", *, gpus: bool = False
+) -> Contents:
+    return read(io.BytesIO(data), source, gpus=gpus)
 
 
-def read(stream: IO[bytes], source: str = "the stream", size: int | None = None) -> Contents:
+def read(
+    stream: IO[bytes], source: str = "the stream", size: int | None = None, *, gpus: bool = False
+) -> Contents:
     """Read from the stream's position. `source` names it in messages, and `size` saves seeking its end."""
     reader = _Reader(stream if stream.seekable() else io.BytesIO(stream.read()), size)
     start = reader.peek(files.START_BYTES)
@@ -54,7 +68,7 @@ def read(stream: IO[bytes], source: str = "the stream", size: int | None = None)
         cause = f"it is {kind}" if kind else "it does not begin as one does"
         raise MXNetError(f"{source} is not an MXNet .params file: {cause}")
     try:
-        return reader.contents()
+        return reader.contents(gpus)
     except MXNetError as error:
         raise MXNetError(f"{source} is damaged in {reader.place}: {error}") from None
 
@@ -100,6 +114,7 @@ class _Reader:
             size = stream.seek(0, io.SEEK_END) - start
             stream.seek(start)
         self.stream, self.left, self.place, self.ahead = stream, size, "its header", b""
+        self.device: tuple[int, ...] = ()
 
     def peek(self, size: int) -> bytes:
         # A step back would make a compressed stream start again.
@@ -120,14 +135,15 @@ class _Reader:
     def numbers(self, layout: str, what: str) -> tuple[int, ...]:
         return struct.unpack(f"<{layout}", self.take(struct.calcsize(f"<{layout}"), what))
 
-    def contents(self) -> Contents:
+    def contents(self, gpus: bool) -> Contents:
         _, _, count = self.numbers("3Q", "the header")
         require(4 * count <= self.left, f"it is cut off; {count:,} arrays cannot fit in {self.left:,} bytes")
         require(count <= MAX_ARRAYS, f"it claims {count:,} arrays, and the limit is {MAX_ARRAYS:,}")
-        arrays = []
+        arrays: list[Any] = []
         for i in range(count):
-            self.place = f"array {i + 1} of {count}"
-            arrays.append(self.array())
+            self.place, self.device = f"array {i + 1} of {count}", (_CPU, 0)
+            array, (kind, number) = self.array(), self.device
+            arrays.append(OnGpu(array, number) if gpus and kind == _GPU else array)
         self.place = "its list of names"
         (names,) = self.numbers("Q", "the count")
         require(names in (0, count), f"it has {names:,} names for {count:,} arrays")
@@ -170,12 +186,12 @@ class _Reader:
         return device in _DEVICE_TYPES and dtype in DTYPE_BY_CODE
 
     def dense(self, shape: tuple[int, ...]) -> np.ndarray:
-        self.numbers("2i", "the device")
+        self.device = self.numbers("2i", "the device")
         return self.data(self.dtype(), shape)
 
     def sparse(self, stype: Any) -> SparseRecord:
         stored_shape, shape = self.shape(), self.shape()
-        self.numbers("2i", "the device")
+        self.device = self.numbers("2i", "the device")
         dtype = self.dtype()
         index_types = [(self.dtype(), self.shape()) for _ in range(2 if stype == "csr" else 1)]
         data = self.data(dtype, stored_shape)
@@ -211,10 +227,10 @@ class _Reader:
 
 
 def save(path: PathLike, arrays: Savable, *, numpy_shapes: bool = False) -> None:
-    """Write a list or a dict of arrays, dense or `SparseRecord`. A failure leaves an earlier file whole.
+    """Write a list or a dict of arrays, dense or `SparseRecord`, and perhaps `OnGpu`.
 
-    With `numpy_shapes`, or if any array is 0-d, the file is of the kind that MXNet reads only
-    inside `mx.np_shape(True)`. That kind holds no sparse arrays.
+    A failure leaves an earlier file whole. With `numpy_shapes`, or if any array is 0-d, the file is of the
+    kind that MXNet reads only inside `mx.np_shape(True)`. That kind holds no sparse arrays.
     """
     with files.replacing(path) as stream:
         write(stream, arrays, numpy_shapes=numpy_shapes)
@@ -230,11 +246,13 @@ def write(stream: IO[bytes], arrays: Savable, *, numpy_shapes: bool = False) -> 
     named: dict[Any, Any] = dict(arrays) if isinstance(arrays, Mapping) else dict(enumerate(arrays))
     names = [_encoded(name) for name in arrays] if isinstance(arrays, Mapping) else []
     require(len(named) <= MAX_ARRAYS, f"cannot save {len(named):,} arrays: the limit is {MAX_ARRAYS:,}")
+    devices = {name: (_GPU, x.gpu) for name, x in named.items() if isinstance(x, OnGpu)}
+    named |= {name: named[name].array for name in devices}
     scalars = any(getattr(array, "shape", None) == () or np.isscalar(array) for array in named.values())
     stream.write(_FILE_MARK + struct.pack("<2Q", 0, len(named)))
     for name, array in named.items():
         try:
-            _write_array(stream, array, _V3 if numpy_shapes or scalars else _V2)
+            _write_array(stream, array, _V3 if numpy_shapes or scalars else _V2, devices.get(name, (_CPU, 0)))
         except MXNetError as error:
             raise MXNetError(f"cannot save array {name!r}: {error}") from None
     stream.write(struct.pack("<Q", len(names)))
@@ -248,7 +266,7 @@ def _encoded(name: Any) -> bytes:
         raise MXNetError(f"cannot save an array under the name {name!r}: names must be text") from None
 
 
-def _write_array(stream: IO[bytes], array: Any, version: int) -> None:
+def _write_array(stream: IO[bytes], array: Any, version: int, device: tuple[int, int]) -> None:
     if isinstance(array, SparseRecord):
         require(version == _V2, "a file with 0-d arrays or NumPy shapes cannot hold sparse arrays")
         array = array.checked()
@@ -258,7 +276,7 @@ def _write_array(stream: IO[bytes], array: Any, version: int) -> None:
         require(array is not None, "it is None")
         data, indices = np.asarray(array), []
         stype, shapes = 0, _shape(data.shape)
-    stream.write(struct.pack("<Ii", version, stype) + shapes + struct.pack("<2i", *_CPU) + _dtype(data))
+    stream.write(struct.pack("<Ii", version, stype) + shapes + struct.pack("<2i", *device) + _dtype(data))
     stream.write(b"".join(_dtype(index) + _shape(index.shape) for index in indices))
     for part in (data, *indices):
         stream.write(np.ascontiguousarray(part, part.dtype.name).reshape(-1).view("uint8").data)

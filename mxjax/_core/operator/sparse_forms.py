@@ -46,6 +46,8 @@ class SparseForm:
     gradients: Mapping[int, SparseGradient] = field(default_factory=dict)
     eager: bool = False
     """It does better on concrete inputs, as it can count items, so callers do not put it under `jit`."""
+    row_ids: int | None = None
+    """The input that is a set of row numbers. It ignores -1, so callers may pad it to share a program."""
     in_place: bool = False
     """Each result replaces an input, in that input's storage type."""
     on_dense: bool = False

@@ -7,8 +7,10 @@ from typing import Any
 
 import jax
 
+from mxjax._core import jax_compat
 from mxjax._core.errors import MXNetError
 from mxjax._core.runtime import fork
+from mxjax.compilation_cache import enable_unless_configured
 
 COMPILING = "compile "
 """How the profiler's event for a first call begins."""
@@ -28,6 +30,8 @@ class Compiled:
             return self._run(arguments)
         with lock:
             if self._first_call is not None:
+                if not jax_compat.default_is_cpu():
+                    enable_unless_configured()
                 with jax.profiler.TraceAnnotation(COMPILING + self._name):
                     results = self._run(arguments)
                 self._first_call = None

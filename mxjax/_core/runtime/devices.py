@@ -1,9 +1,14 @@
-"""Moving values between NumPy and JAX.
+"""Devices, and moving values between them and NumPy.
 
 A value is a dense array, or a `CSR` or `RowSparse` of them. On the CPU its arrays may be NumPy's, which
 nobody writes to while anything else refers to them.
+
+On a host with an accelerator, JAX's default device is not the CPU, and JAX reserves most of a GPU's memory at
+its first allocation there. So whatever may make a JAX array runs inside `working_on` or `beside`.
 """
 
+import contextlib
+from collections.abc import Iterator
 from typing import Any, NamedTuple, Protocol
 
 import jax
@@ -39,6 +44,68 @@ class _WithArguments(NamedTuple):
 
 ANYWHERE, ANY_CPU = _WithArguments(False), _WithArguments(True)
 """Wherever JAX would run a function of the arguments. The second says that this is one CPU device."""
+
+
+def devices_of(platform: str) -> list[Any]:
+    """This process's devices on a platform. There are none if JAX lacks that back end."""
+    try:
+        return jax.local_devices(backend=platform)
+    except RuntimeError:
+        return []
+
+
+def accelerators() -> list[Any]:
+    """This process's GPUs, or else its TPUs, or else the devices of a plugin that is JAX's default."""
+    found = devices_of("gpu") or devices_of("tpu")
+    return found or [device for device in jax.local_devices() if device.platform != "cpu"]
+
+
+def device_of(value: Any) -> Any:
+    """The one device that holds a value. None for NumPy's, and for one that is traced or sharded."""
+    array = value.values if isinstance(value, Sparse) else value
+    if isinstance(array, np.ndarray | np.generic | jax_compat.Tracer):
+        return None
+    devices = array.sharding.device_set
+    return next(iter(devices)) if len(devices) == 1 else None
+
+
+_UNCHANGED = contextlib.nullcontext()
+
+
+def working_on(jax_device: Any) -> contextlib.AbstractContextManager[Any]:
+    """A scope in which JAX makes its constants, keys and input-free results on a device, unless None."""
+    if jax_device is None or jax_device is jax_compat.default_device():
+        return _UNCHANGED
+    return jax.default_device(jax_device)
+
+
+def tracing_on_cpu() -> contextlib.AbstractContextManager[Any]:
+    """A scope that keeps the constants of a trace off any accelerator. It does not start XLA."""
+    if jax_compat.has_started():
+        return working_on(next(iter(devices_of("cpu")), None))
+    return jax.default_device("cpu") if jax_compat.may_use_cpu() else _UNCHANGED
+
+
+def beside(value: Any, *dtypes: Any) -> contextlib.AbstractContextManager[Any]:
+    """The scope for `jax.numpy` calls on a value: on its device, and exact in its dtype and in `dtypes`."""
+    placed = working_on(device_of(value))
+    if placed is _UNCHANGED or jax_compat.is_tracing():
+        return x64_scope(value.dtype, *dtypes)
+    return _both(placed, x64_scope(value.dtype, *dtypes))
+
+
+@contextlib.contextmanager
+def _both(first: Any, second: Any) -> Iterator[None]:
+    with first, second:
+        yield
+
+
+def committed(results: Any, jax_device: Any) -> Any:
+    """A program's results, tied to its device. They are not if it read no input that was."""
+    first = next((x for x in results if x is not None), None)
+    if jax_device is None or getattr(first, "committed", True):
+        return results
+    return jax.tree.map(lambda x: to_device(x, jax_device), results)
 
 
 def is_on_host(value: Any) -> bool:
@@ -78,7 +145,10 @@ def to_device(value: Any, jax_device: Any) -> Any:
     if fork.lacks_xla:  # XLA would wait for ever for a thread to do the copy
         value = jax.tree.map(lambda x: _aligned(to_host(x)), value)
     with jax_compat.outside_traces(), x64_scope(value.dtype):
-        return jax.device_put(value, jax_device)
+        try:
+            return jax.device_put(value, jax_device)
+        except jax.errors.JaxRuntimeError as error:
+            raise MXNetError(f"XLA could not copy an array to {jax_device}: {error}") from error
 
 
 def _aligned(array: np.ndarray) -> np.ndarray:

@@ -15,7 +15,18 @@ from mxjax._core.jax_compat import is_tracing
 from mxjax._core.runtime import backends, fork, gradients
 from mxjax._core.runtime.backends import state, without_float_warnings
 from mxjax._core.runtime.compiling import Compiled
-from mxjax._core.runtime.devices import Device, is_on_one_cpu, move_to_device, to_device, to_host
+from mxjax._core.runtime.devices import (
+    Device,
+    beside,
+    committed,
+    devices_of,
+    is_on_one_cpu,
+    move_to_device,
+    to_device,
+    to_host,
+    tracing_on_cpu,
+    working_on,
+)
 from mxjax._core.scopes import numpy_shapes
 from mxjax._core.sparse.arrays import Sparse
 
@@ -169,7 +180,8 @@ class Executable:
     def _charge(self, variant: Variant, work: float, passes: int) -> None:
         """Count one call in NumPy towards compiling."""
         variant.saved += (work * self.gain - backends.DISPATCH) * passes
-        variant.is_hot = variant.saved > self.compile_time * passes * backends.PATIENCE
+        is_worth_it = variant.saved > self.compile_time * passes * backends.PATIENCE
+        variant.is_hot = is_worth_it and bool(devices_of("cpu"))
 
     def _is_wide(self, values: Sequence[Any]) -> bool:
         dtypes = [x.dtype for x in values]
@@ -243,7 +255,7 @@ class Executable:
     def _traced_form(self, extras: Extras, values: Sequence[Any]) -> Form | None:
         if self.host:
             return None
-        with jax.enable_x64(self._is_wide(values) or jax_compat.x64_is_on()):
+        with tracing_on_cpu(), jax.enable_x64(self._is_wide(values) or jax_compat.x64_is_on()):
             run = self._interpreters[numpy_shapes.value].specialize(extras, values)
         return run and (lambda extras, values: (run(extras, *values), None))
 
@@ -275,15 +287,19 @@ class Executable:
         self, variant: Variant, extras: Extras, values: list[Any], device: Device, donate: Donation
     ) -> Sequence[Any]:
         move_to_device(values, device)
-        target = device.jax_device if self.host or not values else None
-        compiled = variant.compiled.get((donate, target))
+        target = device.jax_device
+        pinned = None if values else target
+        compiled = variant.compiled.get((donate, pinned))
         if compiled is None:
-            options = {} if target is None else {"out_shardings": jax_compat.sharding_on(target)}
+            options = {} if pinned is None else {"out_shardings": jax_compat.sharding_on(pinned)}
             function = self.function if self.host else self._jit(donate, keep_unused=True, **options)
             compiled = Compiled(self.name, function, self._is_wide(values))
-            compiled = variant.compiled.setdefault((donate, target), compiled)
-        results = compiled(extras, *values)
-        return [x if x is None else to_device(x, target) for x in results] if self.host else results
+            compiled = variant.compiled.setdefault((donate, pinned), compiled)
+        with working_on(target):
+            results = compiled(extras, *values)
+        if self.host:
+            return [x if x is None else to_device(x, target) for x in results]
+        return committed(results, target)
 
     # Gradients
 
@@ -356,7 +372,7 @@ def dense_of(value: Any, device: Device) -> Any:
         return value
     if is_tracing() or (device._is_cpu and is_on_one_cpu(value)):
         return (value if is_tracing() else to_host(value)).todense()
-    with jax.enable_x64(is_64_bit(value.dtype) or jax_compat.x64_is_on()):
+    with beside(value):
         return value.todense()
 
 

@@ -1,5 +1,6 @@
 """A process that was forked after its parent had started XLA, whose threads it would wait for in vain."""
 
+import contextlib
 import os
 import traceback
 
@@ -24,7 +25,8 @@ def _before() -> None:
     global _has_started
     _has_started = lacks_xla or jax_compat.has_started()
     if _has_started and not lacks_xla:  # the child could not finish them
-        jax.block_until_ready(jax.live_arrays())
+        with contextlib.suppress(RuntimeError):  # JAX has no CPU back end
+            jax.block_until_ready(jax.live_arrays("cpu"))
 
 
 def _in_child() -> None:

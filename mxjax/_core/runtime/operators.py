@@ -9,7 +9,7 @@ import jax
 import numpy as np
 from jax import lax
 
-from mxjax._core.arrays import Array, as_key, x64_scope
+from mxjax._core.arrays import Array, as_key, convert_on_host
 from mxjax._core.cache import Cache
 from mxjax._core.errors import MXNetError
 from mxjax._core.graph.inference import has_64_bits
@@ -23,10 +23,12 @@ from mxjax._core.operator.rules import is_complete
 from mxjax._core.operator.sparse_forms import SparseForm
 from mxjax._core.operator.sparse_gradients import pull_back
 from mxjax._core.runtime.backends import without_float_warnings
-from mxjax._core.runtime.devices import Device, is_on_host, to_device, to_host
+from mxjax._core.runtime.devices import Device, beside, is_on_host, to_device, to_host
 from mxjax._core.runtime.executable import Called, Executable, Extras, Form, Needed, Variant
 from mxjax._core.runtime.gradients import zero_filled
 from mxjax._core.sparse.arrays import Sparse, storage_of
+from mxjax._core.sparse.base import MAX_LENGTH
+from mxjax._core.sparse.indices import capacity_for
 
 MAX_OPERATORS = 4096
 _executables = Cache(MAX_OPERATORS)
@@ -202,9 +204,14 @@ class _SparseExecutable(_OfAnyStorage):
         results = self.dense.operator.call(values, self.dense.settings_with(extras), form=self.form)
         return results if self.host else tuple(_without_shared_positions(x, values) for x in results)
 
-    def call(self, extras: Extras, values: list[Any], device: Device, *options: Any) -> Called:
+    def call(
+        self, extras: Extras, values: list[Any], device: Device, needed: Needed | None = None, *options: Any
+    ) -> Called:
         """Capacity that a result turns out not to need is given up."""
-        results, pullback = super().call(extras, values, device, *options)
+        at = self.form.row_ids
+        if at is not None and not (device._is_cpu or is_tracing() or (needed and needed[at])):
+            values = [*values[:at], _padded_ids(values[at], values[0].shape[0]), *values[at + 1 :]]
+        results, pullback = super().call(extras, values, device, needed, *options)
         results = list(results)
         capacity = max([len(x.values) for x in values if isinstance(x, Sparse)], default=0)
         for i, x in enumerate(results):
@@ -217,7 +224,7 @@ class _SparseExecutable(_OfAnyStorage):
                 and x.capacity > capacity
                 and not (self.host or is_tracing())
             ):
-                with x64_scope(x.dtype):
+                with beside(x):
                     trimmed = x.trimmed()
                 results[i] = (
                     x
@@ -238,6 +245,12 @@ class _SparseExecutable(_OfAnyStorage):
         gradient = self._as_gradient(_OfAnyStorage, gradients, len(needed))
         gradient.host = False
         return gradient
+
+
+def _padded_ids(ids: Any, length: int) -> np.ndarray:
+    """Row numbers in one of a few lengths. Padding them on their device would compile for each count."""
+    numbers = convert_on_host(to_host(ids), "int64").reshape(-1).clip(-1, length).astype("int32")
+    return np.pad(numbers, (0, capacity_for(len(numbers), MAX_LENGTH) - len(numbers)), constant_values=-1)
 
 
 def _without_shared_positions(result: Any, inputs: Sequence[Any]) -> Any:

@@ -19,7 +19,7 @@ from mxjax._core.graph.passes.expansion import expand, expands, inline_subgraphs
 from mxjax._core.kernels.platforms import for_cpu, plain_lax
 from mxjax._core.runtime import gradients
 from mxjax._core.runtime.compiling import Compiled
-from mxjax._core.runtime.devices import Device, to_device
+from mxjax._core.runtime.devices import Device, committed, to_device, working_on
 from mxjax._core.runtime.meshes import on_any_mesh
 from mxjax._core.runtime.prediction import Prediction, Prepared
 from mxjax._core.runtime.remat import evaluate_with_remat, gains_by_layers
@@ -114,21 +114,22 @@ class Plan:
         return self._flat(self._once(("traceable",), lambda: jax.jit(on_any_mesh(apply)))(values, key))
 
     def run(self, values: list[Any], key: Any, device: Device, prepared: Prepared) -> list[Any]:
-        on_one_cpu = self._on_one_cpu(values)
-        if self.training or not self.tuned:
-            forward = self._once(
-                ("forward", on_one_cpu),
-                lambda: self._compile(self._jit(on_any_mesh(self.evaluate), on_one_cpu)),
-            )
-            results = self._flat(forward(values, key))
-        else:
-            # A NumPy array may change in place, so only JAX's count as fixed.
-            fixed = frozenset(i for i in self._weights if type(values[i]) is not np.ndarray)
-            predict = self._once(
-                ("prediction", fixed, on_one_cpu), lambda: self._prediction(fixed, on_one_cpu)
-            )
-            results = self._flat(predict(values, key, prepared))
-        return results if values else [to_device(x, device.jax_device) for x in results]
+        target, on_one_cpu = self._whereabouts(values, device)
+        with working_on(target):
+            if self.training or not self.tuned:
+                forward = self._once(
+                    ("forward", on_one_cpu),
+                    lambda: self._compile(self._jit(on_any_mesh(self.evaluate), on_one_cpu)),
+                )
+                result = forward(values, key)
+            else:
+                # A NumPy array may change in place, so only JAX's count as fixed.
+                fixed = frozenset(i for i in self._weights if type(values[i]) is not np.ndarray)
+                predict = self._once(
+                    ("prediction", fixed, on_one_cpu), lambda: self._prediction(fixed, on_one_cpu)
+                )
+                result = predict(values, key, prepared)
+        return committed(self._flat(result), device.jax_device)
 
     def _prediction(self, fixed: frozenset[int], on_one_cpu: bool) -> Compiled:
         @functools.cache
@@ -148,21 +149,26 @@ class Plan:
         self, values: list[Any], key: Any, device: Device
     ) -> tuple[list[Any], Callable[[Sequence[Any]], list[Any]]]:
         """The results, and a function from a cotangent or None for each output to the gradients."""
-        is_traced = jax_compat.is_tracing()
-        programs: Any = (
-            (self._forward, self._backward) if is_traced else self.differentiated(self._on_one_cpu(values))
-        )
+        programs: Any = self._forward, self._backward
+        target = home = None
+        if not jax_compat.is_tracing():
+            target, on_one_cpu = self._whereabouts(values, device)
+            home = device.jax_device
+            with working_on(target):
+                programs = self.differentiated(on_one_cpu)
         forward, backward = programs
-        result, saved = forward(values, key)
+        with working_on(target):
+            result, saved = forward(values, key)
 
         def pullback(cotangents: Sequence[Any]) -> list[Any]:
             given = list(cotangents)
-            if device.jax_device is not None:  # as JAX would compile again for NumPy's
-                given = [to_device(x, device.jax_device) if type(x) is np.ndarray else x for x in given]
-            found = backward(saved, values, given)
-            return [found.get(i) for i in range(len(values))]
+            if home is not None:  # as JAX would compile again for NumPy's
+                given = [to_device(x, home) if type(x) is np.ndarray else x for x in given]
+            with working_on(target):
+                found = backward(saved, values, given)
+            return committed([found.get(i) for i in range(len(values))], home)
 
-        return self._flat(result), pullback
+        return committed(self._flat(result), home), pullback
 
     def differentiated(self, on_one_cpu: bool) -> tuple[Compiled, Compiled]:
         """Two programs: (values, key) to (result, saved), and (saved, values, cotangents) to gradients."""
@@ -209,17 +215,20 @@ class Plan:
     ) -> Any:
         @functools.wraps(function)
         def on_known_platform(*arguments: Any) -> Any:
-            with for_cpu(on_one_cpu or jax.default_backend() == "cpu"):
+            with for_cpu(on_one_cpu or jax_compat.default_is_cpu()):
                 return function(*arguments)
 
         options = tuning.cpu_options(self.graph, purpose) if on_one_cpu and self.tuned else {}
         return jax.jit(on_known_platform, compiler_options=options)
 
-    def _on_one_cpu(self, values: Sequence[Any]) -> bool:
-        """Whether the call will compile for a single CPU device. One weight speaks for all."""
+    def _whereabouts(self, values: Sequence[Any], device: Device) -> tuple[Any, bool]:
+        """The call's one device, if known, and whether it runs on one CPU. One weight speaks for all."""
         some = [values[i] for i in self._telling if isinstance(values[i], Array)]
-        devices = {device for x in some for device in x.devices()}
-        return len(devices) <= 1 and (devices.pop().platform if devices else jax.default_backend()) == "cpu"
+        devices = {device for x in [x for x in some if x.committed] or some for device in x.devices()}
+        if len(devices) > 1:
+            return None, False
+        target = device.jax_device or next(iter(devices), None)
+        return target, target.platform == "cpu" if target else jax_compat.default_is_cpu()
 
     @functools.cached_property
     def _telling(self) -> list[int]:

@@ -16,6 +16,7 @@ from mxjax._core.graph.lowering import call, keys_from, run, settled
 from mxjax._core.graph.nodes import Entry, Graph, Node
 from mxjax._core.graph.passes.building import is_step
 from mxjax._core.kernels.convolve import convolve
+from mxjax._core.kernels.platforms import for_cpu
 from mxjax.ops.convolutions import add_bias
 
 _CHEAP = {
@@ -74,7 +75,8 @@ def _layers(graph: Graph) -> list[list[Node]]:
     It does on the CPU, where each call maps its scratch memory anew. Older versions of XLA drop a
     checkpoint's barrier before they order the steps.
     """
-    if jax.default_backend() != "cpu" or not jax_compat.keeps_remat_barriers():
+    on_cpu = jax_compat.default_is_cpu() if for_cpu.value is None else for_cpu.value
+    if not (on_cpu and jax_compat.keeps_remat_barriers()):
         return [list(graph.nodes)]
     biased = {node.inputs[0].node: node for node in graph.nodes if is_step(Entry(node), add_bias)}
     ends = {biased.get(node, node) for node in graph.nodes if is_step(Entry(node), convolve)}

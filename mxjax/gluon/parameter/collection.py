@@ -16,11 +16,12 @@ from mxjax.context import Context
 from mxjax.gluon.parameter.single import DEFAULT_INIT, Constant, Contexts, Parameter
 from mxjax.gluon.utils import _indent
 from mxjax.ndarray import NDArray
+from mxjax.ndarray.utils import load_to_cpu
 
 
 def load_named(filename: PathLike) -> dict[str, NDArray]:
     """The arrays of a file that must name them."""
-    loaded = nd.load(filename)
+    loaded = load_to_cpu(filename)
     check(isinstance(loaded, dict) or not loaded, f"the arrays in {filename} have no names")
     return loaded or {}
 

@@ -2,14 +2,13 @@
 
 import warnings
 from collections.abc import Callable, Sequence
-from typing import Any, cast
+from typing import Any
 
 import jax
 import numpy as np
 
 from mxjax._core.eager import indexing
-from mxjax._core.eager.cells import Cell
-from mxjax._core.eager.handle import Handle, new_handle, wrap
+from mxjax._core.eager.handle import Handle, new_handle, unflattened, wrap
 from mxjax._core.frontend.numpy import elementwise, products
 from mxjax._core.frontend.numpy.front_end import NumpyFrontEnd, require_implemented
 from mxjax._core.frontend.numpy.methods import NumpyMethods, classic_only
@@ -231,5 +230,5 @@ class ndarray(NumpyMethods, NDArray):  # type: ignore[misc]
 jax.tree_util.register_pytree_node(
     ndarray,
     lambda array: ([array.asjax()], array._ctx),
-    lambda ctx, values: cast(ndarray, new_handle(ndarray, Cell(*values), ctx)),
+    lambda ctx, values: unflattened(ndarray, ctx, values),
 )

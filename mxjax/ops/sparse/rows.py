@@ -31,7 +31,7 @@ def _retain_gradient(
     return _retained(cotangent, indices)
 
 
-@form("_sparse_retain", "rd:r", gradients={0: SparseGradient(_retain_gradient, "row_sparse")})
+@form("_sparse_retain", "rd:r", gradients={0: SparseGradient(_retain_gradient, "row_sparse")}, row_ids=1)
 def _retain(dense: Dense, settings: Settings, data: RowSparse, indices: Array) -> RowSparse:
     return _retained(data, indices)
 
