@@ -3,6 +3,7 @@
 Names load on first use, so that `import mxjax` does not import JAX.
 """
 
+import os
 import sys
 from typing import TYPE_CHECKING, Any
 
@@ -89,6 +90,9 @@ if TYPE_CHECKING:
 __version__ = "0.1.0"
 sys.modules["mxjax.errors"] = errors  # its name in 0.1.0
 _absent.install()
+
+if "DMLC_ROLE" in os.environ or "DMLC_PS_ROOT_URI" in os.environ:  # MXNet's launcher has started this process
+    import_quickly("mxjax._core.cluster.meeting").take_role()
 
 # Public name -> "module" or "module:attribute", relative to this package.
 _PUBLIC = {

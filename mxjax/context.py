@@ -6,6 +6,7 @@ import threading
 from collections.abc import Collection
 from typing import Any, ClassVar
 
+from mxjax._core.cluster.launcher import local_rank
 from mxjax._core.errors import MXNetError, require
 from mxjax._core.runtime.devices import accelerators, devices_of
 from mxjax.base import BadValueError
@@ -100,6 +101,8 @@ def _device(is_gpu: bool, index: int) -> Any:
             "add it to JAX_PLATFORMS, as in JAX_PLATFORMS=cuda,cpu, or unset that",
         )
         return devices[index % len(devices)]
+    if index and num_gpus() == 1 and index == local_rank():  # a launcher's worker sees only its own GPU
+        index = 0
     require(0 <= index < num_gpus(), f"there is no gpu({index}): JAX finds {num_gpus()} GPUs")
     return accelerators()[index]
 

@@ -116,7 +116,11 @@ class Trainer:
 
     def _init_kvstore(self) -> None:
         store, asked = self._kvstore_params["kvstore"], self._kvstore_params["update_on_kvstore"]
-        on_store = False if asked is None and self._contains_sparse_grad else asked
+        # With loss scaling, workers must look for overflow in the sum, so that all skip the same steps.
+        needs_sum = self._contains_sparse_grad or (
+            is_distributed(store) and hasattr(self, "_amp_loss_scaler")
+        )
+        on_store = False if asked is None and needs_sum else asked
         if self._contains_sparse_weight or (self._contains_sparse_grad and is_distributed(store)):
             if store is None or asked is False:
                 raise BadValueError("sparse weights and distributed sparse gradients need update_on_kvstore")

@@ -4,7 +4,6 @@ import warnings
 from collections.abc import Callable, Mapping
 from typing import Any
 
-import jax
 import numpy as np
 
 from mxjax import autograd
@@ -60,7 +59,7 @@ class KVStore(KVStoreBase):
         self._updater: Any = None
         self._compression: TwoBit | None = None
         if self._distributed:
-            distributed.join()
+            distributed.workers()
 
     @property
     def type(self) -> str:
@@ -68,11 +67,11 @@ class KVStore(KVStoreBase):
 
     @property
     def rank(self) -> int:
-        return jax.process_index() if self._distributed else 0
+        return distributed.workers().rank if self._distributed else 0
 
     @property
     def num_workers(self) -> int:
-        return jax.process_count() if self._distributed else 1
+        return distributed.workers().size if self._distributed else 1
 
     @staticmethod
     def is_capable(capability: str) -> bool:
@@ -99,7 +98,9 @@ class KVStore(KVStoreBase):
             with autograd.pause():
                 new[name] = array.copyto(array.context if self._on_device else cpu())
         arrays = list(new.values())
-        self._values.update(zip(new, distributed.from_first(arrays) if self._distributed else arrays))
+        if self._distributed:
+            arrays = distributed.from_first(arrays, f"init({list(new)})")
+        self._values.update(zip(new, arrays))
 
     def push(self, key: Any, value: Any, priority: int = 0) -> None:
         """Sum each key's values. The sum goes to the updater if there is one, or else replaces the value."""
@@ -110,7 +111,7 @@ class KVStore(KVStoreBase):
         with autograd.pause():
             totals = [self._sum(name, arrays) for name, arrays in groups.items()]
             if self._distributed:
-                totals = distributed.all_reduce(totals)
+                totals = distributed.all_reduce(totals, f"push({list(groups)})")
             if isinstance(self._updater, Updater):
                 self._updater(list(groups), totals, [self._values[name] for name in groups])
             elif self._updater is not None:
@@ -202,4 +203,4 @@ class KVStore(KVStoreBase):
     def _barrier(self) -> None:
         """Wait until every worker has come here."""
         if self._distributed:
-            distributed.all_reduce([nd.zeros(1)])
+            distributed.all_reduce([nd.zeros(1)], "a barrier")

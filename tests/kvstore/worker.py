@@ -1,12 +1,44 @@
 """One of the processes of test_distributed.py. It prints what it saw, as JSON."""
 
 import json
+import os
+import signal
 
 import mxjax as mx
+from mxjax.contrib.amp.loss_scaler import LossScaler
+
+rank = int(os.environ["DMLC_TASK_ID"])
+seen = {"GPU": os.environ["CUDA_VISIBLE_DEVICES"]}
+mx.nd.ones(1).asjax().block_until_ready()  # XLA has started before the first store exists
+
+
+def trained(net, data, scaled=False, **options):
+    """The weight after two steps with momentum, starting from the first worker's ones."""
+    net.initialize(mx.init.Constant(rank + 1))
+    settings = {"learning_rate": 1, "momentum": 0.5}
+    trainer = mx.gluon.Trainer(net.collect_params(), "sgd", settings, kvstore="dist_sync", **options)
+    if scaled:
+        trainer._amp_loss_scaler = LossScaler()
+    for _ in range(2):
+        with mx.autograd.record():
+            output = net(mx.nd.array(data))
+        output.backward()
+        trainer.step(1)
+    return net.weight.data().asnumpy().ravel().tolist()
+
+
+for name, options in {
+    "on the store": {},
+    "on the workers": {"update_on_kvstore": False},
+    "compressed": {"compression_params": {"type": "2bit", "threshold": 0.5}},
+}.items():
+    seen[name] = trained(mx.gluon.nn.Dense(1, use_bias=False), [[0.25, rank + 1]], **options)
+seen["sparse gradient"] = trained(mx.gluon.nn.Embedding(3, 1, sparse_grad=True), [rank])
+seen["overflow"] = trained(mx.gluon.nn.Dense(1, use_bias=False), [[float("inf") if rank else 1]], scaled=True)
 
 store = mx.kv.create("dist_sync")
-rank, out = store.rank, mx.nd.zeros(2)
-seen = {"workers": store.num_workers, "rank": rank}
+out = mx.nd.zeros(2)
+seen |= {"workers": store.num_workers, "rank": store.rank}
 
 store.broadcast("a", mx.nd.full(2, rank + 5), out)
 seen["first"] = out.asnumpy().tolist()
@@ -31,26 +63,12 @@ module.fit(
 )
 seen["weight"] = float(module.get_params()[0]["fc_weight"])
 
-
-def trained(net, data, **options):
-    """The weight after two steps with momentum, starting from the first worker's ones."""
-    net.initialize(mx.init.Constant(rank + 1))
-    settings = {"learning_rate": 1, "momentum": 0.5}
-    trainer = mx.gluon.Trainer(net.collect_params(), "sgd", settings, kvstore="dist_sync", **options)
-    for _ in range(2):
-        with mx.autograd.record():
-            output = net(mx.nd.array(data))
-        output.backward()
-        trainer.step(1)
-    return net.weight.data().asnumpy().ravel().tolist()
-
-
-for name, options in {
-    "on the store": {},
-    "on the workers": {"update_on_kvstore": False},
-    "compressed": {"compression_params": {"type": "2bit", "threshold": 0.5}},
-}.items():
-    seen[name] = trained(mx.gluon.nn.Dense(1, use_bias=False), [[0.25, rank + 1]], **options)
-seen["sparse gradient"] = trained(mx.gluon.nn.Embedding(3, 1, sparse_grad=True), [rank])
+try:
+    store.init(f"key of {rank}", out)
+except mx.MXNetError as error:
+    seen["out of step"] = "is at another call" in str(error)
 store._barrier()
-print(json.dumps(seen))
+print(json.dumps(seen), flush=True)
+if rank == 0:
+    os.kill(os.getpid(), signal.SIGKILL)
+store.push("a", out)
