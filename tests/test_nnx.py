@@ -1,3 +1,5 @@
+import pickle
+
 import jax
 import jax.numpy as jnp
 import numpy as np
@@ -108,5 +110,80 @@ def test_mistakes_are_named(model):
     module.params["fc_bias"].set_value(jnp.zeros(2))
     with pytest.raises(MXNetError, match=r"'fc_bias' has shape \(2,\), but the model needs \(8,\)"):
         module(X)
-    with pytest.raises(MXNetError, match="must agree"):
-        nnx.view(module, deterministic=False)(X)
+    with pytest.raises(MXNetError, match="the module holds 'fc_bias'"):
+        module.layers["fc"].bias = nnx.Param(jnp.zeros(8))
+    module.layers["fc"] = nnx.Linear(3, 8, rngs=nnx.Rngs(0))
+    with pytest.raises(MXNetError, match="cannot hold the Flax modules in the place of fc"):
+        module.to_model()
+
+
+def paths(module):
+    return {"/".join(path) for path, _ in nnx.to_flat_state(nnx.state(module))}
+
+
+def test_the_state_keeps_the_paths_that_stored_checkpoints_have(model):
+    stored = {*(f"params/{x}" for x in model.params), *(f"state/{x}" for x in model.state)}
+    module = from_model(model)
+    assert module.layers["fc"].weight is module.params["fc_weight"]
+    assert paths(module) == stored | {"rngs/count", "rngs/key"}
+    assert len(jax.tree.leaves(module)) == len(stored) + 2
+
+
+def test_by_layer_each_layer_holds_its_variables(model):
+    module = from_model(model, by_layer=True, trainable="fc_*")
+    assert paths(module.layers["fc"]) == {"fc_weight", "fc_bias"}
+    assert module.layers["bn"].moving_mean is module.state["bn_moving_mean"]
+    assert list(nnx.state(module, nnx.Param)["layers"]) == ["fc"]
+    module.layers["fc"].weight = nnx.Param(jnp.zeros((8, 3)))
+    assert not module(X)[0].any()
+    assert not module.to_model().params["fc_weight"].any()
+
+
+def test_equal_networks_share_a_trace(model):
+    traces = []
+    call = nnx.jit(lambda module: traces.append(1) or module(X)[0])
+    doubled = pickle.loads(pickle.dumps(jax.tree.map(lambda x: 2 * x, model)))
+    first, second = (call(from_model(x.select("fc"))) for x in (model, doubled))
+    np.testing.assert_array_equal(2 * first, second)
+    assert len(traces) == 1
+    assert nnx.graphdef(from_model(model)) != nnx.graphdef(from_model(model.select("bn")))
+
+
+def test_dropout_and_statistics_have_modes_of_their_own(model):
+    module, (predicted,) = from_model(model), model(X)
+    (dropped,) = nnx.view(module, deterministic=False)(X)
+    kept = np.asarray(dropped != 0)
+    assert 0 < kept.mean() < 1
+    np.testing.assert_allclose(dropped[kept], 2 * predicted[kept], rtol=1e-5)
+    assert not module.state["bn_moving_mean"][...].any()
+    module.layers["bn"].train()
+    assert abs(module(X)[0].mean(0)).max() < 1e-5
+    assert module.state["bn_moving_mean"][...].all()
+    module.use_running_average = True
+    np.testing.assert_allclose(module(X)[0], module.to_model()(X)[0], rtol=1e-5, atol=1e-6)
+
+
+@pytest.mark.parametrize("by_layer", [False, True])
+def test_any_module_takes_a_layers_place(model, by_layer):
+    plain, adapted = (from_model(mxjax.amp.convert(model, "float16"), by_layer=by_layer) for _ in range(2))
+    adapted.layers["fc"] = nnx.Sequential(adapted.layers["fc"], nnx.Dropout(0, rngs=nnx.Rngs(0)))
+    for module in (plain, adapted):
+        module.train()
+    call = nnx.jit(lambda module: module(X)[0])
+    np.testing.assert_allclose(call(adapted), call(plain), rtol=1e-3)
+    np.testing.assert_allclose(*(x.state["bn_moving_var"][...] for x in (adapted, plain)), rtol=1e-3)
+
+
+@pytest.mark.parametrize("by_layer", [False, True])
+def test_tabulate_has_a_row_for_each_layer(model, by_layer):
+    module = from_model(model, by_layer=by_layer)
+    module.train()
+    table = nnx.tabulate(module, X, console_kwargs={"width": 200, "force_terminal": False})
+    row = table.partition("layers/fc ")[2].partition("layers/bn ")[0]
+    assert all(shape in row for shape in ("float32[4,3]", "float32[4,8]", "float32[8,3]"))
+    assert ("32 (128 B)" in row) == by_layer
+
+
+def test_a_users_module_may_hold_a_model(model):
+    holder = nnx.Dict(body=model.select("fc"))
+    np.testing.assert_allclose(nnx.jit(lambda m: m["body"](X)[0])(holder), holder["body"](X)[0], rtol=1e-5)

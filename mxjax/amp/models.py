@@ -34,7 +34,7 @@ def convert(
     if cast_weights:
         graph, stored = store_weights_in(graph, known, low)
         params = {name: array.astype(low) if name in stored else array for name, array in params.items()}
-    return Model(_with_output_names(graph, model.graph), params, model.state, tuned=model.tuned)
+    return model._on_graph(_with_output_names(graph, model.graph), params)
 
 
 def _with_output_names(graph: Graph, original: Graph) -> Graph:

@@ -59,8 +59,10 @@ class Policy:
 
     def kind(self, operator: str) -> AmpKind:
         """How an operator runs, conditions aside."""
-        found = find(operator)
-        return self._moved.get(found.name) or default_kind(found)
+        return self._kind(find(operator))
+
+    def _kind(self, operator: Operator) -> AmpKind:
+        return self._moved.get(operator.name) or default_kind(operator)
 
     def _needs_float32(self, operator: Operator, settings: Settings) -> bool:
         """Whether a condition holds. An operator that has been moved loses its own."""
@@ -117,7 +119,7 @@ def decide(
     policy: Policy, dtype: str, operator: Operator, settings: Settings, names: Sequence[str]
 ) -> tuple[AmpKind, list[int]]:
     """The kind of one call, and the inputs that share the dtype which it computes in."""
-    kind = policy.kind(operator.name)
+    kind = policy._kind(operator)
     if kind in ("float32", "unchanged"):
         return kind, []
     if policy._needs_float32(operator, settings):

@@ -1,29 +1,22 @@
 """`initialize`: from a symbol to a `Model` with new weights."""
 
+import difflib
 import os
-import zlib
-from collections.abc import Iterable, Mapping, Sequence
+import warnings
+from collections.abc import Mapping, Sequence
 from typing import Any
 
-import jax
+import numpy as np
 
-from mxjax import ops
 from mxjax._core.arrays import Array
 from mxjax._core.errors import MXNetError, require, suggestion
 from mxjax._core.formats import checkpoints
-from mxjax._core.graph.inference import infer
-from mxjax._core.graph.nodes import Entry, Graph, Node
+from mxjax._core.graph.nodes import Graph
 from mxjax._core.graph.serialization import from_record
-from mxjax._core.operator.rules import describe, is_complete
-from mxjax.base import check_type
-from mxjax.loader import initializers, roles, values
-from mxjax.loader.initializers import Initializer
+from mxjax.loader import new_weights, roles, values
 from mxjax.loader.model import Model, from_weights
 
 __all__ = ["initialize"]
-
-_ZERO = ("bias", "beta", "min", "moving_mean", "running_mean", "moving_avg", "moving_inv_var")
-_ONE = ("gamma", "max", "moving_var", "running_var")
 
 
 def initialize(
@@ -34,45 +27,37 @@ def initialize(
     initializer: Any = "xavier",
     weights: Mapping[str, Any] | None = None,
 ) -> Model:
-    """A model of a `Symbol`, or of a symbol file, with every variable but the inputs and labels initialized.
+    """Make a model in which every variable but the inputs and labels is initialized.
 
     A variable takes its value from `weights`, or else follows its `__init__` attribute, or else the
     end of its name: `initializer` for `weight`, 0 for `bias` and `beta`, 1 for `gamma`, and so on.
-    `initializer` is an `mx.init` object, its name, or a function of a key and a shape. Each variable's
-    draw depends only on `key` and its name.
+
+    Args:
+        symbol: A `Symbol`, or a symbol file.
+        key: A JAX key. Each variable's draw depends only on this and its name.
+        input_shapes: The shape of each input, from which those of the weights follow.
+        initializer: An `mx.init` object, its name, or a function of a key and a shape.
+        weights: Arrays by name, with or without `arg:` and `aux:`. Those that the graph does not use, such
+            as an old head's, are left out.
+
+    >>> import jax, mxjax
+    >>> net = mxjax.sym.FullyConnected(mxjax.sym.var("data"), num_hidden=3, name="fc")
+    >>> mxjax.initialize(net, jax.random.key(0), {"data": (1, 4)})
+    <Model (data) -> (fc_output), 15 parameters>
     """
-    graph, default = _graph_of(symbol), initializers.resolve(initializer)
-    is_key = isinstance(key, Array) and (
-        key.ndim > 0 or jax.dtypes.issubdtype(key.dtype, jax.dtypes.prng_key)
-    )
-    require(is_key, f"key must be a JAX key such as jax.random.key(0), not {key!r:.60}")
-    require(
-        isinstance(input_shapes, Mapping), "input_shapes must be a dict, such as {'data': (1, 3, 32, 32)}"
-    )
-    names = roles.variable_names(graph)
-    for name in (*input_shapes, *(weights or ())):
-        require(name in names, f"the graph has no variable called {name!r}{suggestion(name, names)}")
-    for name, given in input_shapes.items():
-        check_type(isinstance(given, Iterable), f"the shape of {name} must be a tuple", given)
-    made = values.device_weights(graph, weights or {})
-    shapes = {name: tuple(shape) for name, shape in input_shapes.items()} | {
-        n: x.shape for n, x in made.items()
-    }
-    types = infer(
-        graph,
-        {node: shapes[node.name] for node in graph.variables if node.name in shapes},
-        {node: made[node.name].dtype.name for node in graph.variables if node.name in made},
-    )
-    inputs = {*input_shapes, *roles.label_names(graph)}
-    for node in graph.variables:
-        if node.name in made or node.name in inputs:
-            continue
-        with node.error_context():
-            draw, shape = _choose(graph, node, default), types.shapes[Entry(node)]
-            require(is_complete(shape), f"input_shapes does not decide its shape, {describe(shape)}")
-            value = draw(jax.random.fold_in(key, zlib.crc32(node.name.encode())), shape or ())
-            require(value.shape == shape, f"its initializer gave shape {value.shape}, not {shape}")
-        made[node.name] = values.cast(value, jax.numpy.dtype(types.dtypes[Entry(node)]))
+    graph, given = _graph_of(symbol), {} if weights is None else weights
+    values.require_mapping("weights", given)
+    given = {str(name).removeprefix("arg:").removeprefix("aux:"): x for name, x in given.items()}
+    names = dict.fromkeys(roles.variable_names(graph))
+    used = {name: x for name, x in given.items() if name in names}
+    if given and not used:
+        name = next(iter(given))
+        raise MXNetError(f"the graph has no variable called {name!r}{suggestion(name, names)}")
+    made = new_weights.complete(graph, key, input_shapes, initializer, used)
+    for name in given.keys() - used.keys():
+        alike = [x for x in made if x not in used and made[x].shape == np.shape(given[name])]
+        if close := difflib.get_close_matches(name, alike, 1, cutoff=0.85):
+            warnings.warn(f"the graph does not use {name!r}, and {close[0]!r} gets a new value", stacklevel=2)
     return from_weights(graph, made)
 
 
@@ -83,22 +68,3 @@ def _graph_of(symbol: Any) -> Graph:
     graph = getattr(symbol, "handle", symbol)
     require(isinstance(graph, Graph), f"initialize takes a Symbol or a path, not {type(symbol).__name__}")
     return graph
-
-
-def _choose(graph: Graph, variable: Node, default: Initializer) -> Initializer:
-    if text := variable.attrs.get("__init__"):
-        return initializers.resolve(text, default)
-    reader = graph.readers[Entry(variable)][0]
-    if reader and reader.calls(ops.rnn) and reader.inputs[1].node is variable:
-        settings = reader.settings
-        require(not settings["projection_size"], "an RNN with a projection needs an __init__ attribute")
-        layers = {name: settings[name] for name in ("num_layers", "mode", "bidirectional")}
-        return initializers.named("fusedrnn", init=default, num_hidden=settings["state_size"], **layers)
-    if variable.name.endswith("weight"):
-        return default
-    if variable.name.endswith(_ZERO + _ONE):
-        return initializers.named("one" if variable.name.endswith(_ONE) else "zero")
-    raise MXNetError(
-        "neither its name nor an __init__ attribute says how to initialize it; "
-        "if it is an input, add it to input_shapes, and otherwise give it in weights"
-    )

@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from mxjax._core.arrays import Shape
 from mxjax._core.errors import MXNetError, listed, printable, require
 from mxjax._core.formats import checkpoints
 from mxjax._core.formats import params as params_format
@@ -15,7 +16,7 @@ from mxjax._core.formats.dtypes import CODE_BY_DTYPE
 from mxjax._core.graph.nodes import Entry, Graph, Node
 from mxjax._core.graph.serialization import from_record
 from mxjax.base import check_type
-from mxjax.loader import roles
+from mxjax.loader import placement, roles, values
 from mxjax.loader.model import Model, from_weights, infer_types
 
 __all__ = ["load"]
@@ -31,6 +32,7 @@ def load(
     outputs: str | Sequence[str] | None = None,
     tuned: bool = True,
     example_inputs: Any = None,
+    device: Any = None,
 ) -> Model:
     """Make a `Model` of an MXNet checkpoint, a `Symbol` or a Gluon block.
 
@@ -47,6 +49,8 @@ def load(
         example_inputs: For a block: an array, or a tuple of its arguments. They settle deferred shapes, and
             which inputs there are; the model takes other shapes too. A `SymbolBlock`, or a hybridized block
             that has run, needs none.
+        device: Where the weights go, and so where the model runs, as for `Model.to`. By default JAX arrays
+            and NDArrays on an accelerator stay where they are, and all others go to JAX's default device.
 
     >>> import mxjax
     >>> mxjax.load(mxjax.demo.PREFIX).input_names
@@ -58,14 +62,20 @@ def load(
     """
     check_type(isinstance(outputs, Iterable | None), "outputs must be a name or a list of names", outputs)
     names = None if outputs is None else [outputs] if isinstance(outputs, str) else list(outputs)
+    target = None if device is None else placement.as_device(device)
     if hasattr(path, "_trace"):
         require(epoch is None, "a block has its own weights, so it takes no epoch")
         require(params is None or example_inputs is None, "a block takes example inputs, and no params")
-        model = _of_block(path, params if example_inputs is None else example_inputs, tuned)
-        return model if names is None else model.select(*names)
-    require(example_inputs is None, "example_inputs is only for a Gluon block")
-    whole, weights, source = _graph_and_weights(path, params, epoch, names or ())
-    model = from_weights(whole if names is None else roles.find_outputs(whole, names), weights, tuned=tuned)
+        whole, weights, order = _of_block(path, params if example_inputs is None else example_inputs)
+        source = _GIVEN
+    else:
+        require(example_inputs is None, "example_inputs is only for a Gluon block")
+        (whole, weights, source), order = _graph_and_weights(path, params, epoch, names or ()), {}
+    graph = whole if names is None else roles.find_outputs(whole, names)
+    with values.made_on(target):
+        model = from_weights(graph, weights, tuned=tuned, order=list(order))
+    if shapes := {name: shape for name in model.input_names if (shape := order.get(name)) is not None}:
+        infer_types(model, shapes)  # which raises if the examples do not fit
     if unused := unused_weights(whole, weights):
         warnings.warn(
             f"{printable(source)} has arrays that the graph does not use: {listed(unused)}", stacklevel=2
@@ -74,7 +84,7 @@ def load(
         warnings.warn(
             f"weights are missing from {printable(source)}: {listed(model.missing_weights)}", stacklevel=2
         )
-    return model
+    return model if target is None else model.to(target)
 
 
 def _graph_and_weights(
@@ -108,20 +118,18 @@ def _graph_and_weights(
     return graph, _by_variable(graph, params or {}, _GIVEN), _GIVEN
 
 
-def _of_block(block: Any, example_inputs: Any, tuned: bool) -> Model:
+def _of_block(block: Any, example_inputs: Any) -> tuple[Graph, dict[str, Any], dict[str, Shape | None]]:
+    """The graph, its weights, and its inputs in the block's order, each with its example's shape."""
     graph, weights, examples = block._trace(example_inputs)
-    examples = {name: x for name, x in examples.items() if x is not None}
 
     def typed(node: Node, _: object) -> Sequence[Entry] | None:
         """An input that is computed with in another dtype than float32 says so."""
-        if node.operator or node.name not in examples or roles.holds_indices(graph, node):
+        if node.operator or examples.get(node.name) is None or roles.holds_indices(graph, node):
             return None
         dtype = np.dtype(examples[node.name].dtype).name
         return None if dtype == "float32" else node.with_attrs(__dtype__=str(CODE_BY_DTYPE[dtype])).outputs
 
-    model = from_weights(graph.rewrite(typed), weights, tuned=tuned)
-    infer_types(model, {name: x.shape for name, x in examples.items()})  # which raises if they do not fit
-    return model
+    return graph.rewrite(typed), weights, {name: getattr(x, "shape", None) for name, x in examples.items()}
 
 
 def stored_weights(graph: Graph, found: Checkpoint) -> dict[str, Any]:

@@ -1,14 +1,17 @@
 """What a graph's variables are for. A symbol file does not say, so it is read from their use."""
 
 from collections.abc import Collection, Iterable, Mapping, Sequence
+from fnmatch import fnmatchcase
+from typing import Any
 
 from mxjax import ops
 from mxjax._core.arrays import Shape
 from mxjax._core.errors import MXNetError, require, suggestion
 from mxjax._core.graph.nodes import Entry, Graph, Node
-from mxjax._core.operator.registry import WEIGHTS
+from mxjax._core.operator.registry import WEIGHTS, find
 from mxjax._core.operator.rules import UNKNOWN
 from mxjax.base import check_type
+from mxjax.loader.layers import matching
 
 
 def variable_names(graph: Graph) -> tuple[str, ...]:
@@ -84,7 +87,7 @@ def channel_hints(graph: Graph, weights: Mapping[str, Shape]) -> dict[Node, Shap
 
 
 def find_outputs(graph: Graph, names: Sequence[str]) -> Graph:
-    """The graph that ends at these inner outputs. A node's name stands for all of its outputs."""
+    """The graph that ends at these inner outputs. A node's name or a pattern may stand for several."""
     check_type(isinstance(names, Iterable), "outputs must be a name or a list of names", names)
     require(names, "name at least one output")
     by_node: dict[str, list[tuple[Entry, ...]]] = {}
@@ -95,9 +98,30 @@ def find_outputs(graph: Graph, names: Sequence[str]) -> Graph:
             by_output.setdefault(entry.name, []).append((entry,))
     known, chosen = by_node | by_output, list[Entry]()
     for name in names:
-        if not isinstance(name, str) or name not in known:
+        if isinstance(name, str) and name in known:
+            require(len(known[name]) == 1, f"{name!r} is ambiguous: {len(known[name])} nodes have that name")
+            chosen.extend(known[name][0])
+        elif matches := _matching_outputs(graph, name):
+            chosen.extend(matches)
+        else:
             hint = suggestion(name, by_output) or "; `mxjax inspect` lists them"
             raise MXNetError(f"the graph has no output or node called {name!r}{hint}")
-        require(len(known[name]) == 1, f"{name!r} is ambiguous: {len(known[name])} nodes have that name")
-        chosen.extend(known[name][0])
     return Graph(tuple(chosen))
+
+
+def _matching_outputs(graph: Graph, pattern: Any) -> list[Entry]:
+    nodes = [node for node in graph.nodes if node.operator] if isinstance(pattern, str) else []
+    entries = (entry for node in nodes for entry in node.outputs)
+    return [x for x in entries if fnmatchcase(x.node.name, pattern) or fnmatchcase(x.name, pattern)]
+
+
+def find_nodes(graph: Graph, patterns: Sequence[str], op: str | None = None) -> list[Node]:
+    """The operator nodes that match any of the patterns, if there are some, and that call `op`."""
+    nodes = [node for node in graph.nodes if node.operator]
+    if patterns:
+        names = set(matching(patterns, dict.fromkeys(node.name for node in nodes), "no layer"))
+        nodes = [node for node in nodes if node.name in names]
+    if op is None:
+        return nodes
+    wanted = op if any(node.op == op for node in nodes) else find(op).name
+    return [node for node in nodes if node.op == wanted]

@@ -1,6 +1,7 @@
 """Turning what users pass as weights and inputs into arrays of the dtypes that a graph wants."""
 
-from collections.abc import Collection, Mapping, Sequence
+import contextlib
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -9,14 +10,14 @@ import jax.numpy as jnp
 import numpy as np
 
 from mxjax._core import jax_compat
-from mxjax._core.arrays import is_float, x64_scope
-from mxjax._core.errors import MXNetError, require
+from mxjax._core.arrays import is_float, real_dtype, x64_scope
+from mxjax._core.errors import MXNetError, listed, require, suggestion
 from mxjax._core.formats.dtypes import CODE_BY_DTYPE
 from mxjax._core.graph.inference import declared_dtype, infer_dtypes
 from mxjax._core.graph.nodes import Entry, Graph
 from mxjax._core.runtime.devices import is_on_one_cpu, to_device, to_host
 from mxjax._core.sparse.arrays import Sparse, as_single_sparse, is_sparse
-from mxjax.loader import roles
+from mxjax.loader import placement, roles
 
 
 def as_array(value: Any, what: str) -> Any:
@@ -37,12 +38,19 @@ def as_array(value: Any, what: str) -> Any:
     return array
 
 
+def as_weight(value: Any, name: str) -> Any:
+    """`as_array`. An NDArray in a CPU context is host data, like a file's, and names no device."""
+    if getattr(getattr(value, "_ctx", None), "_is_cpu", False) and not jax_compat.is_tracing():
+        value = value._storage.borrow()._record() if value._is_sparse else value.asnumpy()
+    return as_array(value, f"weight {name!r}")
+
+
 def device_weights(graph: Graph, given: Mapping[str, Any]) -> dict[str, jax.Array]:
     """The weights as JAX arrays, in their own dtypes.
 
     Only float64, NumPy's default, gives way, where the other weights need something else.
     """
-    arrays = {name: as_array(value, f"weight {name!r}") for name, value in given.items()}
+    arrays = {name: as_weight(value, name) for name, value in given.items()}
     dtypes = {
         name: x.dtype.name if hasattr(given[name], "dtype") else "float32" for name, x in arrays.items()
     }
@@ -66,17 +74,51 @@ def _on_device(array: Any, dtype: str) -> Any:
     return to_device(np.array(array, dtype), None)  # a copy, as JAX may share the memory of what it is given
 
 
-def whereabouts(arguments: Sequence[Any], weights: Collection[int]) -> tuple[bool, Any]:
-    """Whether JAX would run a call on the CPU, and the device that an argument ties it to, if any.
+def made_on(device: Any) -> contextlib.AbstractContextManager[Any]:
+    """A scope in which arrays from the host go straight to `device`, if that is one."""
+    return jax.default_device(device) if isinstance(device, jax.Device) else contextlib.nullcontext()
 
-    One weight speaks for all.
-    """
-    some = [x for i, x in enumerate(arguments) if i not in weights] + [
-        arguments[i] for i in sorted(weights)[:1]
-    ]
-    arrays = [x for x in jax.tree.leaves(some) if isinstance(x, jax.Array)]
-    target = next((x.sharding for x in arrays if x.committed), None)
-    return jax_compat.is_one_cpu(target) if target else jax_compat.default_is_cpu(), target
+
+def like(what: str, given: Mapping[str, Any], own: Mapping[str, Any]) -> dict[str, jax.Array]:
+    """`given` as JAX arrays, after checking that it has the names and shapes of `own`."""
+    check_known(what, given, set(own), set())
+    missing = [name for name in own if name not in given]
+    require(not missing, f"{what} lacks {listed(missing)}")
+    arrays = {name: for_caller(as_weight(given[name], name)) for name in own}
+    check_shapes(arrays, own)
+    return arrays
+
+
+def for_caller(array: Any, home: Any = None) -> Any:
+    """A JAX array beside the weight `home`, with 64 bits only if the caller has `jax_enable_x64` on."""
+    array = placement.beside(np.array(array) if isinstance(array, np.ndarray) else array, home)
+    if isinstance(array, Sparse):
+        return jax.tree.map(jnp.asarray, array).astype(array.dtype)
+    if isinstance(array, np.ndarray) and (device := placement.only_device(home)):
+        return to_device(array.astype(real_dtype(array.dtype), copy=False), device)
+    return jnp.asarray(array, real_dtype(array.dtype))
+
+
+def require_mapping(what: str, given: Any) -> None:
+    require(
+        isinstance(given, Mapping), f"{what} must be a dict of arrays by name, not {type(given).__name__}"
+    )
+
+
+def check_known(what: str, given: Mapping[str, Any], known: set[str], elsewhere: set[str]) -> None:
+    require_mapping(what, given)
+    for name in given:
+        if name not in known:
+            other = "state" if what == "params" else "params"
+            hint = f"; it belongs in {other}" if name in elsewhere else suggestion(name, known)
+            raise MXNetError(f"{what} has the unknown name {name!r}{hint}")
+
+
+def check_shapes(given: Mapping[str, Any], own: Mapping[str, Any]) -> None:
+    for name, array in own.items():
+        shape = given[name].shape
+        if shape != array.shape:
+            raise MXNetError(f"weight {name!r} has shape {shape}, but the model needs {array.shape}")
 
 
 def cast(array: Any, dtype: np.dtype) -> Any:

@@ -11,6 +11,9 @@ from mxjax._core.arrays import Array
 from mxjax._core.errors import printable
 from mxjax._core.graph.nodes import Entry, Graph, Node
 
+PREDICTS = "__predicts__"
+"""The attribute of a node that runs as in prediction while its graph trains."""
+
 
 class Result(NamedTuple):
     outputs: list[Any]
@@ -104,4 +107,4 @@ def call(node: Node, inputs: list[Any], *, training: bool, key: Array | None) ->
     assert node.operator
     settings = node.settings
     with node.error_context(), jax.named_scope(printable(node.name)):
-        return node.operator.call(inputs, settings, key=key, training=training)
+        return node.operator.call(inputs, settings, key=key, training=training and PREDICTS not in node.attrs)

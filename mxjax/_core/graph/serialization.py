@@ -202,6 +202,8 @@ def to_record(graph: Graph) -> GraphRecord:
     position = {node: i for i, node in enumerate(graph.nodes)}
     nodes = []
     for node in graph.nodes:
+        if node.operator and node.op not in OPERATORS:
+            raise MXNetError(f"node {node.name!r} is a JAX function, which a symbol file cannot hold")
         attrs = {key: to_text(value) for key, value in node.attrs.items()}
         if node.operator and node.operator.count:
             attrs.setdefault(node.operator.count, str(len(node.inputs) + len(node.subgraphs)))

@@ -10,7 +10,7 @@ import numpy as np
 
 from mxjax._core.arrays import fold_in
 from mxjax._core.errors import MXNetError
-from mxjax._core.graph.lowering import Moving, settled
+from mxjax._core.graph.lowering import PREDICTS, Moving, settled
 from mxjax._core.graph.nodes import Entry, Graph, Node
 from mxjax._core.numpy_forms import RowUpdate
 from mxjax._core.runtime import operators
@@ -35,6 +35,7 @@ class Stage(NamedTuple):
 
 def node_stage(node: Node, training: bool, draw: int = 0, is_sparse: bool = False) -> Stage:
     assert node.operator
+    training = training and PREDICTS not in node.attrs
     executable = operators.executable_for(node.operator, node.settings, node.attrs, training)
     call = executable.call_sparse if is_sparse else executable.call
     scalars, inputs = executable.scalars_of(node.settings), node.inputs

@@ -196,6 +196,10 @@ class Block:
         """For `mxjax.load`, which lies beneath Gluon."""
         return tracing.trace(self, example_inputs)
 
+    def _weights_by_name(self) -> dict[str, Any]:
+        """The values that it has so far, for `Model.with_head`."""
+        return {x.name: x._reduce() for x in tracing.every_parameter(self) if x._data is not None}
+
     # Files
 
     def save_parameters(self, filename: PathLike, deduplicate: bool = False) -> None:

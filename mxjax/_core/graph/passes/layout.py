@@ -12,6 +12,7 @@ import jax.numpy as jnp
 from mxjax import ops
 from mxjax._core.arrays import Array
 from mxjax._core.graph.inference import Types
+from mxjax._core.graph.lowering import PREDICTS
 from mxjax._core.graph.nodes import Entry, Graph, Node
 from mxjax._core.graph.passes.building import call, is_step, step
 from mxjax._core.kernels.convolve import convolve
@@ -118,7 +119,8 @@ class Layout:
             return [step(form.func, node.name, *moved, **form.keywords)]
         if node.calls(form.func):
             return node.with_attrs(**form.keywords).with_inputs(moved).outputs
-        return [call(form.func, node.name, *moved, **form.keywords)]
+        mode = {PREDICTS: True} if PREDICTS in node.attrs else {}
+        return [call(form.func, node.name, *moved, **form.keywords, **mode)]
 
     def _channel_shuffle(self, node: Node, inputs: list[Entry]) -> Sequence[Entry] | None:
         """Match: split the channels in two axes, swap those, and merge them again."""
