@@ -103,7 +103,9 @@ def _modes_taken(function: Callable[..., Any], names: Sequence[str], keywords: S
         return []
     later = list(signature.parameters.values())
     own = {x.name for x in later[: len(names)] if x.kind != x.KEYWORD_ONLY}
-    modes = [name for name in ("key", "training") if name in signature.parameters.keys() - own - {*keywords}]
+    modes: list[str] = [
+        name for name in ("key", "training") if name in signature.parameters.keys() - own - {*keywords}
+    ]
     try:
         signature.bind(*names, **dict.fromkeys((*keywords, *modes)))
     except TypeError as error:

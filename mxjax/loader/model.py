@@ -460,7 +460,7 @@ class Model:
         require(callable(head), f"head must be a function of symbols or a block, not {head!r:.60}")
         with self._architecture.shape_mode():
             result = head(*self.symbol)
-            parts = [
+            parts: list[Any] = [
                 getattr(x, "handle", x) for x in (result if isinstance(result, list | tuple) else [result])
             ]
             require(all(isinstance(x, Graph) for x in parts), f"head must return symbols, not {result!r:.60}")
