@@ -118,12 +118,6 @@ def is_one_cpu(sharding: Any) -> bool:
     return [device.platform for device in sharding.device_set] == ["cpu"]
 
 
-def default_device() -> Any:
-    """The device on which JAX runs a call when no argument is committed to one."""
-    chosen = jax.default_device.value
-    return chosen if isinstance(chosen, jax.Device) else jax.local_devices(backend=chosen)[0]
-
-
 def default_is_cpu() -> bool:
     """Whether JAX puts an array on the CPU when nothing names a device."""
     chosen = jax.default_device.value or jax.default_backend()
