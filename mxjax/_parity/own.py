@@ -30,12 +30,9 @@ class Own:
             f"only XLA runs on a {device.platform.upper()}; add --device cpu to interpret",
         )
         self._mode: Any = request.execution or (backends.state.mode if self._on_cpu else "compiled")
-        if request.routes:
-            self.routes = list(request.routes)
-        elif request.execution == "interpreted":
-            self.routes = ["nd"]
-        else:
-            self.routes = ["ops", "nd"] if device.platform in ("cpu", "gpu") else ["ops"]
+        self.routes = list(
+            request.routes or (["nd"] if request.execution == "interpreted" else ["ops", "nd"])
+        )
         self._context = None if self.routes == ["ops"] else context_of(device)
         self.facts: dict[str, Any] = {
             "version": mxjax.__version__,

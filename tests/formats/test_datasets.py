@@ -41,6 +41,11 @@ def test_mnist_images_survive_a_round_trip(load, pixels, packed):
     assert (images.tolist(), labels.tolist()) == (pixels.tolist(), list(range(len(pixels))))
 
 
+def test_an_mnist_file_past_the_limit_is_refused(load):
+    with pytest.raises(MXNetError, match="over the limit of 8 GiB"):
+        load(struct.pack(">4I", 0x803, 2**20, 128, 128))
+
+
 @quick
 @given(mutations([gzip.compress(idx(PIXELS), mtime=0)]))
 def test_a_mutated_gzip_file_gives_the_right_images_or_is_refused_by_name(load, data):
