@@ -75,6 +75,7 @@ if TYPE_CHECKING:
     from mxjax.compatibility import install_as_mxnet
     from mxjax.compilation_cache import enable_compilation_cache
     from mxjax.context import Context, cpu, cpu_pinned, current_context, gpu
+    from mxjax.gluon.block.pure import functional
     from mxjax.loader import Model, initialize, load
     from mxjax.util import (
         is_np_array,
@@ -101,6 +102,7 @@ _PUBLIC = {
     "load": "loader:load",
     "Model": "loader:Model",
     "initialize": "loader:initialize",
+    "functional": "gluon.block.pure:functional",
     "amp": "amp",
     "nnx": "nnx",
     "optax": "optax",
@@ -184,6 +186,7 @@ __all__ = [
     "load",
     "Model",
     "initialize",
+    "functional",
     "amp",
     "demo",
     "img",

@@ -1,13 +1,15 @@
 """Gradients of `nd` code, from a tape that is recorded as the code runs. Each thread has its own modes."""
 
+import functools
 from collections.abc import Sequence
 from typing import Any
 
 from mxjax._core.eager import backward as _backward
-from mxjax._core.eager import tape
+from mxjax._core.eager import functional, tape
 from mxjax._core.eager.tape import Scope as _RecordingStateScope
 from mxjax._core.eager.tape_graph import recorded_graph
 from mxjax._core.errors import require
+from mxjax._core.jax_compat import is_tracing
 from mxjax.base import BadTypeError, _as_list
 from mxjax.ndarray.ndarray import NDArray
 from mxjax.symbol import Symbol
@@ -151,11 +153,14 @@ class Function:
         outputs = [array.detach() for array in _as_list(result)]  # it may have returned an input
         kinds = [type(output) for output in outputs]
 
-        def pullback(cotangents: list[NDArray]) -> Any:
+        def backward(function: Function, cotangents: list[NDArray]) -> Any:
             given = [x.as_np_ndarray() if kind._is_numpy else x for x, kind in zip(cotangents, kinds)]
-            return _as_list(self.backward(*given))
+            return _as_list(function.backward(*given))
 
-        tape.record(inputs, outputs, pullback)
+        if functional.current.run and is_tracing():
+            outputs = functional.with_gradient(self, inputs, outputs, backward)
+        else:
+            tape.record(inputs, outputs, functools.partial(backward, self))
         if isinstance(result, NDArray):
             return outputs[0]
         return outputs if isinstance(result, list) else tuple(outputs)

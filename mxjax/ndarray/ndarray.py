@@ -10,7 +10,7 @@ import numpy as np
 
 from mxjax._core.aliases import import_quickly, package_names
 from mxjax._core.arrays import Shape, normalize_axis
-from mxjax._core.eager import backward, indexing, serialization, tape, views
+from mxjax._core.eager import backward, functional, indexing, serialization, tape, views
 from mxjax._core.eager.cells import Cell, Storage
 from mxjax._core.eager.handle import Handle, context_for, new_handle, unflattened, wrap
 from mxjax._core.eager.placement import as_dtype, zeros_stored_as
@@ -362,7 +362,7 @@ class NDArray(Handle, Fluent):
 
     def detach(self) -> "NDArray":
         """A view through which no gradient flows."""
-        return new_handle(type(self), self._storage, self._ctx)
+        return functional.detached(new_handle(type(self), self._storage, self._ctx))
 
     def backward(
         self, out_grad: "NDArray | None" = None, retain_graph: bool = False, train_mode: bool = True

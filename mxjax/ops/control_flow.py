@@ -12,6 +12,7 @@ import jax
 import jax.numpy as jnp
 from jax import lax
 
+from mxjax._core import scopes
 from mxjax._core.arrays import Array, Shape, real_dtype
 from mxjax._core.errors import require
 from mxjax._core.operator.attributes import Key, Settings
@@ -51,7 +52,15 @@ def foreach(body: Callable[[Any, Any], tuple[Any, Any]], data: Any, init_states:
     require(
         len(lengths) == 1 and () not in lengths, f"foreach needs data of one length, not {sorted(lengths)}"
     )
-    states, outputs = lax.scan(lambda states, row: body(row, states)[::-1], init_states, data)
+    if scopes.input_casts.value:
+        row = jax.tree.map(lambda x: jax.ShapeDtypeStruct(jnp.shape(x)[1:], jnp.result_type(x)), data)
+        init_states = _wide_enough(init_states, lambda states: jax.eval_shape(body, row, states)[1])
+
+    def step(states: Any, row: Any) -> tuple[Any, Any]:
+        outputs, new_states = body(row, states)
+        return _widened(new_states, states), outputs
+
+    states, outputs = lax.scan(step, init_states, data)
     return outputs, states
 
 
@@ -68,17 +77,49 @@ def while_loop(
     """
 
     def step(variables: list[Any], _: Array) -> tuple[Any, list[Any]]:
-        outputs, variables = func(*variables)
-        return outputs, list(variables)
+        outputs, new_variables = func(*variables)
+        return outputs, _widened(list(new_variables), variables)
 
     start = jax.tree.map(jnp.asarray, list(loop_vars))
+    if scopes.input_casts.value:
+        start = _wide_enough(start, lambda variables: list(jax.eval_shape(func, *variables)[1]))
     blank = jax.tree.map(jnp.zeros_like, jax.eval_shape(lambda x: func(*x)[0], start))
     return _bounded_loop(lambda variables, _: cond(*variables), step, start, blank, max_iterations)
 
 
 def cond(pred: Any, then_func: Callable[[], Any], else_func: Callable[[], Any]) -> Any:
     """`then_func()` if the one element of `pred` is not zero, and otherwise `else_func()`."""
-    return lax.cond(_truth(pred), then_func, else_func)
+    if not scopes.input_casts.value:
+        return lax.cond(_truth(pred), then_func, else_func)
+    first, second = jax.eval_shape(then_func), jax.eval_shape(else_func)
+    return lax.cond(_truth(pred), lambda: _widened(then_func(), second), lambda: _widened(else_func(), first))
+
+
+def _widened(tree: Any, other: Any) -> Any:
+    """Under `amp.autocast`, `tree` with float32 for each half-precision array that is unlike its partner.
+
+    The policy chooses the dtypes of a body's results, but `lax` wants them to agree. It reports what is left.
+    """
+
+    def widen(x: Any, partner: Any) -> Any:
+        dtype = jnp.result_type(partner)
+        differs = _is_half(x) and jnp.issubdtype(dtype, jnp.floating) and dtype != x.dtype
+        return x.astype(jnp.promote_types(dtype, "float32")) if differs else x
+
+    is_alike = scopes.input_casts.value and jax.tree.structure(tree) == jax.tree.structure(other)
+    return jax.tree.map(widen, tree, other) if is_alike else tree
+
+
+def _wide_enough(states: Any, following: Callable[[Any], Any]) -> Any:
+    """A loop's first states, widened until those that follow from them are no wider."""
+    before = None
+    while (halves := sum(map(_is_half, jax.tree.leaves(states)))) not in (0, before):
+        states, before = _widened(states, following(states)), halves
+    return states
+
+
+def _is_half(x: Any) -> bool:
+    return getattr(x, "dtype", None) in (jnp.float16, jnp.bfloat16)
 
 
 def _truth(pred: Any) -> Array:

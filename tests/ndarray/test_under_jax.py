@@ -90,3 +90,11 @@ def test_under_a_trace_the_callers_64_bit_flag_rules():
     assert third(nd.ones(1)).dtype is np.float32
     with jax.enable_x64(True):
         assert items(third(nd.ones(1))) == [1 / 3]
+
+
+@pytest.mark.parametrize("make", [nd.array, mx.np.array, lambda x: nd.array(x).tostype("csr")])
+def test_tree_map_copies_the_numpy_arrays_that_a_function_returns(make):
+    returned = []
+    array = jax.tree.map(lambda x: returned.append(np.array(x)) or returned[-1], make([[1, 2]]))
+    returned[0][...] = 7
+    assert array.asnumpy().tolist() == [[1, 2]]

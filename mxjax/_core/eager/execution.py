@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from mxjax._core.eager import tape
+from mxjax._core.eager import functional, tape
 from mxjax._core.eager.cells import IN_PLACE, apart, write_rows
 from mxjax._core.eager.handle import wrap
 from mxjax._core.eager.placement import moved, stored_as
@@ -41,6 +41,8 @@ def apply(
     if is_recorded:
         always = executable.always or bool(forward and forward.moves)
         tape.record(inputs, outputs, forward=forward, always=always, describe=describe)
+    elif functional.current.run and not (targets or tape.mode.recording):
+        return list(map(functional.detached, outputs))
     return outputs
 
 
@@ -81,6 +83,8 @@ def run(
     if RowUpdate in map(type, results):
         results = _without_bases(results, into, [inputs[at] for at in (0, *executable.state)])
     moves = _deliver(results, ctx, into, not keeps)
+    if moves and tape.mode.recording and (function := functional.current.run):
+        function.moves += tape.as_moves(moves)
     forward = tape.Forward(executable, extras, inputs, ctx, pullback, moves) if needed else None
     return () if targets else list(map(apart, results[:count])), forward
 

@@ -73,6 +73,7 @@ def unflattened(cls: type["NDArray"], ctx: Context, values: Sequence[Any]) -> An
     array = value.values if isinstance(value, Sparse) else value
     if isinstance(array, np.ndarray):
         ctx = ctx if ctx._is_cpu else cpu()
+        value = jax.tree.map(np.array, value)  # a copy, as the caller may go on using its own
     elif isinstance(array, jax.Array) and not isinstance(array, Tracer):
         if not array.committed and (not ctx._is_cpu or devices_of("cpu")):
             value = value if holds(ctx, array.devices()) else to_device(value, ctx.jax_device)

@@ -78,6 +78,20 @@ def using_key(key: jax.Array) -> Iterator[None]:
         _scope.source = outer
 
 
+@contextlib.contextmanager
+def without_keys(message: str) -> Iterator[None]:
+    """A scope in which any draw raises `message`."""
+
+    def refuse() -> int:
+        raise MXNetError(message)
+
+    outer, _scope.source = _scope.source, (None, iter(refuse, None))
+    try:
+        yield
+    finally:
+        _scope.source = outer
+
+
 def next_key_data(ctx: Context) -> Any:
     """The next key in the cheapest form to pass into a compiled function, which calls `as_key` on it."""
     if _scope.source:

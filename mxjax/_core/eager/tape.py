@@ -94,6 +94,10 @@ class Move(NamedTuple):
         self.storage.write(value)
 
 
+def as_moves(moves: Sequence[tuple["NDArray", Moving]]) -> list[Move]:
+    return [Move(x._storage, x._storage.version, x._storage.read(), new) for x, new in moves]
+
+
 class Forward:
     """A call of an executable that has run, with what its backward pass needs."""
 
@@ -111,7 +115,7 @@ class Forward:
         self.executable, self.extras, self.ctx, self._pullback = executable, extras, ctx, pullback
         self._numpy_shapes = numpy_shapes.value
         self._sources = [(x._storage, x._storage.version, x._ctx) for x in inputs]
-        self.moves = [Move(x._storage, x._storage.version, x._storage.read(), new) for x, new in moves]
+        self.moves = as_moves(moves)
 
     def gradients(self, cotangents: Sequence[Any], needed: Needed) -> Sequence[Any]:
         """From values to values. As in MXNet, it sees what was written to the inputs in the meantime."""

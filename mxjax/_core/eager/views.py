@@ -8,7 +8,7 @@ import jax.numpy as jnp
 import numpy as np
 
 from mxjax._core.arrays import Shape
-from mxjax._core.eager import execution, tape
+from mxjax._core.eager import execution, functional, tape
 from mxjax._core.eager.cells import write_run
 from mxjax._core.eager.handle import new_handle
 from mxjax._core.eager.placement import moved
@@ -38,7 +38,7 @@ def shape_after(name: str, given: Shape, /, **attributes: Any) -> Shape:
 def _window(array: "NDArray", offset: int, shape: Shape) -> "NDArray":
     view = new_handle(type(array), array._storage.window(offset, shape), array._ctx)
     view.writable = array.writable
-    return view
+    return view if tape.mode.recording else functional.detached(view)
 
 
 def reshaped(array: "NDArray", shape: Shape) -> "NDArray":
@@ -117,4 +117,4 @@ def record_copy(source: "NDArray", copy: "NDArray") -> "NDArray":
             describe=lambda: [("_copy", {})],
             takes_sparse=True,
         )
-    return copy
+    return copy if tape.mode.recording or copy._entry else functional.detached(copy)

@@ -15,6 +15,7 @@ from mxjax._core.formats.files import PathLike, replacing
 from mxjax._core.frontend.modes import as_classic, namespace_in_mode
 from mxjax._core.graph.inference import infer_dtypes, infer_shapes
 from mxjax._core.graph.nodes import Entry, Node
+from mxjax._core.jax_compat import outside_traces
 from mxjax._core.scopes import numpy_arrays
 from mxjax.base import BadValueError, check_type
 from mxjax.gluon.block.compiled import CompiledGraph, OperatorHook
@@ -227,8 +228,9 @@ class HybridBlock(Block):
     def _finish_init(self, params: Sequence[Any], *args: Any) -> None:
         if not all(shape_is_known(param.shape) for param in params):
             self._deferred_infer_shape(*args)
-        for param in params:
-            param._finish_deferred_init()
+        with outside_traces():  # the values outlast any trace
+            for param in params:
+                param._finish_deferred_init()
 
     def _given(self, args: Sequence[Any]) -> tuple[Any, dict[Node, NDArray], dict[Node, Any]]:
         """The graph, the array for each input variable, and the parameter for each other."""

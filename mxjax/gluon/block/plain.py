@@ -1,5 +1,6 @@
 """`Block`: a tree of layers that own parameters."""
 
+import functools
 import os
 import re
 import warnings
@@ -7,12 +8,17 @@ from collections import OrderedDict
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any, Self
 
+import jax
+
 from mxjax import ndarray as nd
+from mxjax._core.eager import functional
+from mxjax._core.errors import printable
 from mxjax._core.formats.files import PathLike
 from mxjax._core.frontend.modes import as_classic, require_numpy
 from mxjax._core.scopes import numpy_arrays
 from mxjax.base import BadTypeError, check, check_type
 from mxjax.gluon.block import structure, tracing
+from mxjax.gluon.block.jax_arrays import call_on_jax, has_jax_data
 from mxjax.gluon.block.naming import _BlockScope
 from mxjax.gluon.block.summary import summarize
 from mxjax.gluon.parameter.collection import ParameterDict, load_into, load_named
@@ -149,10 +155,21 @@ class Block:
 
     # Running
 
+    @property
+    def _gives_jax_arrays(self) -> bool:
+        """Whether a call on JAX's arrays alone returns those."""
+        return getattr(self.forward, "__module__", "").startswith("mxjax.")
+
     def __call__(self, *args: Any) -> Any:
+        if has_jax_data(args):
+            return call_on_jax(self, functools.partial(Block.__call__, self), args)
         for hook in tuple(self._forward_pre_hooks.values()):
             hook(self, args)
-        outputs = self.forward(*args)
+        if functional.current.run:  # so that profiles and lowered programs name the layer
+            with jax.named_scope(printable(self._name) or type(self).__name__):
+                outputs = self.forward(*args)
+        else:
+            outputs = self.forward(*args)
         for hook in tuple(self._forward_hooks.values()):
             hook(self, args, outputs)
         if numpy_arrays.value:

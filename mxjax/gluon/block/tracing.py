@@ -12,6 +12,7 @@ from mxjax import symbol as sym
 from mxjax._core.errors import MXNetError, listed, require
 from mxjax._core.frontend.modes import in_mode
 from mxjax._core.graph.nodes import Graph
+from mxjax.context import Context
 from mxjax.gluon.block.nesting import _flatten, group, map_nested, tensors
 from mxjax.gluon.parameter import Parameter
 from mxjax.name import NameManager
@@ -29,10 +30,15 @@ def every_parameter(block: "Block") -> Iterator[Parameter]:
         yield from every_parameter(child)
 
 
+def contexts_of(block: "Block") -> list[Context]:
+    """Those of its first parameter that has some."""
+    placed = (x for x in every_parameter(block) if x._data is not None or x._deferred_init)
+    return next((list(param.list_ctx()) for param in placed), [])
+
+
 def as_arguments(block: "Block", example_inputs: Any) -> list[Any]:
     """One array or a sequence of arguments, with every array as an NDArray in the block's context."""
-    placed = (x for x in every_parameter(block) if x._data is not None or x._deferred_init)
-    ctx = next((param.list_ctx()[0] for param in placed), None)
+    ctx = next(iter(contexts_of(block)), None)
     is_wide = any(np.dtype(param.dtype) == np.float64 for param in every_parameter(block))
 
     def converted(x: Any) -> Any:

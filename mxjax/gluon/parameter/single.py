@@ -9,6 +9,7 @@ import numpy as np
 
 from mxjax import autograd, initializer, symbol
 from mxjax import ndarray as nd
+from mxjax._core.eager import functional
 from mxjax._core.errors import MXNetError, printable, require
 from mxjax._core.formats.dtypes import STORAGE_TYPES
 from mxjax._core.frontend.modes import as_classic, in_mode
@@ -263,6 +264,9 @@ class Parameter:
             data = data.as_nd_ndarray().copy() if is_array else nd.array(data, dtype=self._dtype)
             if self._deferred_init:
                 self._deferred_init = self._deferred_init._replace(data=data)
+            if (stand_in := self._stand_in()) is not None:
+                stand_in.as_nd_ndarray()[:] = data
+                return
             for array in self._data or ():
                 array.as_nd_ndarray()[:] = data
         self._tell_trainer()
@@ -296,8 +300,15 @@ class Parameter:
 
     # Reading it
 
+    def _stand_in(self) -> NDArray | None:
+        """The array that takes its place while this thread is in `mxjax.functional`'s `apply`."""
+        run = functional.current.run
+        return run.parameters.get(self) if run else None
+
     def _check_and_get(self, arr_list: Any, ctx: Any) -> Any:
         """The array for a context, or with `list` for `ctx`, all of them."""
+        if functional.current.run and arr_list is self._data and (array := self._stand_in()) is not None:
+            return [array] if ctx is list else array
         if arr_list is None and self._deferred_init:
             raise DeferredInitializationError(
                 f"Parameter '{self.name}' has not been initialized yet, as it waits for its shape. "
@@ -358,6 +369,8 @@ class Parameter:
 
     def _get_row_sparse(self, arr_list: Any, ctx: Any, row_id: NDArray) -> Any:
         require(self._stype == "row_sparse", f"Parameter '{self.name}' is not row_sparse; use data()")
+        if self._stand_in() is not None:  # which has every row
+            return self._check_and_get(arr_list, ctx)
         trainer = self._trainer and self._trainer()
         if not trainer:
             raise MXNetError(f"the rows of Parameter '{self.name}' come from its Trainer; create one first")

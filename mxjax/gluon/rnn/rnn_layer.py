@@ -10,6 +10,7 @@ from mxjax._core.frontend.modes import in_mode
 from mxjax._core.recurrence.steps import MODES
 from mxjax.base import BadValueError, check
 from mxjax.gluon.block import HybridBlock
+from mxjax.gluon.block.jax_arrays import call_on_jax, has_jax_data
 from mxjax.gluon.parameter import Parameter
 from mxjax.gluon.rnn import rnn_cell
 from mxjax.gluon.rnn.base import StateInfo, is_tensor, zero_states
@@ -116,6 +117,8 @@ class _RNNLayer(HybridBlock):
 
     def __call__(self, inputs: Any, states: Any = None, sequence_length: Any = None) -> Any:
         """The outputs, or if `states` are given, the outputs and the last states."""
+        if has_jax_data((inputs, states, sequence_length)):
+            return call_on_jax(self, self, (inputs, states, sequence_length))
         if self._use_sequence_length:
             check(sequence_length is not None, "a layer with use_sequence_length=True needs sequence_length")
         elif sequence_length is not None:

@@ -1,0 +1,84 @@
+"""Calling a block on JAX's arrays."""
+
+import contextlib
+from collections.abc import Callable, Iterator, Sequence
+from typing import TYPE_CHECKING, Any
+
+import jax
+
+from mxjax._core.eager import functional, tape
+from mxjax._core.eager.handle import context_for, wrap
+from mxjax._core.eager.placement import place
+from mxjax._core.formats.dtypes import CODE_BY_DTYPE
+from mxjax._core.jax_compat import is_tracing
+from mxjax._core.scopes import numpy_arrays, numpy_shapes
+from mxjax._core.sparse.arrays import Sparse
+from mxjax.context import Context
+from mxjax.gluon.block.nesting import map_nested, tensors
+from mxjax.gluon.block.tracing import contexts_of, every_parameter
+from mxjax.ndarray import NDArray
+
+if TYPE_CHECKING:
+    from mxjax.gluon.block.plain import Block
+
+
+def is_jax_data(value: Any) -> bool:
+    """Whether an NDArray can stand for it. A key cannot, and with classic shapes a 0-d array is a number."""
+    if isinstance(value, Sparse):
+        return True
+    is_data = isinstance(value, jax.Array) and value.dtype.name in CODE_BY_DTYPE
+    return is_data and bool(value.ndim or numpy_shapes.value)
+
+
+def has_jax_data(args: Sequence[Any]) -> bool:
+    for x in args:  # at each call of each block, so kept quick
+        if not isinstance(x, NDArray) and (
+            has_jax_data(x) if isinstance(x, list | tuple) else is_jax_data(x)
+        ):
+            return True
+    return False
+
+
+def as_ndarray(value: Any, ctx: Context) -> NDArray:
+    """A JAX value as an array of the present mode in `ctx`."""
+    array = wrap(place(value, ctx), ctx)
+    return array.as_np_ndarray() if numpy_arrays.value and not array._is_sparse else array
+
+
+def as_jax(outputs: Any) -> Any:
+    return map_nested(lambda x: x.asjax() if isinstance(x, NDArray) else x, outputs)
+
+
+@contextlib.contextmanager
+def as_function(parameters: dict[Any, NDArray], training: bool | None) -> Iterator[functional.Run]:
+    """A scope in which code runs as under `autograd.record`, but for JAX to differentiate."""
+    outer, run = functional.current.run, functional.Run(parameters)
+    functional.current.run = run
+    try:
+        with tape.Scope(True, training):
+            yield run
+    finally:
+        functional.current.run = outer
+
+
+def call_on_jax(block: "Block", call: Callable[..., Any], args: Sequence[Any]) -> Any:
+    """`call` on NDArrays in place of JAX's arrays, in the context of the other inputs or the weights."""
+    others = [x for x in tensors(args) if isinstance(x, NDArray)]
+    contexts = [others[0]._ctx] if others else contexts_of(block)
+
+    def wrapped(value: Any) -> Any:
+        if not is_jax_data(value):
+            return value
+        if len(contexts) != 1:  # the first array chooses
+            own = context_for(value)
+            contexts[:] = [own if own in contexts or not contexts else contexts[0]]
+        return as_ndarray(value, contexts[0])
+
+    # The tape needs NDArrays, and programs count on those from a `forward` of their own.
+    if others or tape.mode.recording or not block._gives_jax_arrays:
+        return call(*map_nested(wrapped, list(args)))
+    if not is_tracing() or functional.current.run:
+        return as_jax(call(*map_nested(wrapped, list(args))))
+    off_the_tape = {x: x._data[0].detach() for x in every_parameter(block) if len(x._data or ()) == 1}
+    with as_function(off_the_tape, None):
+        return as_jax(call(*map_nested(wrapped, list(args))))
