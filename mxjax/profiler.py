@@ -117,6 +117,9 @@ class _Profile:
                 self.events.append(
                     event | {"cat": "compilation", "name": name, "ts": event["ts"] + self.started}
                 )
+            elif "graph_node" in event.get("args", ()):
+                if self.wants("symbolic"):
+                    self.events.append(event | {"cat": "node", "ts": event["ts"] + self.started})
             elif "dur" in event and (
                 self.wants("symbolic", "imperative") if is_kernel else self.wants("api")
             ):

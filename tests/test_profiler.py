@@ -33,3 +33,14 @@ def test_the_trace_has_kernels_and_the_programs_own_events(tmp_path):
 def test_an_unknown_option_is_refused():
     with pytest.raises(mx.MXNetError, match="no option profile_disk"):
         profiler.set_config(profile_disk=True)
+
+
+def test_a_graph_that_runs_in_numpy_shows_its_nodes_by_name(tmp_path):
+    model = mx.load(mx.demo.PREFIX, outputs="relu1")
+    profiler.set_config(filename=tmp_path / "trace.json")
+    profiler.set_state("run")
+    with mx.execution("interpreted"):
+        model(mx.demo.samples().data)
+    profiler.dump()
+    events = json.loads((tmp_path / "trace.json").read_text())["traceEvents"]
+    assert [event["name"] for event in events if event.get("cat") == "node"][-3:] == ["conv1", "bn1", "relu1"]

@@ -152,3 +152,11 @@ def test_a_loss_is_a_jax_function():
 
 def test_a_forward_of_ones_own_gets_and_gives_ndarrays():
     assert built(Unruly())(jnp.asarray(X), 2)["mixed"].context == mx.cpu()
+
+
+def test_apply_keeps_the_numpy_mode_of_its_block():
+    with mx.np_shape(), mx.np_array():
+        net = built(nn.HybridLambda(lambda F, x: F.np.sum(x) * 2))
+        (params, state, apply), model = mx.functional(net), mx.load(net, X)
+    for found in (apply(params, state, X)[0], model(X)[0]):
+        np.testing.assert_allclose(found, 2 * X.sum(), rtol=1e-5, strict=True)

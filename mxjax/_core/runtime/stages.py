@@ -6,12 +6,14 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
+import jax
 import numpy as np
 
 from mxjax._core.arrays import fold_in
-from mxjax._core.errors import MXNetError
+from mxjax._core.errors import MXNetError, printable
 from mxjax._core.graph.lowering import PREDICTS, Moving, settled
 from mxjax._core.graph.nodes import Entry, Graph, Node
+from mxjax._core.jax_compat import is_tracing
 from mxjax._core.numpy_forms import RowUpdate
 from mxjax._core.runtime import operators
 from mxjax._core.runtime.devices import Device, to_host
@@ -137,7 +139,7 @@ class Schedule:
         changed: dict[int, Any] = {}
         ran: list[Any] = []
         found: list[Shortcut | None] | None = [] if shortcuts == [] else None
-        scale = loss_scale.value
+        scale, shows_names = loss_scale.value, Executable.annotates or is_tracing()
         for step, shortcut in zip(self._steps, shortcuts or itertools.repeat(None)):
             (executable, call, extras, draw, _, _, node), inputs, outputs, finished = step
             given = [known[slot] for slot in inputs]
@@ -159,6 +161,8 @@ class Schedule:
             is_operator = isinstance(executable, operators.OperatorExecutable)
             if scale is not None and is_operator and executable.always:
                 call = functools.partial(_with_loss_scale, call, scale, node.settings.get("out_grad"))
+            if shows_names and is_operator:
+                call = functools.partial(_under_name, call, node)
             try:
                 results, pullback = call(extras, given, device, wanted, (), mode)
             except MXNetError:
@@ -221,6 +225,13 @@ def _shortcut(
     form = executable.plain_form(extras, values, results, needed)
     floats = needed and tuple([need and x.dtype.kind == "f" for need, x in zip(needed, values)])
     return form and Shortcut(form, floats, [(x.shape, x.dtype) for x in results] if len(results) > 1 else ())
+
+
+def _under_name(call: Callable[..., Called], node: Node, *arguments: Any) -> Called:
+    """The call of a node that runs by itself, with its name in the lowered program or the profile."""
+    name = printable(node.name)
+    with jax.named_scope(name) if is_tracing() else jax.profiler.TraceAnnotation(name, graph_node=1):
+        return call(*arguments)
 
 
 def _with_loss_scale(call: Callable[..., Called], scale: Any, is_weighted: Any, *arguments: Any) -> Called:

@@ -11,11 +11,11 @@ from mxjax._core.eager.handle import context_for, wrap
 from mxjax._core.eager.placement import place
 from mxjax._core.formats.dtypes import CODE_BY_DTYPE
 from mxjax._core.jax_compat import is_tracing
-from mxjax._core.scopes import numpy_arrays, numpy_shapes
+from mxjax._core.scopes import numpy_shapes
 from mxjax._core.sparse.arrays import Sparse
 from mxjax.context import Context
 from mxjax.gluon.block.nesting import map_nested, tensors
-from mxjax.gluon.block.tracing import contexts_of, every_parameter
+from mxjax.gluon.block.tracing import contexts_of, every_parameter, takes_numpy
 from mxjax.ndarray import NDArray
 
 if TYPE_CHECKING:
@@ -39,10 +39,9 @@ def has_jax_data(args: Sequence[Any]) -> bool:
     return False
 
 
-def as_ndarray(value: Any, ctx: Context) -> NDArray:
-    """A JAX value as an array of the present mode in `ctx`."""
-    array = wrap(place(value, ctx), ctx)
-    return array.as_np_ndarray() if numpy_arrays.value and not array._is_sparse else array
+def as_ndarray(value: Any, ctx: Context, is_numpy: bool) -> NDArray:
+    array = wrap(value, ctx)
+    return array.as_np_ndarray() if is_numpy and not array._is_sparse else array
 
 
 def as_jax(outputs: Any) -> Any:
@@ -65,6 +64,7 @@ def call_on_jax(block: "Block", call: Callable[..., Any], args: Sequence[Any]) -
     """`call` on NDArrays in place of JAX's arrays, in the context of the other inputs or the weights."""
     others = [x for x in tensors(args) if isinstance(x, NDArray)]
     contexts = [others[0]._ctx] if others else contexts_of(block)
+    is_numpy = others[0]._is_numpy if others else takes_numpy(block)
 
     def wrapped(value: Any) -> Any:
         if not is_jax_data(value):
@@ -72,7 +72,7 @@ def call_on_jax(block: "Block", call: Callable[..., Any], args: Sequence[Any]) -
         if len(contexts) != 1:  # the first array chooses
             own = context_for(value)
             contexts[:] = [own if own in contexts or not contexts else contexts[0]]
-        return as_ndarray(value, contexts[0])
+        return as_ndarray(place(value, contexts[0]), contexts[0], is_numpy)
 
     # The tape needs NDArrays, and programs count on those from a `forward` of their own.
     if others or tape.mode.recording or not block._gives_jax_arrays:

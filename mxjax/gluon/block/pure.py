@@ -9,19 +9,19 @@ import numpy as np
 from mxjax._core.arrays import Array
 from mxjax._core.eager import seeds
 from mxjax._core.eager.functional import detached
-from mxjax._core.eager.handle import context_for, wrap
+from mxjax._core.eager.handle import context_for
 from mxjax._core.errors import require
 from mxjax._core.jax_compat import is_tracing
 from mxjax._core.runtime.devices import to_device
-from mxjax._core.scopes import numpy_arrays
 from mxjax.context import current_context
 from mxjax.gluon.block import tracing
-from mxjax.gluon.block.jax_arrays import as_function, as_jax, is_jax_data
+from mxjax.gluon.block.jax_arrays import as_function, as_jax, as_ndarray, is_jax_data
 from mxjax.gluon.block.nesting import map_nested
 from mxjax.gluon.block.plain import Block
 from mxjax.gluon.parameter import Parameter
 from mxjax.loader import placement, values
 from mxjax.ndarray import NDArray
+from mxjax.util import is_np_array, is_np_shape, np_array, np_shape
 
 __all__ = ["functional", "Functional"]
 
@@ -65,6 +65,7 @@ def functional(block: Block, example_inputs: Any = None) -> Functional:
     shapes = [
         {name: jax.ShapeDtypeStruct(x.shape, x.dtype) for name, x in part.items()} for part in (params, state)
     ]
+    modes = is_np_shape(), is_np_array()  # the block was made for these, wherever `apply` is called
 
     def apply(
         params: Mapping[str, Any],
@@ -75,7 +76,8 @@ def functional(block: Block, example_inputs: Any = None) -> Functional:
     ) -> tuple[Any, dict[str, Array]]:
         """The block's outputs, and the new state."""
         learned, kept = values.like("params", params, shapes[0]), values.like("state", state, shapes[1])
-        return _run(block, parameters, learned, kept, inputs, training, key)
+        with np_shape(modes[0]), np_array(modes[1]):
+            return _run(block, parameters, learned, kept, inputs, training, key)
 
     return Functional(params, state, apply)
 
@@ -102,15 +104,16 @@ def _run(
         ctx = next(iter(tracing.contexts_of(block)), current_context())
     else:
         ctx = context_for(home)
+    is_numpy = tracing.takes_numpy(block)
 
     def as_input(x: Any) -> Any:
         if isinstance(x, np.ndarray):
             x = values.for_caller(x, home)
         elif isinstance(x, NDArray):  # a new array, as the block may write to it
-            return _stand_in(placement.beside(x.asjax(), home), ctx, x._is_numpy)
-        return _stand_in(placement.beside(x, home), ctx, numpy_arrays.value) if is_jax_data(x) else x
+            return as_ndarray(placement.beside(x.asjax(), home), ctx, x._is_numpy)
+        return as_ndarray(placement.beside(x, home), ctx, is_numpy) if is_jax_data(x) else x
 
-    arrays = {name: _stand_in(x, ctx, parameters[name]._data[0]._is_numpy) for name, x in weights.items()}
+    arrays = {name: as_ndarray(x, ctx, parameters[name]._data[0]._is_numpy) for name, x in weights.items()}
     with as_function({parameters[name]: x for name, x in arrays.items()}, bool(training)) as run:
         for name in state:
             detached(arrays[name])
@@ -119,8 +122,3 @@ def _run(
         for move in reversed(run.moves):  # as a backward pass would
             move.write()
         return as_jax(outputs), {name: arrays[name].asjax() for name in state}
-
-
-def _stand_in(value: Any, ctx: Any, is_numpy: bool) -> NDArray:
-    array = wrap(value, ctx)
-    return array.as_np_ndarray() if is_numpy and not array._is_sparse else array

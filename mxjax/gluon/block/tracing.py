@@ -10,8 +10,8 @@ from mxjax import autograd
 from mxjax import ndarray as nd
 from mxjax import symbol as sym
 from mxjax._core.errors import MXNetError, listed, require
-from mxjax._core.frontend.modes import in_mode
 from mxjax._core.graph.nodes import Graph
+from mxjax._core.scopes import numpy_arrays
 from mxjax.context import Context
 from mxjax.gluon.block.nesting import _flatten, group, map_nested, tensors
 from mxjax.gluon.parameter import Parameter
@@ -36,6 +36,12 @@ def contexts_of(block: "Block") -> list[Context]:
     return next((list(param.list_ctx()) for param in placed), [])
 
 
+def takes_numpy(block: "Block") -> bool:
+    """Whether its inputs are `mx.np` arrays: in NumPy mode, or if `use_np` has made its weights such."""
+    kinds = (param._data[0]._is_numpy for param in every_parameter(block) if param._data is not None)
+    return numpy_arrays.value or next(kinds, False)
+
+
 def as_arguments(block: "Block", example_inputs: Any) -> list[Any]:
     """One array or a sequence of arguments, with every array as an NDArray in the block's context."""
     ctx = next(iter(contexts_of(block)), None)
@@ -43,7 +49,8 @@ def as_arguments(block: "Block", example_inputs: Any) -> list[Any]:
 
     def converted(x: Any) -> Any:
         if isinstance(x, np.ndarray | jax.Array):
-            return in_mode(nd.array(x, ctx, "float32" if x.dtype == np.float64 and not is_wide else x.dtype))
+            array = nd.array(x, ctx, "float32" if x.dtype == np.float64 and not is_wide else x.dtype)
+            return array.as_np_ndarray() if takes_numpy(block) else array
         return x
 
     given = example_inputs if isinstance(example_inputs, list | tuple) else [example_inputs]
