@@ -34,7 +34,7 @@ def test_a_symbol_takes_a_dict_a_modules_pair_or_a_file():
 @pytest.mark.parametrize("kind", [nn.HybridSequential, nn.Sequential])
 def test_a_block_gives_a_model_of_any_batch_size_that_keeps_its_weights(kind):
     net = network(kind)
-    model, expected = mx.load(net, X[:1]), net(nd.array(X)).asnumpy()
+    model, expected = mx.load(net, X[:1].astype("uint8")), net(nd.array(X)).asnumpy()
     net[0].weight.data()[:] = 0
     assert set(model.state) == {"net_batchnorm0_running_mean", "net_batchnorm0_running_var"}
     np.testing.assert_allclose(model(X)[0], expected, rtol=1e-5, atol=1e-7)

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any
 
 import jax
+import jax.numpy as jnp
 import numpy as np
 
 from mxjax import autograd
@@ -45,11 +46,13 @@ def takes_numpy(block: "Block") -> bool:
 def as_arguments(block: "Block", example_inputs: Any) -> list[Any]:
     """One array or a sequence of arguments, with every array as an NDArray in the block's context."""
     ctx = next(iter(contexts_of(block)), None)
-    is_wide = any(np.dtype(param.dtype) == np.float64 for param in every_parameter(block))
+    usual = next((param.dtype for param in every_parameter(block)), "float32")
+    usual = usual if jnp.issubdtype(jnp.dtype(usual), jnp.floating) else "float32"
 
     def converted(x: Any) -> Any:
         if isinstance(x, np.ndarray | jax.Array):
-            array = nd.array(x, ctx, "float32" if x.dtype == np.float64 and not is_wide else x.dtype)
+            is_incidental = x.dtype in (np.uint8, np.float64)  # of images, and NumPy's default
+            array = nd.array(x, ctx, usual if is_incidental else x.dtype)
             return array.as_np_ndarray() if takes_numpy(block) else array
         return x
 
