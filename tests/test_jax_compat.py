@@ -9,7 +9,9 @@ import jax.numpy as jnp
 import numpy as np
 import pytest
 from jax import lax
+from jax._src import config
 
+from mxjax import ops
 from mxjax._core import jax_compat
 
 VECTOR = np.float32([1, 2, 3])
@@ -18,7 +20,7 @@ TRANSFORMATIONS = {
     "grad": lambda f: jax.grad(f)(1.0),
     "vmap": lambda f: jax.vmap(f)(VECTOR),
     "eval_shape": lambda f: jax.eval_shape(f, 1.0),
-    "map": lambda f: lax.map(f, VECTOR),
+    "map": jax_compat.classic_scan_and_remat()(lambda f: lax.map(f, VECTOR)),
 }
 under_each_transformation = pytest.mark.parametrize("name", TRANSFORMATIONS)
 
@@ -113,6 +115,16 @@ def test_inner_equations_look_into_a_call(wrap):
 
 
 # Settings and the compiler
+
+
+def test_loops_and_checkpoints_work_under_jaxs_upgrade_flags():
+    def loss(x):
+        pooled = ops.pooling(x.reshape(1, 1, 2, 2), kernel=(2, 2), pool_type="max")
+        return pooled.sum() + ops.foreach(lambda row, total: (row, total * row), x, 1.0)[1]
+
+    with config.scan3(True), config.remat3(True):
+        assert jax.grad(loss)(jnp.arange(1.0, 5)).tolist() == [24, 12, 8, 7]
+        assert config.scan3.value and config.remat3.value
 
 
 def test_the_users_settings_are_read_from_their_scopes():
@@ -250,6 +262,7 @@ def test_a_plain_equation_and_a_true_branch_stand_for_no_jaxpr():
     assert all(map(jax_compat.is_jaxpr, branch.params["branches"])) and not jax_compat.is_jaxpr(branch)
 
 
+@jax_compat.classic_scan_and_remat()
 def test_a_scans_parameters_count_its_constants_and_its_carry():
     def scan(factor, xs):
         return lax.scan(lambda carry, x: ((carry[0] * factor, carry[1] + x), x), (1.0, 0.0), xs)

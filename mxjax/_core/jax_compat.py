@@ -1,9 +1,10 @@
 """All that depends on JAX's version, or on its experimental and extension modules."""
 
+import contextlib
 import functools
 import sys
 import threading
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager
 from typing import Any
 
@@ -56,6 +57,8 @@ scopes_token = jax.jit(lambda: _Token())
 
 def inner_equations(primitive: str, parameters: dict[str, Any]) -> Sequence[Any] | None:
     """The equations inside a `jit` or `custom_jvp` call, or None for another primitive."""
+    if traced := getattr(parameters.get("_prim"), "traced", None):  # under the upgrade flags
+        return traced.jaxpr.eqns if hasattr(parameters["_prim"], "jvp_rule") else None
     name = {"jit": "jaxpr", "custom_jvp_call": "call_jaxpr"}.get(primitive)
     return name and parameters[name].eqns
 
@@ -89,6 +92,24 @@ def x64_is_on() -> bool:
 def matmul_precision() -> str | None:
     """The user's `jax_default_matmul_precision`."""
     return jax.config.jax_default_matmul_precision  # type: ignore[attr-defined]
+
+
+@contextlib.contextmanager
+def without_upgrades(*names: str) -> Iterator[None]:
+    """A scope, or a decorator, in which these of JAX's upgrade flags are off, if this version has them."""
+    flags = [getattr(sys.modules["jax._src.config"], name, None) for name in names]
+    with contextlib.ExitStack() as scopes:
+        for flag in flags:
+            if flag is not None and flag.value:
+                scopes.enter_context(flag(False))
+        yield
+
+
+classic_scan_and_remat = functools.partial(without_upgrades, "scan3", "remat3")
+"""For code that JAX's next `scan` and `checkpoint` cannot run yet.
+
+That `scan` ignores `reverse`, and has no gradient or `vmap`. That `checkpoint` has no transpose.
+"""
 
 
 def keeps_remat_barriers() -> bool:

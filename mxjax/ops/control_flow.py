@@ -15,6 +15,7 @@ from jax import lax
 from mxjax._core import scopes
 from mxjax._core.arrays import Array, Shape, real_dtype
 from mxjax._core.errors import require
+from mxjax._core.jax_compat import classic_scan_and_remat
 from mxjax._core.operator.attributes import Key, Settings
 from mxjax._core.operator.registry import OPERATORS, operator
 from mxjax._core.operator.rules import UNKNOWN, Rule, Slots, is_complete, tie
@@ -43,6 +44,7 @@ class Subgraph(Protocol):
         """All that follows from what is known of the inputs' and outputs' shapes or dtypes."""
 
 
+@classic_scan_and_remat()
 def foreach(body: Callable[[Any, Any], tuple[Any, Any]], data: Any, init_states: Any) -> tuple[Any, Any]:
     """Run `outputs, states = body(row, states)` on each row of `data`.
 
@@ -64,6 +66,7 @@ def foreach(body: Callable[[Any, Any], tuple[Any, Any]], data: Any, init_states:
     return outputs, states
 
 
+@classic_scan_and_remat()
 def while_loop(
     cond: Callable[..., Any],
     func: Callable[..., tuple[Any, Any]],

@@ -11,6 +11,7 @@ from jax import lax
 
 from mxjax._core.arrays import Array, Shape, as_index, require_float, wide_float
 from mxjax._core.errors import require
+from mxjax._core.jax_compat import classic_scan_and_remat
 from mxjax._core.kernels.linear import linear
 from mxjax._core.operator.attributes import Key, Settings
 from mxjax._core.operator.registry import operator
@@ -108,6 +109,7 @@ def _advance(cell: _Cell, gates: Array, candidate: Any, state: Any, projection: 
     return hidden if projection is None else _times(hidden, projection), memory
 
 
+@classic_scan_and_remat()
 def _scan(cell: _Cell, valid: Any, matrix: Array, drive: Array, rest: Any) -> tuple[Any, Array]:
     """The last state, and every step's hidden state. A step's gates get `drive + hidden @ matrix.T`."""
     candidates, first, projection = rest

@@ -73,6 +73,7 @@ def _run_once(inputs: Sequence[Any], settings: Settings, training: bool) -> tupl
     vjp=_run_once,
     ignores_cotangent=lambda settings: definition(settings).loss_head,
 )
+@jax_compat.without_upgrades("custom_vjp3")  # which traces the function even under `grad` alone
 def custom(*data: Array, op_type: str, training: bool = False, **attributes: str) -> tuple[Array, ...]:
     """Run the operator that `mxjax.operator.register(op_type)` registered, with these attributes.
 

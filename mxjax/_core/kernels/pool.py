@@ -12,6 +12,7 @@ from jax import lax
 from jax.ad_checkpoint import checkpoint_name
 
 from mxjax._core.arrays import Array, Shape
+from mxjax._core.jax_compat import classic_scan_and_remat
 from mxjax._core.kernels.platforms import by_platform
 from mxjax._core.kernels.shifts import MOST_SHIFTS, edges_for, pad_size, shifted, total, weighted_tangent
 from mxjax._core.kernels.windows import Window, count_windows
@@ -79,6 +80,7 @@ def _sum_of_shifts(data: Array, window: Window, positions: Shape) -> Array:
 
 
 @_sum_of_shifts.defjvp
+@classic_scan_and_remat()
 def _sum_jvp(window: Window, positions: Shape, primals: tuple[Array], tangents: tuple[Array]) -> Any:
     ones = [jnp.ones((), tangents[0].dtype)] * math.prod(window.kernel)
     output = checkpoint_name(_sum_of_shifts(primals[0], window, positions), "pool")
@@ -91,6 +93,7 @@ def _max_of_shifts(data: Array, window: Window, positions: Shape) -> Array:
 
 
 @_max_of_shifts.defjvp
+@classic_scan_and_remat()
 def _max_jvp(window: Window, positions: Shape, primals: tuple[Array], tangents: tuple[Array]) -> Any:
     output = checkpoint_name(_max_of_shifts(primals[0], window, positions), "pool")
     views = shifted(primals[0], window, positions, -np.inf)

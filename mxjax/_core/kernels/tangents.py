@@ -8,6 +8,7 @@ from jax.ad_checkpoint import checkpoint_name
 from jax.custom_derivatives import SymbolicZero
 
 from mxjax._core.arrays import Array
+from mxjax._core.jax_compat import classic_scan_and_remat
 
 Product = Callable[[Array, Array, Any], Array]
 """A function of data, a weight and a static setting, which is linear in each of the first two."""
@@ -17,6 +18,7 @@ def with_tangents(product: Product, by_data: Product, by_weight: Product) -> Pro
     """`product`, whose tangent comes from two equal functions: one for each operand that changes."""
     wrapped = jax.custom_jvp(product, nondiff_argnums=(2,))
 
+    @classic_scan_and_remat()
     def rule(setting: Any, primals: Any, tangents: Any) -> tuple[Array, Array]:
         (data, weight), (ddata, dweight) = primals, tangents
         terms = [] if isinstance(ddata, SymbolicZero) else [by_data(ddata, weight, setting)]

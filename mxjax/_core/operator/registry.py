@@ -339,6 +339,7 @@ class Operator:
         result = self._run(inputs, settings, key, training, form)
         return tuple(result) if isinstance(result, tuple | list) else (result,)
 
+    @jax_compat.classic_scan_and_remat()
     def _run(
         self,
         inputs: Sequence[Any],

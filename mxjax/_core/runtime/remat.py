@@ -32,6 +32,7 @@ def gains_by_layers(graph: Graph) -> bool:
     return len(_layers(graph)) > 1
 
 
+@jax_compat.classic_scan_and_remat()
 def evaluate_with_remat(
     graph: Graph,
     variables: Mapping[Node, Any],
