@@ -20,7 +20,7 @@ from mxjax._core.graph.serialization import to_json, to_numpy_mode_json
 from mxjax._core.jax_compat import Tracer, is_tracing
 from mxjax._core.runtime import fork
 from mxjax._core.runtime.backends import execution
-from mxjax._core.runtime.devices import ANY_CPU, ANYWHERE, is_on_host, to_device, to_host
+from mxjax._core.runtime.devices import ANY_CPU, ANYWHERE, is_on_host, to_device, to_host, working_on
 from mxjax._core.sparse.arrays import Sparse
 from mxjax.loader import layers, new_weights, placement, roles, surgery, values
 from mxjax.loader.architecture import NONE_PREDICTING, Architecture, Predicting
@@ -199,17 +199,19 @@ class Model:
             )
             return self.apply(self.params, self.state, inputs)[0]
         home = self._home()
+        device = placement.only_device(home)
         for name, value in inputs.items():
             rule = self._types[name]
             if type(value) is not np.ndarray or value.dtype not in rule.accepted:
-                value = rule.convert(value)
+                with working_on(device):
+                    value = rule.convert(value)
             # The caller may refill a NumPy array while XLA, or a result that is a view, still reads it.
             inputs[name] = placement.beside(value.copy() if isinstance(value, np.ndarray) else value, home)
         given = weights | inputs
         key = np.frombuffer(secrets.token_bytes(8), np.uint32) if draws else None
         on_cpu, target = placement.whereabouts([*inputs.values(), home])
         try:
-            with architecture.shape_mode():
+            with architecture.shape_mode(), working_on(device):
                 result = program.run(
                     [given[name] for name in names], ANY_CPU if on_cpu else ANYWHERE, key=key
                 )

@@ -15,7 +15,7 @@ from mxjax._core.errors import MXNetError, listed, require, suggestion
 from mxjax._core.formats.dtypes import CODE_BY_DTYPE
 from mxjax._core.graph.inference import declared_dtype, infer_dtypes
 from mxjax._core.graph.nodes import Entry, Graph
-from mxjax._core.runtime.devices import is_on_one_cpu, to_device, to_host
+from mxjax._core.runtime.devices import devices_of, is_on_one_cpu, to_device, to_host
 from mxjax._core.sparse.arrays import Sparse, as_single_sparse, is_sparse
 from mxjax.loader import placement, roles
 
@@ -27,7 +27,7 @@ def as_array(value: Any, what: str) -> Any:
     if is_sparse(value):
         with x64_scope(value.dtype):
             return as_single_sparse(value)
-    if hasattr(value, "__jax_array__"):
+    if hasattr(value, "__jax_array__") and (not _is_in_cpu_context(value) or devices_of("cpu")):
         return value.__jax_array__()
     try:
         array = np.asarray(value)
@@ -38,9 +38,13 @@ def as_array(value: Any, what: str) -> Any:
     return array
 
 
+def _is_in_cpu_context(value: Any) -> bool:
+    return getattr(getattr(value, "_ctx", None), "_is_cpu", False)
+
+
 def as_weight(value: Any, name: str) -> Any:
     """`as_array`. An NDArray in a CPU context is host data, like a file's, and names no device."""
-    if getattr(getattr(value, "_ctx", None), "_is_cpu", False) and not jax_compat.is_tracing():
+    if _is_in_cpu_context(value) and not jax_compat.is_tracing():
         value = value._storage.borrow()._record() if value._is_sparse else value.asnumpy()
     return as_array(value, f"weight {name!r}")
 

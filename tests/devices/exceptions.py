@@ -2,7 +2,11 @@
 
 ON_A_GPU_HOST = {
     "it starts other processes, which are not simulated": """
-        test_two_hosts_train kvstore/test_distributed.py test_a_classic_program_does_not_import_np
+        test_two_hosts_train kvstore/test_distributed.py kvstore/test_cluster.py does_not_import
+    """,
+    "it takes JAX's four devices for CPUs": """
+        test_inputs_move_to_the_weights test_models_made_from_a_model_stay test_a_missing_device_is_named
+        test_a_call_on_a_split_batch
     """,
 }
 
@@ -13,6 +17,7 @@ ON_A_GPU = {
     """,
     "it is about CPU contexts, or spells one out": """
         test_cpu_contexts_mix test_printing_is_mxnets test_each_constructor_gives_the_same_matrix
+        test_a_batch_in_main_memory test_ndarrays_on_the_cpu_choose_no_device
         test_misuse_names_the_parameter_and_the_cause test_executor.py*is?on?cpu test_a_stale_gradient_raises
     """,
     "it loads parameters without a context, and so onto the CPU, as in MXNet": """

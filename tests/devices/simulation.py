@@ -165,7 +165,7 @@ def _devices_of_call():
         if module.startswith("tests.") and module != __name__:
             break
         if _is_ours(frame):
-            if named := {x for value in frame.f_locals.values() for x in _named_by(value)}:
+            if named := _named_in(frame):
                 return None if _is_transformed(frame) else named
             is_stateful = is_stateful or module.split(".")[1] in _STATEFUL
     return set() if is_stateful and not _is_transformed(sys._getframe()) else None
@@ -181,9 +181,11 @@ def _is_transformed(frame):
     return "tests" in stack and "jax" in stack[stack.index("tests") :]
 
 
-def _named_by(value):
-    if isinstance(value, mx.Context):
-        return [_device_for(value)]
-    if isinstance(value, Handle) and hasattr(value, "_ctx"):
-        return [_device_for(value._ctx)]
-    return []
+def _named_in(frame):
+    values = list(frame.f_locals.values())
+    if frame.f_code is mx.Model.__call__.__code__:
+        weights = jax.tree.leaves(frame.f_locals["self"].params)
+        return {device for x in weights if not isinstance(x, jax_compat.Tracer) for device in x.devices()}
+    if not frame.f_globals["__name__"].startswith("mxjax.loader"):  # whose arrays are only data to copy
+        values += [getattr(x, "_ctx", None) for x in values if isinstance(x, Handle)]
+    return {_device_for(x) for x in values if isinstance(x, mx.Context)}

@@ -155,6 +155,30 @@ def test_counts_of_row_ids_and_of_masked_elements_share_programs(compilations):
         assert count == 17 or compiled == []
 
 
+@pytest.mark.parametrize("mode", ["auto", "compiled"])
+@pytest.mark.parametrize("home", [cpu(), gpu(1)], ids=str)
+def test_a_model_runs_where_its_weights_are(home, mode):
+    hidden = mx.sym.FullyConnected(mx.sym.var("data"), num_hidden=2, no_bias=True, name="fc")
+    kept = mx.sym.contrib.boolean_mask(hidden, mx.sym.arange(2))  # a step on the host
+    graph = mx.sym.Group([kept, hidden.zeros_like(), mx.sym.linalg.gelqf(hidden)[1]])
+    model = mx.load(graph, {"fc_weight": np.eye(2, dtype="float32")}, device=home)
+    data = np.array([[1, 2], [3, 4]], "float32")
+    with mx.execution(mode):
+        for given in (data, nd.array(data), nd.array(data, gpu(0)), jnp.asarray(data)):
+            outputs = model(given)
+            assert [x.devices() for x in outputs] == [{home.jax_device}] * 3
+            assert outputs[0].tolist() == [[3, 4]]
+        product = mx.load(mx.sym.dot(mx.sym.var("data"), mx.sym.var("w")), {"w": data}, device=home)
+        assert product(scipy.sparse.eye(2, format="csr", dtype="float32"))[0].tolist() == data.tolist()
+
+
+def test_without_a_cpu_back_end_a_model_takes_a_batch_from_an_iterator():
+    with simulation.posing_as("gpu", has_cpu=False):
+        model = mx.load(mx.sym.relu(mx.sym.var("data") * mx.sym.var("w")), {"w": np.ones((1, 2), "float32")})
+        (output,) = model(mx.io.NDArrayIter(np.array([[-1, 2]]), batch_size=1).next().data[0])
+        assert (output.tolist(), output.devices()) == ([[0, 2]], {gpu(0).jax_device})
+
+
 def trained(contexts):
     """The weight of a layer after two steps on a batch that the contexts share."""
     net = gluon.nn.Dense(1, in_units=2, weight_initializer="ones")
