@@ -10,6 +10,7 @@ from mxjax._core.errors import listed, require, suggestion
 from mxjax._core.formats.dtypes import CODE_BY_DTYPE
 from mxjax._core.graph.nodes import Entry
 from mxjax._core.operator.rules import UNKNOWN, describe
+from mxjax._core.scopes import numpy_shapes
 from mxjax.loader import Model, values
 from mxjax.loader.model import infer_types
 
@@ -52,11 +53,12 @@ def _check_names(model: Model, what: str, given: Mapping[str, Any]) -> None:
 def input_shapes(model: Model, given: Shapes) -> Shapes:
     """Each input's shape, as given or as the graph implies. One open axis in an input is the batch."""
     _check_names(model, "shapes", given)
+    least = 0 if model.graph.has_numpy_shapes or numpy_shapes.value else 1
     for name, shape in given.items():
         require(
             isinstance(shape, tuple | list)
-            and (shape or model.graph.has_numpy_shapes)
-            and all(map(_is_length, shape)),
+            and len(shape) >= least
+            and all(_is_length(n, least) for n in shape),
             f"the shape of {name!r} must be a tuple of positive lengths and names, not {shape!r}",
         )
     partial = {name: tuple(UNKNOWN if isinstance(x, str) else int(x) for x in given[name]) for name in given}
@@ -74,14 +76,14 @@ def input_shapes(model: Model, given: Shapes) -> Shapes:
     return shapes
 
 
-def _is_length(length: Any) -> bool:
+def _is_length(length: Any, least: int) -> bool:
     if isinstance(length, str):
         return (
             length.isascii()
             and length.isidentifier()
             and length not in ("_", "min", "max", "mod", "floordiv")
         )
-    return hasattr(length, "__index__") and length > 0
+    return hasattr(length, "__index__") and length >= least
 
 
 def input_dtypes(model: Model, given: Mapping[str, Any]) -> dict[str, str]:

@@ -62,7 +62,11 @@ class Conversion:
         inferred = infer_dtypes(
             model.graph, {n: x.dtype.name for (n, _), x in self.tensors.items()}, "float32"
         )
-        with jax.enable_x64(has_64_bits(model.graph, inferred.values())), model._shape_mode(), for_cpu(False):
+        with (
+            jax.enable_x64(has_64_bits(model.graph, inferred.values())),
+            model._architecture.shape_mode(),
+            for_cpu(False),
+        ):
             try:
                 self._convert_all(model.graph)
             except (MXNetError, *_TRACING_ERRORS) as error:

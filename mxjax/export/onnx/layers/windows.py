@@ -9,6 +9,7 @@ from mxjax._core.sizes import is_free
 from mxjax.export.onnx.builder import Builder, Tensor
 from mxjax.export.onnx.rules import layer
 from mxjax.ops.convolutions import transposed_window
+from mxjax.ops.pools import pooling_geometry
 
 
 def _geometry(window: Window) -> dict[str, Shape]:
@@ -82,7 +83,7 @@ def _pooling(
     elif global_pool:
         output = g.op("GlobalMaxPool" if pool_type == "max" else "GlobalAveragePool", data, shape=shape)
     else:
-        window = Window.of(kernel, stride, (), pad)
+        window = pooling_geometry(data.shape[2:], kernel, stride, pad, pooling_convention)[0]
         ends = _end_pads(window, data.shape[2:], shape[2:], pooling_convention)
         counts_pad = pool_type == "sum" or (count_include_pad is not False and any(window.pad))
         # Runtimes refuse a window of nothing but padding, and ONNX counts either all padding or none.

@@ -14,9 +14,9 @@ _STIRLING_FROM = 10
 
 @defined_in_jax("log1p")
 def _log1p(x: Array) -> Array:
-    """The ratio makes up for the rounding of `1 + x`."""
+    """The ratio makes up for the rounding of `1 + x`. The product keeps -0.0, which `Where` may not."""
     rounded = 1 + x
-    return jnp.where((rounded == 1) | (x == jnp.inf), x, jnp.log(rounded) * (x / (rounded - 1)))
+    return x * jnp.where((rounded == 1) | (x == jnp.inf), 1, jnp.log(rounded) / (rounded - 1))
 
 
 @defined_in_jax("expm1")
