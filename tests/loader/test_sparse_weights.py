@@ -1,5 +1,6 @@
 """A model with a sparse weight, in each thing that takes a model."""
 
+import jax
 import numpy as np
 import optax
 import pytest
@@ -26,6 +27,14 @@ def test_it_stays_sparse_in_mixed_precision_and_exports(model, tmp_path):
     half = mx.load(tmp_path / "half")
     assert (half.params["table"].stype, half(ROWS)[0].tolist()) == ("row_sparse", SUMS)
     assert to_stablehlo(half, {"data": (3,)}).call(ROWS[1:])[0].tolist() == SUMS[1:]
+
+
+def test_its_gradient_is_sparse(model):
+    def total(params):
+        return model.apply(params, model.state, {"data": ROWS})[0][0].sum()
+
+    grad = jax.jit(jax.grad(total, allow_int=True))(model.params)["table"]
+    assert (grad.indices.tolist(), grad.data.tolist()) == ([0, 2], [[1, 1], [1, 1]])
 
 
 @pytest.mark.parametrize("frozen", [False, True])

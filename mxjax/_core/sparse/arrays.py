@@ -44,6 +44,7 @@ class CSR(Sparse, CSRSyntax):
     Columns are sorted if need be. One that is repeated or out of range raises. Traced indices cannot be
     checked: their repeats add up, and those out of range drop out.
 
+    >>> import jax.numpy as jnp
     >>> matrix = CSR([1.0, 2.0, 3.0], indices=[0, 2, 1], indptr=[0, 2, 3], shape=(2, 3))
     >>> (2 * matrix @ jnp.ones(3)).tolist()
     [6.0, 6.0]
@@ -72,7 +73,8 @@ class CSR(Sparse, CSRSyntax):
         >>> CSR.from_coo([1.0, 2.0, 4.0], rows=[1, 0, 1], columns=[0, 1, 0], shape=(2, 2)).todense().tolist()
         [[0.0, 2.0], [5.0, 0.0]]
         """
-        data, shape = from_caller(data), cls._checked_shape(shape)
+        data = np.asarray(data) if is_concrete(data) else jnp.asarray(data)
+        shape = cls._checked_shape(shape)
         positions = [whole_numbers(rows, "rows"), whole_numbers(columns, "columns")]
         for name, index, length in zip(("row", "column"), positions, shape):
             require(
@@ -82,7 +84,19 @@ class CSR(Sparse, CSRSyntax):
             )
             if is_concrete(index) and (outside := index[(index < 0) | (index > length)]).size:
                 raise MXNetError(f"sparse {name} index {outside[0]} is outside the shape {shape}")
-        return cls._summed(data, [row_numbers(from_caller(x), n) for x, n in zip(positions, shape)], shape)
+        if is_concrete(data, positions):  # in NumPy, so that a new number of edges compiles nothing
+            return jax.device_put(cls._summed_on_host(data, positions[0], positions[1], shape))
+        places = [row_numbers(from_caller(x), n) for x, n in zip(positions, shape)]
+        return cls._summed(from_caller(data), places, shape)
+
+    @classmethod
+    def _summed_on_host(cls, data: np.ndarray, rows: np.ndarray, columns: np.ndarray, shape: Shape) -> Self:
+        kept = (rows < shape[0]) & (columns < shape[1])
+        keys = rows[kept].astype("int64") * shape[1] + columns[kept].astype("int64")
+        found, slots = np.unique(keys, return_inverse=True)
+        totals = np.zeros(len(found), data.dtype)
+        np.add.at(totals, slots, data[kept])
+        return cls._packed(totals, np.divmod(found, shape[1]), shape)
 
     @classmethod
     def from_bcsr(cls, matrix: Any) -> Self:
@@ -166,7 +180,7 @@ class RowSparse(Sparse, RowSparseSyntax):
         A row that is out of range keeps nothing. The gradient with respect to the result holds these rows
         alone, so this is how a large table gets a sparse gradient.
 
-        >>> RowSparse.from_rows(jnp.arange(4.0), [3, 1, 3]).data.tolist()
+        >>> RowSparse.from_rows([0.0, 1.0, 2.0, 3.0], [3, 1, 3]).data.tolist()
         [1.0, 3.0]
         """
         dense = jnp.asarray(dense)

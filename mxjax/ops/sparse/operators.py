@@ -41,7 +41,8 @@ def _cast_sparse(dense: Dense, settings: Settings, data: Sparse) -> Any:
     require(
         stype in ("default", data.stype), f"cannot cast {data.stype} to {stype}; cast it to default first"
     )
-    return as_storage(data, stype)
+    is_resized = stype != "default" and settings["size"] is not None
+    return data.padded(settings["size"]) if is_resized else as_storage(data, stype)
 
 
 define(

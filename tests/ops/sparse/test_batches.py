@@ -19,6 +19,7 @@ BOTH = np.stack([A, np.eye(3, dtype="float32")])
 def test_any_capacity_that_is_large_enough_can_be_chosen(kind):
     for array in (kind.fromdense(A.tolist(), size=20), kind.fromdense(A, size=3).padded(20)):
         assert (array.capacity, np.asarray(array).tolist()) == (20, A.tolist())
+    assert ops.cast_storage(array, stype=kind.stype, size=6).capacity == 6
     with pytest.raises(MXNetError, match=r"capacity is 1, but \d is needed"):
         array.padded(1)
 
@@ -69,6 +70,14 @@ def test_traced_indices_are_sorted_summed_and_dropped_if_they_have_no_place():
     assert (vector.indices.tolist(), vector.data.tolist()) == ([0, 2], [12, 3])
     with pytest.raises(MXNetError, match="row index -1 is outside"):
         CSR.from_coo(data, rows, columns, (3, 3))
+
+
+def test_concrete_edges_give_the_same_matrix_without_compiling(compilations):
+    with compilations() as compiled:
+        matrix = CSR.from_coo([0.5, 1, 1.5, 9, 3, 9], [0, 0, 0, 0, 2, 3], [2, 0, 2, 3, 1, 0], (3, 3)).padded(
+            7
+        )
+    assert (matrix.data.tolist(), np.asarray(matrix).tolist(), compiled) == ([1, 2, 3], A.tolist(), [])
 
 
 def test_bcsr_goes_in_and_out():
