@@ -104,7 +104,13 @@ def run(
 
 def call(node: Node, inputs: list[Any], *, training: bool, key: Array | None) -> tuple[Any, ...]:
     """One node's outputs, then any new state."""
+    with jax.named_scope(printable(node.name)):
+        return call_unnamed(node, inputs, training=training, key=key)
+
+
+def call_unnamed(node: Node, inputs: list[Any], *, training: bool, key: Array | None) -> tuple[Any, ...]:
+    """`call`, which leaves the node's name out of the program."""
     assert node.operator
     settings = node.settings
-    with node.error_context(), jax.named_scope(printable(node.name)):
+    with node.error_context():
         return node.operator.call(inputs, settings, key=key, training=training and PREDICTS not in node.attrs)

@@ -7,6 +7,7 @@ from mxjax._core import jax_compat
 from mxjax._core.graph.inference import Types, infer
 from mxjax._core.graph.nodes import Entry, Graph, Node
 from mxjax._core.graph.passes import chunks, simplify, weights
+from mxjax._core.graph.passes.carries import store_carries
 from mxjax._core.graph.passes.layout import CONVOLUTIONS, Layout
 
 _YNNPACK = "xla_cpu_experimental_ynn_fusion_type"
@@ -31,7 +32,7 @@ Purpose = Literal["prediction", "forward", "backward"]
 
 def for_transformation(graph: Graph, types: Types) -> Graph:
     """The graph to run on any platform, in either mode, with weights that change at every call."""
-    return Layout(types).run(graph)
+    return store_carries(Layout(types).run(graph))
 
 
 def for_prediction(
@@ -43,7 +44,7 @@ def for_prediction(
     graph = simplify.fold_batch_norms(graph, types, weights.constant_nodes(graph, fixed))
     types = _retyped(graph, types)
     graph, cut = _for_cpu(graph, types, fixed) if on_one_cpu else (Layout(types).run(graph), chunks.Chunks())
-    return weights.split(weights.unpack_rnn_weights(graph), fixed), cut
+    return weights.split(weights.unpack_rnn_weights(store_carries(graph)), fixed), cut
 
 
 def _for_cpu(graph: Graph, types: Types, fixed: Collection[Node]) -> tuple[Graph, chunks.Chunks]:
