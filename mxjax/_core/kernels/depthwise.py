@@ -16,7 +16,9 @@ def depthwise(data: Array, weight: Array, window: Window) -> Array:
     """Convolve each channel alone. `weight` is (*kernel, 1, channels * multiplier)."""
     if (multiplier := weight.shape[-1] // data.shape[-1]) > 1:
         data = jnp.repeat(data, multiplier, axis=-1)
-    return _depthwise(data, weight.reshape(math.prod(window.kernel), weight.shape[-1]), window)
+    # Without the barrier, XLA transposes the weight inside the loop, and so reads it element by element.
+    rows = lax.optimization_barrier(weight.reshape(math.prod(window.kernel), weight.shape[-1]))
+    return _depthwise(data, rows, window)
 
 
 def _factors(rows: Array, rank: int) -> list[Array]:
