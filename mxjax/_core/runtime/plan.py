@@ -137,7 +137,7 @@ class Plan:
             nodes = [self.variables[i] for i in fixed]
             split, chunks = tuning.for_prediction(self.graph, self.types, nodes, on_one_cpu)
             jit = functools.partial(self._jit, on_one_cpu=on_one_cpu, purpose="prediction")
-            return Prediction(split, chunks, self.variables, jit)
+            return Prediction(split, chunks, self.variables, jit, on_one_cpu)
 
         return self._compile(
             lambda values, key, prepared: prediction().run(

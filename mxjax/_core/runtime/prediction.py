@@ -12,15 +12,26 @@ from mxjax._core.graph.lowering import Result, evaluate
 from mxjax._core.graph.nodes import Graph, Node
 from mxjax._core.graph.passes.chunks import Chunks
 from mxjax._core.graph.passes.weights import Split, structure
+from mxjax._core.kernels.platforms import for_cpu
+from mxjax._core.runtime.backends import without_float_warnings
+from mxjax._core.runtime.devices import to_device, to_host, wait_for
 from mxjax._core.runtime.meshes import on_any_mesh
 from mxjax._core.runtime.threads import OnThreads
+
+TURNS_IN_NUMPY = 8
+"""So many sets of weights are prepared in NumPy, as compiling for that takes as long as some ten of them."""
 
 
 class Prediction:
     """`prepare` works on the weights alone, and `run` takes its results."""
 
     def __init__(
-        self, split: Split, chunks: Chunks, variables: Sequence[Node], jit: Callable[[Any], Any]
+        self,
+        split: Split,
+        chunks: Chunks,
+        variables: Sequence[Node],
+        jit: Callable[[Any], Any],
+        on_one_cpu: bool,
     ) -> None:
         position = {node: i for i, node in enumerate(variables)}
         cut = len(chunks.results)
@@ -40,7 +51,8 @@ class Prediction:
 
         self.recipe = frozenset([structure(split.prepare)])
         """Equal for predictions that can share prepared weights. A frozenset remembers its hash."""
-        self._has_work = bool(split.prepared)
+        self._has_work, self._function = bool(split.prepared), prepare
+        self._turns_in_numpy = TURNS_IN_NUMPY if on_one_cpu else 0
         self._prepare, self._run = jax.jit(prepare), jit(on_any_mesh(run))
         self._run_chunks, self._samples = OnThreads(jit(on_any_mesh(run_chunk))), chunks.samples
         known = {node: i for i, node in enumerate((*variables, *split.prepared, *chunks.results))}
@@ -50,7 +62,28 @@ class Prediction:
         )
 
     def prepare(self, values: Sequence[Any]) -> list[Any]:
-        return self._prepare([values[i] for i in self._weights]) if self._has_work else []
+        if not self._has_work:
+            return []
+        weights = [values[i] for i in self._weights]
+        if self._turns_in_numpy > 0 and weights:
+            self._turns_in_numpy -= 1
+            if (prepared := self._prepare_in_numpy(weights)) is not None:
+                return prepared
+        return self._prepare(weights)
+
+    def _prepare_in_numpy(self, weights: Sequence[Array]) -> list[Any] | None:
+        from mxjax._core.interpreter import Interpreter  # many programs never need it
+
+        arrays = list(map(to_host, weights))
+        with for_cpu(True):
+            run = Interpreter(lambda _, *given: self._function(given)).specialize((), arrays)
+        if run is None:
+            return None
+        results, tree = jax.tree.flatten(without_float_warnings().run(run, (), *arrays))
+        (device,) = weights[0].devices()
+        for i, result in enumerate(results):  # one at a time, so that few are in memory twice
+            results[i] = wait_for(to_device(result, device))
+        return tree.unflatten(results)
 
     def run(self, values: Sequence[Any], prepared: Sequence[Any], key: Array | None) -> Result:
         known = [*values, *prepared]
