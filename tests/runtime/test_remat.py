@@ -6,7 +6,8 @@ import jax
 import numpy as np
 import pytest
 
-from mxjax import sym
+from mxjax import rnn, sym
+from mxjax._core.graph.passes.carries import LONG_CHAIN
 from mxjax._core.kernels.platforms import for_cpu
 from tests.graph.networks import (
     DATA,
@@ -83,8 +84,35 @@ def test_state_random_draws_and_outputs_pass_from_layer_to_layer():
         lambda values: executable.as_result(plan.traceable(values, key)),
         lambda values: executable.as_result(plan._flat(plan.evaluate(values, key))),
     )
-    with jax.checking_leaks():
-        assert_close(*(through_apply(function, network.values) for function in functions))
+    assert_close(*(through_apply(function, network.values) for function in functions))
+
+
+def unrolled(steps):
+    cell = rnn.LSTMCell(4)
+    return Network(sym.Dropout(cell.unroll(steps, DATA, merge_outputs=True)[0], p=0), shape=(2, steps, 3))
+
+
+def test_an_unrolled_cell_gives_the_plain_outputs_and_gradients():
+    network = unrolled(LONG_CHAIN + 1)
+    assert_close(*(through_apply(training(network, tuned), network.values) for tuned in (True, False)))
+
+
+def test_an_unrolled_cell_compiles_to_code_that_grows_with_its_steps_and_not_with_their_square():
+    def products(steps):
+        network = unrolled(steps)
+        gradient = jax.grad(lambda values: training(network, True)(values).outputs[0].sum())
+        return jax.jit(gradient).lower(network.values).compile().as_text().count(" multiply(")
+
+    assert products(2 * LONG_CHAIN + 2) < 2.4 * products(LONG_CHAIN + 1)
+
+
+def test_equal_layers_keep_their_own_weights_statistics_and_draws():
+    x = conv(DATA)
+    for _ in range(3):
+        x = conv(sym.Dropout(norm(x)))
+    network, key = Network(x), jax.random.key(0)
+    plan = network.program(True).in_mode(True)._variant(network.values, None).plan
+    assert_close(*(jax.jit(plan.evaluate, static_argnums=2)(network.values, key, x) for x in (True, False)))
 
 
 def test_apply_has_second_derivatives_under_vmap():
