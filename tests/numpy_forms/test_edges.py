@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 
+from mxjax import ops
 from mxjax._core.errors import MXNetError
 from mxjax._core.numpy_forms import find_form
 from mxjax._core.operator.registry import find
@@ -151,3 +152,21 @@ def test_a_bad_call_is_left_to_the_definition(name, inputs, attributes):
     assert find_form(operator, settings, inputs) is None
     with pytest.raises(MXNetError):
         operator.call(inputs, settings)
+
+
+@pytest.mark.parametrize("is_ascend", [False, True])
+@pytest.mark.parametrize("values", ["distinct", "some ties", "all ties", "NaN", "NaN at the end", "integers"])
+def test_topk_of_long_rows_agrees_with_its_definition(values, is_ascend):
+    x = np.random.default_rng(0).standard_normal((20, 1003)).astype("float32")
+    x = {"some ties": x.round(1), "all ties": x * 0, "integers": (x * 50).astype("int32")}.get(values, x)
+    if values.startswith("NaN"):
+        x[3, -1 if "end" in values else 5] = np.nan
+    assert_agrees(ops.topk.operator, [x], dict(k=7, ret_typ="both", is_ascend=is_ascend))
+
+
+@pytest.mark.parametrize("side", [0.05, 0.8])
+def test_suppression_of_many_boxes_agrees_with_its_definition(side):
+    random = np.random.default_rng(0)
+    corners, scores = random.random((900, 2)), random.permutation(900)[:, None] + 1
+    boxes = np.hstack([np.zeros((900, 1)), scores, corners, corners + side * random.random((900, 2))])
+    assert_agrees(ops.box_nms.operator, [boxes.astype("float32")], dict(overlap_thresh=0.2))

@@ -143,3 +143,12 @@ def test_an_array_on_the_host_stays_there(kind):
     assert_same(zeros_on_host(kind.stype, (4, 4), "float32"), kind.zeros((4, 4)))
     assert_close(array.todense(), A * 8)
     assert array.count == wanted.count and not isinstance(array.count, jax.Array)
+
+
+def test_a_product_in_bands_of_rows_equals_the_whole_one(monkeypatch):
+    monkeypatch.setattr(host, "_WORTH_A_THREAD", 1000)
+    monkeypatch.setattr(host, "count_cores", lambda: 5)
+    random = np.random.default_rng(0)
+    dense, other = random.random((300, 200), "float32"), random.random((200, 40), "float32")
+    dense[dense < 0.9] = dense[:7] = dense[-9:] = 0
+    np.testing.assert_allclose(host.product(as_storage(dense, "csr"), other), dense @ other, rtol=1e-5)

@@ -110,6 +110,11 @@ def test_a_tiny_call_and_a_lookup_stay_in_numpy(compilations):
     assert first_compiled_call(compilations, lambda: (x + x, table.take(rows)), 3000) is None
 
 
+def test_a_call_that_numpy_runs_quicker_than_xla_stays_in_numpy(compilations):
+    x = nd.ones((500, 2000))
+    assert first_compiled_call(compilations, lambda: nd.all_finite(x), 400) is None
+
+
 def test_a_hot_block_is_compiled_whole_and_keeps_its_results(compilations):
     net, x = small_network(), nd.random.normal(shape=(16, 3, 64, 64))
     net.hybridize()

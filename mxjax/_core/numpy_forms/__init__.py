@@ -31,6 +31,6 @@ from mxjax._core.numpy_forms import (  # noqa: F401 (importing registers the for
     sparse_updates,
     unary,
 )
-from mxjax._core.numpy_forms.registry import RowUpdate, find_form
+from mxjax._core.numpy_forms.registry import RowUpdate, find_form, is_quickest_in_numpy
 
-__all__ = ["RowUpdate", "find_form"]
+__all__ = ["RowUpdate", "find_form", "is_quickest_in_numpy"]

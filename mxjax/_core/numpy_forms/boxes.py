@@ -43,21 +43,38 @@ def from_offsets(offsets: np.ndarray, anchors: np.ndarray) -> np.ndarray:
 
 def overlaps(first: np.ndarray, second: np.ndarray, margin: int = 0) -> np.ndarray:
     """The (n, m) intersections over unions of corner boxes (4, n) and (4, m). Quickest if m is large."""
+    return _paired_overlaps(first[:, :, None], second[:, None], margin)
 
+
+def _paired_overlaps(first: np.ndarray, second: np.ndarray, margin: int) -> np.ndarray:
     def area(extent: np.ndarray) -> np.ndarray:
         if margin:
             extent += margin
         width, height = extent.clip(0, np.inf, out=extent)
         return width * height
 
-    extent = np.minimum(first[2:, :, None], second[2:, None])
-    extent -= np.maximum(first[:2, :, None], second[:2, None])
-    shared, union = area(extent), area(first[2:] - first[:2])[:, None] + area(second[2:] - second[:2])
+    extent = np.minimum(first[2:], second[2:])
+    extent -= np.maximum(first[:2], second[:2])
+    shared, union = area(extent), area(first[2:] - first[:2]) + area(second[2:] - second[:2])
     union -= shared
     np.divide(shared, union, out=union)
-    if np.isnan(union.max()):
+    if np.isnan(union.max(initial=0)):
         union[~(shared > 0)] = 0
     return union
+
+
+def _overlap_beyond(first: np.ndarray, second: np.ndarray, threshold: Any, margin: int) -> np.ndarray:
+    """`overlaps(...) > threshold`. Where few pairs touch, comparisons rule out the others."""
+    if not margin and threshold >= 0 and second.shape[1] > _MOST_OF_MIXED_CLASSES:
+        touch = first[2, :, None] > second[0]
+        touch &= first[0, :, None] < second[2]
+        touch &= first[3, :, None] > second[1]
+        touch &= first[1, :, None] < second[3]
+        if 8 * len(pairs := np.flatnonzero(touch)) < touch.size:
+            rows, columns = np.divmod(pairs, second.shape[1])
+            touch.put(pairs, _paired_overlaps(first.take(rows, 1), second.take(columns, 1), 0) > threshold)
+            return touch
+    return overlaps(first, second, margin) > threshold
 
 
 def best_first(scores: np.ndarray, valid: np.ndarray, count: int) -> np.ndarray:
@@ -82,16 +99,20 @@ def suppress(
         groups = [left[classes == name] for name in np.unique(classes)]
         return np.sort(np.concatenate([own[suppress(boxes.take(own, 1), threshold)] for own in groups]))
     kept: list[int] = []
+    survivors = 0
     while len(left) and len(kept) < (limit or np.inf):
-        count = max(_OVERLAPS_AT_ONCE // len(left), 4)
-        spared = ~(overlaps(boxes[:, :count], boxes, margin) > threshold)
+        # While most boxes survive, a longer round wastes little work on boxes that turn out to be beaten.
+        least = max(_OVERLAPS_AT_ONCE // len(left), 4)
+        count = min(max(least, 2 * survivors), 16 * least)
+        spared = ~_overlap_beyond(boxes[:, :count], boxes, threshold, margin)
         if classes is not None:
             spared |= classes[left[:count], None] != classes[left]
-        alive = np.ones(len(left), bool)
+        alive, before = np.ones(len(left), bool), len(kept)
         for i, row in enumerate(spared):
             if alive[i]:
                 kept.append(left[i])
                 alive &= row
+        survivors = len(kept) - before
         rest = alive[count:].nonzero()[0] + count
         left, boxes = left[rest], boxes.take(rest, 1)
     return np.array(kept[:limit], np.intp)

@@ -149,7 +149,10 @@ def _cumsum(x: Array, *, axis: int | None, dtype: None) -> Result:
 
 
 @numpy_form(
-    ops.all_finite, ops.multi_all_finite, when=lambda settings, inputs: inputs and floats(settings, inputs)
+    ops.all_finite,
+    ops.multi_all_finite,
+    when=lambda settings, inputs: inputs and floats(settings, inputs),
+    beats_xla=True,
 )
 def _all_finite(*arrays: Array, **_: Any) -> Result:
     return (np.array([all(np.isfinite(x).all() for x in arrays)], np.float32),), no_gradient
@@ -161,12 +164,47 @@ def _multi_sum_sq(*arrays: Array, num_arrays: int) -> Result:
     return (np.array(sums, np.float32),), no_gradient
 
 
+_LONG_ROWS = 2**14
+"""From so many elements on, a shortlist repays its many calls."""
 _SHORT_SORT = 256
 """Up to so many elements, packing positions into keys costs more than it saves."""
 
 
 def _first(rows: Array, count: int, is_ascend: bool) -> Array:
     """The first `count` positions that sort each row. Ties keep their order, and NaN is the largest."""
+    if shortlist := _shortlist(rows, count, is_ascend):
+        values, positions = shortlist
+        return np.take_along_axis(positions, _first_of_all(values, count, is_ascend), 1)
+    return _first_of_all(rows, count, is_ascend)
+
+
+def _shortlist(rows: Array, count: int, is_ascend: bool) -> tuple[Array, Array] | None:
+    """The few elements of each long row that may be among its first, and their positions.
+
+    With a row dealt into lanes, the `count`-th best of the lanes' best is a bound that they all reach.
+    """
+    (height, length), lanes = rows.shape, max(4 * count, min(rows.shape[1] // 8, 256))
+    if rows.size < _LONG_ROWS or length < 8 * lanes or rows.dtype.kind == "b":
+        return None
+    best, reaches = (np.minimum, np.less_equal) if is_ascend else (np.maximum, np.greater_equal)
+    whole = length - length % lanes
+    leaders = best.reduce(rows[:, :whole].reshape(height, -1, lanes), 1)
+    if np.isnan(leaders).any() or np.isnan(rows[:, whole:]).any():
+        return None
+    place = count - 1 if is_ascend else lanes - count
+    bounds = np.partition(leaders, place)[:, place, None]
+    found = np.flatnonzero(reaches(rows, bounds))
+    starts = found.searchsorted(np.arange(height + 1) * length)
+    lengths = np.diff(starts)
+    if (width := lengths.max()) > lanes:  # many ties
+        return None
+    positions = found.take(starts[:-1, None] + np.arange(width), mode="clip") % length
+    # A shorter list is filled up with its bound, which comes after the elements that equal it.
+    values = np.where(np.arange(width) < lengths[:, None], np.take_along_axis(rows, positions, 1), bounds)
+    return values, positions
+
+
+def _first_of_all(rows: Array, count: int, is_ascend: bool) -> Array:
     keys = rows
     if rows.dtype.kind == "f":
         bits = (rows + 0).view(f"i{rows.itemsize}")  # adding 0 turns -0.0 into 0.0
@@ -198,7 +236,7 @@ def _can_order(settings: Settings, inputs: Sequence[Any]) -> bool:
 _largest_position = cached(largest_position)
 
 
-@numpy_form(ops.topk, when=_can_order)
+@numpy_form(ops.topk, when=_can_order, beats_xla=True)
 def _topk(x: Array, *, axis: int | None, k: int, ret_typ: str, is_ascend: bool, dtype: str) -> Result:
     shape, moved = x.shape, x.reshape(-1) if axis is None else x.swapaxes(axis, -1)
     *batch, length = moved.shape
@@ -229,12 +267,12 @@ def _topk(x: Array, *, axis: int | None, k: int, ret_typ: str, is_ascend: bool, 
     )
 
 
-@numpy_form(ops.argsort, when=_can_order)
+@numpy_form(ops.argsort, when=_can_order, beats_xla=True)
 def _argsort(x: Array, **settings: Any) -> Result:
     return _topk(x, k=0, ret_typ="indices", **settings)
 
 
-@numpy_form(ops.sort, when=_can_order)
+@numpy_form(ops.sort, when=_can_order, beats_xla=True)
 def _sort(x: Array, *, axis: int | None, is_ascend: bool) -> Result:
     def pullback(needed: Sequence[bool], g: Array) -> Sequence[Array]:
         _, scatter = _topk(x, axis=axis, k=0, ret_typ="value", is_ascend=is_ascend, dtype="int32")

@@ -52,6 +52,7 @@ class _Row(NamedTuple):
     storage: re.Pattern[str] | None
     when: Condition | None
     lifts: bool
+    beats_xla: bool
 
 
 Maker = Callable[[Operator, Settings, Sequence[Any]], NumpyForm | None]
@@ -66,6 +67,7 @@ def numpy_form(
     when: Condition | None = None,
     storage: str | None = None,
     lifts: bool = False,
+    beats_xla: bool = False,
 ) -> Callable[[Function], Function]:
     """Register a form for some functions of `mxjax.ops`, or their operators.
 
@@ -75,11 +77,12 @@ def numpy_form(
     A form with `storage` stands for a sparse form, and gives results and gradients of the same storage types
     as that. It is a pattern with a letter for each input: d (dense), c (csr) or r (row_sparse).
     One that `lifts` the operator's dense form gets that before the inputs, and serves only if there is one.
+    If one `beats_xla`, the operator's single calls never grow hot: its sparse ones, or else its dense ones.
     """
 
     def register(form: Function) -> Function:
         for definition in definitions:
-            row = _Row(form, re.compile(storage) if storage else None, when, lifts)
+            row = _Row(form, re.compile(storage) if storage else None, when, lifts, beats_xla)
             _FORMS.setdefault(getattr(definition, "operator", definition), []).append(row)
         return form
 
@@ -94,6 +97,10 @@ def form_maker(*definitions: Any) -> Callable[[Maker], Maker]:
         return maker
 
     return register
+
+
+def is_quickest_in_numpy(operator: Operator, is_sparse: bool) -> bool:
+    return any(row.beats_xla and bool(row.storage) == is_sparse for row in _FORMS.get(operator, ()))
 
 
 def find_form(

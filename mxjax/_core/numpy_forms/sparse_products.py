@@ -22,7 +22,9 @@ def _has_floats(settings: Settings, inputs: Sequence[Any]) -> bool:
     return floats(settings, inputs) and all(0 not in x.shape for x in inputs)
 
 
-@numpy_form(ops.dot, storage="c[dr]", when=lambda s, xs: _has_floats(s, xs) and not s["transpose_b"])
+@numpy_form(
+    ops.dot, storage="c[dr]", when=lambda s, xs: _has_floats(s, xs) and not s["transpose_b"], beats_xla=True
+)
 def _dot(lhs: CSR, rhs: Any, *, transpose_a: bool, transpose_b: bool, forward_stype: str | None) -> Result:
     forward, backward = (host.product, host.transposed_product)[:: -1 if transpose_a else 1]
 
@@ -73,7 +75,7 @@ def _dense_dot(lhs: Array, rhs: Array, *, forward_stype: str, **settings: Any) -
     )
 
 
-@numpy_form(ops.fully_connected, storage="c[dr][dr]?", when=_has_floats)
+@numpy_form(ops.fully_connected, storage="c[dr][dr]?", when=_has_floats, beats_xla=True)
 def _fully_connected(data: CSR, weight: Any, bias: Any = None, **_: Any) -> Result:
     output = host.product(data, dense_of(weight).T)
     if bias is not None:

@@ -16,7 +16,7 @@ from mxjax._core.graph.inference import has_64_bits
 from mxjax._core.graph.lowering import Moving
 from mxjax._core.graph.nodes import Node
 from mxjax._core.jax_compat import Tracer, is_tracing
-from mxjax._core.numpy_forms import find_form
+from mxjax._core.numpy_forms import find_form, is_quickest_in_numpy
 from mxjax._core.operator.attributes import Settings
 from mxjax._core.operator.registry import Operator, find
 from mxjax._core.operator.rules import is_complete
@@ -73,6 +73,7 @@ class OperatorExecutable(Executable):
         self.casts, self.integer_gradients = operator.casts, operator.integer_gradients
         self.takes_indices = not set(operator.indices).isdisjoint(operator.declared_inputs)
         self.is_sparse = operator.is_sparse_by_itself(settings)
+        self.gain = 0 if is_quickest_in_numpy(operator, is_sparse=False) else self.gain
         self._sparse: dict[SparseForm, _SparseExecutable] = {}
 
     def scalars_of(self, settings: Settings) -> Extras:
@@ -192,6 +193,7 @@ class _SparseExecutable(_OfAnyStorage):
         self.dense, self.form = dense, form
         self.state, self.always, self.host = dense.state, dense.always, form.eager
         self.takes_indices = not form.takes_csr
+        self.gain = 0 if is_quickest_in_numpy(dense.operator, is_sparse=True) else self.gain
         self._direct_form = dense._direct_form  # type: ignore[method-assign]
 
     def _charge(self, variant: Variant, work: float, passes: int) -> None:

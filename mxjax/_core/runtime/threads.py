@@ -3,15 +3,14 @@
 That keeps the cores busier than XLA's dealing of each small operation among them.
 """
 
-import os
 from collections.abc import Hashable, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
 import jax
 
 from mxjax._core import jax_compat
 from mxjax._core.cache import Cache
+from mxjax._core.cores import map_on_cores
 
 
 class OnThreads:
@@ -34,8 +33,7 @@ class OnThreads:
             with jax.enable_x64(x64):
                 return jax.block_until_ready(program(arrays, shared))
 
-        with ThreadPoolExecutor(_cores()) as pool:
-            return list(pool.map(run, programs, jobs))
+        return map_on_cores(run, programs, jobs)
 
     def _compile(self, *arguments: Any) -> Any:
         return self._function.lower(*arguments).compile()
@@ -43,7 +41,3 @@ class OnThreads:
 
 def _types(arrays: Sequence[Any]) -> Hashable:
     return tuple((jax.typeof(x), getattr(x, "sharding", None)) for x in jax.tree.leaves(arrays))
-
-
-def _cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1

@@ -5,12 +5,15 @@ from typing import Any
 
 import numpy as np
 
+from mxjax._core.cores import count_cores, map_on_cores
 from mxjax._core.sparse.arrays import CSR, RowSparse, Sparse, dense_of
 
 Array = np.ndarray
 
 _WORTH_SCIPY = 2**16
 """A product with fewer terms runs in plain NumPy, as SciPy is slow to import and to call."""
+_WORTH_A_THREAD = 2**21
+"""The least terms for each."""
 
 
 def _keys(array: Sparse) -> Array:
@@ -106,13 +109,11 @@ def _combine_rows(factors: Array | None, rows: Array, indptr: Array, other: Any)
     """For each run in `indptr`, the sum of its `rows` of `other` times their `factors`."""
     shape, wide = (len(indptr) - 1, *other.shape[1:]), np.promote_types(other.dtype, np.float32)
     if len(rows) * math.prod(shape[1:]) >= _WORTH_SCIPY:
-        from scipy.sparse import csr_array
-
         if isinstance(other, RowSparse) and other._pattern:
             other, rows = rows_of(other, rows), np.arange(len(rows))
         factors = np.ones(len(rows), wide) if factors is None else factors.astype(wide, copy=False)
-        matrix = csr_array((factors, rows, indptr), (shape[0], other.shape[0]))
-        total = matrix @ dense_of(other).reshape(other.shape[0], -1).astype(wide, copy=False)
+        dense = dense_of(other).reshape(other.shape[0], -1).astype(wide, copy=False)
+        total = _scipy_product(factors, rows, indptr, dense)
         return total.reshape(shape).astype(other.dtype, copy=False)
     terms = rows_of(other, rows).astype(wide, copy=False)
     if factors is not None:
@@ -120,6 +121,26 @@ def _combine_rows(factors: Array | None, rows: Array, indptr: Array, other: Any)
     total, filled = np.zeros(shape, other.dtype), (indptr[1:] > indptr[:-1]).nonzero()[0]
     total[filled] = np.add.reduceat(terms, indptr[filled])
     return total
+
+
+def _scipy_product(data: Array, columns: Array, indptr: Array, dense: Any) -> Array:
+    """A large one is cut into bands of rows that store equally many elements, one for each core."""
+    from scipy.sparse import csr_array
+
+    def band(start: int, stop: int) -> Array:
+        first, last = indptr[start], indptr[stop]
+        matrix = csr_array((stop - start, len(dense)), dtype=data.dtype)
+        # The constructor would copy a small part of a large array.
+        matrix.data, matrix.indices = data[first:last], columns[first:last]
+        matrix.indptr = (indptr[start : stop + 1] - first).astype(columns.dtype, copy=False)
+        return matrix @ dense
+
+    count = min(count_cores(), len(data) * dense.shape[1] // _WORTH_A_THREAD)
+    if count < 2:
+        return band(0, len(indptr) - 1)
+    dense = np.ascontiguousarray(dense)
+    starts = indptr.searchsorted(np.arange(count) * (len(data) // count)).tolist()
+    return np.concatenate(map_on_cores(band, starts, [*starts[1:], len(indptr) - 1]))
 
 
 def product(matrix: CSR, other: Any) -> Array:
