@@ -111,3 +111,16 @@ def test_an_option_that_this_jax_lacks_is_left_out(monkeypatch):
         tuning, "_CPU_OPTIONS", {"xla_no_such_option": True, "xla_cpu_prefer_vector_width": 256}
     )
     assert tuning.cpu_options(Network(conv(DATA)).graph, "forward") == {"xla_cpu_prefer_vector_width": 256}
+
+
+@pytest.mark.parametrize("batch", [1, 6])
+@pytest.mark.parametrize("value", [np.nan, np.inf])
+def test_prediction_by_tiles_keeps_nan_within_the_kernels_reach(value, batch, monkeypatch):
+    monkeypatch.setattr(chunks, "CHUNK_ELEMENTS", 2 * 64 * 16 * 16)
+    network = Network(sym.relu(conv(DATA, 64)), shape=(batch, 64, 16, 16))
+    tuned, plain = network.program(True), network.program(False)
+    finite, *weights = network.values
+    for data in finite, finite.at[-1, 3, 5, 5].set(value), finite:
+        found, wanted = (program.run([data, *weights]).outputs for program in (tuned, plain))
+        assert len(found) == 1
+        np.testing.assert_allclose(found[0], wanted[0], atol=1e-3)

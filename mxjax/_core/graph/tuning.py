@@ -3,10 +3,14 @@
 from collections.abc import Collection
 from typing import Any, Literal
 
+import jax.numpy as jnp
+
 from mxjax._core import jax_compat
+from mxjax._core.arrays import Array
 from mxjax._core.graph.inference import Types, infer
 from mxjax._core.graph.nodes import Entry, Graph, Node
 from mxjax._core.graph.passes import chunks, simplify, weights
+from mxjax._core.graph.passes.building import step
 from mxjax._core.graph.passes.carries import store_carries
 from mxjax._core.graph.passes.layout import CONVOLUTIONS, Layout
 
@@ -36,18 +40,26 @@ def for_transformation(graph: Graph, types: Types) -> Graph:
 
 
 def for_prediction(
-    graph: Graph, types: Types, fixed: Collection[Node], on_one_cpu: bool
+    graph: Graph, types: Types, fixed: Collection[Node], on_one_cpu: bool, trusting: bool = False
 ) -> tuple[weights.Split, chunks.Chunks]:
-    """The graph to predict with, with all work on the `fixed` variables set apart."""
+    """The graph to predict with, with all work on the `fixed` variables set apart.
+
+    A `trusting` one may end with one more output: a sum that must be finite for the others to be right.
+    """
     graph = simplify.merge_duplicates(simplify.drop_dropout(graph))
     types = _retyped(graph, types)
     graph = simplify.fold_batch_norms(graph, types, weights.constant_nodes(graph, fixed))
     types = _retyped(graph, types)
-    graph, cut = _for_cpu(graph, types, fixed) if on_one_cpu else (Layout(types).run(graph), chunks.Chunks())
+    if on_one_cpu:
+        graph, cut = _for_cpu(graph, types, fixed, trusting)
+    else:
+        graph, cut = Layout(types).run(graph), chunks.Chunks()
     return weights.split(weights.unpack_rnn_weights(store_carries(graph)), fixed), cut
 
 
-def _for_cpu(graph: Graph, types: Types, fixed: Collection[Node]) -> tuple[Graph, chunks.Chunks]:
+def _for_cpu(
+    graph: Graph, types: Types, fixed: Collection[Node], trusting: bool
+) -> tuple[Graph, chunks.Chunks]:
     constant = weights.constant_nodes(graph, fixed)
     chunked, samples = chunks.choose(graph, types, constant)
     batches = {
@@ -55,12 +67,20 @@ def _for_cpu(graph: Graph, types: Types, fixed: Collection[Node]) -> tuple[Graph
         for node in graph.nodes
         if node.calls(*CONVOLUTIONS) and node.inputs[1].node in constant
     }
-    layout = Layout(types, batches)
+    checks: dict[Node, Entry] = {}
+    layout = Layout(types, batches, checks if trusting else None)
     graph = layout.run(graph)
+    if checks:
+        graph = Graph((*graph.outputs, step(_total, "check", *checks.values())))
     if not chunked:
         return graph, chunks.Chunks()
     entries = [layout.computed[entry] for entry in chunked]
+    entries += [check for node, check in checks.items() if Entry(node) in chunked]
     return chunks.in_chunks(graph, entries, weights.constant_nodes(graph, fixed), samples)
+
+
+def _total(*sums: Array) -> Array:
+    return jnp.concatenate(sums).sum()
 
 
 def _retyped(graph: Graph, before: Types) -> Types:

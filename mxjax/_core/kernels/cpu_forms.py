@@ -34,7 +34,7 @@ class Form(NamedTuple):
     """A way to convolve: `compute(data, arrange(weight))`."""
 
     arrange: Callable[[Array], Any]
-    compute: Callable[[Array, Any], Array]
+    compute: Callable[[Array, Any], Any]
 
 
 @functools.lru_cache(maxsize=1024)
@@ -45,11 +45,28 @@ def cpu_form(convolution: Convolution, sample: Shape, filters: int, batch: int |
     costly to arrange or to differentiate. The form stays right for any batch.
     """
     arrange, compute = _choose(convolution, sample, filters, batch)
+    return _jitted(arrange, lambda data, weight: compute(_native(data), weight).astype(data.dtype))
 
-    def widened(data: Array, weight: Any) -> Array:
-        return compute(_native(data), weight).astype(data.dtype)
 
-    return Form(jax.jit(lambda weight: arrange(_native(weight)), inline=True), jax.jit(widened, inline=True))
+@functools.lru_cache(maxsize=1024)
+def form_with_check(convolution: Convolution, sample: Shape, filters: int, batch: int) -> Form | None:
+    """Winograd's form for prediction, if it pays. It also gives a sum that the caller must find finite.
+
+    Unlike a fallback inside the program, that lets XLA fuse the output with the steps that follow.
+    """
+    is_ordinary = convolution.adj is None and convolution.groups == 1
+    if not (tiling := is_ordinary and winograd.for_prediction(convolution.window, (batch, *sample), filters)):
+        return None
+
+    def compute(data: Array, weight: Array) -> tuple[Array, Array]:
+        output, check = tiling.compute_and_check(_native(data), weight)
+        return output.astype(data.dtype), check
+
+    return _jitted(tiling.arrange, compute)
+
+
+def _jitted(arrange: Callable[[Array], Any], compute: Callable[[Array, Any], Any]) -> Form:
+    return Form(jax.jit(lambda weight: arrange(_native(weight)), inline=True), jax.jit(compute, inline=True))
 
 
 def _native(array: Array) -> Array:

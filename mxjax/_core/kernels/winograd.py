@@ -81,6 +81,10 @@ class Tiling(NamedTuple):
         return matrices.swapaxes(1, 2) if self.weight_first else matrices
 
     def compute(self, data: Array, weight: Array) -> Array:
+        return self.compute_and_check(data, weight)[0]
+
+    def compute_and_check(self, data: Array, weight: Array) -> tuple[Array, Array]:
+        """The output, and a sum of shape (1,). If that is not finite, NaN may have spread over its tile."""
         window, batch, size = self.window, data.shape[0], data.shape[1:-1]
         down, across = map(_matrices, window.kernel, self.tile)
         (height, width), counts = window.positions(size), self.counts(size)
@@ -96,7 +100,7 @@ class Tiling(NamedTuple):
         products = products.reshape(*data.shape[:-1], products.shape[-1])
         columns = _combine(across.output, jnp.unstack(products), 4)
         output = _combine(down.output, jnp.unstack(columns), 2)
-        return output.reshape(batch, *whole, output.shape[-1])[:, :height, :width]
+        return output.reshape(batch, *whole, output.shape[-1])[:, :height, :width], products.sum().reshape(1)
 
     def _multiply(self, tiles: Array, weight: Array) -> Array:
         if not self.weight_first:

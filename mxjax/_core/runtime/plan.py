@@ -19,7 +19,7 @@ from mxjax._core.graph.passes.expansion import expand, expands, inline_subgraphs
 from mxjax._core.kernels.platforms import for_cpu, plain_lax
 from mxjax._core.runtime import gradients
 from mxjax._core.runtime.compiling import Compiled
-from mxjax._core.runtime.devices import Device, committed, to_device, working_on
+from mxjax._core.runtime.devices import Device, committed, to_device, to_host, working_on
 from mxjax._core.runtime.meshes import on_any_mesh
 from mxjax._core.runtime.prediction import Prediction, Prepared
 from mxjax._core.runtime.remat import evaluate_with_remat, gains_by_layers
@@ -45,6 +45,7 @@ class Plan:
         self._original, self._given, self._weights, self._state = graph, given, weights, state
         self.variables, self.training, self.tuned, self._needed = graph.variables, training, tuned, needed
         self._compiled: dict[tuple[object, ...], Any] = {}
+        self._is_trusting = True
 
     @functools.cached_property
     def _original_types(self) -> Types:
@@ -123,19 +124,27 @@ class Plan:
                 )
                 result = forward(values, key)
             else:
-                # A NumPy array may change in place, so only JAX's count as fixed.
-                fixed = frozenset(i for i in self._weights if type(values[i]) is not np.ndarray)
-                predict = self._once(
-                    ("prediction", fixed, on_one_cpu), lambda: self._prediction(fixed, on_one_cpu)
-                )
-                result = predict(values, key, prepared)
+                result = self._predict(values, key, prepared, on_one_cpu)
         return committed(self._flat(result), device.jax_device)
 
-    def _prediction(self, fixed: frozenset[int], on_one_cpu: bool) -> Compiled:
+    def _predict(self, values: list[Any], key: Any, prepared: Prepared, on_one_cpu: bool) -> Result:
+        """The quickest program trusts its data to be finite. Once that proves wrong, another takes over."""
+        # A NumPy array may change in place, so only JAX's count as fixed.
+        fixed = frozenset(i for i in self._weights if type(values[i]) is not np.ndarray)
+        kind, count = (fixed, on_one_cpu, self._is_trusting), len(self._original.outputs)
+        outputs, updates = self._once(("prediction", *kind), lambda: self._prediction(*kind))(
+            values, key, prepared
+        )
+        if all(np.isfinite(to_host(check)) for check in outputs[count:]):
+            return Result(outputs[:count], updates)
+        self._is_trusting = False
+        return self._predict(values, key, prepared, on_one_cpu)
+
+    def _prediction(self, fixed: frozenset[int], on_one_cpu: bool, trusting: bool) -> Compiled:
         @functools.cache
         def prediction() -> Prediction:
             nodes = [self.variables[i] for i in fixed]
-            split, chunks = tuning.for_prediction(self.graph, self.types, nodes, on_one_cpu)
+            split, chunks = tuning.for_prediction(self.graph, self.types, nodes, on_one_cpu, trusting)
             jit = functools.partial(self._jit, on_one_cpu=on_one_cpu, purpose="prediction")
             return Prediction(split, chunks, self.variables, jit, on_one_cpu)
 

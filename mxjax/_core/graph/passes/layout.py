@@ -14,9 +14,9 @@ from mxjax._core.arrays import Array
 from mxjax._core.graph.inference import Types
 from mxjax._core.graph.lowering import PREDICTS
 from mxjax._core.graph.nodes import Entry, Graph, Node
-from mxjax._core.graph.passes.building import call, is_step, step
+from mxjax._core.graph.passes.building import call, is_step, pick, step
 from mxjax._core.kernels.convolve import convolve
-from mxjax._core.kernels.cpu_forms import cpu_form
+from mxjax._core.kernels.cpu_forms import cpu_form, form_with_check
 from mxjax._core.kernels.plain import Convolution
 from mxjax._core.kernels.windows import is_channels_last
 from mxjax.ops import convolutions
@@ -39,6 +39,8 @@ class Layout:
     types: Types
     cpu_batches: Mapping[Node, int] = field(default_factory=dict)
     """The convolutions to give their CPU form now, each with the number of samples that it gets at once."""
+    checks: dict[Node, Entry] | None = None
+    """If given, `run` may choose forms that are right only while a sum is finite, and puts the sums here."""
     computed: dict[Entry, Entry] = field(default_factory=dict)
     """Filled by `run`: where the new graph computes each entry, in whichever layout."""
     _transposed: dict[Entry, Entry] = field(default_factory=dict)
@@ -88,8 +90,12 @@ class Layout:
             weight = step(convolutions.convolution_weight, name, inputs[1], channels_last=already)
         convolution = Convolution(window, groups, adj)
         if node in self.cpu_batches:
-            form = cpu_form(convolution, tuple(sample), settings["num_filter"], self.cpu_batches[node])
+            layer = convolution, tuple(sample), settings["num_filter"], self.cpu_batches[node]
+            with_check = self.checks is not None and form_with_check(*layer)
+            form = with_check or cpu_form(*layer)
             output = step(form.compute, name, data, step(form.arrange, name, weight))
+            if self.checks is not None and with_check:
+                output, self.checks[node] = pick(output, 0), pick(output, 1)
         else:
             output = step(convolve, name, data, weight, convolution=convolution)
         if len(inputs) == 3:
