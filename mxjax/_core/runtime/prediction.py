@@ -83,7 +83,7 @@ class Prediction:
         (device,) = weights[0].devices()
         for i, result in enumerate(results):  # one at a time, so that few are in memory twice
             results[i] = wait_for(to_device(result, device))
-        return tree.unflatten(results)
+        return jax.tree.unflatten(tree, results)
 
     def run(self, values: Sequence[Any], prepared: Sequence[Any], key: Array | None) -> Result:
         known = [*values, *prepared]

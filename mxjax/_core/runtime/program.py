@@ -33,10 +33,10 @@ _SPARSE = frozenset(KINDS.values())
 
 
 def _compile_time(graph: Graph, training: bool) -> float:
-    """Of one pass, in microseconds. It grows faster than the graph, and most of all with its convolutions."""
+    """Of one pass, in microseconds. Each convolution counts as many nodes."""
     nodes = [node for node in graph.nodes if node.operator]
     convolutions = sum(node.calls(ops.convolution) or node.calls(ops.deconvolution) for node in nodes)
-    return 8_000 * len(nodes) * (1 + len(nodes) / 1000) + convolutions * (150_000 if training else 60_000)
+    return 8_000 * len(nodes) + convolutions * (150_000 if training else 60_000)
 
 
 class Program:

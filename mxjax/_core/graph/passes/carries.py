@@ -8,7 +8,8 @@ from collections.abc import Sequence
 
 from jax import lax
 
-from mxjax._core.arrays import Array
+from mxjax._core import jax_compat
+from mxjax._core.arrays import Array, is_float
 from mxjax._core.graph.nodes import Entry, Graph, Node
 from mxjax._core.graph.passes.building import step
 
@@ -17,7 +18,10 @@ LONG_CHAIN = 8
 
 
 def stored(value: Array) -> Array:
-    return lax.optimization_barrier(value)
+    if jax_compat.keeps_remat_barriers() or not is_float(value):
+        return lax.optimization_barrier(value)
+    # Older versions of XLA drop a barrier before they fuse, but never compute a quotient twice.
+    return lax.div(value, lax.optimization_barrier(lax.full_like(value, 1)))
 
 
 def store_carries(graph: Graph) -> Graph:
