@@ -14,7 +14,7 @@ from mxjax._core import jax_compat
 from mxjax._core.arrays import Array
 from mxjax._core.errors import printable
 from mxjax._core.graph.cutting import is_read_outside
-from mxjax._core.graph.lowering import call, call_unnamed, keys_from, run, settled
+from mxjax._core.graph.lowering import PREDICTS, call, call_unnamed, keys_from, run, settled
 from mxjax._core.graph.nodes import Entry, Graph, Node
 from mxjax._core.graph.passes.building import is_step
 from mxjax._core.graph.passes.carries import stored
@@ -93,7 +93,7 @@ class _Layer:
         """The keys under which `lowering.run` may put new state."""
         place = {entry: i for i, entry in enumerate((*self.inputs, *made))}
         self.structure = (
-            *((node.kind or node, *map(place.get, node.inputs)) for node in nodes),
+            *((node.kind or node, PREDICTS in node.attrs, *map(place.get, node.inputs)) for node in nodes),
             tuple(map(place.get, self.outputs)),
             tuple(variable.operator for variable in self.state),
         )
