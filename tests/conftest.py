@@ -20,7 +20,7 @@ def pytest_addoption(parser):
     parser.addoption(
         "--all-cases",
         action="store_true",
-        help="run every recorded case on every route of tests/test_parity.py, instead of a sample",
+        help="run every case in the tests of parity, shard_map and symbolic sizes, instead of a sample",
     )
     parser.addoption(
         "--two-gpus",
@@ -73,3 +73,12 @@ def compilations():
             jax.monitoring.unregister_event_duration_listener(listener)
 
     return watch
+
+
+@pytest.fixture
+def strict_promotion():
+    """Forbids JAX's implicit promotion of dtypes and of ranks."""
+    import jax  # only now, as JAX reads the flags above on import
+
+    with jax.numpy_dtype_promotion("strict"), jax.numpy_rank_promotion("raise"):
+        yield

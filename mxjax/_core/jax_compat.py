@@ -12,7 +12,8 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 from jax.core import Tracer
-from jax.extend.core import get_opaque_trace_state
+from jax.extend.core import Primitive, get_opaque_trace_state
+from jax.interpreters import ad, batching, mlir
 
 __all__ = ["Tracer"]
 
@@ -61,6 +62,46 @@ def inner_equations(primitive: str, parameters: dict[str, Any]) -> Sequence[Any]
         return traced.jaxpr.eqns if hasattr(parameters["_prim"], "jvp_rule") else None
     name = {"jit": "jaxpr", "custom_jvp_call": "call_jaxpr"}.get(primitive)
     return name and parameters[name].eqns
+
+
+def manual_axes() -> tuple[Any, ...]:
+    """The mesh axes of the `jax.shard_map` or `jax.pmap` that the caller runs under."""
+    return jax.sharding.get_abstract_mesh().manual_axes
+
+
+def varying_axes(value: Any) -> frozenset[Any]:
+    """The mesh axes along which an array, or one of this type, is marked as differing between devices."""
+    return (value if isinstance(value, jax.core.ShapedArray) else jax.typeof(value)).manual_axis_type.varying
+
+
+def transposable_primitive(name: str, evaluate: Callable[..., Any], transpose: Callable[..., Any]) -> Any:
+    """A function of a tangent and an array of its type, which JAX takes as linear in the tangent.
+
+    It is `evaluate(tangent, array)`, with the transpose `transpose(cotangent, array)`. Both are elementwise,
+    and also get the call's keywords.
+    """
+    primitive = Primitive(name)
+
+    def batched(arrays: Sequence[Any], axes: Sequence[Any], **keywords: Any) -> tuple[Any, int]:
+        size = next(x.shape[axis] for x, axis in zip(arrays, axes) if axis is not None)
+        moved = (
+            jnp.broadcast_to(x, (size, *x.shape)) if axis is None else jnp.moveaxis(x, axis, 0)
+            for x, axis in zip(arrays, axes)
+        )
+        return primitive.bind(*moved, **keywords), 0
+
+    primitive.def_impl(evaluate)
+    primitive.def_abstract_eval(lambda tangent, array, **keywords: tangent)
+    mlir.register_lowering(primitive, mlir.lower_fun(evaluate, multiple_results=False))
+    batching.primitive_batchers[primitive] = batched
+    ad.primitive_jvps[primitive] = lambda primals, tangents, **keywords: jax.jvp(
+        functools.partial(evaluate, **keywords), tuple(primals), tuple(map(ad.instantiate_zeros, tangents))
+    )
+    ad.primitive_transposes[primitive] = lambda cotangent, tangent, array, **keywords: (
+        transpose(ad.instantiate_zeros(cotangent), array, **keywords),
+        None,
+    )
+    return primitive.bind
 
 
 # Pytrees

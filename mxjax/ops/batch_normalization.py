@@ -1,5 +1,6 @@
 """Batch normalisation, in MXNet's four spellings."""
 
+import dataclasses
 import functools
 from collections.abc import Sequence
 from typing import Any
@@ -9,11 +10,12 @@ import jax.numpy as jnp
 from jax import lax
 
 from mxjax._core.arrays import Array, Shape, convert, normalize_axis, require_float, wide_float
-from mxjax._core.errors import require
+from mxjax._core.errors import MXNetError, require
+from mxjax._core.jax_compat import manual_axes, varying_axes
 from mxjax._core.kernels.division import average
-from mxjax._core.operator.attributes import Scalar, Settings
+from mxjax._core.operator.attributes import AxisName, Scalar, Settings
 from mxjax._core.operator.families import family
-from mxjax._core.operator.registry import Call
+from mxjax._core.operator.registry import Call, operator_of
 from mxjax._core.operator.rules import Slots, like_first, tie
 
 __all__ = ["batch_norm", "batch_norm_v1", "batch_norm_with_relu", "sync_batch_norm"]
@@ -46,8 +48,41 @@ def _moments_jvp(axis: int, primals: tuple[Array], tangents: tuple[Array]) -> An
     return (mean, variance), (dmean, 2 * ((dx * x).mean(others) - mean * dmean))
 
 
+def _joint_moments(x: Array, axis: int, axis_name: AxisName) -> tuple[Array, Array]:
+    """The moments of all the equal parts of a batch that lie along a named axis."""
+    others = _other_axes(axis, x.ndim)
+    try:
+        mean = lax.pmean(average(x, others), axis_name)
+    except NameError:
+        raise MXNetError(
+            f"axis_name {axis_name!r} is no axis of an enclosing shard_map, pmap or vmap"
+        ) from None
+    return mean, lax.pmean(average(jnp.square(x - along(mean, axis, x.ndim)), others), axis_name)
+
+
+def _sharded_axes(data: Array, *parameters: Array) -> AxisName:
+    """The axes of an enclosing `shard_map` over which the batch is split. Raises if they are in doubt."""
+    axes = [name for name in manual_axes() if lax.axis_size(name) > 1]
+    if not axes:
+        return None
+    is_tracked = bool(varying_axes(lax.axis_index(axes[0])))  # not so with check_vma=False, or in `pmap`
+    split = tuple(name for name in axes if name in varying_axes(data))
+    require(
+        is_tracked and all(varying_axes(x).isdisjoint(split) for x in parameters),
+        "cannot tell over which axes of the enclosing shard_map or pmap the batch is split; "
+        "give them as axis_name, or axis_name=() for each shard's own statistics",
+    )
+    return split or None
+
+
 def _normalize(
-    inputs: tuple[Array, ...], axis: int, eps: float, momentum: Scalar, fix_gamma: bool, from_batch: bool
+    inputs: tuple[Array, ...],
+    axis: int,
+    eps: float,
+    momentum: Scalar,
+    fix_gamma: bool,
+    from_batch: bool,
+    axis_name: AxisName = None,
 ) -> tuple[Array, Array, Array, tuple[Array, ...]]:
     """The output, the mean and variance that it used, and the new moving statistics if they change."""
     data, gamma, beta, *moving = inputs
@@ -59,7 +94,9 @@ def _normalize(
         scale = gamma * lax.rsqrt(variance + eps)
         output = (x - along(mean, axis, x.ndim)) * along(scale, axis, x.ndim) + along(beta, axis, x.ndim)
         return output.astype(data.dtype), mean, variance, ()
-    mean, variance = batch = _moments(x, axis)
+    mean, variance = batch = (
+        _moments(x, axis) if axis_name in (None, ()) else _joint_moments(x, axis, axis_name)
+    )
     scale = gamma * lax.rsqrt(variance + eps)
     # Only the variance takes centred data: with more readers, XLA would keep a centred copy of `x`.
     output = x * along(scale, axis, x.ndim) + along(beta - mean * scale, axis, x.ndim)
@@ -121,6 +158,7 @@ def batch_norm(
     min_calib_range: float | None = None,
     max_calib_range: float | None = None,
     training: bool = False,
+    axis_name: AxisName = None,
 ) -> Results:
     """Compute `gamma * (data - mean) / sqrt(var + eps) + beta` for each channel along `axis`.
 
@@ -129,9 +167,12 @@ def batch_norm(
     `fix_gamma`, which is on by default, puts 1 in place of `gamma`. `output_mean_var` adds two
     outputs that carry no gradient: the mean and, despite its name, `1 / sqrt(var + eps)`.
     The calibration range is a note for MXNet's quantizer, and changes no result.
+
+    Under `shard_map`, `pmap` or `vmap` the statistics are each part's own, unless `axis_name` names the
+    axes over which the batch is split.
     """
     inputs, from_batch = (data, gamma, beta, moving_mean, moving_var), training and not use_global_stats
-    output, mean, variance, state = _normalize(inputs, axis, eps, momentum, fix_gamma, from_batch)
+    output, mean, variance, state = _normalize(inputs, axis, eps, momentum, fix_gamma, from_batch, axis_name)
     return _results(output, (mean, lax.rsqrt(variance + eps)), output_mean_var, state)
 
 
@@ -153,10 +194,11 @@ def batch_norm_with_relu(
     min_calib_range: float | None = None,
     max_calib_range: float | None = None,
     training: bool = False,
+    axis_name: AxisName = None,
 ) -> Results:
     """Compute `batch_norm`, and apply ReLU to its first output."""
     inputs, from_batch = (data, gamma, beta, moving_mean, moving_var), training and not use_global_stats
-    output, mean, variance, state = _normalize(inputs, axis, eps, momentum, fix_gamma, from_batch)
+    output, mean, variance, state = _normalize(inputs, axis, eps, momentum, fix_gamma, from_batch, axis_name)
     return _results(jax.nn.relu(output), (mean, lax.rsqrt(variance + eps)), output_mean_var, state)
 
 
@@ -181,12 +223,25 @@ def batch_norm_v1(
     return _results(output, (mean, variance), output_mean_var, state)
 
 
+@functools.wraps(operator_of(batch_norm).function)
+def _synced(*inputs: Array, **arguments: Any) -> Results:
+    """`batch_norm` with the statistics that `sync_batch_norm` takes, along any axis."""
+    plain = operator_of(batch_norm)
+    if arguments.get("training") and not arguments["use_global_stats"]:
+        named = (arguments[name] for name in plain.declared_inputs[len(inputs) :])
+        arguments["axis_name"] = _sharded_axes(*inputs, *named)
+    return plain.function(*inputs, **arguments)
+
+
+_synced.operator = dataclasses.replace(operator_of(batch_norm), function=_synced)  # type: ignore[attr-defined]
+
+
 def _sync_channels_last(settings: Settings, shapes: Sequence[Shape]) -> Call | None:
     shared = {name: settings[name] for name in ("eps", "momentum", "fix_gamma", "use_global_stats")}
-    return None if settings["output_mean_var"] else functools.partial(batch_norm, axis=-1, **shared)
+    return None if settings["output_mean_var"] else functools.partial(_synced, axis=-1, **shared)
 
 
-@operator("_contrib_SyncBatchNorm", channels_last=_sync_channels_last)
+@operator("_contrib_SyncBatchNorm", inferred={"key": lambda given: ""}, channels_last=_sync_channels_last)
 def sync_batch_norm(
     data: Array,
     gamma: Array,
@@ -202,17 +257,23 @@ def sync_batch_norm(
     ndev: int = 1,
     key: str,
     training: bool = False,
+    axis_name: AxisName = None,
 ) -> Results:
     """Compute `batch_norm_v1`, with statistics over all of `data`, however it is sharded.
 
+    Under `shard_map`, the statistics are joined over the mesh axes along which `data` varies. Where that is
+    not known, as in `pmap`, it raises unless `axis_name` names the axes. That may be an axis of `vmap` too.
+
     MXNet joins the `ndev` calls that share the name `key`. A pure function cannot wait for other
-    calls, so training needs `ndev=1` and the whole batch in one array.
+    calls, so in training `ndev` must be 1, or the number of parts that are joined.
     """
     inputs, from_batch = (data, gamma, beta, moving_mean, moving_var), training and not use_global_stats
+    if from_batch and axis_name is None:
+        axis_name = _sharded_axes(*inputs)
+    output, mean, variance, state = _normalize(inputs, 1, eps, momentum, fix_gamma, from_batch, axis_name)
     require(
-        ndev == 1 or not from_batch,
+        ndev == 1 or not from_batch or (axis_name not in (None, ()) and ndev == lax.axis_size(axis_name)),
         f"cannot join the statistics of ndev={ndev} separate calls; "
         "use ndev=1, and spread one batch over the devices with jax.sharding",
     )
-    output, mean, variance, state = _normalize(inputs, 1, eps, momentum, fix_gamma, from_batch)
     return _results(output, (mean, variance), output_mean_var, state)

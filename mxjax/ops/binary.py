@@ -14,6 +14,7 @@ from jax import lax
 
 from mxjax._core.arrays import Array, Shape, convert, is_float, wide_float
 from mxjax._core.errors import MXNetError, require
+from mxjax._core.kernels import varying
 from mxjax._core.kernels.division import divide
 from mxjax._core.operator.attributes import Scalar, Settings
 from mxjax._core.operator.families import register
@@ -49,7 +50,7 @@ def _whole_power(base: Array, exponent: Array) -> Array:
         result, factor, bits = state
         return jnp.where(bits & 1, result * factor, result), factor * factor, bits >> 1
 
-    return lax.fori_loop(0, 8 * base.dtype.itemsize, step, (jnp.ones_like(base), base, exponent))[0]
+    return varying.fori_loop(0, 8 * base.dtype.itemsize, step, (jnp.ones_like(base), base, exponent))[0]
 
 
 def raised(a: Array, b: Array) -> Array:
@@ -144,7 +145,9 @@ def _of_two_arrays(names: str, formula: Formula, doc: str, **facts: Any) -> Bina
 
 def same_shape(names: str, formula: Formula, meaning: str, **facts: Any) -> Binary:
     """An operator on two arrays of one shape."""
-    return _of_two_arrays(names, formula, f"Compute {meaning} for two arrays of one shape.", **facts)
+    return _of_two_arrays(
+        names, formula, f"Compute {meaning} for two arrays of one shape.", fills_numbers=True, **facts
+    )
 
 
 def broadcasting(names: str, formula: Formula, meaning: str, **facts: Any) -> Binary:
@@ -253,6 +256,7 @@ scatter_minus_scalar = with_scalar(
     "_sparse_ElementWiseSum",
     "_sparse_add_n",
     count="num_args",
+    joins=True,
     elementwise=True,
     amp="widest",
 )

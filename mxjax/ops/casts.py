@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from mxjax._core.arrays import Array, convert
 from mxjax._core.errors import require
 from mxjax._core.operator.attributes import DType, Settings
+from mxjax._core.operator.conveniences import input_count
 from mxjax._core.operator.registry import operator
 from mxjax._core.operator.rules import Slots, tie
 
@@ -57,6 +58,7 @@ def _multicast_shapes(inputs: Slots, outputs: Slots, settings: Settings) -> None
 @operator(
     "amp_multicast",
     inputs=lambda settings, _: [f"data_{i}" for i in range(settings["num_outputs"])],
+    inferred={"num_outputs": input_count},
     outputs=lambda settings: settings["num_outputs"],
     elementwise=True,
     shapes=_multicast_shapes,

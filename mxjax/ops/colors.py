@@ -9,6 +9,7 @@ from jax import lax
 
 from mxjax._core.arrays import Array, convert, wide_float
 from mxjax._core.errors import require
+from mxjax._core.kernels import varying
 from mxjax._core.operator.attributes import Key, Scalar
 from mxjax._core.operator.registry import operator
 from mxjax.ops import color_filters
@@ -78,7 +79,7 @@ def image_random_color_jitter(
     if not steps:
         return data
     order = jax.random.permutation(order_key, jnp.arange(len(steps), dtype=jnp.int32))
-    return lax.scan(lambda image, step: (lax.switch(step, steps, image), None), data, order)[0]
+    return varying.scan(lambda image, step: (lax.switch(step, steps, image), None), data, order)[0]
 
 
 @operator("_image_adjust_lighting", shapes=one_image)

@@ -16,6 +16,7 @@ from mxjax._core import scopes
 from mxjax._core.arrays import Array, Shape, real_dtype
 from mxjax._core.errors import require
 from mxjax._core.jax_compat import classic_scan_and_remat
+from mxjax._core.kernels import varying
 from mxjax._core.operator.attributes import Key, Settings
 from mxjax._core.operator.registry import OPERATORS, operator
 from mxjax._core.operator.rules import UNKNOWN, Rule, Slots, is_complete, tie
@@ -62,7 +63,7 @@ def foreach(body: Callable[[Any, Any], tuple[Any, Any]], data: Any, init_states:
         outputs, new_states = body(row, states)
         return _widened(new_states, states), outputs
 
-    states, outputs = lax.scan(step, init_states, data)
+    states, outputs = varying.scan(step, init_states, data)
     return outputs, states
 
 
@@ -93,9 +94,11 @@ def while_loop(
 def cond(pred: Any, then_func: Callable[[], Any], else_func: Callable[[], Any]) -> Any:
     """`then_func()` if the one element of `pred` is not zero, and otherwise `else_func()`."""
     if not scopes.input_casts.value:
-        return lax.cond(_truth(pred), then_func, else_func)
+        return varying.cond(_truth(pred), then_func, else_func)
     first, second = jax.eval_shape(then_func), jax.eval_shape(else_func)
-    return lax.cond(_truth(pred), lambda: _widened(then_func(), second), lambda: _widened(else_func(), first))
+    return varying.cond(
+        _truth(pred), lambda: _widened(then_func(), second), lambda: _widened(else_func(), first)
+    )
 
 
 def _widened(tree: Any, other: Any) -> Any:
@@ -143,7 +146,7 @@ def _bounded_loop(
     def body(index: Array, carried: tuple[Array, Any]) -> tuple[Any, Any]:
         running, state = carried
         running = running & _truth(test(state, index))
-        outputs, state = lax.cond(running, lambda: step(state, index), lambda: (blank, state))
+        outputs, state = varying.cond(running, lambda: step(state, index), lambda: (blank, state))
         return outputs, (running, state)
 
     outputs, (_, state) = foreach(body, jnp.arange(max_iterations, dtype="int32"), (jnp.array(True), start))

@@ -10,7 +10,9 @@ from mxjax._core.kernels.convolve import convolve
 from mxjax._core.kernels.plain import Convolution
 from mxjax._core.kernels.windows import Window, is_channels_last, join_shape, split_shape
 from mxjax._core.operator.attributes import Settings
-from mxjax._core.operator.registry import operator, operator_of
+from mxjax._core.operator.conveniences import Given, length_of
+from mxjax._core.operator.families import family
+from mxjax._core.operator.registry import operator_of
 from mxjax._core.operator.rules import UNKNOWN, Slots
 from mxjax._core.sizes import at_least, is_free, require_fixed
 from mxjax.ops.dense import has_bias
@@ -21,6 +23,22 @@ Tuning = Literal["off", "limited_workspace", "fastest"]
 
 def window_of(settings: Settings) -> Window:
     return Window.of(settings["kernel"], settings["stride"], settings["dilate"], settings["pad"])
+
+
+def _has_channels_last(given: Given) -> bool:
+    return (given.setting("layout") or "").endswith("C")
+
+
+def _kernel(given: Given) -> Shape:
+    return given.shapes["weight"][1:-1] if _has_channels_last(given) else given.shapes["weight"][2:]
+
+
+def _transposed_filters(given: Given) -> int:
+    return given.shapes["weight"][-1 if _has_channels_last(given) else 1] * given.setting("num_group")
+
+
+FILTER_SIZES = {"kernel": _kernel, "num_filter": length_of("weight", 0)}
+operator = family(when={"bias": has_bias}, inferred=FILTER_SIZES, per_sample=True)
 
 
 def _check_groups(channels: int, filters: int, groups: int) -> None:
@@ -79,7 +97,7 @@ def _finish(output: Array, bias: Array | None, channels_last: bool) -> Array:
     return output if channels_last else jnp.moveaxis(output, -1, 1)
 
 
-@operator("Convolution", when={"bias": has_bias}, shapes=_convolution_shapes, amp="low", per_sample=True)
+@operator("Convolution", shapes=_convolution_shapes, amp="low")
 def convolution(
     data: Array,
     weight: Array,
@@ -111,9 +129,7 @@ def convolution(
     )
 
 
-convolution_v1 = operator(
-    "Convolution_v1", when={"bias": has_bias}, shapes=_convolution_shapes, per_sample=True
-)(operator_of(convolution).function)
+convolution_v1 = operator("Convolution_v1", shapes=_convolution_shapes)(operator_of(convolution).function)
 
 
 def transposed_window(window: Window, size: Shape, adj: Shape, target_shape: Shape) -> tuple[Window, Shape]:
@@ -162,7 +178,12 @@ def deconvolution_weight(weight: Array, groups: int, channels_last: bool) -> Arr
     return jnp.flip(grouped.reshape(*kernel, channels // groups, groups * per_group), range(len(kernel)))
 
 
-@operator("Deconvolution", when={"bias": has_bias}, shapes=_deconvolution_shapes, amp="low", per_sample=True)
+@operator(
+    "Deconvolution",
+    inferred=FILTER_SIZES | {"num_filter": _transposed_filters},
+    shapes=_deconvolution_shapes,
+    amp="low",
+)
 def deconvolution(
     data: Array,
     weight: Array,

@@ -1,6 +1,7 @@
 """Operators that make an array from attributes, or from nothing but another array's shape."""
 
 import math
+from typing import Any
 
 import jax.numpy as jnp
 import numpy as np
@@ -12,14 +13,15 @@ from mxjax._core.operator.attributes import DType, Scalar, Settings
 from mxjax._core.operator.families import family
 from mxjax._core.operator.rules import UNKNOWN, Slots, like_first, usual_dtypes
 from mxjax._core.scopes import numpy_shapes
+from mxjax._core.sizes import all_at_least, is_free, max_dim
 
 operator = family(amp="widest")
 
 
 def _filled(shape: Shape, value: Scalar, dtype: str) -> Array:
-    require(min(shape, default=0) >= 0, f"shape {shape} has a negative length")
+    require(all_at_least(shape, 0), f"shape {shape} has a negative length")
     require(
-        numpy_shapes.value or min(shape, default=0) > 0,
+        numpy_shapes.value or (shape and all_at_least(shape, 1)),
         f"shape {shape} needs one axis or more, of positive lengths, outside mx.np_shape()",
     )
     return jnp.broadcast_to(convert(value, dtype), shape)
@@ -76,6 +78,15 @@ def progression(size: int, start: Scalar, step: Scalar, repeat: int, dtype: DTyp
     return (convert(start, working) + counts * convert(step, working)).astype(dtype)
 
 
+def free_range_length(start: Any, stop: Any, step: float) -> int:
+    """How many steps there are between bounds of which one is a symbolic size."""
+    numbers = (0, start, step) if stop is None else (start, stop, step)
+    is_whole = not is_free(step) and all(is_free(x) or float(x).is_integer() for x in numbers)
+    require(is_whole, "with a symbolic bound, the other bound and the step must be whole numbers")
+    first, last, stride = (x if is_free(x) else int(x) for x in numbers)
+    return max_dim(-((first - last) // stride), 0)
+
+
 def _arange_shape(inputs: Slots, outputs: Slots, settings: Settings) -> None:
     outputs[0] = (UNKNOWN,)
 
@@ -99,6 +110,8 @@ def arange(
         require(not infer_range, "infer_range needs a graph that decides the length")
         start, stop = 0.0, start
     require(step != 0, "step must not be 0")
+    if is_free(start, stop):
+        return progression(free_range_length(start, stop, step) * repeat, start, step, repeat, dtype)
     count = (stop - start) / step
     refusal = f"cannot count from {start} to {stop} by {step}, {repeat} times each"
     require(count * repeat > 0, refusal)
@@ -111,6 +124,10 @@ def linspace(
     *, start: float, stop: float, num: int, endpoint: bool = True, dtype: DType = "float32"
 ) -> Array:
     """Make `num` evenly spaced values from `start` to `stop`, which `endpoint=False` leaves out."""
+    if is_free(num):
+        wide = wide_float(dtype)
+        share = jnp.arange(num, dtype=wide) / jnp.asarray(max_dim(num - endpoint, 1), wide)
+        return convert(start + (stop - start) * share, dtype)
     require(0 <= num < 2**31, f"num must lie between 0 and the limit of 2**31 - 1, not {num}")
     # MXNet works in float64, which JAX may not have. Shape inference has it, and must not allocate.
     arrays = jnp if num > MAX_LENGTH and real_dtype("float64") == np.float64 else np

@@ -9,8 +9,10 @@ from mxjax._core.arrays import Array, Shape, precision, require_float, require_l
 from mxjax._core.errors import require
 from mxjax._core.kernels.windows import Window
 from mxjax._core.operator.attributes import Settings
-from mxjax._core.operator.registry import operator
+from mxjax._core.operator.families import family
 from mxjax._core.operator.rules import UNKNOWN, Slots
+from mxjax._core.sizes import arrays_for, at_least
+from mxjax.ops.convolutions import FILTER_SIZES
 from mxjax.ops.dense import has_bias
 from mxjax.ops.interpolation import clamped_taps, interpolate, require_images, zero_padded_taps
 
@@ -22,7 +24,8 @@ def _deformable_shapes(inputs: Slots, outputs: Slots, settings: Settings) -> Non
     require(window.rank == 2 and settings["layout"] in (None, "NCHW"), "takes only 2-D kernels, in NCHW")
     filters, groups, fields = settings["num_filter"], settings["num_group"], settings["num_deformable_group"]
     require(
-        min(filters, groups, fields) > 0, "num_filter, num_group and num_deformable_group must be positive"
+        at_least(filters, 1) and min(groups, fields) > 0,
+        "num_filter, num_group and num_deformable_group must be positive",
     )
     require(filters % groups == 0, f"num_group {groups} must divide num_filter {filters}")
     require_images(inputs["data"])
@@ -39,16 +42,25 @@ def _deformable_shapes(inputs: Slots, outputs: Slots, settings: Settings) -> Non
     outputs[0] = (batch, filters, *positions)
 
 
+operator = family(when={"bias": has_bias}, inferred=FILTER_SIZES, shapes=_deformable_shapes)
+
+
 def _tap_positions(offset: Array, window: Window) -> tuple[Array, Array]:
     """The row and the column that each tap reads, of shape (batch, height, width, taps, fields)."""
     batch, _, height, width = offset.shape
-    require_length(max(height, width), "a side of the offsets")
-    taps = np.indices(window.kernel).reshape(2, -1)
+    require_length(height, "a side of the offsets")
+    require_length(width, "a side of the offsets")
+    taps = np.indices(window.kernel, "int32").reshape(2, -1)
     moves = offset.reshape(batch, -1, taps.shape[1], 2, height, width).transpose(3, 0, 4, 5, 2, 1)
 
     def along(axis: int) -> Array:
-        steps = np.indices((height, width), sparse=True)[axis][None, :, :, None, None]
-        rest = steps * window.stride[axis] - window.pad[axis] + taps[axis, :, None] * window.dilate[axis]
+        steps = arrays_for(height, width).arange((height, width)[axis], dtype="int32")
+        steps = steps.reshape(1, -1, 1, 1, 1) if axis == 0 else steps.reshape(1, 1, -1, 1, 1)
+        rest = (
+            steps * window.stride[axis]
+            - window.pad[axis]
+            + taps[axis].reshape(1, 1, 1, -1, 1) * window.dilate[axis]
+        )
         return moves[axis] + rest.astype(offset.dtype)
 
     return along(0), along(1)
@@ -87,7 +99,7 @@ def _convolve(
     return output.astype(data.dtype).transpose(0, 3, 1, 2)
 
 
-@operator("_contrib_DeformableConvolution", when={"bias": has_bias}, shapes=_deformable_shapes)
+@operator("_contrib_DeformableConvolution")
 def deformable_convolution(
     data: Array,
     offset: Array,
@@ -114,7 +126,7 @@ def deformable_convolution(
     return _convolve(data, offset, None, weight, bias, Window.of(kernel, stride, dilate, pad))
 
 
-@operator("_contrib_ModulatedDeformableConvolution", when={"bias": has_bias}, shapes=_deformable_shapes)
+@operator("_contrib_ModulatedDeformableConvolution")
 def modulated_deformable_convolution(
     data: Array,
     offset: Array,

@@ -6,17 +6,18 @@ from mxjax._core.arrays import Array
 from mxjax._core.errors import require
 from mxjax._core.kernels.linear import linear
 from mxjax._core.operator.attributes import Settings
+from mxjax._core.operator.conveniences import Flag, length_of
 from mxjax._core.operator.registry import operator
 from mxjax._core.operator.rules import UNKNOWN, Slots, merge, with_axis
+from mxjax._core.sizes import at_least
 
-
-def has_bias(settings: Settings) -> bool:
-    return not settings["no_bias"]
+has_bias = Flag("no_bias", False)
+DENSE_SIZES = {"num_hidden": length_of("weight", 0)}
 
 
 def _fully_connected_shapes(inputs: Slots, outputs: Slots, settings: Settings) -> None:
     hidden, flatten, data = settings["num_hidden"], settings["flatten"], inputs["data"]
-    require(hidden > 0, f"num_hidden must be positive, not {hidden}")
+    require(at_least(hidden, 1), f"num_hidden must be positive, not {hidden}")
     if data is None:
         # MXNet infers nothing without the data, but a weight that can never fit is worth reporting.
         merge(inputs["weight"], (hidden, UNKNOWN), "weight")
@@ -32,6 +33,7 @@ def _fully_connected_shapes(inputs: Slots, outputs: Slots, settings: Settings) -
     "FullyConnected",
     "_sparse_FullyConnected",
     when={"bias": has_bias},
+    inferred=DENSE_SIZES,
     shapes=_fully_connected_shapes,
     amp="low",
 )

@@ -1,6 +1,6 @@
 """Operators that enlarge an array by broadcasting, repeating or padding it."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Literal
 
 import jax.numpy as jnp
@@ -13,6 +13,7 @@ from mxjax._core.operator.attributes import Scalar, Settings
 from mxjax._core.operator.families import family
 from mxjax._core.operator.rules import UNKNOWN, Slots, describe, usual_dtypes, with_axis
 from mxjax._core.scopes import numpy_shapes
+from mxjax._core.sizes import at_least, is_free
 
 operator = family(amp="widest")
 
@@ -21,7 +22,9 @@ def _stretched(data: Shape, lengths: Mapping[int, int]) -> Shape:
     """The shape `data`, with some axes broadcast to the given lengths."""
     for axis, length in lengths.items():
         old = data[axis]
-        require(length >= 0 and old in (1, length), f"cannot broadcast axis {axis} from {old} to {length}")
+        require(
+            at_least(length, 0) and old in (1, length), f"cannot broadcast axis {axis} from {old} to {length}"
+        )
     return tuple(lengths.get(axis, length) for axis, length in enumerate(data))
 
 
@@ -107,8 +110,23 @@ def _pad_shapes(inputs: Slots, outputs: Slots, settings: Settings) -> None:
     require(len(widths) == 2 * len(data), "pad_width must hold two amounts for each axis")
     require(not any(widths[:4]), "the batch and channel axes cannot be padded")
     axes = list(zip(data, widths[::2], widths[1::2]))
-    require(all(axis[0] == UNKNOWN or sum(axis) >= 0 for axis in axes), "pad_width cuts off too much")
+    require(all(axis[0] == UNKNOWN or at_least(sum(axis), 0) for axis in axes), "pad_width cuts off too much")
     outputs[0] = tuple(UNKNOWN if axis[0] == UNKNOWN else sum(axis) for axis in axes)
+
+
+def repeat_edges(data: Array, widths: Sequence[Sequence[int]], mode: str) -> Array:
+    """`jnp.pad` in mode edge, reflect or symmetric, also of axes whose lengths are free."""
+    if not is_free(*data.shape):
+        return jnp.pad(data, widths, mode)
+    for axis, (before, after) in enumerate(widths):
+        if before or after:
+            length = jnp.int32(data.shape[axis])
+            index = jnp.arange(before + data.shape[axis] + after, dtype="int32") - before
+            if mode != "edge":
+                period = jnp.maximum(2 * length - 2, 1) if mode == "reflect" else 2 * length
+                index = jnp.minimum(index % period, period - int(mode == "symmetric") - index % period)
+            data = jnp.take(data, index, axis, mode="clip")
+    return data
 
 
 @operator("Pad", "pad", shapes=_pad_shapes, operands=("constant_value",))
@@ -127,8 +145,8 @@ def pad(
     widths = list(zip(pad_width[::2], pad_width[1::2]))
     if mode == "constant":
         return lax.pad(data, convert(constant_value, data.dtype), [(*pair, 0) for pair in widths])
-    fits = all(max(pair) < length for pair, length in zip(widths[2:], data.shape[2:]))
+    fits = all(at_least(length, max(pair) + 1) for pair, length in zip(widths[2:], data.shape[2:]))
     require(fits or mode == "edge", "a reflection must be shorter than its axis")
-    padded = jnp.pad(data, np.maximum(widths, 0), mode)
+    padded = repeat_edges(data, np.maximum(widths, 0).tolist(), mode)
     cuts = [(min(before, 0), min(after, 0), 0) for before, after in widths]
     return lax.pad(padded, jnp.zeros((), data.dtype), cuts)

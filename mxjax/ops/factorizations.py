@@ -18,6 +18,7 @@ from mxjax._core.operator.attributes import Settings
 from mxjax._core.operator.families import family
 from mxjax._core.operator.registry import operator
 from mxjax._core.operator.rules import like_first
+from mxjax._core.sizes import at_least
 from mxjax.ops.linalg import require_full_precision, require_square, triangle
 from mxjax.ops.products import matrix_product
 
@@ -117,7 +118,10 @@ def _qr_jvp(primals: tuple[Array], tangents: tuple[Array]) -> tuple[tuple[Array,
 def linalg_gelqf(A: Array) -> tuple[Array, Array]:
     """Factorise a wide or square `A` as `L @ Q`. Returns `Q`, with orthonormal rows, and triangular `L`."""
     require_full_precision(A)
-    require(A.ndim >= 2 and A.shape[-2] <= A.shape[-1], "A must hold matrices with no more rows than columns")
+    require(
+        A.ndim >= 2 and at_least(A.shape[-1], A.shape[-2]),
+        "A must hold matrices with no more rows than columns",
+    )
     q, r = _qr(A.mT)
     return q.mT, r.mT
 

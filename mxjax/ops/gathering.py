@@ -14,9 +14,11 @@ from mxjax._core import jax_compat
 from mxjax._core.arrays import Array, Shape, as_index, normalize_axis
 from mxjax._core.errors import require
 from mxjax._core.operator.attributes import DType, Settings
+from mxjax._core.operator.conveniences import length_of
 from mxjax._core.operator.families import family
 from mxjax._core.operator.registry import OperatorIndexError
 from mxjax._core.operator.rules import UNKNOWN, Slots, is_complete, like_first, tie, usual_dtypes, with_axis
+from mxjax._core.sizes import all_at_least, at_least, is_free, max_dim, min_dim
 from mxjax.ops.reshaping import remove_axis
 
 operator = family(amp="widest")
@@ -32,7 +34,7 @@ def require_in_range(indices: Array | np.ndarray, low: int, length: int) -> None
 
 def _positions(indices: Array, length: int, mode: str = "clip") -> Array:
     """`indices` as integers that lie within `length`."""
-    require(length > 0 or indices.size == 0, "cannot take from an empty axis")
+    require(at_least(length, 1) or indices.size == 0, "cannot take from an empty axis")
     return as_index(indices) % length if mode == "wrap" else jnp.clip(as_index(indices), 0, length - 1)
 
 
@@ -111,7 +113,7 @@ choose_element_0index = pick
 
 def _embedding_shapes(inputs: Slots, outputs: Slots, settings: Settings) -> None:
     table = settings["input_dim"], settings["output_dim"]
-    require(min(table) > 0, "input_dim and output_dim must be positive")
+    require(all_at_least(table, 1), "input_dim and output_dim must be positive")
     inputs["weight"] = table
     if inputs["data"] is not None:
         outputs[0] = (*inputs["data"], table[1])
@@ -123,8 +125,16 @@ def _embedding_dtypes(inputs: Slots, outputs: Slots, settings: Settings) -> None
     outputs[0] = inputs["weight"]
 
 
+TABLE_SIZES = {"input_dim": length_of("weight", 0), "output_dim": length_of("weight", 1)}
+
+
 @operator(
-    "Embedding", "_sparse_Embedding", shapes=_embedding_shapes, dtypes=_embedding_dtypes, indices=("data",)
+    "Embedding",
+    "_sparse_Embedding",
+    inferred=TABLE_SIZES,
+    shapes=_embedding_shapes,
+    dtypes=_embedding_dtypes,
+    indices=("data",),
 )
 def embedding(
     data: Array,
@@ -145,6 +155,7 @@ def embedding(
 
 @operator(
     "_contrib_SparseEmbedding",
+    inferred=TABLE_SIZES,
     shapes=_embedding_shapes,
     dtypes=_embedding_dtypes,
     check_values=lambda inputs, settings: require_in_range(inputs[0], 0, settings["input_dim"]),
@@ -200,7 +211,13 @@ def _where_shapes(inputs: Slots, outputs: Slots, settings: Settings) -> None:
         inputs["condition"] = values[:1] if len(condition) == 1 else values
 
 
-@operator("where", "_sparse_where", shapes=_where_shapes, dtypes=usual_dtypes(free=("condition",)))
+@operator(
+    "where",
+    "_sparse_where",
+    shapes=_where_shapes,
+    dtypes=usual_dtypes(free=("condition",)),
+    fills_numbers=True,
+)
 def where(condition: Array, x: Array, y: Array) -> Array:
     """Take `x` where `condition` is not zero, and `y` elsewhere.
 
@@ -236,6 +253,16 @@ def boolean_mask(data: Array, index: Array, *, axis: int = 0, size: int | None =
     return jnp.take(data, kept, axis, mode="fill", fill_value=0)
 
 
+def diagonal(data: Array, offset: int, first: int, second: int) -> Array:
+    """`jnp.diagonal`, also of axes whose lengths are free."""
+    rows, columns = data.shape[first], data.shape[second]
+    if not is_free(rows, columns):
+        return jnp.diagonal(data, offset, first, second)
+    top, left = max(-offset, 0), max(offset, 0)
+    steps = jnp.arange(max_dim(min_dim(rows - top, columns - left), 0), dtype="int32")
+    return jnp.moveaxis(data, (first, second), (-2, -1))[..., steps + top, steps + left]
+
+
 @operator("diag")
 def diag(data: Array, *, k: int = 0, axis1: int = 0, axis2: int = 1) -> Array:
     """Take the `k`-th diagonal over two axes, as the last axis; or put a vector on that of a matrix.
@@ -246,5 +273,5 @@ def diag(data: Array, *, k: int = 0, axis1: int = 0, axis2: int = 1) -> Array:
         return jnp.diag(data, k)
     first, second = normalize_axis(axis1, data.ndim), normalize_axis(axis2, data.ndim)
     require(first != second, "axis1 and axis2 must differ")
-    require(-data.shape[first] <= k <= data.shape[second], f"there is no diagonal {k}")
-    return jnp.diagonal(data, k, first, second)
+    require(at_least(data.shape[first], -k) and at_least(data.shape[second], k), f"there is no diagonal {k}")
+    return diagonal(data, k, first, second)

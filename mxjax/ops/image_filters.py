@@ -99,7 +99,8 @@ def _terms(image: Image, axis: int, indices: np.ndarray, weights: np.ndarray) ->
         factors = factors.reshape(shape)
         if axis == -2 and isinstance(image, np.ndarray):  # NumPy is slow to broadcast over a short last axis
             factors = factors.repeat(image.shape[-1], -1)
-        return image.take(chosen, axis, mode="clip") * factors
+        taken = image.take(chosen, axis, mode="clip")
+        return (taken if isinstance(image, np.ndarray) else taken.astype(factors.dtype)) * factors
 
     if indices.shape[1] > _MOST_UNROLLED_TAPS:
         return [weighted(indices, weights).sum(axis)]

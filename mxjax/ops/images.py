@@ -3,6 +3,7 @@
 import jax
 import jax.numpy as jnp
 import numpy as np
+from jax import lax
 
 from mxjax._core.arrays import Array, Shape, convert, wide_float
 from mxjax._core.errors import require
@@ -10,6 +11,7 @@ from mxjax._core.kernels.division import divide
 from mxjax._core.operator.attributes import Key, Settings
 from mxjax._core.operator.families import family
 from mxjax._core.operator.rules import UNKNOWN, Slots, like_first, usual_dtypes
+from mxjax._core.sizes import at_least, require_fixed
 from mxjax.ops.image_filters import resize_image, resized_shape
 
 operator = family(amp="widest")
@@ -66,10 +68,10 @@ def image_crop(data: Array, *, x: int, y: int, width: int, height: int) -> Array
     _require_image_or_batch(data)
     rows, columns = data.shape[-3:-1]
     require(
-        0 <= x < x + width <= columns and 0 <= y < y + height <= rows,
+        all(map(at_least, (x, y, width, height, columns, rows), (0, 0, 1, 1, x + width, y + height))),
         f"the rectangle must not be empty, and must lie in the image of width {columns} and height {rows}",
     )
-    return data[..., y : y + height, x : x + width, :]
+    return lax.slice_in_dim(lax.slice_in_dim(data, y, y + height, axis=-3), x, x + width, axis=-2)
 
 
 @operator("_image_resize", amp="float32")
@@ -80,6 +82,8 @@ def image_resize(data: Array, *, size: Shape = (), keep_ratio: bool = False, int
     `interp` is 0 for nearest, 1 for linear, 2 for cubic, 3 for area and 4 for Lanczos.
     """
     _require_image_or_batch(data)
+    # OpenCV's pixel positions depend on float64's rounding, so their tables are made on the host.
+    require_fixed("the height and width (unlike those of bilinear_resize_2d)", *data.shape[-3:-1], *size)
     return resize_image(data, *resized_shape(data.shape[-3:-1], size, keep_ratio), interp)
 
 

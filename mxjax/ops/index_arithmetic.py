@@ -8,6 +8,7 @@ from mxjax._core.arrays import Array, Shape, as_index, normalize_axis, real_dtyp
 from mxjax._core.errors import require
 from mxjax._core.operator.registry import operator
 from mxjax._core.operator.rules import usual_dtypes
+from mxjax._core.sizes import grid
 
 
 def _require_lengths(shape: Shape) -> None:
@@ -48,5 +49,5 @@ def unravel_index(data: Array, *, shape: Shape = ()) -> Array:
 def index_array(data: Array, *, axes: Shape | None = None) -> Array:
     """Give each element's own index, along a new last axis: for all axes of `data`, or for `axes`."""
     chosen = range(data.ndim) if axes is None else [normalize_axis(axis, data.ndim) for axis in axes]
-    grids = jnp.indices(data.shape, real_dtype("int64"))
+    grids = grid(data.shape, real_dtype("int64"))
     return jnp.moveaxis(grids[np.array(chosen, "int32")], 0, -1)

@@ -12,6 +12,7 @@ from mxjax._core.errors import require
 from mxjax._core.operator.attributes import Settings
 from mxjax._core.operator.families import family
 from mxjax._core.operator.rules import UNKNOWN, Slots, tie, with_axis
+from mxjax._core.sizes import at_least, min_dim
 from mxjax.ops.reshaping import insert_axis, remove_axis
 
 operator = family(amp="widest")
@@ -42,13 +43,23 @@ def concat_shapes(inputs: Slots, outputs: Slots, settings: Settings, most_open: 
             inputs[i] = with_axis(outputs[0], axis, (total - filled) // len(open_inputs))
 
 
-@operator("Concat", "concat", "_sparse_concat", count="num_args", shapes=concat_shapes, axis_attribute="dim")
+@operator(
+    "Concat",
+    "concat",
+    "_sparse_concat",
+    count="num_args",
+    joins=True,
+    shapes=concat_shapes,
+    axis_attribute="dim",
+)
 def concat(*data: Array, dim: int = 1) -> Array:
     """Join arrays along the axis `dim`, which is 1 by default."""
     return jnp.concatenate(data, dim)
 
 
-@operator("_rnn_param_concat", count="num_args", shapes=functools.partial(concat_shapes, most_open=2))
+@operator(
+    "_rnn_param_concat", count="num_args", joins=True, shapes=functools.partial(concat_shapes, most_open=2)
+)
 def rnn_param_concat(*data: Array, dim: int = 1) -> Array:
     """Join flattened weights and biases into the parameter vector of `RNN`.
 
@@ -67,7 +78,7 @@ def stack_shapes(inputs: Slots, outputs: Slots, settings: Settings) -> None:
         outputs[0] = insert_axis(inputs[0], settings["axis"], len(inputs))
 
 
-@operator("stack", count="num_args", shapes=stack_shapes)
+@operator("stack", count="num_args", joins=True, shapes=stack_shapes)
 def stack(*data: Array, axis: int = 0) -> Array:
     """Join arrays of one shape along a new axis."""
     return jnp.stack(data, axis)
@@ -136,9 +147,12 @@ def split_bounds(length: int, indices: Shape, sections: int) -> list[int]:
     require(sections > 0 or (sections == 0 and bool(indices)), "needs indices, or a positive sections")
     if sections:
         size, longer = divmod(length, sections)
-        indices = tuple(i * size + min(i, longer) for i in range(sections))
+        indices = tuple(i * size + min_dim(i, longer) for i in range(sections))
     bounds = [*indices, length]
-    require(bounds[0] == 0 and bounds == sorted(bounds), f"indices must rise from 0 to at most {length}")
+    require(
+        bounds[0] == 0 and all(map(at_least, bounds[1:], bounds)),
+        f"indices must rise from 0 to at most {length}",
+    )
     return bounds
 
 

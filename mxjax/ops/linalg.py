@@ -1,6 +1,7 @@
 """Matrix products, triangular solves and triangles. Matrices fill the last two axes of a batch."""
 
 import math
+from typing import Any
 
 import jax.numpy as jnp
 import numpy as np
@@ -11,6 +12,8 @@ from mxjax._core.errors import require
 from mxjax._core.operator.attributes import Scalar, Settings
 from mxjax._core.operator.registry import operator
 from mxjax._core.operator.rules import Slots, tie
+from mxjax._core.sizes import arrays_for, at_least, is_free, max_dim, require_fixed
+from mxjax.ops.gathering import diagonal
 from mxjax.ops.products import matrix_product, product_shape
 
 
@@ -150,7 +153,7 @@ def linalg_sumlogdiag(A: Array) -> Array:
 
 def _require_offset(matrix: Array, offset: int) -> None:
     size = require_square(matrix)
-    require(abs(offset) < size, f"offset {offset} lies outside a matrix of size {size}")
+    require(at_least(size, abs(offset) + 1), f"offset {offset} lies outside a matrix of size {size}")
 
 
 def _matrices(elements: Array, size: int, rows: np.ndarray, columns: np.ndarray) -> Array:
@@ -158,8 +161,17 @@ def _matrices(elements: Array, size: int, rows: np.ndarray, columns: np.ndarray)
     return jnp.zeros((*elements.shape[:-1], size, size), elements.dtype).at[..., rows, columns].set(elements)
 
 
-def _triangle_positions(size: int, offset: int, lower: bool) -> tuple[np.ndarray, np.ndarray]:
-    rows, columns = np.tril_indices(size - abs(offset))
+def _lower_triangle(side: int) -> tuple[Any, Any]:
+    if not is_free(side):
+        return np.tril_indices(side)
+    places = jnp.arange(max_dim(side * (side + 1) // 2, 0), dtype="int32")
+    starts = jnp.arange(max_dim(side, 0), dtype="int32").cumsum()
+    rows = (starts[None] <= places[:, None]).sum(1, "int32") - 1
+    return rows, places - rows * (rows + 1) // 2
+
+
+def _triangle_positions(size: int, offset: int, lower: bool) -> tuple[Any, Any]:
+    rows, columns = _lower_triangle(size - abs(offset))
     rows += abs(offset)
     return (rows, columns) if offset < 0 or (offset == 0 and lower) else (columns, rows)
 
@@ -168,13 +180,13 @@ def _triangle_positions(size: int, offset: int, lower: bool) -> tuple[np.ndarray
 def linalg_extractdiag(A: Array, *, offset: int = 0) -> Array:
     """Take from each square matrix the diagonal that lies `offset` places above the main one."""
     _require_offset(A, offset)
-    return jnp.diagonal(A, offset, -2, -1)
+    return diagonal(A, offset, -2, -1)
 
 
 @operator("_linalg_makediag", "linalg_makediag")
 def linalg_makediag(A: Array, *, offset: int = 0) -> Array:
     """Make square matrices with the last axis of `A` on the diagonal `offset` places above the main one."""
-    steps = np.arange(A.shape[-1])
+    steps = arrays_for(A.shape[-1]).arange(A.shape[-1])
     return _matrices(A, steps.size + abs(offset), steps + max(-offset, 0), steps + max(offset, 0))
 
 
@@ -191,6 +203,7 @@ def linalg_extracttrian(A: Array, *, offset: int = 0, lower: bool = True) -> Arr
 @operator("_linalg_maketrian", "linalg_maketrian")
 def linalg_maketrian(A: Array, *, offset: int = 0, lower: bool = True) -> Array:
     """Unpack the last axis into triangular matrices, undoing `linalg_extracttrian`."""
+    require_fixed("the number of packed elements", A.shape[-1])
     side = math.isqrt(2 * A.shape[-1])
     require(side * (side + 1) == 2 * A.shape[-1], f"{A.shape[-1]} elements do not fill a triangle")
     size = side + abs(offset)

@@ -4,7 +4,6 @@ Given a label, a head ignores the cotangent. Without one, it is its forward func
 function's true derivative.
 """
 
-import functools
 import math
 from collections.abc import Callable
 from typing import Literal
@@ -15,11 +14,13 @@ from jax import lax
 
 from mxjax._core.arrays import Array, Shape, convert, require_float, wide_float
 from mxjax._core.errors import require
+from mxjax._core.kernels.reverse_only import only_term, with_gradient
 from mxjax._core.operator.attributes import Scalar, Settings
 from mxjax._core.operator.families import family
 from mxjax._core.operator.registry import operator
 from mxjax._core.operator.rules import UNKNOWN, Slots, describe, is_complete, like_first, usual_dtypes
 from mxjax._core.scopes import loss_scaled
+from mxjax._core.sizes import max_dim
 from mxjax.ops.losses import ctc_loss
 from mxjax.ops.softmaxes import probabilities
 
@@ -38,14 +39,10 @@ Normalization = Literal["batch", "null", "valid"]
 _labelled = family(loss_head=True, gradient_from_output=True, dtypes=usual_dtypes(free=("label",)))
 
 
-@functools.partial(jax.custom_vjp, nondiff_argnums=(3,))
-def _emit(data: Array, output: Array, gradient: Array, weighted: bool) -> Array:
-    return output
-
-
-_emit.defvjp(
-    lambda data, output, gradient, weighted: (output, gradient),
-    lambda weighted, gradient, cotangent: (gradient * cotangent if weighted else gradient, None, None),
+_NO_FORWARD_MODE = (
+    "a loss head (softmax_output, make_loss and the like) returns a prediction, but has the gradient of a "
+    "loss that it never computes, so that gradient is no derivative of its output. Use jax.grad or jax.vjp, "
+    "or leave out the label or make_loss and write the loss yourself"
 )
 
 
@@ -55,7 +52,7 @@ def _head(data: Array, output: Array, gradient: Array, scale: Scalar, *, weighte
     wide = wide_float(data.dtype)
     gradient = gradient.astype(wide) * convert(scale, wide)
     gradient = (gradient if weighted else loss_scaled(gradient)).astype(data.dtype).reshape(data.shape)
-    return _emit(data, lax.stop_gradient(output), lax.stop_gradient(gradient), weighted)
+    return with_gradient(data, output, gradient, jnp.multiply if weighted else only_term, _NO_FORWARD_MODE)
 
 
 def _as_rows(data: Array) -> Array:
@@ -132,14 +129,18 @@ def softmax_output(
     positions = (grouped.shape[0], *grouped.shape[2:])
     classes = _row_classes(label, math.prod(positions)).reshape(positions)
     alpha = convert(smooth_alpha, wide)
-    target = jnp.where(_is_class(classes, grouped.shape), 1 - alpha, alpha / max(grouped.shape[1] - 1, 1))
+    target = jnp.where(
+        _is_class(classes, grouped.shape),
+        1 - alpha,
+        alpha / jnp.asarray(max_dim(grouped.shape[1] - 1, 1), wide),
+    )
     gradient = chances.astype(wide) - target
     if use_ignore:
         gradient = jnp.where(jnp.expand_dims(classes, 1) == int(ignore_label), 0, gradient)
     if normalization == "valid":
         gradient /= jnp.maximum(jnp.sum(convert(label, jnp.int32) != int(ignore_label), dtype=wide), 1)
     else:
-        gradient /= label.size if normalization == "batch" else math.prod(positions[1:])
+        gradient /= jnp.asarray(label.size if normalization == "batch" else math.prod(positions[1:]), wide)
     return _head(data, output, gradient, grad_scale, weighted=out_grad)
 
 
@@ -244,7 +245,7 @@ def make_loss(
 @operator("make_loss", "_sparse_make_loss", loss_head=True, outputs=("loss",), shapes=like_first)
 def plain_make_loss(data: Array) -> Array:
     """Return `data` as a loss: the gradient of each element is 1, whatever the cotangent."""
-    return _emit(data, lax.stop_gradient(data), loss_scaled(jnp.ones_like(data)), False)
+    return with_gradient(data, data, loss_scaled(jnp.ones_like(data)), only_term, _NO_FORWARD_MODE)
 
 
 def _warp_ctc_shapes(inputs: Slots, outputs: Slots, settings: Settings) -> None:

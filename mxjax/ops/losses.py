@@ -11,9 +11,12 @@ from jax import lax
 
 from mxjax._core.arrays import Array, as_index, require_float, wide_float
 from mxjax._core.errors import require
+from mxjax._core.kernels import varying
 from mxjax._core.operator.attributes import Settings
+from mxjax._core.operator.conveniences import Flag
 from mxjax._core.operator.registry import operator
 from mxjax._core.operator.rules import UNKNOWN, Slots, describe, tie, usual_dtypes
+from mxjax._core.sizes import at_least
 
 __all__ = ["ctc_loss", "hawkesll", "softmax_cross_entropy"]
 
@@ -73,7 +76,7 @@ def _ctc_shapes(inputs: Slots, outputs: Slots, settings: Settings) -> None:
     steps, batch, _ = _lengths(inputs, "data", 3)
     inputs["label"] = (batch, UNKNOWN)
     batch, longest = inputs["label"]
-    require(steps == UNKNOWN or longest <= steps, f"{longest} labels cannot fit in {steps} steps")
+    require(steps == UNKNOWN or at_least(steps, longest), f"{longest} labels cannot fit in {steps} steps")
     inputs["data_lengths"] = inputs["label_lengths"] = outputs[0] = (batch,)
 
 
@@ -104,7 +107,7 @@ def _ctc_log_likelihood(logs: Array, label: Array, steps: Array, length: Array, 
 
     start = jnp.full(path.shape, LOG_ZERO, logs.dtype).at[0].set(0)
     emissions = jnp.maximum(jnp.take(logs, path, 1, mode="clip"), LOG_ZERO)
-    reached, _ = lax.scan(step, start, (emissions, jnp.arange(logs.shape[0], dtype=steps.dtype) < steps))
+    reached, _ = varying.scan(step, start, (emissions, jnp.arange(logs.shape[0], dtype=steps.dtype) < steps))
     return jnp.logaddexp(reached[2 * length], jnp.where(length > 0, reached[2 * length - 1], LOG_ZERO))
 
 
@@ -114,8 +117,8 @@ def _ctc_log_likelihood(logs: Array, label: Array, steps: Array, length: Array, 
     "_contrib_ctc_loss",
     "ctc_loss",
     when={
-        "data_lengths": lambda settings: settings["use_data_lengths"],
-        "label_lengths": lambda settings: settings["use_label_lengths"],
+        "data_lengths": Flag("use_data_lengths"),
+        "label_lengths": Flag("use_label_lengths"),
     },
     outputs=("output0",),
     shapes=_ctc_shapes,
@@ -216,6 +219,6 @@ def hawkesll(
         intensity = jnp.where(happened, lda + alpha * beta * memory, 1)
         return memory + happened.astype(wide), jnp.log(intensity).sum(1) - expected
 
-    memory, terms = lax.scan(step, state, (lags.T, events))
+    memory, terms = varying.scan(step, state, (lags.T, events))
     memory, expected = decay(memory, max_time - lags.sum(1))
     return (terms.sum(0) - expected).astype(dtype), lax.stop_gradient(memory).astype(dtype)

@@ -13,6 +13,7 @@ from mxjax._core.kernels.division import average, divide
 from mxjax._core.operator.attributes import Settings
 from mxjax._core.operator.registry import operator
 from mxjax._core.operator.rules import Slots, like_first, tie, with_axis
+from mxjax._core.sizes import is_free
 from mxjax.ops.batch_normalization import along
 
 __all__ = ["group_norm", "instance_norm", "l2_normalization", "layer_norm", "lrn"]
@@ -144,7 +145,7 @@ def lrn(data: Array, *, alpha: float = 1e-4, beta: float = 0.75, knorm: float = 
     require(data.ndim == 4, f"needs 4 dimensions, not {data.ndim}")
     require(nsize > 0, f"nsize must be positive, not {nsize}")
     x, channels = _widened(data), data.shape[1]
-    reach = min((nsize - 1) // 2, channels)
+    reach = (nsize - 1) // 2 if is_free(channels) else min((nsize - 1) // 2, channels)
     squares = jnp.pad(x * x, ((0, 0), (reach, reach), (0, 0), (0, 0)))
     total = sum(squares[:, start : start + channels] for start in range(2 * reach + 1))
     base = knorm + alpha / nsize * total

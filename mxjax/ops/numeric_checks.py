@@ -6,6 +6,7 @@ from jax import lax
 from mxjax._core.arrays import Array, convert, require_float, wide_float
 from mxjax._core.errors import require
 from mxjax._core.operator.attributes import Scalar, Settings
+from mxjax._core.operator.conveniences import input_count
 from mxjax._core.operator.families import family
 from mxjax._core.operator.registry import operator
 from mxjax._core.operator.rules import Slots, tie, usual_dtypes
@@ -34,7 +35,12 @@ def all_finite(data: Array, *, init_output: bool = True) -> Array:
     return _finite_flag(data)
 
 
-_of_several = family(inputs=_array_names, dtypes=usual_dtypes(output="float32"), amp="unchanged")
+_of_several = family(
+    inputs=_array_names,
+    inferred={"num_arrays": input_count},
+    dtypes=usual_dtypes(output="float32"),
+    amp="unchanged",
+)
 
 
 @_of_several("multi_all_finite", shapes=_one_flag)

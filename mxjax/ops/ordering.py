@@ -16,6 +16,7 @@ from mxjax._core.errors import require
 from mxjax._core.operator.attributes import DType, Settings
 from mxjax._core.operator.registry import operator
 from mxjax._core.operator.rules import Slots, like_first, tie
+from mxjax._core.sizes import at_least, grid
 from mxjax.ops.reductions import largest_position
 
 _SHORT_ROW = 64
@@ -106,7 +107,10 @@ def _from_rows(rows: Array, axis: int | None) -> Array:
 
 
 def _as_positions(order: Array, length: int, dtype: DType) -> Array:
-    require(length - 1 <= largest_position(dtype), f"dtype {dtype} cannot hold positions up to {length - 1}")
+    require(
+        at_least(largest_position(dtype), length - 1),
+        f"dtype {dtype} cannot hold positions up to {length - 1}",
+    )
     return order.astype(real_dtype(dtype))
 
 
@@ -161,10 +165,11 @@ def topk(
     """
     rows = _as_rows(data, axis)
     length = rows.shape[-1]
-    require(k <= length, f"k is {k}, but there are only {length} elements")
+    require(at_least(length, k), f"k is {k}, but there are only {length} elements")
     order = _first(rows, k if k > 0 else length, is_ascend)
     if ret_typ == "mask":
-        mask = jnp.put_along_axis(jnp.zeros_like(rows), order, jnp.ones((), data.dtype), -1, inplace=False)
+        leading = grid(order.shape, jnp.int32)[:-1]
+        mask = jnp.zeros_like(rows).at[*leading, order].set(jnp.ones((), data.dtype))
         return _from_rows(mask, axis).reshape(data.shape)
     if ret_typ == "value":
         return _from_rows(_pick(rows, order), axis)

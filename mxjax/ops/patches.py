@@ -9,11 +9,14 @@ from jax import lax
 
 from mxjax._core.arrays import Array, Shape, require_float, require_length, wide_float
 from mxjax._core.errors import require
+from mxjax._core.kernels import varying
 from mxjax._core.kernels.division import divide
+from mxjax._core.kernels.shifts import strided
 from mxjax._core.kernels.windows import Window
 from mxjax._core.operator.attributes import Settings
 from mxjax._core.operator.registry import operator
 from mxjax._core.operator.rules import Slots, tie
+from mxjax._core.sizes import all_at_least
 from mxjax.ops.interpolation import require_images
 
 
@@ -23,7 +26,7 @@ def _columns(data: Array, window: Window) -> Array:
     patches = jnp.pad(data, [(0, 0), (0, 0), *((pad, pad) for pad in window.pad)])
     for axis, (count, stride, dilate) in enumerate(zip(positions, window.stride, window.dilate)):
         taps = [
-            lax.slice_in_dim(patches, start, start + (count - 1) * stride + 1, stride, axis - window.rank)
+            strided(patches, patches.ndim - window.rank + axis, start, count, stride)
             for start in range(0, window.extent[axis], dilate)
         ]
         patches = jnp.stack(taps, axis=2 + axis)
@@ -47,7 +50,7 @@ def col2im(
     require_float(data)
     window = Window.of(kernel, stride, dilate, pad)
     require(
-        len(output_size) == window.rank and min(output_size) > 0,
+        len(output_size) == window.rank and all_at_least(output_size, 1),
         f"output_size {output_size} must have a positive length for each element of kernel {kernel}",
     )
     taps, positions = math.prod(kernel), math.prod(window.positions(output_size))
@@ -55,8 +58,8 @@ def col2im(
         data.ndim == 3 and data.shape[1] % taps == 0 and data.shape[2] == positions,
         f"data must have shape (batch, channels * {taps}, {positions}), not {data.shape}",
     )
-    images = jax.ShapeDtypeStruct(
-        (data.shape[0], data.shape[1] // taps, *output_size), wide_float(data.dtype)
+    images = varying.example(
+        (data.shape[0], data.shape[1] // taps, *output_size), wide_float(data.dtype), data
     )
     (output,) = jax.linear_transpose(lambda x: _columns(x, window), images)(data.astype(images.dtype))
     return output.astype(data.dtype)
@@ -91,7 +94,9 @@ def correlation(
     require(min(max_displacement, pad_size) >= 0, "max_displacement and pad_size must not be negative")
     batch, channels, *size = data1.shape
     inner = (batch, *(length + 2 * (pad_size - max_displacement) for length in size), channels)
-    require(min(inner[1:3]) >= kernel_size, f"the kernel and its displacements do not fit in {tuple(size)}")
+    require(
+        all_at_least(inner[1:3], kernel_size), f"the kernel and its displacements do not fit in {tuple(size)}"
+    )
     padding = [(0, 0), (pad_size, pad_size), (pad_size, pad_size), (0, 0)]
     first, second = (
         jnp.pad(x.astype(wide_float(x.dtype)).transpose(0, 2, 3, 1), padding) for x in (data1, data2)

@@ -97,7 +97,7 @@ def batch_dot(
     return matrix_product(lhs, rhs, transpose_a, transpose_b)
 
 
-@operator("khatri_rao", count="num_args")
+@operator("khatri_rao", count="num_args", joins=True)
 def khatri_rao(*args: Array) -> Array:
     """Compute the Kronecker product column by column: (m, k) and (n, k) give (m * n, k)."""
     require(len(args) > 0, "needs at least one matrix")

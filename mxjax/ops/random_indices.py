@@ -10,9 +10,11 @@ from jax import lax
 
 from mxjax._core.arrays import Array, Shape, at_least_vector, convert, real_dtype, require_float, wide_float
 from mxjax._core.errors import require
+from mxjax._core.kernels import varying
 from mxjax._core.operator.attributes import DType, Key, Scalar, Settings
 from mxjax._core.operator.registry import operator
 from mxjax._core.operator.rules import Slots, like_first, tie, usual_dtypes
+from mxjax._core.sizes import all_at_least, at_least, is_free, require_fixed
 
 
 def _randint_dtypes(inputs: Slots, outputs: Slots, settings: Settings) -> None:
@@ -50,6 +52,28 @@ def random_randint(
     return first + jnp.where(span == 0, jax.random.bits(key, shape, unsigned), offsets).view(dtype)
 
 
+def _permutation(key: Key, count: int) -> Array:
+    if not is_free(count):
+        return jax.random.permutation(key, count)
+    high, low = jax.random.bits(key, (2, count), "uint32")
+    return lax.sort((high, low, jnp.arange(count, dtype="int32")), num_keys=2)[2]
+
+
+def choice(key: Key, count: int, shape: Shape, replace: bool, chances: Array | None) -> Array:
+    """`jax.random.choice` of positions below `count`, which may be free."""
+    if not is_free(count):
+        return jax.random.choice(key, count, shape, replace, chances)
+    if not replace:
+        scores = jax.random.gumbel(key, (count,), "float32" if chances is None else chances.dtype)
+        scores = scores if chances is None else scores + jnp.log(chances)
+        return lax.top_k(scores, math.prod(shape))[1].reshape(shape)
+    if chances is None:
+        return jax.random.randint(key, shape, 0, jnp.int32(count))
+    bounds = jnp.cumsum(chances)
+    points = bounds[-1] * (1 - jax.random.uniform(key, shape, bounds.dtype))
+    return (lax.broadcast(bounds, shape) < points[..., None]).sum(-1)
+
+
 def _multinomial_dtypes(inputs: Slots, outputs: Slots, settings: Settings) -> None:
     outputs[0] = settings["dtype"]
     if settings["get_prob"]:
@@ -82,11 +106,14 @@ def sample_multinomial(
     *batch, classes = data.shape
     dtype = real_dtype(dtype)
     limit = exact_integers(dtype)
-    require(0 < classes <= limit, f"{dtype} cannot number {classes} classes; its limit is {limit:,}")
+    require(
+        at_least(classes, 1) and at_least(limit, classes),
+        f"{dtype} cannot number {classes} classes; its limit is {limit:,}",
+    )
     rows = data.reshape(-1, classes)
 
     def draw(key: Key, chances: Array) -> Array:
-        return jax.random.choice(key, classes, (math.prod(shape),), p=chances.astype(wide_float(data.dtype)))
+        return choice(key, classes, (math.prod(shape),), True, chances.astype(wide_float(data.dtype)))
 
     drawn = jax.vmap(draw)(jax.random.split(key, (rows.shape[0],)), lax.stop_gradient(rows))
     result_shape = (*batch, *shape) or (1,)
@@ -113,7 +140,7 @@ def _distinct_zipfian(key: Key, range_max: int, count: int) -> tuple[Array, Arra
         return key, pool.at[kept].get(mode="fill", fill_value=-1), tries + used
 
     start = key, jnp.full(count, -1, whole), jnp.zeros((), whole)
-    return lax.while_loop(lambda carry: carry[1][-1] < 0, draw_more, start)[1:]
+    return varying.while_loop(lambda carry: carry[1][-1] < 0, draw_more, start)[1:]
 
 
 @operator("_sample_unique_zipfian", outputs=("output0", "output1"), dtypes=usual_dtypes(output="int64"))
@@ -122,8 +149,9 @@ def sample_unique_zipfian(*, range_max: int, shape: Shape = (), key: Key) -> tup
 
     `shape` is (rows, classes per row). One draw is `round(range_max ** u) - 1` for a uniform `u`.
     """
-    require(len(shape) == 2 and min(shape) > 0, "shape must hold two positive lengths")
+    require(len(shape) == 2 and all_at_least(shape, 1), "shape must hold two positive lengths")
     rows, count = shape
+    require_fixed("the number of classes in a row", count)
     require(count <= range_max, f"cannot draw {count} distinct classes out of {range_max}")
     # float32 skips some high classes, so the search for that many might never end.
     require(
@@ -136,4 +164,4 @@ def sample_unique_zipfian(*, range_max: int, shape: Shape = (), key: Key) -> tup
 @operator("_shuffle", "shuffle", shapes=like_first, amp="widest")
 def shuffle(data: Array, *, key: Key) -> Array:
     """Put the slices along the first axis in a random order."""
-    return data[jax.random.permutation(key, len(data))]
+    return data[_permutation(key, data.shape[0])]

@@ -12,8 +12,10 @@ from jax import lax
 from mxjax._core.arrays import Array, Shape, as_index, require_float, wide_float
 from mxjax._core.errors import require
 from mxjax._core.jax_compat import classic_scan_and_remat
+from mxjax._core.kernels import varying
 from mxjax._core.kernels.linear import linear
 from mxjax._core.operator.attributes import Key, Settings
+from mxjax._core.operator.conveniences import Flag, Given
 from mxjax._core.operator.registry import operator
 from mxjax._core.operator.rules import UNKNOWN, Slots, describe, tie, usual_dtypes, with_axis
 from mxjax.ops.activations import dropout
@@ -88,7 +90,7 @@ def unpack_weights(parameters: Array, input_size: int, settings: Settings) -> li
 def _times(x: Array, matrix: Array) -> Array:
     """`x @ matrix.T` as one 2-D product, in the matrix's dtype but accumulated in at least float32."""
     rows = x.reshape(math.prod(x.shape[:-1]), x.shape[-1]).astype(matrix.dtype)
-    return linear(rows, matrix, wide_float(matrix.dtype)).reshape(*x.shape[:-1], len(matrix))
+    return linear(rows, matrix, wide_float(matrix.dtype)).reshape(*x.shape[:-1], matrix.shape[0])
 
 
 def _advance(cell: _Cell, gates: Array, candidate: Any, state: Any, projection: Any) -> tuple[Array, ...]:
@@ -121,7 +123,7 @@ def _scan(cell: _Cell, valid: Any, matrix: Array, drive: Array, rest: Any) -> tu
             new = tuple(jnp.where(is_valid, after, before) for after, before in zip(new, state))
         return new, new[0]
 
-    return lax.scan(step, first, (drive, candidates, valid), reverse=cell.reverse)
+    return varying.scan(step, first, (drive, candidates, valid), reverse=cell.reverse)
 
 
 _recur = jax.custom_jvp(_scan, nondiff_argnums=(0,))
@@ -142,6 +144,7 @@ def _recur_jvp(cell: _Cell, primals: Any, tangents: Any) -> Any:
 
 @functools.partial(jax.jit, static_argnums=0)  # or each uncompiled call would compile its loop again
 def _run_direction(cell: _Cell, x: Array, weights: Weights, first: Any, valid: Any) -> tuple[Any, Array]:
+    x, weights, first, valid = varying.vary_together(x, weights, first, valid)
     drive, candidates = _times(x, weights.input) + weights.input_bias[None, None], None
     if cell.mode == "gru":  # the reset gate scales the hidden half of the candidate, so the halves stay apart
         gates, candidates = jnp.split(drive, [2 * weights.hidden.shape[1]], axis=2)
@@ -229,12 +232,23 @@ def _rnn_outputs(settings: Settings) -> tuple[str, ...]:
     return ("output", *states) if settings["state_outputs"] else ("output",)
 
 
+def _state_size(given: Given) -> int:
+    return given.shapes["state_cell" if "state_cell" in given.shapes else "state"][2]
+
+
+STATE_SIZES = {
+    "state_size": _state_size,
+    "num_layers": lambda given: given.shapes["state"][0] // (1 + given.setting("bidirectional")),
+}
+
+
 @operator(
     "RNN",
     when={
         "state_cell": lambda settings: settings["mode"] == "lstm",
-        "sequence_length": lambda settings: settings["use_sequence_length"],
+        "sequence_length": Flag("use_sequence_length"),
     },
+    inferred=STATE_SIZES,
     outputs=_rnn_outputs,
     draws=lambda settings, training: training and 0 < settings["p"] < 1 and settings["num_layers"] > 1,
     shapes=_rnn_shapes,

@@ -30,6 +30,7 @@ from mxjax._core.operator.attributes import DType, Settings
 from mxjax._core.operator.families import register
 from mxjax._core.operator.registry import operator
 from mxjax._core.operator.rules import Slots, tie
+from mxjax._core.sizes import at_least, is_free
 from mxjax.ops.unary import magnitude
 
 Formula = Callable[[Array, Shape], Array]
@@ -92,8 +93,25 @@ def _sum(x: Array, axes: Shape) -> Array:
     return jnp.sum(x, axes, x.dtype, keepdims=True)
 
 
-def _product(x: Array, axes: Shape) -> Array:
+def product_of(x: Array, axes: Shape) -> Array:
+    if is_float(x) and is_free(*(x.shape[axis] for axis in axes)):
+        return _free_product(x, axes)
     return jnp.prod(x, axes, x.dtype, keepdims=True)
+
+
+@functools.partial(jax.custom_jvp, nondiff_argnums=(1,))
+def _free_product(x: Array, axes: Shape) -> Array:
+    """JAX's own derivative halves the axes again and again, which needs their lengths."""
+    return jnp.prod(x, axes, keepdims=True)
+
+
+@_free_product.defjvp
+def _free_product_jvp(axes: Shape, primals: tuple[Array], tangents: tuple[Array]) -> tuple[Array, Array]:
+    (x,), (tangent,) = primals, tangents
+    is_zero = (x == 0).astype("int32")
+    factors = jnp.where(x == 0, 1, x)
+    others = jnp.where(_sum(is_zero, axes) > is_zero, 0, _free_product(factors, axes) / factors)
+    return _free_product(x, axes), _sum(others * tangent, axes)
 
 
 def mean_of(x: Array, axes: Shape) -> Array:
@@ -102,7 +120,7 @@ def mean_of(x: Array, axes: Shape) -> Array:
         return divide(total, count)
     if x.dtype == jnp.bool_:
         return total
-    total = total.astype(jnp.promote_types(x.dtype, jnp.int32))
+    total = total.astype(np.promote_types(x.dtype, "int32"))
     return lax.div(total, jnp.asarray(count, total.dtype))
 
 
@@ -132,10 +150,10 @@ def _euclidean(x: Array, axes: Shape) -> Array:
 
 sum = reduction("sum sum_axis _sparse_sum", _sum, "Add up elements.")
 mean = reduction("mean _sparse_mean", mean_of, "Average elements. The mean of integers truncates.")
-prod = reduction("prod", _product, "Multiply elements together.")
+prod = reduction("prod", product_of, "Multiply elements together.")
 nansum = reduction("nansum", lambda x, axes: _sum(jnp.where(x != x, 0, x), axes), "Sum all elements but NaN.")
 nanprod = reduction(
-    "nanprod", lambda x, axes: _product(jnp.where(x != x, 1, x), axes), "Multiply all elements but NaN."
+    "nanprod", lambda x, axes: product_of(jnp.where(x != x, 1, x), axes), "Multiply all elements but NaN."
 )
 square_sum = reduction("_square_sum", lambda x, axes: _sum(x * x, axes), "Add up the squares of elements.")
 max = reduction(
@@ -294,9 +312,14 @@ def histogram(
         bins = jnp.asarray(np.linspace(range[0] - margin, range[1] + margin, bin_cnt + 1).astype(data.dtype))
     else:
         require(not range, "range goes with bin_cnt, not with bins")
-    require(bins.ndim == 1 and bins.size > 1, "bins must be a vector of two edges or more")
+    require(bins.ndim == 1 and at_least(bins.size, 2), "bins must be a vector of two edges or more")
     elements, count = data.ravel(), bins.size - 1
-    index = jnp.minimum(jnp.searchsorted(bins, elements, side="right"), count) - 1
+    passed = (
+        (bins[None] <= elements[:, None]).sum(1)
+        if is_free(count)
+        else jnp.searchsorted(bins, elements, side="right")
+    )
+    index = jnp.minimum(passed, count) - 1
     inside = (elements >= bins[0]) & (elements <= bins[-1])
     counts = jnp.zeros(count, real_dtype("int64"))
     return counts.at[index].add(inside.astype(counts.dtype)), lax.stop_gradient(bins)

@@ -1,11 +1,12 @@
 """Layers that leave their input alone, and add a penalty to its gradient."""
 
-import jax
+import jax.numpy as jnp
 from jax import lax
 
 from mxjax._core.arrays import Array, convert, require_float, wide_float
 from mxjax._core.errors import require
 from mxjax._core.kernels.division import divide
+from mxjax._core.kernels.reverse_only import add_term, with_gradient
 from mxjax._core.operator.attributes import Scalar, Settings
 from mxjax._core.operator.registry import operator
 from mxjax._core.operator.rules import Slots, describe, like_first
@@ -13,13 +14,10 @@ from mxjax._core.scopes import loss_scaled
 
 __all__ = ["identity_attach_kl_sparse_reg"]
 
-
-@jax.custom_vjp
-def _add_to_gradient(data: Array, extra: Array) -> Array:
-    return data
-
-
-_add_to_gradient.defvjp(lambda data, extra: (data, extra), lambda extra, cotangent: (cotangent + extra, None))
+_NO_FORWARD_MODE = (
+    "identity_attach_kl_sparse_reg adds a penalty to the gradient and not to its output, so that gradient is "
+    "no derivative. Use jax.grad or jax.vjp, or add the penalty to the loss yourself"
+)
 
 
 def _shapes(inputs: Slots, outputs: Slots, settings: Settings) -> None:
@@ -53,8 +51,9 @@ def identity_attach_kl_sparse_reg(
     require_float(data)
     wide, others = wide_float(data.dtype), (0, *range(2, data.ndim))
     target, weight, keep = (convert(x, wide) for x in (sparseness_target, penalty, momentum))
-    batch = divide(data.sum(others, wide), data.size // len(moving_avg))
-    average = lax.stop_gradient(keep * moving_avg + (1 - keep) * batch)
+    batch = divide(data.sum(others, wide), data.size // moving_avg.shape[0])
+    average = lax.stop_gradient(keep * moving_avg.astype(wide) + (1 - keep) * batch)
     pull = weight * ((1 - target) / (1 - average) - target / average)
-    output = _add_to_gradient(data, lax.expand_dims(loss_scaled(pull), others).astype(data.dtype))
+    term = jnp.broadcast_to(lax.expand_dims(loss_scaled(pull), others).astype(data.dtype), data.shape)
+    output = with_gradient(data, data, term, add_term, _NO_FORWARD_MODE)
     return (output, average.astype(data.dtype)) if training else output

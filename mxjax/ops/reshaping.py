@@ -8,6 +8,7 @@ from mxjax._core.operator.attributes import Settings
 from mxjax._core.operator.families import family
 from mxjax._core.operator.rules import UNKNOWN, Slots, describe, is_complete, usual_dtypes, with_axis
 from mxjax._core.scopes import numpy_shapes
+from mxjax._core.sizes import all_at_least, at_least, is_free
 
 operator = family(amp="widest")
 _KEEP, _INFER, _KEEP_REST, _MERGE, _SPLIT = 0, -1, -2, -3, -4
@@ -18,7 +19,7 @@ def size_of(shape: Shape) -> int:
 
 
 def length_quotient(total: int, part: int) -> int:
-    return UNKNOWN if UNKNOWN in (total, part) else total // max(part, 1)
+    return UNKNOWN if UNKNOWN in (total, part) else total // (part if is_free(part) else max(part, 1))
 
 
 def _decode(source: Shape, codes: Shape) -> Shape:
@@ -31,7 +32,7 @@ def _decode(source: Shape, codes: Shape) -> Shape:
 
     stream = iter(codes)
     for code in stream:
-        require(code >= _SPLIT, f"{code} is neither a length nor one of the codes 0 to -4")
+        require(at_least(code, _SPLIT), f"{code} is neither a length nor one of the codes 0 to -4")
         if code == _KEEP:
             lengths.append(consume())
         elif code == _KEEP_REST:
@@ -45,7 +46,7 @@ def _decode(source: Shape, codes: Shape) -> Shape:
             if code == _INFER:
                 require(open_axis is None, "only one length can be -1")
                 open_axis = len(lengths)
-            lengths.append(abs(code))
+            lengths.append(1 if code == _INFER else code)
             del remaining[:1]
     if open_axis is not None:
         lengths[open_axis] = length_quotient(size_of(source), size_of(tuple(lengths)))
@@ -53,9 +54,12 @@ def _decode(source: Shape, codes: Shape) -> Shape:
 
 
 def _split_length(length: int, first: int, second: int) -> Shape:
-    valid = all(part > 0 or part == _INFER for part in (first, second)) and max(first, second) > 0
+    valid = all(part == _INFER or at_least(part, 1) for part in (first, second)) and (first, second) != (
+        _INFER,
+        _INFER,
+    )
     require(valid, "-4 needs two lengths after it, of which one may be -1")
-    parts = tuple(length_quotient(length, abs(first * second)) if x == _INFER else x for x in (first, second))
+    parts = tuple(length_quotient(length, -first * second) if x == _INFER else x for x in (first, second))
     require(
         length in (UNKNOWN, size_of(parts)), f"cannot split a length of {length} into {first} and {second}"
     )
@@ -69,7 +73,7 @@ def _reshaped(source: Shape, shape: Shape, reverse: bool, target_shape: Shape, k
         result = ()
     else:
         require(bool(target_shape), "needs a shape")
-        require(min(target_shape) >= 0, "target_shape takes no negative codes; use shape")
+        require(all_at_least(target_shape, 0), "target_shape takes no negative codes; use shape")
         codes = tuple(length or _INFER for length in target_shape)
         result = _decode(source, (_KEEP, *codes[1:]) if keep_highest else codes)
     sizes = size_of(source), size_of(result)

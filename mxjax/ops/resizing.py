@@ -19,7 +19,7 @@ from mxjax._core.operator.attributes import Settings
 from mxjax._core.operator.families import family
 from mxjax._core.operator.registry import Call
 from mxjax._core.operator.rules import UNKNOWN, Slots
-from mxjax._core.sizes import at_least, is_free
+from mxjax._core.sizes import at_least, is_free, require_fixed
 from mxjax.ops.batch_normalization import along
 from mxjax.ops.convolutions import deconvolution
 from mxjax.ops.interpolation import require_images, resample
@@ -275,6 +275,7 @@ def up_sampling(
         return upsample_nearest(*data, scale=scale, multi_input_mode=multi_input_mode, axes=(2, 3))
     images, weight = data
     channels = images.shape[1]
+    require_fixed("the number of channels, which is that of the groups,", channels)
     require(num_filter in (0, channels), f"num_filter is {num_filter}, but data has {channels} channels")
     return deconvolution(
         images,

@@ -14,6 +14,7 @@ from jax import lax
 
 from mxjax._core.arrays import Array, Shape, at_least_vector, real_dtype, wide_float
 from mxjax._core.errors import require
+from mxjax._core.kernels.varying import vary_together
 from mxjax._core.operator.attributes import DType, Key, Scalar, Settings
 from mxjax._core.operator.families import family
 from mxjax._core.operator.rules import Slots, like_first, tie
@@ -66,7 +67,7 @@ def _draw(distribution: Distribution, key: Key, shape: Shape, dtype: Any, *param
     require(jnp.issubdtype(dtype, jnp.floating), f"samples are floating-point, not {dtype}")
     require(all(length >= 0 for length in shape), "shape must not be negative")
     arrays = (jnp.broadcast_to(jnp.asarray(x, wide_float(dtype)), at_least_vector(shape)) for x in parameters)
-    return distribution(key, *map(lax.stop_gradient, arrays)).astype(dtype)
+    return distribution(*vary_together(key, *map(lax.stop_gradient, arrays))).astype(dtype)
 
 
 def _draw_for_each(

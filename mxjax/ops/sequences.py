@@ -10,6 +10,7 @@ from jax import lax
 from mxjax._core.arrays import Array, as_index, convert
 from mxjax._core.errors import require
 from mxjax._core.operator.attributes import Scalar, Settings
+from mxjax._core.operator.conveniences import Flag
 from mxjax._core.operator.families import family
 from mxjax._core.operator.rules import Slots, like_first, usual_dtypes
 from mxjax.ops.reshaping import remove_axis
@@ -35,7 +36,7 @@ def _kept_shapes(inputs: Slots, outputs: Slots, settings: Settings) -> None:
 
 
 operator = family(
-    when={"sequence_length": lambda settings: settings["use_sequence_length"]},
+    when={"sequence_length": Flag("use_sequence_length")},
     amp="widest",
     dtypes=usual_dtypes(free=("sequence_length",)),
 )

@@ -11,6 +11,7 @@ from mxjax._core.errors import require
 from mxjax._core.operator.attributes import Scalar, Settings
 from mxjax._core.operator.families import family
 from mxjax._core.operator.rules import UNKNOWN, Slots, like_first, usual_dtypes, with_axis
+from mxjax._core.sizes import all_at_least, at_least
 
 operator = family(amp="widest")
 Bounds = tuple[int | None, ...]
@@ -72,7 +73,10 @@ def slice_assign_scalar(
 
 def axis_bounds(length: int, begin: int, end: int | None) -> tuple[int, int]:
     start, stop = (x + length if x < 0 else x for x in (begin, length if end is None else end))
-    require(0 <= start < stop <= length, f"{begin} to {end} is no range within a length of {length}")
+    require(
+        all(map(at_least, (start, stop, length), (0, start + 1, stop))),
+        f"{begin} to {end} is no range within a length of {length}",
+    )
     return start, stop
 
 
@@ -97,7 +101,7 @@ def slice_like_shape(data: Shape, like: Shape, axes: Shape) -> Shape:
     lengths = list(data)
     for axis in (normalize_axis(axis, len(data)) for axis in axes or range(len(data))):
         lengths[axis] = like[normalize_axis(axis, len(like))]
-        require(lengths[axis] <= data[axis], f"shape_like is longer than data along axis {axis}")
+        require(at_least(data[axis], lengths[axis]), f"shape_like is longer than data along axis {axis}")
     return tuple(lengths)
 
 
@@ -120,6 +124,8 @@ def spatial_crop(
     require(len(offset) == len(h_w) == 2, "offset and h_w must each hold two numbers")
     size, whole = data[1].shape[2:] if len(data) == 2 else h_w, data[0].shape[2:]
     start = tuple((n - kept) // 2 for n, kept in zip(whole, size)) if center_crop else offset
-    fits = all(first >= 0 and 0 < kept <= n - first for first, kept, n in zip(start, size, whole))
+    fits = all(
+        all_at_least((first, kept - 1, n - first - kept), 0) for first, kept, n in zip(start, size, whole)
+    )
     require(fits, f"a window of size {size} at {start} does not fit into {whole}")
-    return data[0][:, :, start[0] : start[0] + size[0], start[1] : start[1] + size[1]]
+    return lax.slice(data[0], (0, 0, *start), (*data[0].shape[:2], start[0] + size[0], start[1] + size[1]))

@@ -4,12 +4,14 @@ from typing import Literal
 
 import jax
 import jax.numpy as jnp
+import numpy as np
 from jax import lax
 
 from mxjax._core.arrays import Array, convert, normalize_axis, real_dtype, require_float, wide_float
 from mxjax._core.errors import require
 from mxjax._core.kernels.division import divide
 from mxjax._core.operator.attributes import Scalar, Settings
+from mxjax._core.operator.conveniences import Flag
 from mxjax._core.operator.registry import operator
 from mxjax._core.operator.rules import Slots, like_first, usual_dtypes
 
@@ -29,7 +31,7 @@ def _logits(data: Array, axis: int, temperature: Scalar | None, dtype: str | Non
     require_float(data)
     data = jnp.atleast_1d(data)
     normalize_axis(axis, data.ndim)
-    logits = data.astype(jnp.promote_types(wide_float(data.dtype), wide_float(dtype or data.dtype)))
+    logits = data.astype(np.promote_types(wide_float(data.dtype), wide_float(dtype or data.dtype)))
     return logits if temperature is None else divide(logits, convert(temperature, logits.dtype))
 
 
@@ -48,7 +50,7 @@ def _softmax_dtypes(inputs: Slots, outputs: Slots, settings: Settings) -> None:
 
 @operator(
     "softmax",
-    when={"length": lambda settings: bool(settings["use_length"])},
+    when={"length": Flag("use_length")},
     shapes=_softmax_shapes,
     dtypes=_softmax_dtypes,
     gradient_from_output=True,

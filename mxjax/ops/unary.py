@@ -14,6 +14,7 @@ from mxjax._core.operator.attributes import Scalar
 from mxjax._core.operator.families import register
 from mxjax._core.operator.registry import operator
 from mxjax._core.operator.rules import like_first
+from mxjax._core.sizes import is_free
 
 Formula = Callable[[Array], Array]
 
@@ -102,7 +103,10 @@ logical_not = exact(
 )
 relu = exact(
     "relu _sparse_relu",
-    with_slope(lambda x: jnp.maximum(x, jnp.zeros((), x.dtype)), lambda x: jnp.where(x != x, x, x > 0)),
+    with_slope(
+        lambda x: jnp.maximum(x, jnp.zeros((), x.dtype)),
+        lambda x: jnp.where(x != x, x, (x > 0).astype(x.dtype)),
+    ),
     "Compute `max(data, 0)`. The gradient at 0 is 0.",
     gradient_from_output=True,
 )
@@ -228,5 +232,6 @@ def quadratic(data: Array, *, a: Scalar = 0.0, b: Scalar = 0.0, c: Scalar = 0.0)
 @operator("_contrib_div_sqrt_dim", shapes=like_first, amp="widest")
 def div_sqrt_dim(data: Array) -> Array:
     """Divide `data` by the square root of the length of its last axis."""
-    root = math.sqrt(data.shape[-1])
+    length = data.shape[-1]
+    root = jnp.sqrt(jnp.asarray(length, wide_float(data.dtype))) if is_free(length) else math.sqrt(length)
     return divide(data, root) if is_float(data) else lax.div(data, convert(root, data.dtype))

@@ -9,6 +9,7 @@ from typing import Literal
 import jax.numpy as jnp
 import numpy as np
 
+from mxjax._core import sizes
 from mxjax._core.arrays import Array, Shape, require_float, require_length, wide_float
 from mxjax._core.errors import require
 from mxjax._core.kernels.division import divide
@@ -18,11 +19,21 @@ from mxjax._core.operator.rules import UNKNOWN, Slots, like_first
 from mxjax.ops.interpolation import interpolate, require_images, zero_padded_taps
 
 
+def _from_edge_to_edge(length: int, dtype: np.dtype) -> Array | np.ndarray:
+    if not sizes.is_free(length):
+        return np.linspace(-1, 1, length, dtype=dtype)
+    return divide(2 * jnp.arange(length, dtype=dtype), jnp.maximum(length - 1, 1)) - 1
+
+
 def _affine_grid(matrices: Array, size: Shape) -> Array:
-    require(len(size) == 2 and min(size) > 0, f"target_shape must be two positive lengths, not {size}")
-    require_length(max(size), "target_shape")
+    require(
+        len(size) == 2 and sizes.all_at_least(size, 1),
+        f"target_shape must be two positive lengths, not {size}",
+    )
+    for length in size:
+        require_length(length, "target_shape")
     rows = matrices.astype(wide_float(matrices.dtype)).reshape(-1, 2, 3, 1, 1)
-    y, x = (np.linspace(-1, 1, length, dtype=rows.dtype) for length in size)
+    y, x = (_from_edge_to_edge(length, rows.dtype) for length in size)
     return rows[:, :, 0] * x.reshape(1, 1, 1, -1) + rows[:, :, 1] * y.reshape(1, 1, -1, 1) + rows[:, :, 2]
 
 
@@ -59,8 +70,8 @@ def grid_generator(
     if transform_type == "affine":
         return _affine_grid(data, target_shape).astype(data.dtype)
     wide = wide_float(data.dtype)
-    pixels = jnp.indices(data.shape[2:], wide)[None, ::-1]
-    half = (np.array(data.shape[:1:-1], wide).reshape(1, 2, 1, 1) - 1) / 2
+    pixels = sizes.grid(data.shape[2:], wide)[None, ::-1]
+    half = (sizes.arrays_for(*data.shape[2:]).array(data.shape[:1:-1], wide).reshape(1, 2, 1, 1) - 1) / 2
     return (divide(data.astype(wide) + pixels, half) - 1).astype(data.dtype)
 
 

@@ -68,3 +68,30 @@ def test_warp_ctc_has_the_gradient_of_the_ctc_loss_and_skips_blank_labels():
     )
     loss = jax.grad(lambda x: ops.ctc_loss(x.reshape(4, 2, 4), jnp.array([[1, 2], [3, 0]])).sum())
     np.testing.assert_allclose(head(data), loss(data), atol=1e-6)
+
+
+@pytest.mark.parametrize(
+    "head",
+    [
+        lambda x: ops.softmax_output(x, np.zeros(2, "float32")),
+        lambda x: ops.linear_regression_output(x, x),
+        ops.make_loss,
+        ops.plain_make_loss,
+        lambda x: ops.identity_attach_kl_sparse_reg(x, np.full(3, 0.5, "float32")),
+    ],
+)
+def test_forward_mode_is_refused_with_the_reason(head):
+    x = np.ones((2, 3), "float32")
+    for forward in (lambda x: jax.jvp(head, (x,), (x,)), jax.jit(jax.jacfwd(head))):
+        with pytest.raises(MXNetError, match=r"forward mode .* no derivative.* Use jax\.grad"):
+            forward(x)
+
+
+def test_a_head_has_a_gradient_for_each_sample_and_passes_a_hessian_on():
+    def loss(x, label):
+        return ops.linear_regression_output(x * x, label).sum()
+
+    x, labels = np.float32([[3]]), np.float32([[[1]], [[4]]])
+    assert jax.jit(jax.vmap(jax.grad(loss), (None, 0)))(x, labels).ravel().tolist() == [48, 30]
+    assert jax.jit(jax.grad(lambda x: jax.vmap(loss, (None, 0))(x, labels).sum()))(x).item() == 78
+    assert jax.jit(jax.hessian(loss))(x, labels[0]).item() == 16

@@ -13,6 +13,8 @@ from mxjax._parity.case import head_gradient
 from mxjax._parity.functional import as_function, needs_64_bits
 from tests.compat.replay import EVERY_CASE, assert_same, parameters
 
+pytestmark = pytest.mark.usefixtures("strict_promotion")
+
 
 def first_of_each_operator(cases):
     return parameters({find(case.op): (family, case) for family, case in reversed(cases)}.values())

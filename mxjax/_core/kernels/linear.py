@@ -9,6 +9,7 @@ from jax import lax
 from mxjax._core.arrays import Array, precision
 from mxjax._core.kernels.platforms import by_platform
 from mxjax._core.kernels.tangents import with_tangents
+from mxjax._core.sizes import is_free
 
 FEW_ROWS = 64
 """Up to this many rows, a CPU product is quicker with the weight on the left, which spares repacking it."""
@@ -35,7 +36,13 @@ def linear(rows: Array, weight: Array, dtype: Any = None, *, exact: bool = False
 
 
 def has_few_rows(rows: int, outputs: int) -> bool:
-    return isinstance(rows, int) and rows <= FEW_ROWS and rows < outputs and outputs >= 64
+    return (
+        isinstance(rows, int)
+        and not is_free(outputs)
+        and rows <= FEW_ROWS
+        and rows < outputs
+        and outputs >= 64
+    )
 
 
 def _rows_first(rows: Array, weight: Array, dtype: Any, exact: bool = False) -> Array:

@@ -14,6 +14,7 @@ from jax import lax
 from jax.custom_derivatives import SymbolicZero
 
 from mxjax._core.arrays import Array
+from mxjax._core.kernels import varying
 
 Product = Callable[[Array, Array], Array]
 
@@ -23,6 +24,7 @@ def with_fallback(fast: Callable[[Array], Array], exact: Product, data: Array, w
 
     The result falls back on `exact`, and so does the data's gradient.
     """
+    data, weight = varying.vary_together(data, weight)
     tapped, tap = _tap(data, weight, exact)
     return _checked(fast(tapped), tap, data, weight, exact)
 
@@ -30,7 +32,7 @@ def with_fallback(fast: Callable[[Array], Array], exact: Product, data: Array, w
 def _finite_or(result: Array, again: Callable[[], Array]) -> Array:
     # A loop of at most one turn. A `cond` would copy the result, and run both branches under `vmap`.
     start = ~jnp.isfinite(result.sum()), result
-    return lax.while_loop(lambda state: state[0], lambda _: (jnp.bool_(False), again()), start)[1]
+    return varying.while_loop(lambda state: state[0], lambda _: (jnp.bool_(False), again()), start)[1]
 
 
 @functools.partial(jax.custom_jvp, nondiff_argnums=(4,))
@@ -46,7 +48,7 @@ def _checked_jvp(exact: Product, primals: Any, tangents: Any) -> tuple[Array, Ar
 @functools.partial(jax.custom_jvp, nondiff_argnums=(2,))
 def _tap(data: Array, weight: Array, exact: Product) -> tuple[Array, Array]:
     """The data, and zeros to add to the result. Backward, those bring the result's cotangent here."""
-    return data, jnp.zeros_like(jax.eval_shape(exact, data, weight))
+    return data, varying.vary_like(jnp.zeros_like(jax.eval_shape(exact, data, weight)), data)
 
 
 def _tap_jvp(exact: Product, primals: Any, tangents: Any) -> Any:
@@ -54,7 +56,7 @@ def _tap_jvp(exact: Product, primals: Any, tangents: Any) -> Any:
     outputs = _tap(data, weight, exact)
     if isinstance(tangent, SymbolicZero):
         return outputs, (tangent, SymbolicZero(jax.typeof(outputs[1]).to_tangent_aval()))
-    like_data = jax.ShapeDtypeStruct(data.shape, data.dtype)
+    like_data = varying.example(data.shape, data.dtype, data)
 
     def transposed(_: Any, cotangents: tuple[Array, Array]) -> tuple[Array, Array]:
         gradient, cotangent = cotangents

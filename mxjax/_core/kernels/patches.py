@@ -10,7 +10,7 @@ import jax.numpy as jnp
 from jax import lax
 
 from mxjax._core.arrays import Array, Shape, precision
-from mxjax._core.kernels import winograd
+from mxjax._core.kernels import varying, winograd
 from mxjax._core.kernels.bands import band_for, in_bands
 from mxjax._core.kernels.linear import FEW_ROWS, contract
 from mxjax._core.kernels.nonfinite import with_fallback
@@ -151,7 +151,7 @@ def _by_data(tangent: Array, weight: Array, window: Window) -> Array:
     # The gradient is a convolution with the flipped weight. Transposing that twice gives it back.
     flipped = jnp.flip(weight, range(window.rank)).swapaxes(-1, -2)
     shape = (tangent.shape[0], *window.positions(tangent.shape[1:-1]), weight.shape[-1])
-    output = jax.ShapeDtypeStruct(shape, tangent.dtype)
+    output = varying.example(shape, tangent.dtype, tangent)
     return jax.linear_transpose(lambda cotangent: _quickest(cotangent, flipped, back), output)(tangent)[0]
 
 

@@ -16,6 +16,7 @@ from jax import lax
 
 from mxjax._core.arrays import Array, Shape
 from mxjax._core.kernels.windows import Window
+from mxjax._core.sizes import is_free
 
 MOST_SHIFTS = 81
 """Larger kernels compile too slowly this way."""
@@ -51,8 +52,32 @@ def padded(data: Array, window: Window, positions: Shape, fill: Any = 0) -> tupl
     return data, dataclasses.replace(window, pad=(0,) * window.rank)
 
 
+def strided(data: Array, axis: int, start: int, count: int, stride: int) -> Array:
+    """`count` elements along `axis`, with zeros past its ends. It needs no bounds on a free length."""
+    length, stop = data.shape[axis], start + (count - 1) * stride + 1
+    if not is_free(length, count) and 0 <= start <= stop <= length:
+        return lax.slice_in_dim(data, start, stop, stride, axis)
+    config = [(0, 0, 0)] * data.ndim
+    config[axis] = (-start, start + count * stride - length, 0)
+    blocks = lax.pad(data, jnp.zeros((), data.dtype), config)
+    blocks = blocks.reshape(*data.shape[:axis], count, stride, *data.shape[axis + 1 :])
+    return lax.index_in_dim(blocks, 0, axis + 1, keepdims=False)
+
+
+def view_at(data: Array, offset: Shape, positions: Shape, stride: Shape) -> Array:
+    """`strided` along each spatial axis."""
+    for axis, geometry in enumerate(zip(offset, positions, stride), 1):
+        data = strided(data, axis, *geometry)
+    return data
+
+
 def shifted(data: Array, window: Window, positions: Shape, fill: Any = 0) -> list[Array]:
     """For each kernel item, the data under it in every window."""
+    if is_free(*data.shape[1:-1]):
+        data = pad_size(
+            data, [(p, p + e + s) for p, e, s in zip(window.pad, window.extent, window.stride)], fill
+        )
+        return [view_at(data, offset, positions, window.stride) for offset in offsets(window)]
     data, _ = padded(data, window, positions, fill)
     batch, channels, strides = data.shape[0], data.shape[-1], (1, *window.stride, 1)
     views = []

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from mxjax._core.arrays import Shape
 from mxjax._core.errors import require
 from mxjax._core.operator.rules import UNKNOWN, describe
-from mxjax._core.sizes import at_least, is_free, max_dim
+from mxjax._core.sizes import all_at_least, at_least, is_free, max_dim
 
 
 @dataclass(frozen=True)
@@ -28,8 +28,9 @@ class Window:
         for name, values in vars(window).items():
             require(len(values) == rank, f"{name} {values} must have as many items as kernel {kernel}")
             least = 0 if name == "pad" else 1
-            fits = all(at_least(value, least) for value in values)
-            require(fits, f"each item of {name} must be at least {least}, not {values}")
+            require(
+                all_at_least(values, least), f"each item of {name} must be at least {least}, not {values}"
+            )
         return window
 
     @property

@@ -10,15 +10,17 @@ import operator
 import re
 import types
 import typing
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Hashable, Mapping
 from dataclasses import dataclass
 from typing import Annotated, Any, Literal
 
 import jax
+import jax.numpy as jnp
 import numpy as np
 
 from mxjax._core.arrays import Array
 from mxjax._core.errors import MXNetError
+from mxjax._core.sizes import is_free
 
 Scalar = Annotated[float | Array, "scalar"]
 """A number that is traced, so that a new value does not compile again. Never branch on one."""
@@ -26,6 +28,8 @@ DType = Annotated[Any, "dtype"]
 """A dtype or its name. The operator receives the name."""
 Key = Annotated[Array, "key"]
 """A JAX random key."""
+AxisName = Hashable
+"""The name of an axis of `jax.shard_map`, `jax.pmap` or `jax.vmap`, a tuple of such names, or None."""
 Settings = Mapping[str, Any]
 """Parsed attributes by name, defaults included."""
 
@@ -95,7 +99,9 @@ def _integer(value: Any) -> Any:
     return int(value.strip().removesuffix("L"))
 
 
-def _real(value: Any) -> float:
+def _real(value: Any) -> Any:
+    if is_free(value):
+        return value
     if isinstance(value, str) and not value.strip().lower().endswith("inf"):
         value = value.strip().removesuffix("f")
     return float(value)
@@ -104,6 +110,8 @@ def _real(value: Any) -> float:
 def _scalar(value: Any) -> Any:
     if isinstance(value, Array):
         return value.reshape(())
+    if is_free(value):
+        return jnp.asarray(value)
     number = _real(value)
     # A traced float becomes float32, which would round a number that int32 data can hold.
     rounds = 2**24 < abs(number) < 2**31 and number.is_integer() and float(np.float32(number)) != number

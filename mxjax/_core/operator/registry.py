@@ -15,8 +15,8 @@ from jax.errors import InconclusiveDimensionOperation
 from mxjax._core import jax_compat, scopes
 from mxjax._core.arrays import Array, Shape, dtype_name, from_caller
 from mxjax._core.errors import MXNetError, listed, require
-from mxjax._core.operator import numpy_names, rules
-from mxjax._core.operator.attributes import REQUIRED, Attribute, Key, Settings, is_hidden, mentions
+from mxjax._core.operator import conveniences, numpy_names, rules
+from mxjax._core.operator.attributes import REQUIRED, Attribute, AxisName, Key, Settings, is_hidden, mentions
 from mxjax._core.operator.rules import Rule, Slots
 from mxjax._core.operator.sparse_forms import (
     SparseForm,
@@ -26,6 +26,7 @@ from mxjax._core.operator.sparse_forms import (
     own_form,
     sparse_on_dense_inputs,
 )
+from mxjax._core.sizes import is_free
 from mxjax._core.sparse.arrays import Sparse, as_sparse, dense_of, storage_of
 
 Function = TypeVar("Function", bound=Callable[..., Any])
@@ -84,7 +85,7 @@ class Operator:
     """An operator's function, and the facts that its signature cannot state.
 
     The function's positional parameters are the inputs, and its keyword-only ones the attributes,
-    except for `training` and a `key` annotated `Key`. It returns the outputs and then, if it
+    except for `training`, `axis_name` and a `key` annotated `Key`. It returns the outputs and then, if it
     changes state, the new value of each input in `state`.
     """
 
@@ -136,6 +137,14 @@ class Operator:
     vjp: Callable[[Sequence[Any], Settings, bool], tuple[Sequence[Any], Callable[..., Any]]] | None = None
     """For a function with effects, which must run only once: from concrete inputs, the settings and the mode
     to its results and a function from the outputs' cotangents to the inputs' gradients."""
+
+    # What a call of `mxjax.ops` may leave out or abbreviate.
+    inferred: Mapping[str, conveniences.Inference] = field(default_factory=dict)
+    """The attributes that follow from the inputs. So do `count`, and that of a `Flag` in `when`."""
+    joins: bool = False
+    """It is for several arrays, so even a list of numbers holds its inputs, and is not one array."""
+    fills_numbers: bool = False
+    """Its inputs have one shape, to which a Python number among them is broadcast."""
 
     # What the inputs and outputs hold. The defaults go by the inputs' usual names.
     weights: Collection[str] = WEIGHTS
@@ -205,13 +214,39 @@ class Operator:
         return "training" in self.parameters
 
     @functools.cached_property
+    def takes_axis_name(self) -> bool:
+        return "axis_name" in self.parameters
+
+    @functools.cached_property
+    def inferences(self) -> Mapping[str, conveniences.Inference]:
+        counted = self.count and self.count in self.attributes
+        return {**({self.count: conveniences.input_count} if self.count and counted else {}), **self.inferred}
+
+    @functools.cached_property
+    def optional_attributes(self) -> frozenset[str]:
+        """The attributes that a call of `mxjax.ops` infers, whatever their defaults."""
+        flags = (x.attribute for x in self.when.values() if isinstance(x, conveniences.Flag))
+        return frozenset((*self.inferences, *flags))
+
+    @functools.cached_property
+    def per_axis(self) -> tuple[str, ...]:
+        """The attributes in which a caller of `mxjax.ops` may give one number for all spatial axes."""
+        names = (name for name in conveniences.PER_AXIS if name in self.attributes)
+        return tuple(name for name in names if typing.get_origin(self.parameters[name].annotation) is tuple)
+
+    @functools.cached_property
+    def is_arithmetic(self) -> bool:
+        """Whether its inputs, but for a condition, are operands that meet in one dtype."""
+        return self.fills_numbers or (self.elementwise and not self.state and self.amp != "unchanged")
+
+    @functools.cached_property
     def attributes(self) -> Mapping[str, Attribute]:
         return {
             name: Attribute.from_annotation(
                 name, self.parameters[name].annotation, self.parameters[name].default
             )
             for name in self._of_kind(inspect.Parameter.KEYWORD_ONLY)
-            if name != "training" and not (name == "key" and self.takes_key)
+            if name not in ("training", "axis_name") and not (name == "key" and self.takes_key)
         }
 
     @functools.cached_property
@@ -347,13 +382,16 @@ class Operator:
         key: Array | None,
         training: bool,
         form: SparseForm | None = None,
+        axis_name: AxisName = None,
     ) -> Any:
         if scopes.input_casts.value:  # only the user's own call is cast, not the operators that it calls
             with scopes.input_casts(None):
-                return self._run(inputs, settings, key, training, form)
+                return self._run(inputs, settings, key, training, form, axis_name)
         extra: dict[str, Any] = {"key": key} if self.takes_key else {}
         if self.takes_training:
             extra["training"] = training
+        if axis_name is not None:
+            extra["axis_name"] = axis_name
         try:
             names = self.given_inputs(settings, len(inputs))
             self._apply_rules(names, inputs, settings)
@@ -394,6 +432,11 @@ class Operator:
     def error(self, error: Exception, inputs: Sequence[Any], settings: Settings) -> OperatorError:
         """`error`, restated with the operator, its inputs' types and its attributes."""
         cause = error.cause if isinstance(error, OperatorError) else str(error)
+        if isinstance(error, InconclusiveDimensionOperation) and any(is_free(*x.shape) for x in inputs):
+            cause = (
+                f"{cause.partition(chr(10))[0]} Make that size fixed, or bound it with the constraints "
+                "of jax.export.symbolic_shape"
+            )
         arguments = [f"{x.dtype.name}{list(x.shape)}" for x in inputs[:8]] + ["..."] * (len(inputs) > 8)
         for name, attribute in self.attributes.items():
             value = settings[name]
@@ -407,27 +450,40 @@ class Operator:
         key = kwargs.pop("key", None) if self.takes_key else None
         training = kwargs.pop("training", False) if self.takes_training else False
         named = {name: kwargs.pop(name) for name in self.declared_inputs[len(args) :] if name in kwargs}
-        if self.count and self.count in self.attributes:
-            kwargs.setdefault(self.count, len(args) + len(named))
+        axis_name = kwargs.pop("axis_name", None) if self.takes_axis_name else None
+        try:
+            unpacked = conveniences.unpack_list(self, args) if self.variadic else args
+            given = [*unpacked, *(named.get(name) for name in self.declared_inputs[len(unpacked) :])]
+            arrays = [
+                x if x is None or isinstance(x, Array) else as_sparse(x) or from_caller(x) for x in given
+            ]
+            if self.when or self.inferences or self.per_axis:
+                conveniences.fill_attributes(self, kwargs, arrays)
+        except MXNetError as error:
+            raise OperatorError(f"{self.name}: {error}", str(error)) from None
         settings = self.parse(kwargs)
         if self.takes_key and key is None and self.parameters["key"].default is REQUIRED:
             raise OperatorError(f"{self.name}: needs a random key, such as key=jax.random.key(0)")
-        given = [*args, *(named.get(name) for name in self.declared_inputs[len(args) :])]
         for name, value in zip(self.declared_inputs, given):
             if name in self.when and self.when[name](settings) == (value is None):
                 problem = "is missing" if value is None else "was given, but the attributes rule it out"
                 raise OperatorError(f"{self.name}: input {name} {problem}")
-        inputs = [as_sparse(x) or from_caller(x) for x in given if x is not None]
+        inputs: Sequence[Any] = [x for x in arrays if x is not None]
+        if len(inputs) > 1:
+            inputs = conveniences.adapt_weak_inputs(
+                self, settings, [x for x in given if x is not None], inputs
+            )
         if cast := scopes.input_casts.value:
             inputs = cast(self, settings, inputs)
-        return self._run(inputs, settings, key, training, ops_form(self.name, inputs, settings))
+        return self._run(inputs, settings, key, training, ops_form(self.name, inputs, settings), axis_name)
 
 
 def operator(name: str, *aliases: str, **facts: Any) -> Callable[[Function], Function]:
     """Register a function as the MXNet operator `name`. `facts` are the fields of `Operator`.
 
-    The result has the function's signature. It also accepts NumPy inputs and MXNet's attribute
-    strings, applies the shape and dtype rules as checks, and reports bad calls as `MXNetError`.
+    The result has the function's signature, in which inferred attributes are optional. It also accepts
+    NumPy inputs, MXNet's attribute strings and what `conveniences` describes, applies the shape and dtype
+    rules as checks, and reports bad calls as `MXNetError`.
     """
     if facts.get("elementwise"):
         facts.setdefault("shapes", rules.all_same)
@@ -444,9 +500,22 @@ def operator(name: str, *aliases: str, **facts: Any) -> Callable[[Function], Fun
             return definition(*args, **kwargs)
 
         checked.operator = definition  # type: ignore[attr-defined]
+        if (definition.inferred or definition.count) and definition.inferences:
+            checked.__signature__ = _with_optional(function, definition.inferences)  # type: ignore[attr-defined]
         return typing.cast(Function, checked)
 
     return register
+
+
+def _with_optional(function: Callable[..., Any], names: Collection[str]) -> inspect.Signature:
+    signature = inspect.signature(function)
+    parameters = [
+        x.replace(default=None, annotation=x.annotation | None)
+        if name in names and x.default is REQUIRED
+        else x
+        for name, x in signature.parameters.items()
+    ]
+    return signature.replace(parameters=parameters)
 
 
 def operator_of(function: Any) -> Operator:

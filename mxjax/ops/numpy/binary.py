@@ -12,6 +12,7 @@ from jax import lax
 
 from mxjax._core.arrays import Array, convert, dtype_name, is_float, require_float, wide_float
 from mxjax._core.errors import require
+from mxjax._core.kernels import varying
 from mxjax._core.kernels.division import divide
 from mxjax._core.operator.attributes import Scalar, Settings
 from mxjax._core.operator.families import family, register
@@ -163,7 +164,7 @@ def _power(a: Array, b: Array) -> Array:
 
 
 def _lcm(a: Array, b: Array) -> Array:
-    return a & b if a.dtype == jnp.bool_ else jnp.lcm(a, b)
+    return a & b if a.dtype == jnp.bool_ else jnp.lcm(*varying.vary_together(a, b))
 
 
 def _copysign(a: Array, b: Array) -> Array:

@@ -12,7 +12,8 @@ from mxjax._core.errors import require
 from mxjax._core.operator.attributes import DType, Scalar, Settings
 from mxjax._core.operator.families import family
 from mxjax._core.operator.rules import Rule, Slots
-from mxjax.ops.creation import progression
+from mxjax._core.sizes import all_at_least, grid, is_free, require_fixed
+from mxjax.ops.creation import free_range_length, progression
 
 operator = family(amp="widest", context=True)
 
@@ -20,7 +21,7 @@ operator = family(amp="widest", context=True)
 def _shape_from(find: Callable[[Settings], Shape]) -> Rule:
     def rule(inputs: Slots, outputs: Slots, settings: Settings) -> None:
         shape = find(settings)
-        require(min(shape, default=0) >= 0, f"shape {shape} has a negative length")
+        require(all_at_least(shape, 0), f"shape {shape} has a negative length")
         outputs[0] = shape
 
     return rule
@@ -51,6 +52,8 @@ def np_full_like(a: Array, *, fill_value: Scalar, dtype: DType | None = None) ->
 
 def range_length(start: float, stop: float | None, step: float) -> int:
     require(step != 0, "step must not be 0")
+    if is_free(start, stop):
+        return free_range_length(start, stop, step)
     count = (start if stop is None else stop - start) / step
     require(count < 2**31, f"cannot count from {start} to {stop} by {step}: the limit is 2**31 - 1 elements")
     return math.ceil(max(count, 0))
@@ -100,7 +103,7 @@ def np_identity(*, shape: Shape = (), dtype: DType = "float32") -> Array:
 )
 def np_indices(*, dimensions: Shape, dtype: DType = "int32") -> Array:
     """Make, for each axis of a grid of shape `dimensions`, the array of the positions along that axis."""
-    return jnp.indices(dimensions, jnp.int32).astype(real_dtype(dtype))
+    return grid(dimensions, jnp.int32).astype(real_dtype(dtype))
 
 
 @operator("_npi_logspace", shapes=_shape_from(lambda s: (s["num"],)))
@@ -114,6 +117,7 @@ def np_logspace(
     dtype: DType = "float32",
 ) -> Array:
     """Raise `base` to `num` evenly spaced powers from `start` to `stop`, or to just before it."""
+    require_fixed("num, as the powers are computed in float64 on the host,", num)
     require_length(num, "num")
     with np.errstate(all="ignore"):  # MXNet works in float64, which JAX may not have
         return jnp.asarray(convert_on_host(np.logspace(start, stop, num, endpoint, base), real_dtype(dtype)))

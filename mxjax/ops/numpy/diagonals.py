@@ -7,6 +7,7 @@ from mxjax._core.errors import require
 from mxjax._core.operator.families import family
 from mxjax._core.operator.registry import require_value
 from mxjax._core.operator.rules import usual_dtypes
+from mxjax.ops.gathering import diagonal
 
 operator = family(amp="widest")
 
@@ -15,7 +16,7 @@ operator = family(amp="widest")
 def np_diag(data: Array, *, k: int = 0) -> Array:
     """Take the `k`-th diagonal of a matrix, or put a vector on that of a matrix of zeros."""
     require(data.ndim in (1, 2), "data must be a vector or a matrix")
-    return jnp.diag(data, k)
+    return jnp.diag(data, k) if data.ndim == 1 else diagonal(data, k, 0, 1)
 
 
 @operator("_np_diagflat")
@@ -29,7 +30,7 @@ def np_diagonal(data: Array, *, offset: int = 0, axis1: int = 0, axis2: int = 1)
     """Take a diagonal over two axes, as the last axis."""
     first, second = normalize_axis(axis1, data.ndim), normalize_axis(axis2, data.ndim)
     require(first != second, "axis1 and axis2 must differ")
-    return jnp.diagonal(data, offset, first, second)
+    return diagonal(data, offset, first, second)
 
 
 @operator("_np_trace", amp="float32")

@@ -12,6 +12,8 @@ from mxjax._core.operator.attributes import Scalar, Settings
 from mxjax._core.operator.families import family
 from mxjax._core.operator.registry import operator
 from mxjax._core.operator.rules import UNKNOWN, Slots, usual_dtypes, with_axis
+from mxjax._core.sizes import is_free, require_fixed
+from mxjax.ops.enlarging import repeat_edges
 from mxjax.ops.numpy.searching import concrete
 
 _insertion = family(
@@ -42,7 +44,7 @@ def _insert(arr: Array, positions: Array, values: Any, axis: int) -> Array:
 
 def _require_positions(positions: Any, length: int) -> None:
     require(
-        np.all((-length <= positions) & (positions <= length)),
+        is_free(length) or np.all((-length <= positions) & (positions <= length)),
         f"an index is out of range for length {length}",
     )
 
@@ -75,6 +77,7 @@ def np_insert_slice(
 ) -> Array:
     """Insert as `np_insert_scalar` does, before each position in a slice."""
     arr, axis = along(arr, axis)
+    require_fixed("the length that the slice refers to", arr.shape[axis])
     positions = jnp.arange(*slice(start, stop, step).indices(arr.shape[axis]), dtype="int32")
     return _insert(arr, positions, val if values is None else values, axis)
 
@@ -139,7 +142,11 @@ def np_delete(
     Without `axis`, `arr` is flattened. Positions in `obj` that are negative or too large are ignored.
     """
     arr, axis = along(arr, axis)
+    if obj is None and int_ind is not None and is_free(length := arr.shape[axis]):
+        steps = jnp.arange(length - 1, dtype="int32")
+        return jnp.take(arr, jnp.where(steps < int_ind + length * (int_ind < 0), steps, steps + 1), axis)
     if obj is None:
+        require_fixed("the length that the slice refers to", arr.shape[axis])
         return jnp.delete(arr, slice(start, stop, step) if int_ind is None else int_ind, axis)
     kept = kept_positions(arr.shape[axis], concrete(obj, "delete an integer or a slice"))
     return jnp.take(arr, jnp.asarray(kept, "int32"), axis)
@@ -163,6 +170,9 @@ def np_pad(
         return data
     if mode == "constant":
         return jnp.pad(data, pairs, constant_values=convert(constant_value, data.dtype))
-    return jnp.pad(
-        data, pairs, mode, **({"reflect_type": reflect_type} if mode in ("reflect", "symmetric") else {})
-    )
+    if mode in ("maximum", "minimum"):
+        return jnp.pad(data, pairs, mode)
+    if mode == "edge" or reflect_type == "even":
+        return repeat_edges(data, pairs, mode)
+    require_fixed("an axis with an odd reflection", *(n for n, pair in zip(data.shape, pairs) if any(pair)))
+    return jnp.pad(data, pairs, mode, reflect_type="odd")

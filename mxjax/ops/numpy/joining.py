@@ -51,38 +51,43 @@ def _concatenate_shapes(inputs: Slots, outputs: Slots, settings: Settings) -> No
 
 
 @operator(
-    "_npi_concatenate", count="num_args", outputs=("out",), shapes=_concatenate_shapes, axis_attribute="axis"
+    "_npi_concatenate",
+    count="num_args",
+    joins=True,
+    outputs=("out",),
+    shapes=_concatenate_shapes,
+    axis_attribute="axis",
 )
 def np_concatenate(*data: Array, axis: int | None = 0) -> Array:
     """Join arrays along `axis`, or with None after flattening each."""
     return _join(LAYOUTS["flat"], data) if axis is None else jnp.concatenate(data, axis)
 
 
-@operator("_npi_stack", count="num_args", shapes=stack_shapes)
+@operator("_npi_stack", count="num_args", joins=True, shapes=stack_shapes)
 def np_stack(*data: Array, axis: int = 0) -> Array:
     """Join arrays of one shape along a new axis."""
     return jnp.stack(data, axis)
 
 
-@operator("_npi_vstack", count="num_args", shapes=_joined(LAYOUTS["vstack"]))
+@operator("_npi_vstack", count="num_args", joins=True, shapes=_joined(LAYOUTS["vstack"]))
 def np_vstack(*data: Array) -> Array:
     """Join arrays along the first axis. A vector is a row."""
     return _join(LAYOUTS["vstack"], data)
 
 
-@operator("_npi_hstack", count="num_args", outputs=("out",), shapes=_joined(LAYOUTS["hstack"]))
+@operator("_npi_hstack", count="num_args", joins=True, outputs=("out",), shapes=_joined(LAYOUTS["hstack"]))
 def np_hstack(*data: Array, dim: int = 1) -> Array:
     """Join arrays along the second axis, or vectors end to end. `dim` has no effect, as in MXNet."""
     return _join(LAYOUTS["hstack"], data)
 
 
-@operator("_npi_column_stack", count="num_args", shapes=_joined(LAYOUTS["column_stack"]))
+@operator("_npi_column_stack", count="num_args", joins=True, shapes=_joined(LAYOUTS["column_stack"]))
 def np_column_stack(*data: Array) -> Array:
     """Join arrays along the second axis. A vector is a column."""
     return _join(LAYOUTS["column_stack"], data)
 
 
-@operator("_npi_dstack", count="num_args", outputs=("out",), shapes=_joined(LAYOUTS["dstack"]))
+@operator("_npi_dstack", count="num_args", joins=True, outputs=("out",), shapes=_joined(LAYOUTS["dstack"]))
 def np_dstack(*data: Array, dim: int = 1) -> Array:
     """Join arrays along the third axis, which a matrix or a row gains. `dim` has no effect, as in MXNet."""
     return _join(LAYOUTS["dstack"], data)

@@ -16,6 +16,7 @@ from mxjax._core.errors import require
 from mxjax._core.operator.attributes import Scalar, Settings
 from mxjax._core.operator.registry import operator
 from mxjax._core.operator.rules import Slots, like_first, usual_dtypes
+from mxjax._core.sizes import at_least
 from mxjax.ops import reductions, unary
 from mxjax.ops.factorizations import check_invertible, check_positive_definite, linalg_potrf, linalg_syevd
 from mxjax.ops.linalg import require_full_precision, require_square
@@ -75,7 +76,10 @@ def np_svd(A: Array) -> tuple[Array, Array, Array]:
     In each row of `V`, the element of largest magnitude is positive.
     """
     require_full_precision(A)
-    require(A.ndim >= 2 and A.shape[-2] <= A.shape[-1], "A must hold matrices with no more rows than columns")
+    require(
+        A.ndim >= 2 and at_least(A.shape[-1], A.shape[-2]),
+        "A must hold matrices with no more rows than columns",
+    )
     if not A.size:
         return A[..., : A.shape[-2]], jnp.zeros(A.shape[:-1], A.dtype), A
     columns, values, rows = jnp.linalg.svd(A, full_matrices=False)

@@ -20,18 +20,20 @@ from mxjax._core.arrays import (
     wide_float,
 )
 from mxjax._core.errors import require
+from mxjax._core.kernels import varying
 from mxjax._core.kernels.division import divide
 from mxjax._core.operator.attributes import DType, Scalar, Settings
 from mxjax._core.operator.families import register
 from mxjax._core.operator.registry import operator, require_value
 from mxjax._core.operator.rules import Slots
+from mxjax._core.sizes import is_free, max_dim
 
 
 @operator("_npi_diff", amp="widest")
 def np_diff(a: Array, *, n: int = 1, axis: int = -1) -> Array:
     """Subtract each element along `axis` from the next, `n` times over."""
     axis = normalize_axis(axis, a.ndim)
-    return jnp.diff(a, min(n, a.shape[axis]), axis)
+    return jnp.diff(a, n if is_free(a.shape[axis]) else min(n, a.shape[axis]), axis)
 
 
 @operator(
@@ -114,7 +116,7 @@ def np_percentile(
 def np_polyval(p: Array, x: Array) -> Array:
     """Evaluate at each `x` the polynomial with the coefficients `p`, the highest power's first."""
     require_value(p.ndim == 1, "p must be a vector")
-    return lax.scan(lambda value, coefficient: (value * x + coefficient, None), jnp.zeros_like(x), p)[0]
+    return varying.scan(lambda value, coefficient: (value * x + coefficient, None), jnp.zeros_like(x), p)[0]
 
 
 @operator("_npi_einsum", count="num_args", amp="widest")
@@ -126,14 +128,18 @@ def np_einsum(*data: Array, subscripts: str = "", optimize: int = 0) -> Array:
     return jnp.einsum(subscripts, *operands, precision=precision()).astype(dtype)
 
 
-def _window(name: str, formula: Callable[[int], np.ndarray]) -> Callable[..., Array]:
+def _window(name: str, formula: Callable[[int], np.ndarray], *cosines: float) -> Callable[..., Array]:
     def window(*, M: int, dtype: DType = "float32") -> Array:
+        if is_free(M):
+            wide = wide_float(dtype)
+            angle = jnp.arange(1 - M, M, 2, dtype=wide) * np.pi / jnp.asarray(max_dim(M - 1, 1), wide)
+            return convert(sum(weight * jnp.cos(i * angle) for i, weight in enumerate(cosines)), dtype)
         require_length(M, "M")
         return jnp.asarray(formula(M).astype(real_dtype(dtype)))
 
     return register(window, f"_npi_{name.lower()}", f"Make a {name} window of `M` points.", context=True)
 
 
-np_blackman = _window("Blackman", np.blackman)
-np_hamming = _window("Hamming", np.hamming)
-np_hanning = _window("Hanning", np.hanning)
+np_blackman = _window("Blackman", np.blackman, 0.42, 0.5, 0.08)
+np_hamming = _window("Hamming", np.hamming, 0.54, 0.46)
+np_hanning = _window("Hanning", np.hanning, 0.5, 0.5)

@@ -8,16 +8,19 @@ from collections.abc import Callable
 from typing import Any
 
 import jax.numpy as jnp
+import numpy as np
 from jax import lax
 
 from mxjax._core.arrays import Array, Shape, convert, dtype_name, is_float, real_dtype, wide_float
 from mxjax._core.errors import require
 from mxjax._core.kernels.division import divide
 from mxjax._core.operator.attributes import DType, Settings
+from mxjax._core.operator.conveniences import Flag
 from mxjax._core.operator.families import family, register
 from mxjax._core.operator.rules import Rule, Slots, usual_dtypes
+from mxjax._core.sizes import max_dim
 from mxjax.ops.numpy.binary import floating
-from mxjax.ops.reductions import extreme, mean_of, reduced_axes, sum_dtype
+from mxjax.ops.reductions import extreme, mean_of, product_of, reduced_axes, sum_dtype
 
 
 def axes_of(axis: Shape | int | None, rank: int) -> Shape:
@@ -58,7 +61,7 @@ operator = family(shapes=_shapes)
 def _accumulating(a: Array, dtype: str) -> Array:
     """`a` in the dtype to work in, for a result of `dtype`. Floats are converted only at the end."""
     if is_float(a) or "float" in dtype:
-        return a.astype(jnp.promote_types(wide_float(a.dtype), wide_float(dtype)))
+        return a.astype(np.promote_types(wide_float(a.dtype), wide_float(dtype)))
     return a.astype(real_dtype("int32" if dtype == "bool" else dtype))
 
 
@@ -93,7 +96,11 @@ def np_prod(
     initial: float | None = None,
 ) -> Array:
     """Multiply elements together. The product of bools is int64."""
-    return _fold(jnp.prod, a, axis, dtype, keepdims)
+
+    def multiply(x: Array, axes: Shape, _: Any, keepdims: bool) -> Array:
+        return product_of(x, axes) if keepdims else product_of(x, axes).squeeze(axes)
+
+    return _fold(multiply, a, axis, dtype, keepdims)
 
 
 @operator("_npi_mean", dtypes=_dtypes(floating))
@@ -161,7 +168,7 @@ def _spread(name: str, finish: Callable[[Array], Array], what: str) -> Any:
         x = _accumulating(lax.stop_gradient(a), floating(dtype))
         mean = mean_of(x, axes)
         squares = jnp.square(x - (mean if is_float(a) else jnp.trunc(mean))).sum(axes, keepdims=keepdims)
-        return convert(finish(divide(squares, max(math.prod(a.shape[i] for i in axes) - ddof, 0))), dtype)
+        return convert(finish(divide(squares, max_dim(math.prod(a.shape[i] for i in axes) - ddof, 0))), dtype)
 
     doc = (
         f"Compute the {what}, dividing by the number of elements less `ddof`.\n\n"
@@ -183,7 +190,7 @@ def _average_shapes(inputs: Slots, outputs: Slots, settings: Settings) -> None:
 
 @operator(
     "_npi_average",
-    when={"weights": lambda settings: settings["weighted"]},
+    when={"weights": Flag("weighted")},
     outputs=lambda settings: ("output0", "output1")[: 1 + settings["returned"]],
     shapes=_average_shapes,
 )

@@ -15,9 +15,13 @@ from jax import lax
 
 from mxjax._core.arrays import Array, Shape, real_dtype, wide_float
 from mxjax._core.errors import require
+from mxjax._core.jax_compat import varying_axes
+from mxjax._core.kernels import varying
 from mxjax._core.operator.attributes import DType, Key, Scalar, Settings
 from mxjax._core.operator.registry import operator, require_value
 from mxjax._core.operator.rules import Slots, is_complete, usual_dtypes
+from mxjax._core.sizes import all_at_least
+from mxjax.ops.random_indices import choice
 from mxjax.ops.samplers import Distribution, normal_samples, uniform_samples
 
 _INPUTS = ("input1", "input2")
@@ -34,7 +38,7 @@ def _parameters(inputs: Sequence[Any], numbers: Sequence[Any]) -> list[Any]:
 
 
 def _samples_shape(shapes: Sequence[Shape], size: Shape | None, prepends: bool = False) -> Shape:
-    require(min(size or (0,)) >= 0, f"size must not be negative, but is {size}")
+    require(all_at_least(size or (), 0), f"size must not be negative, but is {size}")
     own = jnp.broadcast_shapes(*shapes)
     if prepends or not size:
         return (size or ()) + own
@@ -111,7 +115,7 @@ def _gamma(key: Key, shape: Array, scale: Array) -> Array:
         is_refused = (step <= -1) | (-_unit_exponential(test_key, d) >= bound)
         return key, jnp.where(is_open, d + d * growth, samples), is_open & is_refused
 
-    samples = lax.while_loop(lambda carry: carry[2].any(), propose, (key, d, jnp.isfinite(d)))[1]
+    samples = varying.while_loop(lambda carry: carry[2].any(), propose, (key, d, jnp.isfinite(d)))[1]
     boost = jnp.where(shape < 1, jnp.exp(-_unit_exponential(boost_key, d) / shape), 1)
     return samples * boost * lax.stop_gradient(scale)
 
@@ -347,13 +351,41 @@ def np_choice(
     If `weighted`, the last input holds each position's chance.
     """
     population, chances = (input1, input2) if a is None else (None, input1)
-    count, shape = a if population is None else len(population), _samples_shape([], size)
+    count, shape = a if population is None else population.shape[0], _samples_shape([], size)
     assert count is not None
     require(count > 0 or 0 in shape, "there is nothing to choose from")
     if chances is not None:
         require(chances.shape == (count,), f"needs {count} chances, one for each position")
         chances = lax.stop_gradient(chances).astype(wide_float(chances.dtype))
-    return jax.random.choice(key, count, shape, replace, chances).astype(real_dtype("int64"))
+    return choice(key, count, shape, replace, chances).astype(real_dtype("int64"))
+
+
+def _binomial(key: Key, trials: Array, chance: Array) -> Array:
+    """Count uniform draws below `chance`: draw their median, a beta variable, and go on in one half."""
+
+    def halve(state: tuple[Array, ...]) -> tuple[Array, ...]:
+        key, count, left, bound = state
+        key, lower_key, upper_key = jax.random.split(key, 3)
+        rank, one = jnp.ceil(left / 2), jnp.ones_like(left)
+        lower = _gamma(lower_key, jnp.maximum(rank, 1), one)
+        median = lower / (lower + _gamma(upper_key, left + 1 - rank, one))
+        below = (median < bound) | (bound >= 1)
+        bound = jnp.where(below, jnp.where(bound >= 1, 1, (bound - median) / (1 - median)), bound / median)
+        left = jnp.where(below, left - rank, jnp.maximum(rank - 1, 0))
+        return key, count + jnp.where(below, rank, 0), left, bound
+
+    start = key, jnp.zeros_like(trials), trials, jnp.broadcast_to(chance, trials.shape)
+    return varying.while_loop(lambda state: (state[2] > 0).any(), halve, start)[1]
+
+
+def _multinomial_by_halving(key: Key, trials: Array, chances: Array) -> Array:
+    def next_class(left: Array, row: tuple[Array, Array]) -> tuple[Array, Array]:
+        count = _binomial(row[0], left, row[1])
+        return left - count, count
+
+    rest = lax.cumsum(chances, reverse=True)
+    rows = jax.random.split(key, (chances.size,)), jnp.where(rest > 0, chances / rest, 1)
+    return jnp.moveaxis(varying.scan(next_class, jnp.floor(trials), rows)[1], 0, -1)
 
 
 def _check_multinomial(inputs: Sequence[Array], settings: Settings) -> None:
@@ -388,4 +420,6 @@ def np_multinomial(
         return jnp.zeros(shape, whole)
     chances = jnp.append(chances[:-1], jnp.maximum(1 - chances[:-1].sum(), 0))
     trials = jnp.maximum(jnp.asarray(n, wide), 0)
+    if any(map(varying_axes, (key, chances, trials))):  # JAX's sampler fails the checks of `shard_map`
+        return _multinomial_by_halving(key, jnp.broadcast_to(trials, shape[:-1]), chances).astype(whole)
     return jax.random.multinomial(key, trials, jnp.broadcast_to(chances, shape), dtype=wide).astype(whole)

@@ -14,6 +14,7 @@ from mxjax._core import jax_compat
 from mxjax._core.arrays import Array, Shape, convert, normalize_axis, real_dtype
 from mxjax._core.errors import require
 from mxjax._core.operator.attributes import Scalar, Settings
+from mxjax._core.operator.conveniences import Flag
 from mxjax._core.operator.families import family
 from mxjax._core.operator.registry import operator, require_value
 from mxjax._core.operator.rules import UNKNOWN, Slots, like_first, tie, usual_dtypes, with_axis
@@ -129,7 +130,7 @@ def bincount_on_host(data: np.ndarray, weights: np.ndarray | None, minlength: in
 
 @_counted(
     "_npi_bincount",
-    when={"weights": lambda settings: settings["has_weights"]},
+    when={"weights": Flag("has_weights")},
     shapes=_bincount_shapes,
     dtypes=_bincount_dtypes,
     indices=("data",),

@@ -10,6 +10,7 @@ from mxjax._core.errors import require
 from mxjax._core.operator.attributes import Settings
 from mxjax._core.operator.registry import operator
 from mxjax._core.operator.rules import Slots
+from mxjax._core.sizes import at_least, may_divide
 
 _SMOOTHING = 1e-4
 
@@ -60,9 +61,9 @@ def calibrate_entropy(
     """
     bins = hist.size
     require(hist_edges.size == bins + 1, f"{bins} bins have {bins + 1} edges, not {hist_edges.size}")
-    require(bins % 2 == 1, f"hist must have an odd number of bins, not {bins}")
+    require(may_divide(2, bins - 1), f"hist must have an odd number of bins, not {bins}")
     require(
-        0 < num_quantized_bins <= bins and num_quantized_bins % 2 == 1,
+        num_quantized_bins > 0 and at_least(bins, num_quantized_bins) and num_quantized_bins % 2 == 1,
         f"num_quantized_bins must be odd and at most {bins}, not {num_quantized_bins}",
     )
 

@@ -13,9 +13,9 @@ from mxjax.ops.activations import activation
 from mxjax.ops.batch_normalization import batch_norm
 from mxjax.ops.binary import elemwise_add, elemwise_mul
 from mxjax.ops.casts import cast
-from mxjax.ops.convolutions import Layout, Tuning, convolution
-from mxjax.ops.dense import fully_connected, has_bias
-from mxjax.ops.gathering import embedding
+from mxjax.ops.convolutions import FILTER_SIZES, Layout, Tuning, convolution
+from mxjax.ops.dense import DENSE_SIZES, fully_connected, has_bias
+from mxjax.ops.gathering import TABLE_SIZES, embedding
 from mxjax.ops.joining import concat
 from mxjax.ops.pools import pooling
 from mxjax.ops.quantized.levels import (
@@ -107,7 +107,13 @@ def _as_int32(sums: Value, limits: Range) -> Results:
     return narrow("int32", sums, *constants(sums, 1, shape=unit_shape(sums))), limits[0], limits[1]
 
 
-@operator("_contrib_quantized_conv", when=_WITH_BIAS, shapes=shapes_like(convolution), dtypes=_product_dtypes)
+@operator(
+    "_contrib_quantized_conv",
+    when=_WITH_BIAS,
+    inferred=FILTER_SIZES,
+    shapes=shapes_like(convolution),
+    dtypes=_product_dtypes,
+)
 def quantized_conv(
     data: Array,
     weight: Array,
@@ -151,6 +157,7 @@ def quantized_conv(
 @operator(
     "_contrib_quantized_fully_connected",
     when=_WITH_BIAS,
+    inferred=DENSE_SIZES,
     shapes=shapes_like(fully_connected),
     dtypes=_product_dtypes,
 )
@@ -253,7 +260,11 @@ def _union(xp: Any, *ends: Any) -> Any:
 
 
 @operator(
-    "_contrib_quantized_concat", inputs=_concat_inputs, shapes=shapes_like(concat), dtypes=_concat_dtypes
+    "_contrib_quantized_concat",
+    inputs=_concat_inputs,
+    inferred={"num_args": lambda given: given.inputs // 3},
+    shapes=shapes_like(concat),
+    dtypes=_concat_dtypes,
 )
 def quantized_concat(*data: Array, num_args: int, dim: int = 1) -> Results:
     """Join `num_args` 8-bit arrays over the union of their ranges, which follow them in pairs.
@@ -369,7 +380,11 @@ def _embedding_dtypes(inputs: Slots, outputs: Slots, settings: Settings) -> None
 
 
 @operator(
-    "_contrib_quantized_embedding", shapes=shapes_like(embedding), dtypes=_embedding_dtypes, indices=("data",)
+    "_contrib_quantized_embedding",
+    inferred=TABLE_SIZES,
+    shapes=shapes_like(embedding),
+    dtypes=_embedding_dtypes,
+    indices=("data",),
 )
 def quantized_embedding(
     data: Array,

@@ -8,12 +8,13 @@ from jax import lax
 
 from mxjax._core.arrays import Array
 from mxjax._core.errors import require
+from mxjax._core.kernels import varying
 from mxjax._core.kernels.linear import linear
 from mxjax._core.operator.attributes import Settings
 from mxjax._core.operator.registry import operator, operator_of
 from mxjax._core.operator.rules import Slots
 from mxjax.ops.quantized.levels import BOUNDS, ratio
-from mxjax.ops.recurrent import Weights, rnn, unpack_weights
+from mxjax.ops.recurrent import STATE_SIZES, Weights, rnn, unpack_weights
 
 
 def _shapes(inputs: Slots, outputs: Slots, settings: Settings) -> None:
@@ -50,10 +51,18 @@ def _run_direction(
 
     drives = linear(x.reshape(-1, x.shape[2]), from_input, exact=True)
     drives += (weights.input_bias + weights.hidden_bias)[None]
-    return lax.scan(step, (rounded(first[0]), first[1]), drives.reshape(*x.shape[:2], -1), reverse=reverse)
+    return varying.scan(
+        step, (rounded(first[0]), first[1]), drives.reshape(*x.shape[:2], -1), reverse=reverse
+    )
 
 
-@operator("_contrib_quantized_rnn", outputs=operator_of(rnn).outputs, shapes=_shapes, dtypes=_dtypes)
+@operator(
+    "_contrib_quantized_rnn",
+    inferred=STATE_SIZES,
+    outputs=operator_of(rnn).outputs,
+    shapes=_shapes,
+    dtypes=_dtypes,
+)
 def quantized_rnn(
     data: Array,
     parameters: Array,

@@ -61,7 +61,7 @@ def sparse_retain(data: Array, indices: Array) -> Array:
 
     Indices may repeat and come in any order. One that is out of range keeps nothing.
     """
-    kept = jnp.zeros(len(data), bool).at[row_numbers(indices, len(data))].set(True, mode="drop")
+    kept = jnp.zeros(data.shape[0], bool).at[row_numbers(indices, data.shape[0])].set(True, mode="drop")
     return jnp.where(kept.reshape(-1, *(1,) * (data.ndim - 1)), data, jnp.zeros((), data.dtype))
 
 

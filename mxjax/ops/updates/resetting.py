@@ -3,12 +3,14 @@
 import jax.numpy as jnp
 
 from mxjax._core.arrays import Array
+from mxjax._core.operator.conveniences import input_count
 from mxjax.ops.updates.shared import operator
 
 
 @operator(
     "reset_arrays",
     inputs=lambda settings, count: [f"array_{i}" for i in range(settings["num_arrays"])],
+    inferred={"num_arrays": input_count},
     outputs=(),
     state=lambda settings: range(settings["num_arrays"]),
     dtypes=lambda inputs, outputs, settings: None,

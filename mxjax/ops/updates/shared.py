@@ -119,6 +119,7 @@ class Layout:
             doc.format(f"({', '.join(('weight', 'grad', *self.state))})"),
             amp=_AMP,
             inputs=self._names,
+            inferred={self.count: lambda given: (given.inputs - len(self.trailing)) // (2 + len(self.state))},
             outputs=lambda settings: settings[self.count],
             state=lambda settings: [i for group in self._groups(settings[self.count]) for i in group[2:]],
             shapes=self._shapes,
