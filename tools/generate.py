@@ -1,7 +1,7 @@
 """Write the files that follow from the operator registry: `python -m tools.generate`.
 
-They are `mxjax/ops/__init__.py`, `docs/operators.md`, and the stubs of `nd` and `sym`. Run it after
-adding or changing an operator. A test fails while one is out of date.
+They are `mxjax/ops/__init__.py`, `docs/operators.md`, and the stubs of `ops`, `nd` and `sym`. Run it
+after adding or changing an operator or a sparse form. A test fails while one is out of date.
 """
 
 import importlib
@@ -13,6 +13,7 @@ from pathlib import Path
 import mxjax.ops
 from mxjax._core.operator.attributes import REQUIRED
 from mxjax._core.operator.registry import Operator
+from tools.overloads import ops_stub
 from tools.stubs import stubs
 
 ROOT = Path(__file__).resolve().parent.parent
@@ -42,6 +43,8 @@ Inputs come by position, and attributes by keyword, as Python values or as MXNet
 operator takes a JAX `key`, and one that differs in training takes `training`. An operator with state
 returns its outputs and then the new state: `sgd_mom_update` gives `(weight, mom)`, and `batch_norm` in
 training gives `(output, moving_mean, moving_var)`. An attribute marked with ~ may be a traced value.
+One marked with ? follows from the inputs, so `mxjax.ops` lets you leave it out.
+[The guide](functional.md) has examples.
 """
 
 
@@ -79,9 +82,8 @@ def signature(operator):
     for name, parameter in operator.parameters.items():
         stars = {parameter.VAR_POSITIONAL: "*", parameter.VAR_KEYWORD: "**"}.get(parameter.kind, "")
         mark = "~" if name in operator.attributes and operator.attributes[name].traced else ""
-        parts.append(
-            stars + mark + name + ("" if parameter.default is REQUIRED else f"={parameter.default!r}")
-        )
+        default = "" if parameter.default is REQUIRED else f"={parameter.default!r}"
+        parts.append(stars + mark + name + ("?" if name in operator.optional_attributes else "") + default)
     return ", ".join(parts)
 
 
@@ -105,7 +107,12 @@ def page():
 
 def files():
     """The text that each generated file should have, by its path."""
-    return {ROOT / "mxjax/ops/__init__.py": package(), ROOT / "docs/operators.md": page(), **stubs()}
+    return {
+        ROOT / "mxjax/ops/__init__.py": package(),
+        ROOT / "mxjax/ops/__init__.pyi": ops_stub(),
+        ROOT / "docs/operators.md": page(),
+        **stubs(),
+    }
 
 
 if __name__ == "__main__":
