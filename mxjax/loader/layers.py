@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 
 from mxjax._core.arrays import Shape
 from mxjax._core.errors import MXNetError, require, suggestion
+from mxjax._core.graph.inference import infer
 from mxjax._core.graph.lowering import PREDICTS
 from mxjax._core.graph.nodes import Entry, Graph, Node
 from mxjax._core.graph.passes.building import is_pure
@@ -23,8 +24,8 @@ class LayerInfo(NamedTuple):
 
     >>> import mxjax
     >>> (layer,) = mxjax.load(mxjax.demo.PREFIX).layers("conv1")
-    >>> layer.op, layer.attributes["kernel"], layer.weights["weight"]
-    ('Convolution', (3, 3), 'conv1_weight')
+    >>> layer.op, layer.attributes["kernel"], layer.weights["weight"], layer.shapes["weight"]
+    ('Convolution', (3, 3), 'conv1_weight', (16, 1, 3, 3))
     """
 
     name: str
@@ -35,6 +36,8 @@ class LayerInfo(NamedTuple):
     weights: Mapping[str, str]
     """For inputs such as `weight` and `moving_mean`, the name in the model's `params` or `state`. Several
     weights that are joined into one input stand under their own names."""
+    shapes: Mapping[str, Shape]
+    """The shape of each input that follows from weights alone, by role."""
 
 
 def matching(patterns: Iterable[str], names: Collection[str], what: str) -> list[str]:
@@ -60,12 +63,33 @@ def weights_behind(graph: Graph, weights: Collection[str]) -> dict[Node, tuple[s
     return behind
 
 
-def describe(node: Node, behind: Mapping[Node, tuple[str, ...]]) -> LayerInfo:
+def weights_by_role(node: Node, behind: Mapping[Node, tuple[str, ...]]) -> dict[str, str]:
     weights: dict[str, str] = {}
     for role, (source, _) in zip(node.input_names, node.inputs):
         names = behind.get(source, ())
         weights |= {role: names[0]} if len(names) == 1 else dict(zip(names, names))
-    return LayerInfo(node.name, node.op, dict(node.settings), weights)
+    return weights
+
+
+def describe(
+    nodes: Sequence[Node], behind: Mapping[Node, tuple[str, ...]], weights: Mapping[str, Any]
+) -> list[LayerInfo]:
+    given = [
+        {role: x for role, x in zip(node.input_names, node.inputs) if x.node in behind} for node in nodes
+    ]
+    part = Graph(tuple(entry for inputs in given for entry in inputs.values()))
+    arrays = {node: weights[node.name] for node in part.variables}
+    types = infer(part, {n: x.shape for n, x in arrays.items()}, {n: x.dtype.name for n, x in arrays.items()})
+    return [
+        LayerInfo(
+            node.name,
+            node.op,
+            dict(node.settings),
+            weights_by_role(node, behind),
+            {role: types.shape(entry) for role, entry in inputs.items()},
+        )
+        for node, inputs in zip(nodes, given)
+    ]
 
 
 def main_layers(graph: Graph, behind: Collection[Node]) -> dict[str, Node]:

@@ -158,8 +158,9 @@ class Model:
         >>> [layer.name for layer in mxjax.load(mxjax.demo.PREFIX).layers(op="Convolution")]
         ['conv1', 'conv2']
         """
-        behind = self._architecture.weights_behind
-        return [layers.describe(node, behind) for node in roles.find_nodes(self.graph, patterns, op)]
+        nodes = roles.find_nodes(self.graph, patterns, op)
+        with self._architecture.shape_mode():
+            return layers.describe(nodes, self._architecture.weights_behind, self.params | self.state)
 
     def select_params(self, *patterns: str) -> dict[str, Array]:
         """The part of `params` with these names, or that matches these patterns. One without a match raises.

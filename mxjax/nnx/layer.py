@@ -13,7 +13,7 @@ from mxjax._core.errors import MXNetError, listed, require
 from mxjax._core.graph import lowering
 from mxjax._core.graph.nodes import Entry, Graph, Node
 from mxjax._core.sparse.arrays import Sparse
-from mxjax.loader import LayerInfo, layers
+from mxjax.loader import layers
 from mxjax.loader.architecture import Architecture, Predicting
 
 FLAGS = ("deterministic", "use_running_average")
@@ -52,17 +52,12 @@ class Layer(nnx.Module):
         for name, variable in own.items():
             super().__setattr__(name, variable)
 
-    @property
-    def info(self) -> LayerInfo:
-        """Its name, its operator's attributes, and the names of its weights."""
-        return layers.describe(self._node, self._architecture.weights_behind)
-
     def __call__(self, /, *data: Any, key: Array | None = None, **weights: Any) -> Any:
         """Run the node alone on its inputs that are not weights. Several outputs come as a list.
 
         `key` stands in for the module's random stream, and `weights` for its variables, by role.
         """
-        node, behind, roles = self._node, self._architecture.weights_behind, self.info.weights
+        node, behind, roles = self._node, self._architecture.weights_behind, self._roles
         slots = {i: Entry(Node("")) for i, (source, _) in enumerate(node.inputs) if source not in behind}
         takes = listed(node.input_names[i] for i in slots)
         require(len(data) == len(slots), f"layer {self._key!r} takes ({takes}), but got {len(data)} inputs")
@@ -101,12 +96,12 @@ class Layer(nnx.Module):
                 setattr(self, flag, value)
 
     def __getattr__(self, name: str) -> Any:
-        if name.startswith("_") or name not in self.info.weights:
+        if name.startswith("_") or name not in self._roles:
             raise AttributeError(f"the layer has no attribute {name!r}")
-        return self._variable(self.info.weights[name])
+        return self._variable(self._roles[name])
 
     def __setattr__(self, name: str, value: Any) -> None:
-        if isinstance(value, nnx.Variable) and name in (roles := self.info.weights):
+        if isinstance(value, nnx.Variable) and name in (roles := self._roles):
             name = roles[name]
             require(name in vars(self), f"the module holds {name!r}; set that, or write into the variable")
         super().__setattr__(name, value)
@@ -114,6 +109,10 @@ class Layer(nnx.Module):
     @property
     def _node(self) -> Node:
         return self._architecture.layers[self._key]
+
+    @property
+    def _roles(self) -> dict[str, str]:
+        return layers.weights_by_role(self._node, self._architecture.weights_behind)
 
     def _trains(self) -> bool:
         return not all(vars(self).get(flag, True) for flag in FLAGS)

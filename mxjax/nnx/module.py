@@ -81,7 +81,7 @@ class Module(nnx.Module):
 
         left, parts = {name: variable(name, x) for name, x in weights.items()}, {}
         for key, node in architecture.layers.items():
-            names = layers.describe(node, architecture.weights_behind).weights.values() if by_layer else ()
+            names = layers.weights_by_role(node, architecture.weights_behind).values() if by_layer else ()
             parts[key] = Layer(architecture, key, {name: left.pop(name) for name in names if name in left})
         self._network = _Network.of(model)
         self.layers = nnx.Dict(parts)
@@ -231,7 +231,7 @@ class Module(nnx.Module):
                 with architecture.shape_mode():
                     found = lowering.call(node, data, training=False, key=own_key)
             elif isinstance(part, Layer):  # `nnx.tabulate` calls a copy of it, which has no loan
-                lent = {role: x for role, x in part.info.weights.items() if x not in vars(part)}
+                lent = {role: x for role, x in part._roles.items() if x not in vars(part)}
                 keywords = {role: part._variable(x).get_value() for role, x in lent.items()}
                 found = part(*data, **keywords, **({} if own_key is None else {"key": own_key}))
             else:

@@ -164,6 +164,8 @@ def _devices_of_call():
         module = frame.f_globals.get("__name__", "")
         if module.startswith("tests.") and module != __name__:
             break
+        if module == "mxjax.gluon.block.pure":  # it gives JAX's arrays, on JAX's default device
+            return None
         if _is_ours(frame):
             if named := _named_in(frame):
                 return None if _is_transformed(frame) else named

@@ -104,8 +104,10 @@ def test_a_pickle_or_a_copy_gives_the_same_bits(make):
 def test_its_symbol_runs_in_an_executor():
     model = small()
     arguments, states = (
-        {name: nd.array(x, mx.cpu()) for name, x in part.items()} for part in (model.params, model.state)
+        {name: nd.array(np.asarray(x)) for name, x in part.items()} for part in (model.params, model.state)
     )
-    (output,) = model.symbol.bind(mx.cpu(), {"data": nd.array(X), **arguments}, aux_states=states).forward()
+    (output,) = model.symbol.bind(
+        mx.current_context(), {"data": nd.array(X), **arguments}, aux_states=states
+    ).forward()
     np.testing.assert_allclose(output.asnumpy(), model(X)[0], rtol=1e-6)
     assert of_numpy_mode()[0].symbol._is_numpy

@@ -26,6 +26,13 @@ def test_patterns_select_outputs_layers_and_parameters(model):
             call("cnv*")
 
 
+def test_a_layer_knows_the_shape_of_weights_that_are_joined():
+    joined = sym.concat(sym.var("query"), sym.var("key"), dim=0)
+    net = sym.FullyConnected(sym.var("data"), joined, num_hidden=4, no_bias=True, name="both")
+    (layer,) = mx.load(net, {"query": X, "key": X}).layers("both")
+    assert (list(layer.weights), layer.shapes) == (["query", "key"], {"weight": (4, 3)})
+
+
 def test_the_two_sides_of_a_cut_make_the_whole(model):
     rest = model.start_from("relu1")
     assert (rest.input_names, rest.label_names) == (("relu1_output",), ("softmax_label",))
@@ -55,7 +62,7 @@ def test_a_function_has_weights_of_its_own_which_learn(tmp_path):
     )
 
     def adapter(layer):
-        rows, columns = model.params[layer.weights["weight"]].shape
+        rows, columns = layer.shapes["weight"]
         return {"a": np.ones((1, columns)), "b": np.zeros((rows, 1))}
 
     adapted = model.replace_layers("fc", lambda x, w, bias, a, b: x @ (w + b @ a).T + bias, adapter)

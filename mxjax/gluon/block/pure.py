@@ -6,10 +6,11 @@ from typing import Any, NamedTuple
 import jax
 import numpy as np
 
-from mxjax._core.arrays import Array
+from mxjax._core.arrays import Array, real_dtype
 from mxjax._core.eager import seeds
 from mxjax._core.eager.functional import detached
 from mxjax._core.eager.handle import context_for
+from mxjax._core.eager.placement import place
 from mxjax._core.errors import require
 from mxjax._core.jax_compat import is_tracing
 from mxjax._core.runtime.devices import to_device
@@ -100,16 +101,17 @@ def _run(
 ) -> tuple[Any, dict[str, Array]]:
     weights = {**params, **state}
     home = weights.get(placement.leader(weights))
-    if is_tracing() or home is None:  # a context is only a label then
-        ctx = next(iter(tracing.contexts_of(block)), current_context())
-    else:
-        ctx = context_for(home)
+    if home is None:  # so the inputs choose
+        home = next((x for x in jax.tree.leaves(inputs) if isinstance(x, Array) and is_jax_data(x)), None)
+    own = next(iter(tracing.contexts_of(block)), current_context())
+    ctx = own if is_tracing() or home is None else context_for(home)
+    default = current_context() if ctx == own else ctx  # what the block creates follows its weights
     is_numpy = tracing.takes_numpy(block)
 
     def as_input(x: Any) -> Any:
-        if isinstance(x, np.ndarray):
-            x = values.for_caller(x, home)
-        elif isinstance(x, NDArray):  # a new array, as the block may write to it
+        if isinstance(x, np.ndarray) and (x.ndim or is_numpy):
+            return as_ndarray(place(np.array(x, real_dtype(x.dtype)), ctx), ctx, is_numpy)
+        if isinstance(x, NDArray):  # a new array, as the block may write to it
             return as_ndarray(placement.beside(x.asjax(), home), ctx, x._is_numpy)
         return as_ndarray(placement.beside(x, home), ctx, is_numpy) if is_jax_data(x) else x
 
@@ -117,7 +119,8 @@ def _run(
     with as_function({parameters[name]: x for name, x in arrays.items()}, bool(training)) as run:
         for name in state:
             detached(arrays[name])
-        with seeds.without_keys(_NO_KEY) if key is None else seeds.using_key(key):
+        keys = seeds.without_keys(_NO_KEY) if key is None else seeds.using_key(key)
+        with keys, default:
             outputs = block(*map_nested(as_input, list(inputs)))
         for move in reversed(run.moves):  # as a backward pass would
             move.write()
