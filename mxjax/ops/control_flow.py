@@ -112,8 +112,9 @@ def _widened(tree: Any, other: Any) -> Any:
         differs = _is_half(x) and jnp.issubdtype(dtype, jnp.floating) and dtype != x.dtype
         return x.astype(jnp.promote_types(dtype, "float32")) if differs else x
 
-    is_alike = scopes.input_casts.value and jax.tree.structure(tree) == jax.tree.structure(other)
-    return jax.tree.map(widen, tree, other) if is_alike else tree
+    if not scopes.input_casts.value or len({jax.tree.structure(tree), jax.tree.structure(other)}) > 1:
+        return tree
+    return jax.tree.map(widen, tree, other)
 
 
 def _wide_enough(states: Any, following: Callable[[Any], Any]) -> Any:
