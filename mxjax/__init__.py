@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 from mxjax import error as errors
 from mxjax._core import absent as _absent
+from mxjax._core import determinism as _determinism
 from mxjax._core.aliases import import_quickly
 from mxjax._core.errors import MXNetError
 
@@ -91,6 +92,7 @@ if TYPE_CHECKING:
 __version__ = "0.1.0"
 sys.modules["mxjax.errors"] = errors  # its name in 0.1.0
 _absent.install()
+_determinism.extend_to_users_programs()
 
 if "DMLC_ROLE" in os.environ or "DMLC_PS_ROOT_URI" in os.environ:  # MXNet's launcher has started this process
     import_quickly("mxjax._core.cluster.meeting").take_role()
@@ -260,6 +262,7 @@ __all__ = [
 def __getattr__(name: str) -> Any:
     if name not in _PUBLIC:
         raise AttributeError(f"module 'mxjax' has no attribute {name!r}")
+    _determinism.extend_to_users_programs()  # programs often set the variable after their imports
     module, _, attribute = _PUBLIC[name].partition(":")
     value = import_quickly(f"mxjax.{module}")
     globals()[name] = getattr(value, attribute) if attribute else value

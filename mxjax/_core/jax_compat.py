@@ -56,10 +56,26 @@ scopes_token = jax.jit(lambda: _Token())
 """The same object for as long as the scopes that `jit` heeds, JAX's and ours, are the same."""
 
 
+def traced_when_lowered(name: str, default: Callable[..., Any], **by_platform: Any) -> Callable[..., Any]:
+    """An elementwise function of two floats, as one equation that has no derivative.
+
+    Its code is traced only for the platform that compiles it, where `lax.platform_dependent` traces all.
+    """
+    primitive = Primitive(name)
+    primitive.def_impl(functools.partial(jax.lax.platform_dependent, default=default, **by_platform))
+    primitive.def_abstract_eval(lambda a, b: jax.make_jaxpr(jax.lax.div)(a, b).out_avals[0])
+    batching.defbroadcasting(primitive)
+    for platform, function in {None: default, **by_platform}.items():
+        mlir.register_lowering(primitive, mlir.lower_fun(function, multiple_results=False), platform)
+    return lambda a, b: primitive.bind(*(jax.lax.broadcast_to_rank(x, max(a.ndim, b.ndim)) for x in (a, b)))
+
+
 def inner_equations(primitive: str, parameters: dict[str, Any]) -> Sequence[Any] | None:
-    """The equations inside a `jit` or `custom_jvp` call, or None for another primitive."""
+    """The equations inside a `jit` or `custom_jvp` call, or a platform's default branch, or else None."""
     if traced := getattr(parameters.get("_prim"), "traced", None):  # under the upgrade flags
         return traced.jaxpr.eqns if hasattr(parameters["_prim"], "jvp_rule") else None
+    if None in (platforms := parameters.get("branches_platforms") or ()):
+        return parameters["branches"][platforms.index(None)].eqns
     name = {"jit": "jaxpr", "custom_jvp_call": "call_jaxpr"}.get(primitive)
     return name and parameters[name].eqns
 

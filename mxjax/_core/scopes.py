@@ -1,4 +1,4 @@
-"""The scopes that reach operators: two that `mxjax.amp` enters, and that of `mx.np_shape`.
+"""The scopes that reach operators: two that `mxjax.amp` enters, that of `mx.np_shape`, and one for kernels.
 
 Each of these is per thread and part of `jit`'s cache key, so a function is traced again for another value.
 """
@@ -18,6 +18,9 @@ loss_scale = jax_compat.traced_scope(None)
 
 numpy_shapes = jax_compat.traced_scope(False)
 """Whether a length of 0 and the shape () mean what they say. In MXNet's classic shapes they mean unknown."""
+
+accelerator_forms = jax_compat.traced_scope(None)
+"""Whether kernels take their forms for GPUs and TPUs, or None to leave that to the platform."""
 
 
 class _Switch(threading.local):

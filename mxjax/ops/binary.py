@@ -15,7 +15,7 @@ from jax import lax
 from mxjax._core.arrays import Array, Shape, convert, is_float, wide_float
 from mxjax._core.errors import MXNetError, require
 from mxjax._core.kernels import varying
-from mxjax._core.kernels.division import divide
+from mxjax._core.kernels.division import divide, remainder
 from mxjax._core.operator.attributes import Scalar, Settings
 from mxjax._core.operator.families import register
 from mxjax._core.operator.registry import operator
@@ -39,7 +39,7 @@ def _divide(a: Array, b: Array) -> Array:
 def modulo(a: Array, b: Array) -> Array:
     if is_float(a):
         # The remainder by 0 is 0, and still has a gradient of 1.
-        return jnp.where(b == 0, a - lax.stop_gradient(a), jnp.mod(a, jnp.where(b == 0, 1, b)))
+        return jnp.where(b == 0, a - lax.stop_gradient(a), remainder(a, jnp.where(b == 0, 1, b)))
     return jnp.mod(a, jnp.where(b == 0, jnp.ones_like(b), b))
 
 

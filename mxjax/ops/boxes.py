@@ -1,5 +1,6 @@
 """Bounding boxes: their two formats, their overlap, and their coding as offsets from anchors."""
 
+from collections.abc import Sequence
 from typing import Literal
 
 import jax.numpy as jnp
@@ -33,7 +34,7 @@ def to_center(boxes: Array) -> Array:
     return jnp.concatenate([boxes[..., :2] + size / 2, size], axis=-1)
 
 
-def overlap(first: Array, second: Array, margin: int = 0) -> Array:
+def overlap(first: Array | Sequence[Array], second: Array | Sequence[Array], margin: int = 0) -> Array:
     """Intersection over union of corner boxes, with the coordinates on axis 0 and the rest broadcast.
 
     A `margin` of 1 counts both end pixels of each side.
@@ -45,7 +46,7 @@ def overlap(first: Array, second: Array, margin: int = 0) -> Array:
     starts = (jnp.maximum(first[i], second[i]) for i in (0, 1))
     ends = (jnp.minimum(first[i], second[i]) for i in (2, 3))
     shared = area(*starts, *ends)
-    return jnp.where(shared > 0, shared / (area(*first) + area(*second) - shared), 0)
+    return jnp.where(shared > 0, divide(shared, area(*first) + area(*second) - shared), 0)
 
 
 def pairwise_overlap(first: Array, second: Array) -> Array:

@@ -2,8 +2,11 @@
 
 from collections.abc import Sequence
 
-from mxjax._core.arrays import Array, convert
+import jax.numpy as jnp
+
+from mxjax._core.arrays import Array, convert, is_float
 from mxjax._core.errors import require
+from mxjax._core.kernels.rounding import kept
 from mxjax._core.operator.attributes import DType, Settings
 from mxjax._core.operator.conveniences import input_count
 from mxjax._core.operator.registry import operator
@@ -13,10 +16,18 @@ AMP_DTYPES = ("float16", "bfloat16", "float32")
 """The only dtypes that `amp_cast` and `amp_multicast` change."""
 
 
+def _cast(data: Array, dtype: DType) -> Array:
+    result = convert(data, dtype)
+    rounds = (
+        is_float(data) and is_float(result) and jnp.promote_types(data.dtype, result.dtype) != result.dtype
+    )
+    return kept(result) if rounds else result
+
+
 @operator("Cast", "cast", elementwise=True, casts=True, amp="widest")
 def cast(data: Array, *, dtype: DType) -> Array:
     """Convert `data` to `dtype`. A float truncates towards zero, and wraps around in int8 or uint8."""
-    return convert(data, dtype)
+    return _cast(data, dtype)
 
 
 def _amp_cast_dtypes(inputs: Slots, outputs: Slots, settings: Settings) -> None:
@@ -27,7 +38,7 @@ def _amp_cast_dtypes(inputs: Slots, outputs: Slots, settings: Settings) -> None:
 @operator("amp_cast", elementwise=True, dtypes=_amp_cast_dtypes, amp="widest", rearranges=True)
 def amp_cast(data: Array, *, dtype: DType) -> Array:
     """Convert float16, bfloat16 or float32 `data` to `dtype`, and return any other as it is."""
-    return convert(data, dtype) if data.dtype.name in AMP_DTYPES else data
+    return _cast(data, dtype) if data.dtype.name in AMP_DTYPES else data
 
 
 def multicast_targets(dtypes: Sequence[str], cast_narrow: bool) -> list[str]:
@@ -70,4 +81,4 @@ def amp_multicast(*data: Array, num_outputs: int, cast_narrow: bool = False) -> 
 
     That dtype is the widest among them, or with `cast_narrow` the narrowest.
     """
-    return tuple(map(convert, data, multicast_targets([x.dtype.name for x in data], cast_narrow)))
+    return tuple(map(_cast, data, multicast_targets([x.dtype.name for x in data], cast_narrow)))

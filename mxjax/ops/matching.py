@@ -6,6 +6,8 @@ from jax import lax
 
 from mxjax._core.arrays import Array, convert
 from mxjax._core.errors import require
+from mxjax._core.kernels.platforms import on_accelerators
+from mxjax._core.kernels.varying import vary_like
 from mxjax._core.operator.attributes import Scalar
 from mxjax._core.operator.registry import operator
 from mxjax.ops.boxes import fixed
@@ -30,8 +32,12 @@ def match_greedily(scores: Array, threshold: Array | float, limit: int) -> tuple
         return of_row, jnp.where(found, of_column.at[column].set(row), of_column), count + 1, found
 
     of_row, of_column = (jnp.full(length, -1, jnp.int32) for length in scores.shape)
-    start = (of_row, of_column, jnp.int32(0), jnp.bool(True))
-    return lax.while_loop(lambda state: (state[2] < limit) & state[3], pair_best, start)[:2]
+    return on_accelerators(
+        vary_like((of_row, of_column, jnp.int32(0), jnp.bool(True)), scores, threshold),
+        # A step past the last pair changes nothing, and a fixed number of steps never waits for the host.
+        form=lambda start: lax.scan(lambda state, _: (pair_best(state), None), start, length=limit)[0],
+        default=lambda start: lax.while_loop(lambda state: (state[2] < limit) & state[3], pair_best, start),
+    )[:2]
 
 
 @operator("_contrib_bipartite_matching", outputs=("output0", "output1"), gives_indices=True)

@@ -6,7 +6,9 @@ import numpy as np
 
 from mxjax._core.arrays import Array, Shape, convert, require_float, wide_float
 from mxjax._core.errors import require
+from mxjax._core.kernels.batches import at_once, map_in_batches
 from mxjax._core.kernels.division import divide
+from mxjax._core.kernels.platforms import on_accelerators
 from mxjax._core.operator.attributes import Scalar, Settings
 from mxjax._core.operator.registry import operator
 from mxjax._core.operator.rules import UNKNOWN, Slots
@@ -18,6 +20,7 @@ Floats = tuple[float, ...]
 
 LEAST_OVERLAP = 1e-6
 """An object gets no anchor of its own unless one overlaps it by more than this."""
+_MOST_IMAGES_AT_ONCE = 64
 
 
 def prior_geometry(
@@ -111,7 +114,8 @@ def multi_box_target(
         require(negative_mining_thresh > 0, "negative_mining_thresh must be positive")
         wanted = (positive.sum().astype(jnp.float32) * negative_mining_ratio).astype(jnp.int32)
         allowed = ~positive & (best_overlap < negative_mining_thresh)
-        order = best_first(-jax.nn.softmax(logits, axis=0)[0], allowed, count)
+        odds = jnp.exp(logits - logits.max(axis=0, keepdims=True))
+        order = best_first(-divide(odds[0], odds.sum(axis=0)), allowed, count)
         hardest = jnp.arange(count) < jnp.maximum(wanted, minimum_negative_samples)
         return allowed & jnp.zeros(count, bool).at[order].set(hardest)
 
@@ -130,10 +134,14 @@ def multi_box_target(
         other = jnp.where(negative & present[0], 0, convert(ignore_label, anchors.dtype))
         return jnp.where(mask, offsets, 0), mask, jnp.where(positive, matched[:, 0] + 1, other)
 
-    targets, mask, classes = (
-        x.reshape(len(label), -1).astype(anchor.dtype)
-        for x in jax.lax.map(lambda pair: one_image(*pair), (fixed(label), fixed(cls_pred)))
+    def each_image(batch_size: int | None) -> tuple[Array, Array, Array]:
+        return map_in_batches(lambda pair: one_image(*pair), (fixed(label), fixed(cls_pred)), batch_size)
+
+    results = on_accelerators(
+        form=lambda: each_image(min(at_once(count, label.shape[1]), _MOST_IMAGES_AT_ONCE)),
+        default=lambda: each_image(None),
     )
+    targets, mask, classes = (jax.lax.collapse(x, 1).astype(anchor.dtype) for x in results)
     return targets, mask, classes
 
 

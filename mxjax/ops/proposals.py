@@ -78,7 +78,7 @@ def multi_proposal(
         least = rpn_min_size * info[2]
         small = to_center(boxes)[:, 2:].min(axis=1) + 1 < least
         boxes = jnp.where(small[:, None], boxes + (ends - 0.5) * least, boxes)
-        padding = (y + 1 > info[0] // feature_stride) | (x + 1 > info[1] // feature_stride)
+        padding = ((y + 1) * feature_stride > info[0]) | ((x + 1) * feature_stride > info[1])
         scores = jnp.where(small | padding, -1, probabilities[len(sizes) :].transpose(1, 2, 0).ravel())
 
         count = min(rpn_pre_nms_top_n, len(scores)) if rpn_pre_nms_top_n > 0 else len(scores)
@@ -111,7 +111,7 @@ def proposal(
     iou_loss: bool = False,
 ) -> Array | tuple[Array, Array]:
     """Propose regions as `multi_proposal` does, for a batch of one image."""
-    require(len(cls_prob) == 1, f"takes one image, not {len(cls_prob)}; MultiProposal takes a batch")
+    require(cls_prob.shape[0] == 1, f"takes one image, not {cls_prob.shape[0]}; MultiProposal takes a batch")
     return multi_proposal(
         cls_prob,
         bbox_pred,

@@ -5,6 +5,7 @@ pixels of `data`. A region whose index names no image gives zeros, and `rois` ha
 """
 
 from collections.abc import Callable, Sequence
+from typing import Any
 
 import jax
 import jax.numpy as jnp
@@ -13,21 +14,30 @@ from jax import lax
 
 from mxjax._core.arrays import Array, Shape, precision, require_length, wide_float
 from mxjax._core.errors import require
+from mxjax._core.kernels.batches import map_in_batches
 from mxjax._core.kernels.division import divide
+from mxjax._core.kernels.platforms import on_accelerators
+from mxjax._core.kernels.range_maxima import Span, first_maxima
+from mxjax._core.kernels.varying import vary_like
 from mxjax._core.operator.attributes import Settings
 from mxjax._core.operator.registry import operator
 from mxjax._core.operator.rules import UNKNOWN, Rule, Slots
+from mxjax._core.sizes import at_least
 from mxjax.ops.boxes import fixed
 from mxjax.ops.interpolation import Taps, clamped_taps, interpolate, require_images
 
 _REGIONS_AT_ONCE = 20
 """Enough for an efficient matrix product, and few enough to keep temporaries small."""
+_REGIONS_ON_ACCELERATORS = 128
+"""Enough to keep one busy."""
 _MOST_GATHERED_SAMPLES = 2
 """ROIAlign gathers up to this `sample_ratio`. Past it, a product with dense weights costs less."""
 _MOST_SAMPLES_NEAR_A_PIXEL = 6
 """Adaptive samples lie over half a pixel apart, so a run of this many covers all that touch one pixel."""
 _MOST_ROTATED_SAMPLES = 256
 """RROIAlign's limit on the samples along a side of a bin, so that a wild box cannot stall it."""
+_ROTATED_SAMPLES_AT_ONCE = 16
+"""An accelerator takes so many samples of every bin before it asks whether any has more."""
 
 
 def _region_shapes(fields: int) -> Rule:
@@ -48,7 +58,10 @@ def _region_shapes(fields: int) -> Rule:
 def _each_region(
     pool: Callable[..., Array], data: Array, rois: Array, *others: Array, together: bool
 ) -> Array:
-    """Map `pool(image, box, *other)`, which gives (height, width, channels), over the regions."""
+    """Map `pool(image, box, *other)`, which gives (height, width, channels), over the regions.
+
+    A CPU takes several at once only if they go `together`.
+    """
 
     def one_region(rows: Sequence[Array]) -> Array:
         image = rows[0][0].astype(jnp.int32)
@@ -57,8 +70,11 @@ def _each_region(
             jnp.where((image >= 0) & (image < data.shape[0]), bins, 0).astype(data.dtype).transpose(2, 0, 1)
         )
 
-    batch_size = _REGIONS_AT_ONCE if together else None
-    return lax.map(jax.checkpoint(one_region), (fixed(rois), *others), batch_size=batch_size)
+    def in_batches(size: int | None) -> Callable[..., Array]:
+        return lambda *rows: map_in_batches(jax.checkpoint(one_region), rows, size)
+
+    form, default = in_batches(_REGIONS_ON_ACCELERATORS), in_batches(_REGIONS_AT_ONCE if together else None)
+    return on_accelerators(fixed(rois), *others, form=form, default=default)
 
 
 def _channels_last(data: Array) -> Array:
@@ -94,6 +110,23 @@ def _weighted_sums(maps: Array, image: Array, rows: Array, columns: Array) -> Ar
     return jnp.einsum("jw,ijwc->ijc", columns, strips, precision=precision(exact=True))
 
 
+def _scan_for_maxima(images: Array, image: Array, rows: Span, columns: Span) -> Array:
+    """`first_maxima` for the bins of one region, by a visit to each of their pixels."""
+    _, height, width, channels = images.shape
+    pixels, (top, bottom), (left, right) = images.reshape(-1, channels), rows, columns
+    span = (right - left).max()
+
+    def visit(step: Array, state: tuple[Array, Array]) -> tuple[Array, Array]:
+        y, x = jnp.minimum(top + step // span, bottom - 1), jnp.minimum(left + step % span, right - 1)
+        values = jnp.take(pixels, (image * height + y) * width + x, axis=0, mode="clip")
+        better, position = values > state[0], (y * width + x)[..., None]
+        return jnp.where(better, values, state[0]), jnp.where(better, position, state[1])
+
+    corner = (top * width + left)[..., None].repeat(channels, -1)
+    start = vary_like((jnp.full(corner.shape, -jnp.inf, pixels.dtype), corner), pixels, image, corner)
+    return lax.fori_loop(jnp.int32(0), (bottom - top).max() * span, visit, start)[1]
+
+
 @operator("ROIPooling", shapes=_region_shapes(5), gradient_from_output=True)
 def roi_pooling(data: Array, rois: Array, *, pooled_size: Shape, spatial_scale: float) -> Array:
     """Take the maximum of each bin of each region, whose corners are rounded to whole pixels.
@@ -102,39 +135,34 @@ def roi_pooling(data: Array, rois: Array, *, pooled_size: Shape, spatial_scale: 
     first gets the gradient.
     """
     _, channels, height, width = data.shape
-    pixels = _channels_last(fixed(data)).reshape(-1, channels)
+    images = _channels_last(fixed(data))
 
-    def edges(first: Array, last: Array, bins: int, size: int) -> tuple[Array, Array]:
-        steps = jnp.arange(bins + 1, dtype=first.dtype) * divide(jnp.maximum(last - first + 1, 1), bins)
-        start = jnp.clip(jnp.floor(steps[:-1]) + first, 0, size).astype(jnp.int32)
-        return start, jnp.clip(jnp.ceil(steps[1:]) + first, 0, size).astype(jnp.int32)
-
-    def winners(roi: Array) -> Array:
-        """Where each maximum is in the flattened data, or past its end if there is none."""
-        image, box = roi[0].astype(jnp.int32), lax.round(roi[1:] * spatial_scale)
-        top, bottom = (edge[:, None] for edge in edges(box[1], box[3], pooled_size[0], height))
-        left, right = (edge[None, :] for edge in edges(box[0], box[2], pooled_size[1], width))
-        span = (right - left).max()
-
-        def visit(step: Array, state: tuple[Array, Array]) -> tuple[Array, Array]:
-            y, x = jnp.minimum(top + step // span, bottom - 1), jnp.minimum(left + step % span, right - 1)
-            values = jnp.take(pixels, (image * height + y) * width + x, axis=0, mode="clip")
-            better = values > state[0]
-            return jnp.where(better, values, state[0]), jnp.where(
-                better, (y * width + x)[..., None], state[1]
-            )
-
-        shape = (*pooled_size, channels)
-        start = (
-            jnp.full(shape, -jnp.inf, pixels.dtype),
-            jnp.broadcast_to((top * width + left)[..., None], shape),
+    def span(box: Array, axis: int) -> Span:
+        first, last = box[1 - axis :: 2]
+        length = divide(jnp.maximum(last - first + 1, 1), pooled_size[axis])
+        steps = jnp.arange(pooled_size[axis] + 1, dtype=box.dtype) * length
+        start, end = (
+            jnp.expand_dims(jnp.clip(edge + first, 0, data.shape[2 + axis]).astype(jnp.int32), 1 - axis)
+            for edge in (jnp.floor(steps[:-1]), jnp.ceil(steps[1:]))
         )
-        _, pixel = lax.fori_loop(jnp.int32(0), (bottom - top).max() * span, visit, start)
-        planes = image * channels + jnp.arange(channels, dtype=jnp.int32)[:, None, None]
-        filled = (bottom > top) & (right > left) & (image >= 0) & (image < data.shape[0])
+        return start, end
+
+    def bins_of(roi: Array) -> tuple[Array, Span, Span]:
+        box = lax.round(roi[1:] * spatial_scale)
+        return roi[:1, None].astype(jnp.int32), span(box, 0), span(box, 1)
+
+    def in_data(pixel: Array, image: Array, rows: Span, columns: Span) -> Array:
+        """Where each maximum of a region is in the flattened data, or past its end if there is none."""
+        planes = image[None] * channels + jnp.arange(channels, dtype=jnp.int32)[:, None, None]
+        filled = (rows[1] > rows[0]) & (columns[1] > columns[0]) & (image >= 0) & (image < data.shape[0])
         return jnp.where(filled[None], planes * (height * width) + pixel.transpose(2, 0, 1), data.size)
 
-    return jnp.take(data.ravel(), lax.map(winners, fixed(rois)), mode="fill", fill_value=0)
+    bins = jax.vmap(bins_of)(fixed(rois))
+    winners = on_accelerators(
+        form=lambda: jax.vmap(in_data)(first_maxima(images, *bins), *bins),
+        default=lambda: lax.map(lambda own: in_data(_scan_for_maxima(images, *own), *own), bins),
+    )
+    return jnp.take(data.ravel(), winners, mode="fill", fill_value=0)
 
 
 def _aligned_taps(position: Array, size: int) -> Taps:
@@ -149,10 +177,14 @@ def _aligned_weights(starts: Array, length: Array, size: int, sample_ratio: int)
     samples = jnp.arange(sample_ratio if sample_ratio > 0 else _MOST_SAMPLES_NEAR_A_PIXEL, dtype=starts.dtype)
     samples = samples[None, None]
     if sample_ratio <= 0:
-        samples += jnp.where(count > 1, jnp.maximum(jnp.floor((pixels - 1 - starts) / spacing - 0.5), 0), 0)
+        samples += jnp.where(
+            count > 1, jnp.maximum(jnp.floor(divide(pixels - 1 - starts, spacing) - 0.5), 0), 0
+        )
     position = starts + (samples + 0.5) * spacing
     share = jnp.maximum(1 - jnp.abs(jnp.clip(position, 0, size - 1) - pixels), 0)
-    return jnp.where((samples < count) & (position >= -1) & (position <= size), share / count, 0).sum(axis=2)
+    return jnp.where((samples < count) & (position >= -1) & (position <= size), divide(share, count), 0).sum(
+        axis=2
+    )
 
 
 @operator("_contrib_ROIAlign", shapes=_region_shapes(5))
@@ -234,15 +266,32 @@ def rroi_align(
         down, across = jnp.minimum(counts, _MOST_ROTATED_SAMPLES)
 
         def add_sample(step: Array, total: Array) -> Array:
-            i, j = jnp.divmod(step.astype(box.dtype), across)
+            i, j = (x.astype(box.dtype) for x in jnp.divmod(step, across.astype(jnp.int32)))
             v = (row + divide(i + 0.5, down)) * sides[0] - height / 2
             u = (column + divide(j + 0.5, across)) * sides[1] - width / 2
             rows = _aligned_taps(center[1] + v * jnp.cos(angle) - u * jnp.sin(angle), maps.shape[1])
             columns = _aligned_taps(center[0] + u * jnp.cos(angle) + v * jnp.sin(angle), maps.shape[2])
             return total + interpolate(maps, image, rows, columns)
 
-        count, zeros = down * across, jnp.zeros((*pooled_size, maps.shape[3]), maps.dtype)
-        return divide(lax.fori_loop(jnp.int32(0), count.astype(jnp.int32), add_sample, zeros), count)
+        def add_several(turn: Array, total: Array) -> Array:
+            def add_if_any(total: Array, step: Array) -> tuple[Array, None]:
+                return jnp.where(step < count, add_sample(step, total), total), None
+
+            return lax.scan(add_if_any, total, turn * several + jnp.arange(several, dtype=jnp.int32))[0]
+
+        count: Any = (down * across).astype(jnp.int32)
+        several = _ROTATED_SAMPLES_AT_ONCE
+        if sampling_ratio > 0:  # then the loop has a fixed length
+            several = min(sampling_ratio, _MOST_ROTATED_SAMPLES)
+            count = np.int32(several**2)
+        total = on_accelerators(
+            vary_like(jnp.zeros((*pooled_size, maps.shape[3]), maps.dtype), maps, box),
+            form=lambda zeros: lax.fori_loop(
+                np.int32(0), (count + several - 1) // several, add_several, zeros
+            ),
+            default=lambda zeros: lax.fori_loop(np.int32(0), count, add_sample, zeros),
+        )
+        return divide(total, down * across)
 
     return _each_region(pool, data, rois, together=False)
 
@@ -268,8 +317,9 @@ def psroi_pooling(
         start, length = _rounded_side(box, axis, spatial_scale)
         edges = jnp.arange(pooled_size + 1, dtype=box.dtype)[:, None] * divide(length, pooled_size) + start
         pixels = jnp.arange(data.shape[2 + axis], dtype=box.dtype)[None]
-        inside = ((pixels >= jnp.floor(edges[:-1])) & (pixels < jnp.ceil(edges[1:]))).astype(box.dtype)
-        return inside / jnp.maximum(inside.sum(axis=1, keepdims=True), 1)
+        first, end = (jnp.clip(x, 0, pixels.size) for x in (jnp.floor(edges[:-1]), jnp.ceil(edges[1:])))
+        share = divide(jnp.ones_like(first), jnp.maximum(end - first, 1))
+        return jnp.where((pixels >= first) & (pixels < end), share, 0)
 
     def pool(image: Array, box: Array) -> Array:
         return _weighted_sums(maps, image, weights(0, box), weights(1, box))
@@ -311,7 +361,7 @@ def deformable_psroi_pooling(
     require_images(trans.shape, "trans")
     classes, size = trans.shape[1] // 2, data.shape[2:]
     require(
-        len(trans) >= rois.shape[0]
+        at_least(trans.shape[0], rois.shape[0])
         and trans.shape[1:] == (2 * classes, parts, parts)
         and output_dim % classes == 0,
         f"trans must have shape ({rois.shape[0]}, 2 * k, {parts}, {parts}), where k divides output_dim",

@@ -1,6 +1,7 @@
 """Non-maximum suppression, which keeps the best of each cluster of overlapping boxes."""
 
 import functools
+from typing import Any
 
 import jax
 import jax.numpy as jnp
@@ -8,6 +9,9 @@ from jax import lax
 
 from mxjax._core.arrays import Array, convert, require_float
 from mxjax._core.errors import require
+from mxjax._core.kernels.platforms import on_accelerators
+from mxjax._core.kernels.suppression import survivors
+from mxjax._core.kernels.varying import vary_like
 from mxjax._core.operator.attributes import Scalar
 from mxjax._core.operator.registry import operator
 from mxjax._core.operator.rules import like_first
@@ -31,35 +35,47 @@ def suppress(
 ) -> Array:
     """Mark the `valid` corner boxes, given best first, that no better survivor overlaps past `threshold`.
 
-    Only boxes of equal `classes` compete, and at most `limit` survive. The loop takes one step for
-    each survivor, and never holds more than one row of overlaps.
+    Only boxes of equal `classes` compete, and at most `limit` survive. Neither form holds a matrix of
+    all overlaps.
     """
-    count, sides = len(boxes), boxes.T
-    positions = jnp.arange(count, dtype=jnp.int32)
-    State = tuple[Array, Array, Array]
+    candidates = tuple(boxes.T), classes
 
-    def first_of(mask: Array) -> Array:
-        return jnp.where(mask, positions, count).min()
+    def beats(first: Any, second: Any) -> Array:
+        beaten = overlap(first[0], second[0], margin) > threshold
+        return beaten if classes is None else beaten & (first[1] == second[1])
 
-    def unfinished(state: State) -> Array:
-        best, _, kept = state
-        return (best < count) & (kept < (limit or count))
+    def in_blocks() -> Array:
+        kept = survivors(candidates, valid, beats)
+        return kept if limit is None else kept & (jnp.cumsum(kept, dtype=jnp.int32) <= limit)
 
-    def keep_best(state: State) -> State:
-        best, alive, kept = state
-        beaten = overlap(boxes[best][:, None], sides, margin) > threshold
-        if classes is not None:
-            beaten &= classes == classes[best]
-        alive &= ~(beaten & (positions > best))
-        return first_of(alive & (positions > best)), alive, kept + 1
+    def one_by_one() -> Array:
+        (count,) = valid.shape
+        positions = jnp.arange(count, dtype=jnp.int32)
+        State = tuple[Array, Array, Array]
 
-    end, alive, _ = lax.while_loop(unfinished, keep_best, (first_of(valid), valid, jnp.int32(0)))
-    return alive & (positions < end)
+        def first_of(mask: Array) -> Array:
+            return jnp.where(mask, positions, count).min()
+
+        def unfinished(state: State) -> Array:
+            best, _, kept = state
+            return (best < count) & (kept < (limit or count))
+
+        def keep_best(state: State) -> State:
+            best, alive, kept = state
+            chosen = tuple(boxes[best][:, None]), None if classes is None else classes[best]
+            alive &= ~(beats(chosen, candidates) & (positions > best))
+            return first_of(alive & (positions > best)), alive, kept + 1
+
+        start = vary_like((first_of(valid), valid, jnp.int32(0)), valid, candidates, threshold)
+        end, alive, _ = lax.while_loop(unfinished, keep_best, start)
+        return alive & (positions < end)
+
+    return on_accelerators(form=in_blocks, default=one_by_one)
 
 
 def marked_first(mask: Array) -> Array:
     """The positions where `mask` is set, followed by zeros."""
-    return jnp.nonzero(mask, size=len(mask))[0].astype(jnp.int32)
+    return jnp.nonzero(mask, size=mask.shape[0])[0].astype(jnp.int32)
 
 
 @functools.partial(jax.custom_jvp, nondiff_argnums=(1,))

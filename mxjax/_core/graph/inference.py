@@ -24,7 +24,7 @@ from mxjax._core.operator.attributes import Attribute
 from mxjax._core.operator.registry import Operator
 from mxjax._core.operator.rules import UNKNOWN, Rule, Slots, describe, is_complete, merge
 from mxjax._core.operator.sparse_forms import ArrayType
-from mxjax._core.scopes import numpy_shapes
+from mxjax._core.scopes import accelerator_forms, numpy_shapes
 
 _SHAPE = Attribute.from_annotation("__shape__", Shape | None, None)
 _DTYPE_NAMES = {str(code): name for code, name in DTYPE_BY_CODE.items()}
@@ -255,7 +255,7 @@ def shapes_of_call(
     def run(*arrays: Any) -> Any:
         return operator.call(arrays, settings, key=jax.random.key(0) if operator.takes_key else None)
 
-    with jax.enable_x64(True):
+    with jax.enable_x64(True), accelerator_forms(False):
         results = jax.eval_shape(run, *(jax.ShapeDtypeStruct(*pair) for pair in inputs))
     return [x.shape for x in results[: len(operator.output_names(settings))]]
 

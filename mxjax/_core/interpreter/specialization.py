@@ -13,6 +13,7 @@ from mxjax._core import jax_compat
 from mxjax._core.interpreter.printer import print_jaxpr
 from mxjax._core.interpreter.rules import Kernel, UnsupportedError, supported
 from mxjax._core.interpreter.sizes import Sizes, has_symbols
+from mxjax._core.scopes import accelerator_forms
 
 MAX_FAMILIES = 32
 """The most combinations of ranks and dtypes that are remembered for a function."""
@@ -125,7 +126,8 @@ class Interpreter:
                 else x
                 for x in leaves
             ]
-        jaxpr = jax.make_jaxpr(flat)(*examples)
+        with accelerator_forms(False):
+            jaxpr = jax.make_jaxpr(flat)(*examples)
         supported(not (sizes and _holds_sizes(structures[0])), "a size in the results' structure")
         supported(
             all(isinstance(aval.dtype, np.dtype) for aval in jaxpr.in_avals), "a typed key as an argument"

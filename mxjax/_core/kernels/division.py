@@ -1,7 +1,8 @@
 """Correctly rounded division, and the mean that rests on it.
 
 XLA turns `x / y` into `x * (1 / y)` if `y` is a constant, and in JAX 0.10 whenever `y` is broadcast. That
-rounds twice: 61 / 61 falls short of 1, and its floor is 0.
+rounds twice: 61 / 61 falls short of 1, and its floor is 0. On a GPU, XLA's division of float32 is itself
+only good to 2 ulp.
 """
 
 import math
@@ -13,7 +14,10 @@ from jax import lax
 from jax.custom_derivatives import SymbolicZero
 
 from mxjax._core.arrays import Array, Shape
-from mxjax._core.kernels.platforms import is_plain
+from mxjax._core.jax_compat import traced_when_lowered
+from mxjax._core.kernels.platforms import is_plain, on_accelerators
+from mxjax._core.kernels.rounding import kept
+from mxjax._core.kernels.softfloat import rounded_quotient
 
 
 def divide(dividend: Array, divisor: Any) -> Array:
@@ -29,6 +33,25 @@ def average(data: Array, axes: Shape, *, keepdims: bool = False) -> Array:
 @jax.custom_jvp
 @jax.jit
 def _quotient(a: Array, b: Array) -> Array:
+    if a.dtype == jnp.float64:  # which a GPU divides exactly
+        return _plain_quotient(a, b)
+    return on_accelerators(a, b, form=_exact_quotient, default=_plain_quotient)
+
+
+def _through_float64(a: Array, b: Array) -> Array:
+    """No normal quotient is near enough to a tie for two roundings in float64 to matter.
+
+    LLVM would narrow a plain division back to float32.
+    """
+    with jax.enable_x64(True):
+        x, y = a.astype(jnp.float64), b.astype(jnp.float64)
+        return kept((x * (1 / y)).astype(jnp.float32)).astype(a.dtype)
+
+
+_exact_quotient = traced_when_lowered("exact_quotient", _through_float64, tpu=rounded_quotient)
+
+
+def _plain_quotient(a: Array, b: Array) -> Array:
     # A swap that never happens hides both operands from XLA's rewrites. Unlike a barrier on the
     # operands themselves, it fuses with its neighbours, and a broadcast cannot be moved past it.
     # Where no barrier is wanted, it swaps only operands whose quotient is NaN either way.
@@ -45,3 +68,19 @@ def _quotient_jvp(primals: tuple[Array, Array], tangents: tuple[Any, Any]) -> tu
 
 
 _quotient.defjvp(_quotient_jvp, symbolic_zeros=True)
+
+
+@jax.custom_jvp
+def remainder(a: Array, b: Array) -> Array:
+    """`jnp.mod` for floats of one dtype. Its slope along `b` is the floor of an exact quotient."""
+    return jnp.mod(a, b)
+
+
+def _remainder_jvp(primals: tuple[Array, Array], tangents: tuple[Any, Any]) -> tuple[Array, Array]:
+    (da, db), result = tangents, remainder(*primals)
+    terms = [] if isinstance(da, SymbolicZero) else [da]
+    terms += [] if isinstance(db, SymbolicZero) else [-db * jnp.floor(divide(*lax.stop_gradient(primals)))]
+    return result, jnp.broadcast_to(sum(terms[1:], terms[0]), result.shape)
+
+
+remainder.defjvp(_remainder_jvp, symbolic_zeros=True)

@@ -7,7 +7,7 @@ from typing import Any
 import jax
 import numpy as np
 
-from mxjax._core import jax_compat
+from mxjax._core import determinism, jax_compat
 from mxjax._core.arrays import is_64_bit
 from mxjax._core.cache import Cache
 from mxjax._core.errors import MXNetError, require
@@ -27,7 +27,7 @@ from mxjax._core.runtime.devices import (
     tracing_on_cpu,
     working_on,
 )
-from mxjax._core.scopes import numpy_shapes
+from mxjax._core.scopes import accelerator_forms, numpy_shapes
 from mxjax._core.sparse.arrays import Sparse
 
 Extras = tuple[Any, ...]
@@ -275,7 +275,10 @@ class Executable:
         function = self.function
 
         def checked(extras: Extras, *values: Any) -> Sequence[Any]:
-            results = function(extras, *values)
+            # A program of its own runs on the default device, so for a CPU it need not trace other forms.
+            is_for_cpu = options and accelerator_forms.value is None and jax_compat.default_is_cpu()
+            with accelerator_forms(False if is_for_cpu else accelerator_forms.value):
+                results = function(extras, *values)
             for source, result in donate:  # raising while tracing leaves the buffers whole
                 require_fit(results[result], values[source])
             return results
@@ -291,7 +294,8 @@ class Executable:
         pinned = None if values else target
         compiled = variant.compiled.get((donate, pinned))
         if compiled is None:
-            options = {} if pinned is None else {"out_shardings": jax_compat.sharding_on(pinned)}
+            options: dict[str, Any] = {"compiler_options": determinism.compiler_options()}
+            options |= {} if pinned is None else {"out_shardings": jax_compat.sharding_on(pinned)}
             function = self.function if self.host else self._jit(donate, keep_unused=True, **options)
             compiled = Compiled(self.name, function, self._is_wide(values))
             compiled = variant.compiled.setdefault((donate, pinned), compiled)

@@ -9,7 +9,7 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
-from mxjax._core import jax_compat
+from mxjax._core import determinism, jax_compat
 from mxjax._core.arrays import Array, Shape, as_key, dtype_name
 from mxjax._core.graph import tuning
 from mxjax._core.graph.inference import Types, fill_inferred_shapes, has_64_bits, infer, is_open
@@ -228,7 +228,7 @@ class Plan:
                 return function(*arguments)
 
         options = tuning.cpu_options(self.graph, purpose) if on_one_cpu and self.tuned else {}
-        return jax.jit(on_known_platform, compiler_options=options)
+        return jax.jit(on_known_platform, compiler_options=options | determinism.compiler_options())
 
     def _whereabouts(self, values: Sequence[Any], device: Device) -> tuple[Any, bool]:
         """The call's one device, if known, and whether it runs on one CPU. One weight speaks for all."""

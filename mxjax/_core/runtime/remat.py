@@ -25,7 +25,7 @@ from mxjax.ops.convolutions import add_bias
 _CHEAP = {
     *("broadcast_in_dim", "reshape", "squeeze", "transpose", "rev", "pad", "concatenate", "stack", "split"),
     *("slice", "dynamic_slice", "unstack", "select_n", "convert_element_type", "optimization_barrier"),
-    *("add", "sub", "mul", "div", "max", "min"),
+    *("add", "sub", "mul", "div", "max", "min", "platform_index"),
 }
 _ORDERS = {"gt", "ge", "lt", "le"}
 

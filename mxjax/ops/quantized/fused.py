@@ -25,6 +25,7 @@ from mxjax.ops.quantized.levels import (
     Results,
     calibration,
     product_range,
+    quotient,
     ratio,
     require_eight_bits,
     scale_of,
@@ -128,12 +129,12 @@ def _fold(xp: Any, weight: Any, *rest: Any, eps: float | None, fix_gamma: bool, 
     gain, bias = ones, rest[0].reshape(-1) if len(rest) % 2 else 0 * ones
     if eps is not None:
         gamma, beta, mean, variance = rest[-4:]
-        gain = (1 if fix_gamma else gamma) / xp.sqrt(variance + eps)
+        gain = quotient(xp, 1 if fix_gamma else gamma, xp.sqrt(variance + eps))
         bias = beta + gain * (bias - mean)
     rows = weight.reshape(len(weight), -1)
     top = xp.maximum(rows.max(axis=1), -rows.min(axis=1)) * xp.abs(gain)
     top = top if per_filter else top.max() * ones
-    return gain * ratio(xp, 127.5, top), top / 127.5, bias, -top.max(), top.max()
+    return gain * ratio(xp, 127.5, top), quotient(xp, top, 127.5), bias, -top.max(), top.max()
 
 
 def _terms(xp: Any, data_step: Any, weight_step: Any, bias: Any, scale: Any) -> Any:

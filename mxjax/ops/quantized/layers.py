@@ -28,6 +28,7 @@ from mxjax.ops.quantized.levels import (
     magnitude,
     narrow,
     product_range,
+    quotient,
     ratio,
     require_eight_bits,
     scale_of,
@@ -194,7 +195,7 @@ def _batch_norm_dtypes(inputs: Slots, outputs: Slots, settings: Settings) -> Non
 
 def _normalization(xp: Any, step: Any, scale: Any, *statistics: Any, eps: float) -> Any:
     gamma, beta, mean, variance = statistics
-    gain = gamma / xp.sqrt(variance + eps)
+    gain = quotient(xp, gamma, xp.sqrt(variance + eps))
     return step * gain * scale, (beta - mean * gain) * scale
 
 

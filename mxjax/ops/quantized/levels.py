@@ -8,7 +8,10 @@ import warnings
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
+import numpy as np
+
 from mxjax._core.errors import require
+from mxjax._core.kernels.division import divide
 from mxjax._core.operator.attributes import Settings
 from mxjax._core.operator.composite import Rounding, Value, call, constants, formula, rescale
 from mxjax._core.operator.registry import operator_of
@@ -62,13 +65,18 @@ def magnitude(xp: Any, low: Any, high: Any) -> Any:
     return xp.maximum(xp.abs(low), xp.abs(high))
 
 
+def quotient(xp: Any, dividend: Any, divisor: Any) -> Any:
+    """`dividend / divisor`, correctly rounded on any device, as the rounding to a level rests on it."""
+    return dividend / divisor if xp is np else divide(xp.asarray(dividend, "float32"), divisor)
+
+
 def ratio(xp: Any, dividend: Any, divisor: Any) -> Any:
     """The quotient, or 0 for a divisor of 0: an empty range holds only zero."""
-    return xp.where(divisor == 0, 0, dividend / divisor)
+    return xp.where(divisor == 0, 0, quotient(xp, dividend, divisor))
 
 
 def _step(xp: Any, low: Any, high: Any, *, top: float) -> Any:
-    return [magnitude(xp, low, high) / top]
+    return [quotient(xp, magnitude(xp, low, high), top)]
 
 
 def _scale(xp: Any, low: Any, high: Any, *, top: float) -> Any:

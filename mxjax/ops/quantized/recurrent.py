@@ -13,7 +13,7 @@ from mxjax._core.kernels.linear import linear
 from mxjax._core.operator.attributes import Settings
 from mxjax._core.operator.registry import operator, operator_of
 from mxjax._core.operator.rules import Slots
-from mxjax.ops.quantized.levels import BOUNDS, ratio
+from mxjax.ops.quantized.levels import BOUNDS, quotient, ratio
 from mxjax.ops.recurrent import STATE_SIZES, Weights, rnn, unpack_weights
 
 
@@ -36,7 +36,7 @@ def _run_direction(
     """The last state and every hidden state. Those are real values on the data's grid, as `x` is."""
     top = jnp.abs(jnp.concatenate([weights.input, weights.hidden], axis=1)).max(axis=1, keepdims=True)
     from_input, from_hidden = (
-        jnp.clip(jnp.round(matrix * ratio(jnp, 127.0, top)), *BOUNDS["int8"]) * (top / 127)
+        jnp.clip(jnp.round(matrix * ratio(jnp, 127.0, top)), *BOUNDS["int8"]) * quotient(jnp, top, 127)
         for matrix in (weights.input, weights.hidden)
     )
 
