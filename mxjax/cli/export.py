@@ -120,8 +120,22 @@ def _write_onnx(
         print_table(rows, "  ")
 
 
+def _write_flax(
+    model: "Model", shapes: "Shapes", dtypes: Mapping[str, str], arguments: argparse.Namespace
+) -> None:
+    from mxjax import export
+
+    require(not arguments.fixed, "--fixed does not apply to Flax source, which states no input's shape")
+    written = export.to_flax(model, shapes, arguments.output, dtypes=dtypes, tolerance=arguments.tolerance)
+    operators = listed(written.operators, len(written.operators))
+    print_table([[f"Wrote {written.module}, and its weights to {written.weights}"]])
+    print_table([[f"It calls mxjax.ops for {operators}" if written.operators else "It needs no mxjax"]])
+    print_table([[str(written.difference)]])
+
+
 _WRITERS: dict[str, Callable[["Model", "Shapes", Mapping[str, str], argparse.Namespace], None]] = {
     ".onnx": _write_onnx,
+    ".py": _write_flax,
 }
 """By suffix. Any other file is StableHLO."""
 

@@ -157,17 +157,17 @@ def _bounded_loop(
 # A wiring lists, for each subgraph, the position of the node's input that feeds each of its inputs.
 
 
-def _foreach_wiring(settings: Settings) -> list[Sequence[int]]:
+def foreach_wiring(settings: Settings) -> list[Sequence[int]]:
     order = [*settings["in_data_locs"], *settings["in_state_locs"], *settings["remain_locs"]]
     require(sorted(order) == list(range(len(order))), f"the locs must name each input once, but are {order}")
     return [[order.index(i) for i in range(len(order))]]
 
 
-def _while_wiring(settings: Settings) -> list[Sequence[int]]:
+def while_wiring(settings: Settings) -> list[Sequence[int]]:
     return [settings["cond_input_locs"], settings["func_input_locs"]]
 
 
-def _cond_wiring(settings: Settings) -> list[Sequence[int]]:
+def cond_wiring(settings: Settings) -> list[Sequence[int]]:
     return [settings[f"{part}_input_locs"] for part in ("cond", "then", "else")]
 
 
@@ -237,7 +237,7 @@ def _foreach_rule(kind: Kind) -> Rule:
         _infer_through(
             kind,
             settings["subgraphs"][0],
-            [(inputs, i, i < data) for i in _foreach_wiring(settings)[0]],
+            [(inputs, i, i < data) for i in foreach_wiring(settings)[0]],
             [(outputs, i, i < emitted) for i in range(len(outputs))],
             rows=max((shape[0] for shape in stacks if shape), default=UNKNOWN),
         )
@@ -248,7 +248,7 @@ def _foreach_rule(kind: Kind) -> Rule:
 def _while_rule(kind: Kind) -> Rule:
     def rule(inputs: Slots, outputs: Slots, settings: Settings) -> None:
         (test, body), emitted = settings["subgraphs"], settings["num_out_data"]
-        test_feeds, body_feeds = _while_wiring(settings)
+        test_feeds, body_feeds = while_wiring(settings)
         variables = settings["func_var_locs"]
         fits = len(outputs) == emitted + len(variables) and all(0 <= i < len(body_feeds) for i in variables)
         require(fits, f"func_var_locs {variables} does not fit the body")
@@ -268,7 +268,7 @@ def _while_rule(kind: Kind) -> Rule:
 
 def _cond_rule(kind: Kind) -> Rule:
     def rule(inputs: Slots, outputs: Slots, settings: Settings) -> None:
-        (test, *branches), (test_feeds, *wiring) = settings["subgraphs"], _cond_wiring(settings)
+        (test, *branches), (test_feeds, *wiring) = settings["subgraphs"], cond_wiring(settings)
         _infer_condition(kind, test, inputs, test_feeds)
         results = [(outputs, i, False) for i in range(len(outputs))]
         for branch, feeds in zip(branches, wiring):
@@ -300,7 +300,7 @@ def _in_python_if_needed(subgraphs: Sequence[Subgraph]) -> AbstractContextManage
     return jax.disable_jit() if any(part.has_host_step for part in subgraphs) else nullcontext()
 
 
-@operator("_foreach", **_facts(_foreach_wiring, _foreach_rule))
+@operator("_foreach", **_facts(foreach_wiring, _foreach_rule))
 def _foreach(
     *data: Array,
     subgraphs: tuple[Subgraph, ...],
@@ -316,7 +316,7 @@ def _foreach(
 
     The inputs are the data, the states, then the rest. The outputs are stacked, and the last states follow.
     """
-    wiring = _foreach_wiring(
+    wiring = foreach_wiring(
         {"in_data_locs": in_data_locs, "in_state_locs": in_state_locs, "remain_locs": remain_locs}
     )
     run, written = _runner(subgraphs[0], wiring[0], data, key, training), _written(subgraphs, wiring)
@@ -333,7 +333,7 @@ def _foreach(
     return (*stacked, *(last[i] for i in (*states, *written)))
 
 
-@operator("_while_loop", **_facts(_while_wiring, _while_rule))
+@operator("_while_loop", **_facts(while_wiring, _while_rule))
 def _while_loop(
     *data: Array,
     subgraphs: tuple[Subgraph, ...],
@@ -369,7 +369,7 @@ def _while_loop(
     return (*stacked, *(last[i] for i in (*variables, *written)))
 
 
-@operator("_cond", **_facts(_cond_wiring, _cond_rule))
+@operator("_cond", **_facts(cond_wiring, _cond_rule))
 def _cond(
     *data: Array,
     subgraphs: tuple[Subgraph, ...],
