@@ -169,6 +169,11 @@ That `scan` ignores `reverse`, and has no gradient or `vmap`. That `checkpoint` 
 """
 
 
+def uses_next_scan() -> bool:
+    """Whether `jax_scan3` is on. It then breaks functions that JAX expands late, such as `searchsorted`."""
+    return getattr(jax.config, "jax_scan3", False)
+
+
 def keeps_remat_barriers() -> bool:
     """Whether XLA's CPU back end orders its steps before it drops the barrier of a `jax.checkpoint`."""
     return jax.__version_info__ >= (0, 11, 1)

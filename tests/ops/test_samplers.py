@@ -8,6 +8,7 @@ from scipy import stats
 
 from mxjax import ops
 from mxjax._core.errors import MXNetError
+from mxjax._core.jax_compat import uses_next_scan
 from mxjax._core.operator.registry import find
 
 KEY = jax.random.key(7)
@@ -125,6 +126,7 @@ def test_multinomial_follows_each_row_scaled_to_one():
     assert_frequencies(samples[1] // 2, [0.5, 0.5])
 
 
+@pytest.mark.xfail(uses_next_scan(), reason="JAX cannot jit `jax.random.choice` under jax_scan3")
 def test_multinomial_gives_log_probabilities_with_a_gradient():
     def total(chances):
         samples, logarithms = ops.sample_multinomial(

@@ -39,6 +39,9 @@ class Compiled:
         return self._run(arguments)
 
     def _run(self, arguments: tuple[Any, ...]) -> Any:
+        if jax_compat.uses_next_scan():
+            with jax_compat.classic_scan_and_remat():
+                return self._run(arguments)
         try:
             if not self._x64:
                 return self._function(*arguments)

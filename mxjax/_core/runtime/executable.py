@@ -252,6 +252,7 @@ class Executable:
     def _direct_form(self, extras: Extras, values: Sequence[Any]) -> Form | None:
         return self._form
 
+    @jax_compat.classic_scan_and_remat()
     def _traced_form(self, extras: Extras, values: Sequence[Any]) -> Form | None:
         if self.host:
             return None
