@@ -155,6 +155,28 @@ def test_counts_of_row_ids_and_of_masked_elements_share_programs(compilations):
         assert count == 17 or compiled == []
 
 
+def test_sparse_batches_with_about_as_many_elements_share_programs(compilations):
+    ctx, sgd = gpu(1), mx.optimizer.SGD(learning_rate=1)
+    weight = nd.zeros((64, 2), ctx)
+    weight.attach_grad(stype="row_sparse")
+    for count in range(17, 22):
+        items = np.float32(np.arange(64) < count).reshape(1, 64)
+        with compilations() as compiled:
+            batch = nd.sparse.array(scipy.sparse.csr_matrix(items.repeat(2, 0)), ctx)[:1] * 2
+            with autograd.record():
+                product = nd.dot(batch, weight)
+            product.backward()
+            sgd.update(0, weight, weight.grad, None)
+        assert count == 17 or compiled == []
+    assert weight.asnumpy()[15:23, 0].tolist() == [-10, -10, -8, -6, -4, -2, 0, 0]
+
+
+def test_a_forked_child_is_told_that_it_cannot_use_a_gpu(monkeypatch):
+    monkeypatch.setattr("mxjax._core.runtime.fork.lacks_xla", True)
+    with pytest.raises(MXNetError, match="'spawn' or 'forkserver'"):
+        nd.array([1], gpu(1))
+
+
 @pytest.mark.parametrize("mode", ["auto", "compiled"])
 @pytest.mark.parametrize("home", [cpu(), gpu(1)], ids=str)
 def test_a_model_runs_where_its_weights_are(home, mode):

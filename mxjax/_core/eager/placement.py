@@ -44,6 +44,7 @@ def place(value: Any, ctx: Context) -> Any:
         return jax.tree.map(jnp.asarray, value)
     if ctx._is_cpu and (is_on_host(value) or fork.lacks_xla or not is_on_one_cpu(value)):
         return to_host(value)
+    fork.require_xla("an array on an accelerator")
     return to_device(value, ctx.jax_device)
 
 

@@ -37,7 +37,8 @@ def from_stored(stored: params.Stored | params.OnGpu) -> Any:
     """An array on its GPU if this host has that, or else on `cpu(0)`. Old files' "no array" gives None."""
     ctx = cpu()
     if isinstance(stored, params.OnGpu):
-        stored, ctx = stored.array, gpu(stored.gpu) if 0 <= stored.gpu < num_gpus() else ctx
+        ctx = gpu(stored.gpu) if 0 <= stored.gpu < num_gpus() else ctx
+        stored = stored.array
     return None if stored is None else wrap(place(as_sparse_on_host(stored) or stored, ctx), ctx)
 
 

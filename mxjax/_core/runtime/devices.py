@@ -102,10 +102,12 @@ def _both(first: Any, second: Any) -> Iterator[None]:
 
 def committed(results: Any, jax_device: Any) -> Any:
     """A program's results, tied to its device. They are not if it read no input that was."""
-    first = next((x for x in results if x is not None), None)
-    if jax_device is None or getattr(first, "committed", True):
-        return results
-    return jax.tree.map(lambda x: to_device(x, jax_device), results)
+    for result in results if jax_device else ():
+        if result is not None:  # the first speaks for all
+            if getattr(result, "committed", True):
+                break
+            return jax.tree.map(lambda x: to_device(x, jax_device), results)
+    return results
 
 
 def is_on_host(value: Any) -> bool:

@@ -233,7 +233,7 @@ class Plan:
     def _whereabouts(self, values: Sequence[Any], device: Device) -> tuple[Any, bool]:
         """The call's one device, if known, and whether it runs on one CPU. One weight speaks for all."""
         some = [values[i] for i in self._telling if isinstance(values[i], Array)]
-        devices = {device for x in [x for x in some if x.committed] or some for device in x.devices()}
+        devices = {d for x in [x for x in some if x.committed] or some for d in x.sharding.device_set}
         if len(devices) > 1:
             return None, False
         target = device.jax_device or next(iter(devices), None)
