@@ -2,8 +2,6 @@
 
 from collections.abc import Sequence
 
-import jax.numpy as jnp
-
 from mxjax._core.arrays import Array, convert, is_float
 from mxjax._core.errors import require
 from mxjax._core.kernels.rounding import kept
@@ -18,9 +16,7 @@ AMP_DTYPES = ("float16", "bfloat16", "float32")
 
 def _cast(data: Array, dtype: DType) -> Array:
     result = convert(data, dtype)
-    rounds = (
-        is_float(data) and is_float(result) and jnp.promote_types(data.dtype, result.dtype) != result.dtype
-    )
+    rounds = is_float(result) and result.dtype != data.dtype and result.dtype.itemsize <= data.dtype.itemsize
     return kept(result) if rounds else result
 
 
