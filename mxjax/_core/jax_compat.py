@@ -65,7 +65,7 @@ def traced_when_lowered(name: str, default: Callable[..., Any], **by_platform: A
     primitive.def_impl(functools.partial(jax.lax.platform_dependent, default=default, **by_platform))
     primitive.def_abstract_eval(lambda a, b: jax.make_jaxpr(jax.lax.div)(a, b).out_avals[0])
     batching.defbroadcasting(primitive)
-    for platform, function in {None: default, **by_platform}.items():
+    for platform, function in [(None, default), *by_platform.items()]:
         mlir.register_lowering(primitive, mlir.lower_fun(function, multiple_results=False), platform)
     return lambda a, b: primitive.bind(*(jax.lax.broadcast_to_rank(x, max(a.ndim, b.ndim)) for x in (a, b)))
 
