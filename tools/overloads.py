@@ -36,11 +36,14 @@ class _Shaped(_Protocol):
     @property
     def shape(self) -> _Any: ...
 
+class _SciPy(_Protocol):
+    def tocsr(self) -> _Any: ...
+
 _Int: _TypeAlias = int | _np.integer[_Any]
 _Float: _TypeAlias = float | _np.number[_Any]
 _Number: _TypeAlias = _Float | _Array
 _Dense: _TypeAlias = _Number | complex | _np.bool_ | _np.ndarray[_Any, _Any] | _Seq[_Dense]
-_Input: _TypeAlias = _Dense | _Shaped | _Seq[_Input]
+_Input: _TypeAlias = _Dense | _Shaped | _SciPy | _Seq[_Input]
 _Sparse = _TypeVar("_Sparse", bound=Sparse)
 
 __all__ = {names}

@@ -90,7 +90,7 @@ def convert(array: Any, dtype: Any) -> Array:
     if not (is_float(array) and jnp.issubdtype(dtype, jnp.integer)):
         return array.astype(dtype)
     whole = np.dtype("int64" if dtype.itemsize == 8 else "int32")
-    array = array.astype(jnp.promote_types(array.dtype, jnp.float32))
+    array = array.astype(wide_float(array.dtype))
     fits = jnp.abs(array) < 2.0 ** (8 * whole.itemsize - 1)
     return jnp.where(fits, array.astype(whole), jnp.asarray(np.iinfo(whole).min, whole)).astype(dtype)
 

@@ -10,6 +10,7 @@ from mxjax._core.kernels.platforms import on_accelerators
 from mxjax._core.kernels.varying import vary_like
 from mxjax._core.operator.attributes import Scalar
 from mxjax._core.operator.registry import operator
+from mxjax._core.sizes import min_dim
 from mxjax.ops.boxes import fixed
 
 
@@ -35,7 +36,7 @@ def match_greedily(scores: Array, threshold: Array | float, limit: int) -> tuple
     return on_accelerators(
         vary_like((of_row, of_column, jnp.int32(0), jnp.bool(True)), scores, threshold),
         # A step past the last pair changes nothing, and a fixed number of steps never waits for the host.
-        form=lambda start: lax.scan(lambda state, _: (pair_best(state), None), start, length=limit)[0],
+        form=lambda start: lax.scan(lambda state, _: (pair_best(state), None), start, jnp.arange(limit))[0],
         default=lambda start: lax.while_loop(lambda state: (state[2] < limit) & state[3], pair_best, start),
     )[:2]
 
@@ -55,7 +56,7 @@ def bipartite_matching(
     sign = -1 if is_ascend else 1
     scores = sign * fixed(data).reshape(-1, rows, columns)
     bound = sign * convert(threshold, scores.dtype)
-    limit = min(rows, columns, topk if topk > 0 else rows)
+    limit = min_dim(min_dim(rows, columns), topk if topk > 0 else rows)
     of_row, of_column = jax.vmap(lambda matrix: match_greedily(matrix, bound, limit))(scores)
     return of_row.astype(data.dtype).reshape(*batch, rows), of_column.astype(data.dtype).reshape(
         *batch, columns

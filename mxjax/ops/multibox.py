@@ -12,8 +12,10 @@ from mxjax._core.kernels.platforms import on_accelerators
 from mxjax._core.operator.attributes import Scalar, Settings
 from mxjax._core.operator.registry import operator
 from mxjax._core.operator.rules import UNKNOWN, Slots
+from mxjax._core.sizes import arrays_for, at_least, grid, min_dim
 from mxjax.ops.boxes import fixed, from_offsets, pairwise_overlap, to_center, to_corner, to_offsets
 from mxjax.ops.matching import match_greedily
+from mxjax.ops.slicing import without
 from mxjax.ops.suppression import best_first, marked_first, suppress
 
 Floats = tuple[float, ...]
@@ -34,12 +36,13 @@ def prior_geometry(
         len(offsets) == 2 and 0 <= min(offsets) <= max(offsets) <= 1,
         f"offsets must be two numbers from 0 to 1, not {offsets}",
     )
-    height, width = shape[2:4]
+    arrays = arrays_for(*shape[2:4])
+    height, width = shape[2:4] if arrays is np else jnp.array(shape[2:4], wide_float("float64"))
     if min(steps) <= 0:
         steps = (1 / height, 1 / width)
     size, ratio = np.array([(s, ratios[0]) for s in sizes] + [(sizes[0], r) for r in ratios[1:]]).T
-    half = np.stack([size * np.sqrt(ratio) * height / width, size / np.sqrt(ratio)], axis=1) / 2
-    return np.hstack([-half, half]), steps
+    half = arrays.stack([size * np.sqrt(ratio) * height / width, size / np.sqrt(ratio)], axis=1) / 2
+    return arrays.hstack([-half, half]), steps
 
 
 @operator("_contrib_MultiBoxPrior", gives_indices=True)
@@ -60,7 +63,8 @@ def multi_box_prior(
     require_float(data)
     corners, steps = prior_geometry(data.shape, sizes, ratios, steps, offsets)
     dtype = wide_float(data.dtype)
-    y, x = ((grid + offsets[i]) * steps[i] for i, grid in enumerate(jnp.indices(data.shape[2:4], dtype)))
+    pixels = enumerate(grid(data.shape[2:4], dtype))
+    y, x = ((pixel + offsets[i]) * jnp.asarray(steps[i], dtype) for i, pixel in pixels)
     boxes = jnp.stack([x, y, x, y], axis=-1).reshape(-1, 1, 4) + corners.astype(dtype)[None]
     return (jnp.clip(boxes, 0, 1) if clip else boxes).reshape(1, -1, 4).astype(data.dtype)
 
@@ -74,7 +78,10 @@ def _target_shapes(inputs: Slots, outputs: Slots, settings: Settings) -> None:
     inputs["anchor"] = (1, UNKNOWN, 4)
     inputs["label"] = (UNKNOWN,) * 3
     batch, _, fields = inputs["label"]
-    require(fields == UNKNOWN or fields >= 5, f"a label needs a class and 4 coordinates, not {fields} fields")
+    require(
+        fields == UNKNOWN or at_least(fields, 5),
+        f"a label needs a class and 4 coordinates, not {fields} fields",
+    )
     inputs["cls_pred"] = (batch, UNKNOWN, inputs["anchor"][1])
 
 
@@ -108,7 +115,7 @@ def multi_box_target(
     all anchors of an image without objects.
     """
     anchors = fixed(anchor)[0]
-    count = len(anchors)
+    count = anchors.shape[0]
 
     def hard_negatives(logits: Array, positive: Array, best_overlap: Array) -> Array:
         require(negative_mining_thresh > 0, "negative_mining_thresh must be positive")
@@ -116,18 +123,18 @@ def multi_box_target(
         allowed = ~positive & (best_overlap < negative_mining_thresh)
         odds = jnp.exp(logits - logits.max(axis=0, keepdims=True))
         order = best_first(-divide(odds[0], odds.sum(axis=0)), allowed, count)
-        hardest = jnp.arange(count) < jnp.maximum(wanted, minimum_negative_samples)
+        hardest = jnp.arange(count, dtype=jnp.int32) < jnp.maximum(wanted, minimum_negative_samples)
         return allowed & jnp.zeros(count, bool).at[order].set(hardest)
 
     def one_image(objects: Array, logits: Array) -> tuple[Array, Array, Array]:
         present = jnp.cumsum(objects[:, 0] == -1) == 0
         overlaps = jnp.where(present[None], pairwise_overlap(anchors, objects[:, 1:5]), -1)
-        own, _ = match_greedily(overlaps, LEAST_OVERLAP, len(objects))
+        own, _ = match_greedily(overlaps, LEAST_OVERLAP, objects.shape[0])
         best_overlap, positive = overlaps.max(axis=1), own >= 0
         if overlap_threshold > 0:
             positive |= best_overlap > overlap_threshold
         negative = hard_negatives(logits, positive, best_overlap) if negative_mining_ratio > 0 else ~positive
-        matched = objects[jnp.where(own >= 0, own, overlaps.argmax(axis=1))]
+        matched = objects[jnp.where(own >= 0, own, overlaps.argmax(axis=1).astype(own.dtype))]
         offsets = to_offsets(to_center(matched[:, 1:5]), to_center(anchors))
         offsets = divide(offsets, _variances(variances, anchors))
         mask = jnp.broadcast_to(positive[:, None], offsets.shape)
@@ -178,11 +185,14 @@ def multi_box_detection(
     """
     anchors = to_center(fixed(anchor)[0])
     classes, count = cls_prob.shape[1:]
-    require(classes > 1, "needs a class besides the background")
-    require(0 <= background_id < classes, f"background_id {background_id} is not one of {classes} classes")
+    require(at_least(classes, 2), "needs a class besides the background")
+    require(
+        background_id >= 0 and at_least(classes, background_id + 1),
+        f"background_id {background_id} is not one of {classes} classes",
+    )
 
     def one_image(probabilities: Array, offsets: Array) -> Array:
-        objects = jnp.delete(probabilities, background_id, axis=0)
+        objects = without(probabilities, background_id, 0)
         scores, ids = objects.max(axis=0), objects.argmax(axis=0).astype(objects.dtype)
         boxes = to_corner(from_offsets(offsets.reshape(count, 4) * _variances(variances, offsets), anchors))
         rows = jnp.column_stack([ids, scores, jnp.clip(boxes, 0, 1) if clip else boxes])
@@ -190,12 +200,14 @@ def multi_box_detection(
         filled = jnp.arange(count) < valid.sum()
         output = rows[marked_first(valid)]
         if 0 < nms_threshold <= 1:
-            best = rows[best_first(scores, valid, min(nms_topk, count) if nms_topk > 0 else count)]
+            best = rows[best_first(scores, valid, min_dim(nms_topk, count) if nms_topk > 0 else count)]
             # Here an overlap that equals the threshold suppresses.
             bound = jnp.asarray(np.nextafter(rows.dtype.type(nms_threshold), rows.dtype.type(0)))
-            kept = suppress(best[:, 2:], filled[: len(best)], bound, None if force_suppress else best[:, 0])
+            kept = suppress(
+                best[:, 2:], filled[: best.shape[0]], bound, None if force_suppress else best[:, 0]
+            )
             best = best.at[:, 0].set(jnp.where(kept, best[:, 0], -1))
-            output = output.at[:, 0].set(-1).at[: len(best)].set(best)
+            output = output.at[:, 0].set(-1).at[: best.shape[0]].set(best)
         return jnp.where(filled[:, None], output, -1)
 
     return jax.vmap(one_image)(fixed(cls_prob), fixed(loc_pred)).astype(cls_prob.dtype)

@@ -32,7 +32,8 @@ def standardize(
     mean = average(x, (over,), keepdims=True)
     centred = x - mean
     variance = average(centred * centred, (over,), keepdims=True) + eps
-    output = centred * lax.rsqrt(variance) * along(gamma, channels, x.ndim) + along(beta, channels, x.ndim)
+    scale, shift = (along(vector.astype(x.dtype), channels, x.ndim) for vector in (gamma, beta))
+    output = centred * lax.rsqrt(variance) * scale + shift
     mean, deviation = lax.stop_gradient((mean, jnp.sqrt(variance)))
     return output.astype(gamma.dtype), mean.astype(gamma.dtype), deviation.astype(gamma.dtype)
 

@@ -11,6 +11,7 @@ from mxjax._core.errors import require
 from mxjax._core.operator.attributes import Scalar, Settings
 from mxjax._core.operator.registry import operator
 from mxjax._core.operator.rules import UNKNOWN, Slots
+from mxjax._core.sizes import grid, min_dim
 from mxjax.ops.boxes import fixed, from_offsets, to_center, to_corner
 from mxjax.ops.interpolation import require_images
 from mxjax.ops.suppression import best_first, marked_first, suppress
@@ -66,7 +67,7 @@ def multi_proposal(
     sizes = anchor_sizes(scales, ratios, feature_stride)
 
     def one_image(probabilities: Array, offsets: Array, info: Array) -> tuple[Array, Array]:
-        y, x, kind = jnp.indices((height, width, len(sizes)), jnp.int32).reshape(3, -1)
+        y, x, kind = grid((height, width, len(sizes)), jnp.int32).reshape(3, -1)
         centers = jnp.stack([x, y], axis=1).astype(info.dtype) * feature_stride + (feature_stride - 1) / 2
         anchors = jnp.concatenate([centers, jnp.asarray(sizes, info.dtype)[kind]], axis=1)
         offsets, ends = offsets.transpose(1, 2, 0).reshape(-1, 4), np.array([[0, 0, 1, 1]], info.dtype)
@@ -78,10 +79,12 @@ def multi_proposal(
         least = rpn_min_size * info[2]
         small = to_center(boxes)[:, 2:].min(axis=1) + 1 < least
         boxes = jnp.where(small[:, None], boxes + (ends - 0.5) * least, boxes)
-        padding = ((y + 1) * feature_stride > info[0]) | ((x + 1) * feature_stride > info[1])
+        padding = (((y + 1) * feature_stride).astype(info.dtype) > info[0]) | (
+            ((x + 1) * feature_stride).astype(info.dtype) > info[1]
+        )
         scores = jnp.where(small | padding, -1, probabilities[len(sizes) :].transpose(1, 2, 0).ravel())
 
-        count = min(rpn_pre_nms_top_n, len(scores)) if rpn_pre_nms_top_n > 0 else len(scores)
+        count = min_dim(rpn_pre_nms_top_n, scores.size) if rpn_pre_nms_top_n > 0 else scores.size
         order = best_first(scores, ~jnp.isnan(scores), count)
         bound = convert(threshold, boxes.dtype)
         kept = suppress(boxes[order], jnp.ones(count, bool), bound, margin=1, limit=rpn_post_nms_top_n)

@@ -145,11 +145,12 @@ def _recur_jvp(cell: _Cell, primals: Any, tangents: Any) -> Any:
 @functools.partial(jax.jit, static_argnums=0)  # or each uncompiled call would compile its loop again
 def _run_direction(cell: _Cell, x: Array, weights: Weights, first: Any, valid: Any) -> tuple[Any, Array]:
     x, weights, first, valid = varying.vary_together(x, weights, first, valid)
-    drive, candidates = _times(x, weights.input) + weights.input_bias[None, None], None
+    drive, candidates = _times(x, weights.input), None
+    drive += weights.input_bias.astype(drive.dtype)[None, None]
     if cell.mode == "gru":  # the reset gate scales the hidden half of the candidate, so the halves stay apart
         gates, candidates = jnp.split(drive, [2 * weights.hidden.shape[1]], axis=2)
         drive = jnp.concatenate([gates, jnp.zeros_like(candidates)], axis=2)
-    drive += weights.hidden_bias[None, None]
+    drive += weights.hidden_bias.astype(drive.dtype)[None, None]
     return _recur(cell, valid, weights.hidden, drive, (candidates, first, weights.projection))
 
 

@@ -20,6 +20,7 @@ from mxjax._core.kernels.platforms import on_accelerators
 from mxjax._core.kernels.range_maxima import Span, first_maxima
 from mxjax._core.kernels.varying import vary_like
 from mxjax._core.operator.attributes import Settings
+from mxjax._core.operator.conveniences import Flag, Given
 from mxjax._core.operator.registry import operator
 from mxjax._core.operator.rules import UNKNOWN, Rule, Slots
 from mxjax._core.sizes import at_least
@@ -102,7 +103,7 @@ def _weighted_sums(maps: Array, image: Array, rows: Array, columns: Array) -> Ar
     `maps` is channels-last, or has a map for each bin as `_score_maps` gives.
     """
     # Choosing the image by weights, not by a copy, lets many regions share one matrix product.
-    rows = jnp.where((jnp.arange(maps.shape[0]) == image)[None, :, None], rows[:, None], 0)
+    rows = jnp.where((jnp.arange(maps.shape[0], dtype=image.dtype) == image)[None, :, None], rows[:, None], 0)
     if maps.ndim == 4:
         strips = jnp.einsum("inh,nhwc->iwc", rows, maps, precision=precision(exact=True))
         return jnp.einsum("jw,iwc->ijc", columns, strips, precision=precision(exact=True))
@@ -302,7 +303,12 @@ def _rounded_side(box: Array, axis: int, spatial_scale: float) -> tuple[Array, A
     return first * spatial_scale, jnp.maximum((last + 1) * spatial_scale - first * spatial_scale, 0.1)
 
 
-@operator("_contrib_PSROIPooling", shapes=_region_shapes(5))
+def _output_dim(given: Given) -> int:
+    side = given.setting("group_size") or given.setting("pooled_size")
+    return given.shapes["data"][1] // side**2
+
+
+@operator("_contrib_PSROIPooling", inferred={"output_dim": _output_dim}, shapes=_region_shapes(5))
 def psroi_pooling(
     data: Array, rois: Array, *, spatial_scale: float, output_dim: int, pooled_size: int, group_size: int = 0
 ) -> Array:
@@ -329,7 +335,8 @@ def psroi_pooling(
 
 @operator(
     "_contrib_DeformablePSROIPooling",
-    when={"trans": lambda settings: not settings["no_trans"]},
+    inferred={"output_dim": _output_dim},
+    when={"trans": Flag("no_trans", False)},
     shapes=_region_shapes(5),
 )
 def deformable_psroi_pooling(

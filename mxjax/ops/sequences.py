@@ -44,7 +44,7 @@ operator = family(
 
 def _lengths(sequence_length: Array, data: Array, axis: int) -> Array:
     """The lengths as integers, shaped to broadcast against `data`."""
-    lengths = jnp.clip(as_index(sequence_length), 0, data.shape[axis])
+    lengths = jnp.clip(as_index(sequence_length), 0, data.shape[axis]).astype("int32")
     return jnp.expand_dims(lengths, [i for i in range(data.ndim) if i != 1 - axis])
 
 

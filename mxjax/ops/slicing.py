@@ -4,6 +4,7 @@ import builtins
 import itertools
 
 import jax
+import jax.numpy as jnp
 from jax import lax
 
 from mxjax._core.arrays import Array, Shape, convert, normalize_axis
@@ -11,7 +12,7 @@ from mxjax._core.errors import require
 from mxjax._core.operator.attributes import Scalar, Settings
 from mxjax._core.operator.families import family
 from mxjax._core.operator.rules import UNKNOWN, Slots, like_first, usual_dtypes, with_axis
-from mxjax._core.sizes import all_at_least, at_least
+from mxjax._core.sizes import all_at_least, at_least, is_free
 
 operator = family(amp="widest")
 Bounds = tuple[int | None, ...]
@@ -94,6 +95,14 @@ def slice_axis(data: Array, *, axis: int, begin: int, end: int | None) -> Array:
     """Take `begin:end` along one axis. The range must lie within the axis, and not be empty."""
     axis = normalize_axis(axis, data.ndim)
     return lax.slice_in_dim(data, *axis_bounds(data.shape[axis], begin, end), axis=axis)
+
+
+def without(data: Array, position: int, axis: int) -> Array:
+    """`jnp.delete` of one position, also along an axis whose length is free."""
+    if not is_free(length := data.shape[axis]):
+        return jnp.delete(data, position, axis)
+    steps = jnp.arange(length - 1, dtype="int32")
+    return jnp.take(data, jnp.where(steps < position + length * (position < 0), steps, steps + 1), axis)
 
 
 def slice_like_shape(data: Shape, like: Shape, axes: Shape) -> Shape:

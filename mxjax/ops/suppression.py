@@ -15,6 +15,7 @@ from mxjax._core.kernels.varying import vary_like
 from mxjax._core.operator.attributes import Scalar
 from mxjax._core.operator.registry import operator
 from mxjax._core.operator.rules import like_first
+from mxjax._core.sizes import at_least, min_dim
 from mxjax.ops.boxes import BoxFormat, fixed, overlap, to_center, to_corner
 
 
@@ -97,7 +98,7 @@ def check_columns(shape: tuple[int, ...], coord_start: int, score_index: int, id
     require(len(shape) >= 2, f"data must have shape (..., boxes, fields), not {shape}")
     columns = [*range(coord_start, coord_start + 4), score_index, *([id_index] if id_index >= 0 else [])]
     require(
-        len(set(columns)) == len(columns) and min(columns) >= 0 and max(columns) < shape[-1],
+        len(set(columns)) == len(columns) and min(columns) >= 0 and at_least(shape[-1], max(columns) + 1),
         f"the four coordinates from {coord_start}, score_index {score_index} and id_index {id_index} "
         f"must be different columns out of {shape[-1]}",
     )
@@ -138,7 +139,7 @@ def box_nms(
     if topk == 0 or data.size == 0:
         return data
     total, coordinates = data.shape[-2], slice(coord_start, coord_start + 4)
-    count = total if topk < 0 else min(topk, total)
+    count = total if topk < 0 else min_dim(topk, total)
 
     def one_image(rows: Array) -> Array:
         scores = fixed(rows[:, score_index])

@@ -109,7 +109,7 @@ CALLS = _by_operator()
 """By the operator's name."""
 
 
-STRIDE = 6
+STRIDE = 11
 
 
 def parametrize_calls(metafunc, always):

@@ -12,7 +12,16 @@ from mxjax._core.operator.registry import OPERATORS
 from mxjax._core.scopes import numpy_shapes
 from tests.ops.calls import CALLS
 
-REPEATED = {"num_hidden", "num_filter", "input_dim", "num_args", "num_arrays", "num_weights", "num_tensors"}
+REPEATED = {
+    "num_hidden",
+    "num_filter",
+    "input_dim",
+    "output_dim",
+    "num_args",
+    "num_arrays",
+    "num_weights",
+    "num_tensors",
+}
 
 
 def ones(*shape, dtype="float32"):

@@ -45,7 +45,7 @@ def test_gradient_agrees_with_finite_differences(family, case):
         outputs = function(
             *(x + step * directions[i] if i in directions else x for i, x in enumerate(arrays))
         )
-        return sum((x * head_gradient(x.shape, "float64")).sum() for x in outputs[:count])
+        return sum((x.astype("float64") * head_gradient(x.shape, "float64")).sum() for x in outputs[:count])
 
     with jax.enable_x64(True):
         measure = jax.jit(jax.value_and_grad(along))

@@ -1,6 +1,6 @@
 """Ordinary code on `mxjax.ops`, which pyright and mypy must accept with exactly these types. It also runs."""
 
-from typing import Any, assert_type
+from typing import assert_type
 
 import jax
 import jax.numpy as jnp
@@ -43,7 +43,7 @@ def several_results(x: Array, key: Array) -> None:
     lstm = ops.rnn(steps, jnp.ones(64), state, state, mode="lstm", state_outputs=True)
     assert_type(lstm, tuple[Array, Array, Array])
     _, total = ops.foreach(lambda row, total: (row, total + row), x, x[0])
-    assert_type(ops.sum(total, axis=0).item(), Any)
+    assert_type(ops.sum(total, axis=0), Array)
 
 
 def sparse_arrays(x: Array, flag: bool) -> None:

@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 import jax
 import jax.numpy as jnp
 
-from mxjax._core.arrays import Array, Shape
+from mxjax._core.arrays import Array, Shape, wide_float
 from mxjax._core.kernels import winograd
 from mxjax._core.kernels.depthwise import depthwise
 from mxjax._core.kernels.linear import has_few_rows, weight_first
@@ -71,7 +71,7 @@ def _jitted(arrange: Callable[[Array], Any], compute: Callable[[Array, Any], Any
 
 def _native(array: Array) -> Array:
     """Processors compute in at least float32."""
-    return array.astype(jnp.promote_types(array.dtype, jnp.float32))
+    return array.astype(wide_float(array.dtype))
 
 
 def _with_fallback(form: Form, convolution: Convolution) -> Form:

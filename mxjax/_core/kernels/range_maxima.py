@@ -78,7 +78,8 @@ def first_maxima(images: Array, image: Array, rows: Span, columns: Span) -> Arra
         nothing = np.array(-np.inf, part.dtype), np.int32(2**31 - 1)
         return lax.reduce(tuple(found), nothing, _better, (0, 1))[1]
 
-    group = min(at_once(2 * len(down) * len(across), count, height, width), channels)
+    most = at_once(2 * len(down) * len(across), count, height, width)
+    group = channels if is_free(channels) else min(most, channels)
     groups = -(-channels // group)
     parts = jnp.pad(images, [(0, 0)] * 3 + [(0, groups * group - channels)])
     found = lax.map(search, jnp.moveaxis(parts.reshape(count, height, width, groups, group), 3, 0))

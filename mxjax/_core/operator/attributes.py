@@ -100,7 +100,7 @@ def _integer(value: Any) -> Any:
 
 
 def _real(value: Any) -> Any:
-    if is_free(value):
+    if type(value) is float or (type(value) is not int and is_free(value)):
         return value
     if isinstance(value, str) and not value.strip().lower().endswith("inf"):
         value = value.strip().removesuffix("f")
@@ -110,9 +110,9 @@ def _real(value: Any) -> Any:
 def _scalar(value: Any) -> Any:
     if isinstance(value, Array):
         return value.reshape(())
-    if is_free(value):
-        return jnp.asarray(value)
     number = _real(value)
+    if type(number) is not float:
+        return jnp.asarray(number)  # a symbolic size
     # A traced float becomes float32, which would round a number that int32 data can hold.
     rounds = 2**24 < abs(number) < 2**31 and number.is_integer() and float(np.float32(number)) != number
     return int(number) if rounds else number

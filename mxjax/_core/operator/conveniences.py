@@ -10,7 +10,7 @@ import numpy as np
 
 from mxjax._core.arrays import Shape, dtype_name
 from mxjax._core.errors import MXNetError, require
-from mxjax._core.operator.attributes import Settings
+from mxjax._core.operator.attributes import REQUIRED, Settings
 from mxjax._core.operator.rules import Slots
 from mxjax._core.sizes import is_free
 
@@ -81,6 +81,7 @@ def fill_attributes(operator: "Operator", attrs: dict[str, Any], inputs: Sequenc
 
     def setting(name: str) -> Any:
         attribute = operator.attributes[name]
+        require(name in attrs or attribute.default is not REQUIRED, f"attribute {name} is required")
         return attribute.parse(attrs[name]) if name in attrs else attribute.default
 
     for name, condition in operator.when.items():
@@ -91,7 +92,7 @@ def fill_attributes(operator: "Operator", attrs: dict[str, Any], inputs: Sequenc
         if attrs.get(name) is None:
             try:
                 attrs[name] = infer(given)
-            except (KeyError, IndexError):
+            except (KeyError, IndexError, ZeroDivisionError):
                 raise MXNetError(f"cannot infer {name} from inputs of the shapes {shapes}") from None
     single = [
         name

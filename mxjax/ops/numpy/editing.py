@@ -15,6 +15,7 @@ from mxjax._core.operator.rules import UNKNOWN, Slots, usual_dtypes, with_axis
 from mxjax._core.sizes import is_free, require_fixed
 from mxjax.ops.enlarging import repeat_edges
 from mxjax.ops.numpy.searching import concrete
+from mxjax.ops.slicing import without
 
 _insertion = family(
     when={"values": lambda settings: settings["val"] is None},
@@ -142,12 +143,11 @@ def np_delete(
     Without `axis`, `arr` is flattened. Positions in `obj` that are negative or too large are ignored.
     """
     arr, axis = along(arr, axis)
-    if obj is None and int_ind is not None and is_free(length := arr.shape[axis]):
-        steps = jnp.arange(length - 1, dtype="int32")
-        return jnp.take(arr, jnp.where(steps < int_ind + length * (int_ind < 0), steps, steps + 1), axis)
+    if int_ind is not None:
+        return without(arr, int_ind, axis)
     if obj is None:
         require_fixed("the length that the slice refers to", arr.shape[axis])
-        return jnp.delete(arr, slice(start, stop, step) if int_ind is None else int_ind, axis)
+        return jnp.delete(arr, slice(start, stop, step), axis)
     kept = kept_positions(arr.shape[axis], concrete(obj, "delete an integer or a slice"))
     return jnp.take(arr, jnp.asarray(kept, "int32"), axis)
 
