@@ -1,5 +1,6 @@
 """Run what was written beside the model, on sample inputs, and measure the difference."""
 
+import itertools
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -19,7 +20,9 @@ HALF_TOLERANCE = 5e-2
 """For a model with 16-bit floats."""
 
 _LENGTHS = ("length", "sequence_length", "data_lengths", "label_lengths")
-_SAMPLE_LENGTHS = (2, 8, 32, 64, 128, 224, 299, 512)
+_SAMPLE_BATCHES = (2, 16)
+"""For a first axis, which in some models is time."""
+_SAMPLE_LENGTHS = (8, 32, 64, 128, 224, 299, 512, 2)
 
 
 @dataclass(frozen=True)
@@ -83,16 +86,15 @@ def relative_difference(got: np.ndarray, wanted: np.ndarray) -> float:
 def sample_shapes(model: Model, shapes: Shapes) -> dict[str, tuple[int, ...]]:
     """The shapes, with small numbers that the model accepts for the free lengths."""
     first = {shape[0] for shape in shapes.values() if shape}
-    for length in _SAMPLE_LENGTHS:
-        sample = with_lengths(shapes, {x: 2 if x in first else length for x in free_lengths(shapes)})
+    for batch, length in itertools.product(_SAMPLE_BATCHES, _SAMPLE_LENGTHS):
+        sample = with_lengths(shapes, {x: batch if x in first else length for x in free_lengths(shapes)})
         try:
             infer_types(model, sample)
-        except MXNetError:
-            if length == _SAMPLE_LENGTHS[-1]:
-                raise
+        except MXNetError as error:
+            refusal = error
         else:
-            break
-    return sample
+            return sample
+    raise MXNetError(f"found no sample size at which to compare the export with the model: {refusal}")
 
 
 def sample_inputs(

@@ -19,6 +19,7 @@ def staged(path: PathLike) -> Iterator[Path]:
     """
     target = Path(path_text(path))
     require(target.parent.is_dir(), f"cannot write {target}: its folder does not exist")
+    require(not target.is_dir(), f"cannot write {target}: it is a folder")
     try:
         with tempfile.TemporaryDirectory(prefix=".export-", dir=target.parent) as folder:
             yield Path(folder, target.name)

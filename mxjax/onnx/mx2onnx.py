@@ -20,7 +20,8 @@ from mxjax.loader import Model, load, roles
 
 __all__ = ["export_model", "get_operator_support"]
 
-_NEED_COMPLEX_NUMBERS = ("_npi_eig", "_npi_eigvals")
+_UNSUPPORTED = ("_npi_eig", "_npi_eigvals", "_contrib_calibrate_entropy")
+"""Those that can be traced, but to complex numbers or to a call of Python."""
 
 _Axes = dict[tuple[str, int], str]
 """The name of each free axis, by its input and its position."""
@@ -103,7 +104,7 @@ def get_operator_support(opset_version: int | None = None) -> list[str]:
     """
     if opset_version is not None and opset_version < OPSET:
         return []
-    return sorted(name for name, x in OPERATORS.items() if not x.host and name not in _NEED_COMPLEX_NUMBERS)
+    return sorted(name for name, x in OPERATORS.items() if not x.host and x.name not in _UNSUPPORTED)
 
 
 def _by_input(model: Model, what: str, values: Any) -> dict[str, Any]:

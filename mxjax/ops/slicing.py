@@ -128,13 +128,21 @@ def spatial_crop(
 
     The window starts at `offset`, or is centred. This is MXNet's `Crop`; its `crop` is `slice`.
     """
-    require(len(data) in (1, 2), f"takes 1 or 2 inputs, but got {len(data)}")
-    require(all(x.ndim == 4 for x in data), "inputs must have the four axes (batch, channel, height, width)")
+    start, size = crop_window([x.shape for x in data], offset, h_w, center_crop)
+    return lax.slice(data[0], (0, 0, *start), (*data[0].shape[:2], start[0] + size[0], start[1] + size[1]))
+
+
+def crop_window(shapes: list[Shape], offset: Shape, h_w: Shape, center_crop: bool) -> tuple[Shape, Shape]:
+    """Where the window of `spatial_crop` starts, and its size."""
+    require(len(shapes) in (1, 2), f"takes 1 or 2 inputs, but got {len(shapes)}")
+    require(
+        all(len(x) == 4 for x in shapes), "inputs must have the four axes (batch, channel, height, width)"
+    )
     require(len(offset) == len(h_w) == 2, "offset and h_w must each hold two numbers")
-    size, whole = data[1].shape[2:] if len(data) == 2 else h_w, data[0].shape[2:]
+    size, whole = shapes[1][2:] if len(shapes) == 2 else h_w, shapes[0][2:]
     start = tuple((n - kept) // 2 for n, kept in zip(whole, size)) if center_crop else offset
     fits = all(
         all_at_least((first, kept - 1, n - first - kept), 0) for first, kept, n in zip(start, size, whole)
     )
     require(fits, f"a window of size {size} at {start} does not fit into {whole}")
-    return lax.slice(data[0], (0, 0, *start), (*data[0].shape[:2], start[0] + size[0], start[1] + size[1]))
+    return start, size

@@ -1,8 +1,10 @@
+import re
 import subprocess
 import sys
 from pathlib import Path
 
 import numpy as np
+import onnxruntime
 
 from mxjax.demo import PREFIX, samples
 
@@ -37,4 +39,19 @@ def test_the_options_shape_the_program(mxjax):
 def test_a_bad_option_writes_nothing(mxjax):
     mxjax("export", PREFIX, "--shape", "batch,3,8,8", error="input 'data' has shape")
     mxjax("export", PREFIX, "-o", "net-0001.params", error="named like another kind of file")
+    assert not list(Path().iterdir())
+
+
+def test_an_onnx_file_gives_mxnets_outputs_at_any_batch_size(mxjax):
+    lines = mxjax("export", PREFIX, "-o", "net.onnx")
+    assert {"Wrote net.onnx", "data float32 (N, 1, 8, 8)", "softmax_output float32 (N, 10)"} <= set(lines)
+    assert re.fullmatch(r"Largest difference from the model: \d.\de-0\d \(tolerance 0.001\)", lines[1])
+    (got,) = onnxruntime.InferenceSession("net.onnx").run(None, {"data": samples().data.astype("float32")})
+    np.testing.assert_allclose(got, samples().mxnet_output, atol=1e-5)
+
+
+def test_options_of_another_format_are_refused(mxjax):
+    mxjax("export", PREFIX, "-o", "net.onnx", "--platforms", "cpu", error="only to StableHLO")
+    mxjax("export", PREFIX, "--tolerance", "1", error="does not apply to StableHLO")
+    mxjax("export", PREFIX, "-o", "net.onnx", "--tolerance", "0", error="the tolerance is 0")
     assert not list(Path().iterdir())

@@ -281,7 +281,10 @@ def _output_shapes_for_any_dtype(node: Node, shapes: Sequence[Shape]) -> Sequenc
 
 
 def _seed(graph: Graph, nodes: Mapping[Node, Any], outputs: Sequence[Any]) -> dict[Entry, Any]:
-    known = {entry: nodes.get(node) for node in graph.nodes for entry in node.outputs}
+    # A `shape` attribute speaks only of the first output.
+    known = {
+        entry: None if entry.output else nodes.get(node) for node in graph.nodes for entry in node.outputs
+    }
     for entry, value in zip(graph.outputs, outputs):
         known[entry] = merge(known[entry], value, entry.name)
     return known

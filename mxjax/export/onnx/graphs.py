@@ -31,7 +31,7 @@ from mxjax.export.onnx import layers, primitives  # noqa: F401  (they register t
 from mxjax.export.onnx.builder import Builder, Tensor, placeholder
 from mxjax.export.onnx.jaxprs import emit, jaxpr_of
 from mxjax.export.onnx.primitives.elementwise import is_float
-from mxjax.export.onnx.rules import LAYERS
+from mxjax.export.onnx.rules import LAYERS, STANDALONE
 from mxjax.export.signature import Shapes, accepted_dtype
 from mxjax.loader import Model
 
@@ -105,8 +105,12 @@ class Conversion:
         return infer(graph, {n: x.shape for (n, _), x in given}, {n: x.dtype.name for (n, _), x in given})
 
     def _convert(self, node: Node, inputs: list[Tensor]) -> Sequence[Tensor]:
-        rule, data = LAYERS.get(node.op), inputs[node.calls(ops.embedding) :]
-        if rule and is_float(data[0]) and not any(0 in x.shape for x in inputs):
+        rule = None if any(0 in x.shape for x in inputs) else LAYERS.get(node.op)
+        if rule and node.op in STANDALONE:
+            with node.error_context():
+                if made := rule(self.builder, inputs, node.settings):
+                    return made
+        elif rule and is_float(inputs[0]):
             types = _output_types(node, inputs)
             if made := rule(self.builder, inputs, {**node.settings, "result": types[0]}):
                 return [x.with_shape(kind.shape) for x, kind in zip(made, types, strict=True)]

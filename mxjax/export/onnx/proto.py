@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 OPSET = 18
 _IR_VERSION = 8  # the oldest that has this opset
 
-_MAIN_STEPS = {"Conv", "GRU", "LSTM", "MatMul", "MaxRoiPool", "NonMaxSuppression", "RNN", "RoiAlign", "TopK"}
+_MAIN_STEPS = {"Conv", "GRU", "LSTM", "MatMul", "MaxRoiPool", "NonMaxSuppression", "RNN", "RoiAlign"}
 _GLUE = {"Cast", "Expand", "Identity", "Reshape", "Shape", "Transpose"}
 
 
@@ -49,7 +49,8 @@ class _Writer:
         self.onnx, self.g = onnx, g
         self.wire_names, self.step_names = _Names(), _Names()
         self.names: dict[Wire, str] = {x.wire: self.wire_names.take(x.wire.name or "") for x in g.root.inputs}
-        self.outputs, g.source = [], None
+        self.outputs: list[Tensor] = []
+        g.source = None
         for name, x in zip(output_names, g.root.outputs):
             # An input that is an output under its own name needs no node.
             if self.names.get(x.wire) != name or x in self.outputs:
@@ -60,7 +61,7 @@ class _Writer:
     def write(self, graph: "GraphProto") -> None:
         self.root, body = graph, Body(self.g.root.inputs, self.g.root.steps, self.outputs)
         _prune(body, set())
-        # A node's name goes to its main step, or else to its last one that computes.
+        # An MXNet node's name goes to its main step, or else to its last one that computes.
         ranked = sorted(body.steps, key=lambda step: (step.op_type in _MAIN_STEPS) - (step.op_type in _GLUE))
         self.main_steps = set({step.source: step for step in ranked}.values())
         self._fill(graph, body, "model")

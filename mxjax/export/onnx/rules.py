@@ -25,14 +25,19 @@ class Rule:
 
 PRIMITIVES: dict[str, Rule] = {}
 LAYERS: dict[str, Rule] = {}
+STANDALONE: set[str] = set()
 
 
 def primitive(*names: str) -> Callable[[Function], Function]:
     return _registration(PRIMITIVES, names)
 
 
-def layer(*names: str) -> Callable[[Function], Function]:
-    """A rule for operators on floats. If it gives None, the operator is traced like any other."""
+def layer(*names: str, standalone: bool = False) -> Callable[[Function], Function]:
+    """A rule for operators on floats. If it gives None, the operator is traced like any other.
+
+    A `standalone` rule takes any dtype, gets no `result`, and states its outputs' shapes itself.
+    """
+    STANDALONE.update(names if standalone else ())
     return _registration(LAYERS, names)
 
 

@@ -8,5 +8,6 @@ from mxjax.export.onnx.layers import (  # noqa: F401
     ordering,
     recurrent,
     shapes,
+    slicing,
     windows,
 )

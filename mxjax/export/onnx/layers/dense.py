@@ -23,7 +23,7 @@ def _fully_connected(
     return g.elementwise("Add", product, *biases) if biases else product
 
 
-@layer("Embedding", "_contrib_SparseEmbedding")
+@layer("Embedding", "_contrib_SparseEmbedding", standalone=True)
 def _embedding(g: Builder, data: Tensor, weight: Tensor, *, input_dim: int) -> Tensor:
     if is_float(data):  # so that a huge index does not wrap around
         data = g.clip(g.cast(data, jnp.promote_types(data.dtype, "float32")), 0, 2.0**62)
