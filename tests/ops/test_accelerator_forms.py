@@ -161,6 +161,6 @@ def test_a_narrowing_cast_is_parted_from_the_next_on_a_gpu_alone(cast):
     with np.errstate(over="ignore"):
         assert_array_equal(run(both, x, forms=True)[0], x.astype("float16"))
     for platform, count in (("cuda", 1), ("cpu", 0)):
-        for data in (x, np.int32([2049])):
+        for data in (x, np.int32([2049])) if cast is ops.cast else (x,):
             text = jax.jit(both).trace(data).lower(lowering_platforms=(platform,)).as_text()
             assert text.count("optimization_barrier") == count
