@@ -7,7 +7,9 @@ import numpy as np
 import pytest
 
 from mxjax import rnn, sym
-from mxjax._core.graph.passes.carries import LONG_CHAIN
+from mxjax._core.graph.nodes import Entry
+from mxjax._core.graph.passes.building import is_step
+from mxjax._core.graph.passes.carries import LONG_CHAIN, store_carries, stored
 from mxjax._core.kernels.platforms import for_cpu
 from tests.graph.networks import (
     DATA,
@@ -88,8 +90,7 @@ def test_state_random_draws_and_outputs_pass_from_layer_to_layer():
 
 
 def unrolled(steps):
-    cell = rnn.LSTMCell(4)
-    return Network(sym.Dropout(cell.unroll(steps, DATA, merge_outputs=True)[0], p=0), shape=(2, steps, 3))
+    return Network(rnn.LSTMCell(4).unroll(steps, DATA, merge_outputs=True)[0], shape=(2, steps, 3))
 
 
 def test_an_unrolled_cell_gives_the_plain_outputs_and_gradients():
@@ -104,6 +105,16 @@ def test_an_unrolled_cell_compiles_to_code_that_grows_with_its_steps_and_not_wit
         return jax.jit(gradient).lower(network.values).compile().as_text().count(" multiply(")
 
     assert products(2 * LONG_CHAIN + 2) < 2.4 * products(LONG_CHAIN + 1)
+
+
+@pytest.mark.parametrize("length", [LONG_CHAIN - 1, LONG_CHAIN])
+def test_a_value_that_is_carried_through_choices_is_stored_on_a_long_chain(length):
+    x = DATA
+    for _ in range(length):
+        x = x + 1
+        x = sym.where(DATA, sym.Dropout(x), x)
+    nodes = store_carries(Network(x).graph).nodes
+    assert sum(is_step(Entry(node), stored) for node in nodes) == (length if length >= LONG_CHAIN else 0)
 
 
 def test_equal_layers_keep_their_own_weights_statistics_and_draws():

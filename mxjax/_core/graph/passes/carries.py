@@ -8,6 +8,7 @@ from collections.abc import Sequence
 
 from jax import lax
 
+from mxjax import ops
 from mxjax._core import jax_compat
 from mxjax._core.arrays import Array, is_float
 from mxjax._core.graph.nodes import Entry, Graph, Node
@@ -24,12 +25,20 @@ def stored(value: Array) -> Array:
     return lax.div(value, lax.optimization_barrier(lax.full_like(value, 1)))
 
 
+def _is_fused(node: Node) -> bool:
+    """Whether XLA computes the node in the loops of its readers."""
+    operator = node.operator
+    return bool(
+        operator and (operator.elementwise or operator.rearranges or node.calls(ops.where, ops.dropout))
+    )
+
+
 def store_carries(graph: Graph) -> Graph:
     def is_carry(node: Node) -> bool:
-        return len(node.inputs) > 1 and len(node.outputs) == 1 and len(graph.readers[Entry(node)]) > 1
+        return len(node.outputs) == 1 and len(graph.readers[Entry(node)]) > 1
 
-    # The most carries on a path of elementwise nodes that ends at a node, and on one that starts after it.
-    nodes = [node for node in graph.nodes if node.operator and node.operator.elementwise]
+    # The most carries on a path of fused nodes that ends at a node, and on one that starts after it.
+    nodes = [node for node in graph.nodes if _is_fused(node)]
     up_to: dict[Node, int] = {}
     after: dict[Node, int] = {}
     for node in nodes:
