@@ -2,7 +2,7 @@
 
     python -m tools.count_exports
 
-It prints the rows of the table in docs/compatibility.md, and takes about a minute.
+It prints the rows of the table in docs/compatibility.md.
 """
 
 from mxjax._core.errors import MXNetError

@@ -37,6 +37,11 @@ CALLS = {
         ],
         SPECIAL,
     ),
+    "rounding": (lambda x: [lax.reduce_precision(x, 5, 10), lax.exp2(x)], SPECIAL),
+    "searching": (
+        lambda x: [jnp.searchsorted(jnp.sort(x), x, side) for side in ("left", "right")],
+        SPECIAL[2:-3],
+    ),
     "angles": (lambda x: lax.atan2(x[:, None], x[None]), SPECIAL),
     "bits": (
         lambda x: [

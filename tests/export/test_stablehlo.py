@@ -112,7 +112,7 @@ def test_a_host_step_is_named():
         (dict(shapes={"data": (1, 5, 4, 4)}), r"input 'data' has shape \(1, 5, 4, 4\)"),
         (dict(shapes={"data": (0, 3, 4, 4)}), "positive lengths"),
         (dict(shapes={"data": ("N", 3, 4, 4)}, fixed=True), "in numbers"),
-        (dict(shapes={"data": (1, 3, "H", "W")}), "cannot leave H, W free.*node 'pooling"),
+        (dict(shapes={"data": (1, "C", 4, 4)}), "cannot leave C free.*node 'convolution"),
         (dict(platforms=["gpu"]), "the platforms are cpu, cuda"),
         (dict(dtypes={"data": "float"}), "dtype float is not one of"),
     ],

@@ -24,6 +24,7 @@ from mxjax._core.graph.nodes import Entry, Graph, Node
 from mxjax._core.interpreter.rules import UnsupportedError
 from mxjax._core.kernels.platforms import for_cpu
 from mxjax._core.operator.rules import is_complete
+from mxjax._core.scopes import accelerator_forms
 from mxjax._core.sizes import is_free
 from mxjax._core.sparse.arrays import dense_of
 from mxjax.export.obstacles import host_steps
@@ -66,6 +67,7 @@ class Conversion:
             jax.enable_x64(has_64_bits(model.graph, inferred.values())),
             model._architecture.shape_mode(),
             for_cpu(False),
+            accelerator_forms(False),
         ):
             try:
                 self._convert_all(model.graph)
