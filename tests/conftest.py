@@ -20,7 +20,7 @@ def pytest_addoption(parser):
     parser.addoption(
         "--all-cases",
         action="store_true",
-        help="run every case in the tests of parity, export, shard_map and symbolic sizes, instead of a sample",
+        help="run every case in the tests of parity, export, shard_map and symbolic sizes, not a sample",
     )
     parser.addoption(
         "--two-gpus",
