@@ -129,6 +129,7 @@ def test_a_number_is_never_truncated_nor_taken_for_a_whole_input():
         lambda: ops.concat(ones(2, dtype="int32"), jnp.full(1, 0.5), dim=0),
         lambda: ops.softmax(ones(2, 3), -1),
         lambda: ops.stack(ones(2), ones(2), 0),
+        lambda: ops.elemwise_add(ops.CSR.zeros((2, 2)), 1),
         lambda: ops.broadcast_add(ones(2, dtype="float16"), ones(2)),
     ):
         with pytest.raises(MXNetError):

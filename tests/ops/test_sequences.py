@@ -33,9 +33,9 @@ def test_narrow_lengths_work_on_a_longer_time_axis():
     assert ops.sequence_last(steps, np.array([200], "uint8"), use_sequence_length=True).tolist() == [199]
 
 
-def test_lengths_need_use_sequence_length():
+def test_lengths_are_refused_if_use_sequence_length_rules_them_out():
     with pytest.raises(MXNetError, match="sequence_length was given"):
-        ops.sequence_mask(STEPS, [1, 2])
+        ops.sequence_mask(STEPS, [1, 2], use_sequence_length=False)
 
 
 def test_reverse_needs_time_on_the_first_axis():

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import jax.numpy as jnp
 import numpy as np
 
-from mxjax._core.arrays import Shape, dtype_name
+from mxjax._core.arrays import Array, Shape, dtype_name
 from mxjax._core.errors import MXNetError, require
 from mxjax._core.operator.attributes import REQUIRED, Settings
 from mxjax._core.operator.rules import Slots
@@ -137,7 +137,8 @@ def adapt_weak_inputs(
         if inputs[i].dtype != dtype and _holds(dtype, originals[i], inputs[i]):
             adapted[i] = jnp.asarray(originals[i], dtype) if weak[i] else inputs[i].astype(dtype)
     shapes = [x.shape for x, is_weak in zip(inputs, weak) if x.shape or not is_weak]
-    if operator.fills_numbers and shapes:
+    # Beside a sparse array, a broadcast number would take the memory of a dense one.
+    if operator.fills_numbers and shapes and all(isinstance(x, Array) for x in inputs):
         for i in (i for i, x in enumerate(inputs) if weak[i] and not x.shape):
             adapted[i] = jnp.broadcast_to(adapted[i], shapes[-1])
     return adapted
