@@ -89,7 +89,7 @@ if TYPE_CHECKING:
         use_np_shape,
     )
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 sys.modules["mxjax.errors"] = errors  # its name in 0.1.0
 _absent.install()
 _determinism.extend_to_users_programs()

@@ -2,6 +2,7 @@
 
 import pickle
 
+import jax
 import numpy as np
 import pytest
 
@@ -10,10 +11,13 @@ from mxjax import cli, gluon, nd
 from tests import released_files as samples
 from tests.released_files import DTYPES, FOLDER, VALUES, data
 
+RELEASES = sorted(path.name for path in FOLDER.iterdir() if path.is_dir())
+since_0_2 = pytest.mark.parametrize("folder", RELEASES[1:], indirect=True)
 
-@pytest.fixture(params=sorted(path for path in FOLDER.iterdir() if path.is_dir()), ids=lambda path: path.name)
+
+@pytest.fixture(params=RELEASES)
 def folder(request):
-    return request.param
+    return FOLDER / request.param
 
 
 @pytest.fixture
@@ -26,10 +30,27 @@ def check(folder):
     )
 
 
+ALLOWED = {
+    "builtins": ("bytearray", "slice"),
+    "collections": ("Counter", "OrderedDict"),
+    "jax": ("_reconstruct_array",),
+    "logging": ("getLogger",),
+    "ml_dtypes": ("bfloat16",),
+    "numpy": ("_reconstruct", "dtype", "float32", "ndarray"),
+}
+
+
+def sparse_constructor(kind, name):
+    assert kind in (mx.ops.CSR, mx.ops.RowSparse) and name == "_new"
+    return kind._new
+
+
 class Unpickler(pickle.Unpickler):
     def find_class(self, module, name):
-        plain = ("bytearray", "Counter", "OrderedDict", "dtype", "float32")
-        assert module.split(".")[0] == "mxjax" or name in plain, (module, name)
+        if (module, name) == ("builtins", "getattr"):  # how pickle names a class method
+            return sparse_constructor
+        package = module.split(".")[0]
+        assert package == "mxjax" or name in ALLOWED.get(package, ()), (module, name)
         return super().find_class(module, name)
 
 
@@ -124,3 +145,77 @@ def test_every_optimizer_and_schedule_resumes(folder, check):
         updater.set_states(path.read_bytes())
         samples.update(updater, weight)
         check(path.stem, weight)
+
+
+def test_this_version_has_its_files():
+    assert mx.__version__ in RELEASES
+
+
+@since_0_2
+def test_numpy_arrays_open(folder):
+    with mx.np_shape(), mx.np_array():
+        loaded = mx.npx.load(folder / "numpy_arrays.params")
+    for arrays in (loaded, unpickled(folder / "numpy_arrays.pickle")):
+        assert {type(x) for x in arrays.values()} == {mx.np.ndarray}
+        assert_every_dtype(arrays)
+        assert (arrays["scalar"].asnumpy().tolist(), arrays["empty"].shape) == (7, (0, 2))
+
+
+@since_0_2
+def test_networks_of_numpy_mode_open(folder, check):
+    for prefix in ("numpy_exported", "numpy_model"):
+        (total,) = mx.load(folder / prefix)(data().asnumpy())
+        assert total.shape == ()
+        check("numpy block", total)
+    with mx.np_shape(), mx.np_array():
+        net = samples.block()
+        net.load_parameters(folder / "numpy_block.params")
+        check("numpy block", net(data().as_np_ndarray()).sum())
+
+
+@since_0_2
+def test_pickled_models_open(folder, check, compiled):
+    for name, prefix, answer in (("model", "module", "module"), ("untuned_model", "narrow", "untuned")):
+        model, saved = unpickled(folder / f"{name}.pickle"), mx.load(folder / prefix, tuned=name == "model")
+        assert jax.tree.structure(model) == jax.tree.structure(saved)
+        assert [(x.dtype, x.tolist()) for x in jax.tree.leaves(model)] == [
+            (x.dtype, x.tolist()) for x in jax.tree.leaves(saved)
+        ]
+        check(answer, model(data().asnumpy())[0])
+
+
+@since_0_2
+def test_a_pickled_executor_runs_and_a_pickled_module_resumes(folder, check):
+    check("module", unpickled(folder / "executor.pickle").forward()[0])
+    module = unpickled(folder / "module.pickle")
+    samples.module_step(module)
+    check("pickled module resumed", module.get_params()[0]["fc_weight"])
+
+
+@since_0_2
+def test_pickled_sparse_pytrees_open(folder):
+    arrays = unpickled(folder / "sparse_pytrees.pickle")
+    assert [(type(x), x.todense().tolist()) for x in arrays] == [
+        (mx.ops.CSR, VALUES.tolist()),
+        (mx.ops.RowSparse, VALUES.tolist()),
+        (mx.ops.CSR, [VALUES.tolist()] * 2),
+    ]
+
+
+@since_0_2
+def test_a_quantized_network_opens(folder, check):
+    check("int8", mx.load(folder / "int8")(data().asnumpy())[0])
+
+
+@since_0_2
+@pytest.mark.parametrize("layout", samples.FLAX_LAYOUTS)
+def test_a_flax_state_fits_its_module(folder, check, layout):
+    nnx = pytest.importorskip("flax.nnx", exc_type=ImportError)
+    module = samples.flax_module(folder, **samples.FLAX_LAYOUTS[layout])
+    variables = {"/".join(map(str, path)): x for path, x in nnx.to_flat_state(nnx.state(module))}
+    with np.load(folder / f"flax_{layout}.npz") as stored:
+        assert sorted(stored) == sorted(variables)
+        for path, x in variables.items():
+            value = jax.numpy.asarray(stored[path])
+            x[...] = jax.random.wrap_key_data(value) if isinstance(x, nnx.RngKey) else value
+    check(f"flax {layout}", module(data().asnumpy())[0])
