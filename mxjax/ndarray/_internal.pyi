@@ -57,25 +57,25 @@ def _RModScalar(data: _In = ..., scalar: _Number = ..., is_int: bool = ..., out:
 def _RPowerScalar(data: _In = ..., scalar: _Number = ..., is_int: bool = ..., out: _Any = ..., name: _Any = ..., **kwargs: _Any) -> _Array: 'Compute `scalar ** data`.'
 def _adamw_update(weight: _In = ..., grad: _In = ..., mean: _In = ..., var: _In = ..., rescale_grad: _In = ..., lr: _Number = ..., beta1: _Number = ..., beta2: _Number = ..., epsilon: _Number = ..., wd: _Number = ..., eta: _Number = ..., clip_gradient: _Number = ..., out: _Any = ..., name: _Any = ..., **kwargs: _Any) -> _Array: 'Update the moments, and step by `eta * (lr * mean / (sqrt(var) + epsilon) + wd * weight)`.'
 _add = _Plus
-def _arange(start: float = ..., stop: float | None = ..., step: float = ..., repeat: int = ..., infer_range: bool = ..., ctx: _Any = ..., dtype: _Any = ..., out: _Any = ..., name: _Any = ..., **kwargs: _Any) -> _Array: 'Count from `start` to just before `stop` (or from 0 to `start`), giving each value `repeat` times.'
+def _arange(start: float = ..., stop: float | None = ..., step: float = ..., repeat: int = ..., infer_range: bool = ..., ctx: _Any = ..., dtype: _Any = ..., out: _Any = ..., name: _Any = ..., **kwargs: _Any) -> _Array: 'Count from `start` to just before `stop`.'
 def _cond(*data: _In, subgraphs: _Any = ..., num_outputs: int = ..., cond_input_locs: _Ints = ..., then_input_locs: _Ints = ..., else_input_locs: _Ints = ..., **kwargs: _Any) -> _Any: 'Run the second subgraph if the first gives a number that is not zero, and otherwise the third.'
-def _copy(data: _In = ..., out: _Any = ..., name: _Any = ..., **kwargs: _Any) -> _Array: 'Return `data`.'
+def _copy(data: _In = ..., out: _Any = ..., name: _Any = ..., **kwargs: _Any) -> _Array: 'Return `data`, and pass its gradient on unchanged.'
 def _copyto(data: _In = ..., out: _Any = ..., name: _Any = ..., **kwargs: _Any) -> _Array: 'Return `data`. With `out=`, `mx.nd` uses this to copy between arrays and devices.'
-def _crop_assign(lhs: _In = ..., rhs: _In = ..., begin: _Any = ..., end: _Any = ..., step: _Any = ..., out: _Any = ..., name: _Any = ..., **kwargs: _Any) -> _Array: "Replace the part of `lhs` that `slice` would take with `rhs`, which has that part's shape."
+def _crop_assign(lhs: _In = ..., rhs: _In = ..., begin: _Any = ..., end: _Any = ..., step: _Any = ..., out: _Any = ..., name: _Any = ..., **kwargs: _Any) -> _Array: 'Replace the part of `lhs` that `slice` would take with `rhs`.'
 def _crop_assign_scalar(data: _In = ..., scalar: _Number = ..., begin: _Any = ..., end: _Any = ..., step: _Any = ..., out: _Any = ..., name: _Any = ..., **kwargs: _Any) -> _Array: 'Fill the part of `data` that `slice` would take with `scalar`.'
 _div = _Div
 _div_scalar = _DivScalar
 _equal = _Equal
 _equal_scalar = _EqualScalar
-def _eye(N: int = ..., M: int = ..., k: int = ..., ctx: _Any = ..., dtype: _Any = ..., out: _Any = ..., name: _Any = ..., **kwargs: _Any) -> _Array: 'Make an `N` by `M` matrix (square if `M` is 0) with ones on diagonal `k`, counted upwards.'
+def _eye(N: int = ..., M: int = ..., k: int = ..., ctx: _Any = ..., dtype: _Any = ..., out: _Any = ..., name: _Any = ..., **kwargs: _Any) -> _Array: 'Make a matrix with ones on one diagonal, and zeros elsewhere.'
 def _foreach(*data: _In, subgraphs: _Any = ..., num_outputs: int = ..., num_out_data: int = ..., in_state_locs: _Ints = ..., in_data_locs: _Ints = ..., remain_locs: _Ints = ..., **kwargs: _Any) -> _Any: 'Run a subgraph on each row of the data, carrying states from step to step.'
-def _full(shape: _Ints = ..., ctx: _Any = ..., dtype: _Any = ..., value: _Number = ..., out: _Any = ..., name: _Any = ..., **kwargs: _Any) -> _Array: 'Make an array filled with `value`. In a graph, a length of 0 is left to shape inference.'
+def _full(shape: _Ints = ..., ctx: _Any = ..., dtype: _Any = ..., value: _Number = ..., out: _Any = ..., name: _Any = ..., **kwargs: _Any) -> _Array: 'Make an array filled with one number.'
 def _grad_add(lhs: _In = ..., rhs: _In = ..., out: _Any = ..., name: _Any = ..., **kwargs: _Any) -> _Array: 'Compute `lhs + rhs`, the sum of two gradients, for two arrays of one shape.'
 _greater = _Greater
 _greater_equal = _Greater_Equal
 _greater_equal_scalar = _GreaterEqualScalar
 _greater_scalar = _GreaterScalar
-def _histogram(data: _In = ..., bins: _In = ..., bin_cnt: int | None = ..., range: _Any = ..., out: _Any = ..., name: _Any = ..., **kwargs: _Any) -> _Any: 'Count the elements in each bin. Returns the int64 counts and the edges.'
+def _histogram(data: _In = ..., bins: _In = ..., bin_cnt: int | None = ..., range: _Any = ..., out: _Any = ..., name: _Any = ..., **kwargs: _Any) -> _Any: 'Count the elements in each bin.'
 _hypot = _Hypot
 _hypot_scalar = _HypotScalar
 def _identity_with_attr_like_rhs(lhs: _In = ..., rhs: _In = ..., out: _Any = ..., name: _Any = ..., **kwargs: _Any) -> _Array: 'Return `lhs`. In a graph, this ties its shape and dtype to those of `rhs`.'
@@ -83,7 +83,7 @@ _lesser = _Lesser
 _lesser_equal = _Lesser_Equal
 _lesser_equal_scalar = _LesserEqualScalar
 _lesser_scalar = _LesserScalar
-def _linspace(start: float = ..., stop: float = ..., num: int = ..., endpoint: bool = ..., ctx: _Any = ..., dtype: _Any = ..., out: _Any = ..., name: _Any = ..., **kwargs: _Any) -> _Array: 'Make `num` evenly spaced values from `start` to `stop`, which `endpoint=False` leaves out.'
+def _linspace(start: float = ..., stop: float = ..., num: int = ..., endpoint: bool = ..., ctx: _Any = ..., dtype: _Any = ..., out: _Any = ..., name: _Any = ..., **kwargs: _Any) -> _Array: 'Make evenly spaced values from `start` to `stop`.'
 _logical_and = _Logical_And
 _logical_and_scalar = _LogicalAndScalar
 _logical_or = _Logical_Or
@@ -108,7 +108,7 @@ def _multi_mp_lamb_update(*data: _In, learning_rates: _Any = ..., beta1: _Number
 _not_equal = _Not_Equal
 _not_equal_scalar = _NotEqualScalar
 def _onehot_encode(lhs: _In = ..., rhs: _In = ..., out: _Any = ..., name: _Any = ..., **kwargs: _Any) -> _Array: 'Encode the indices `lhs` as one-hot rows, in a matrix of the shape of `rhs`.'
-def _ones(shape: _Ints = ..., ctx: _Any = ..., dtype: _Any = ..., out: _Any = ..., name: _Any = ..., **kwargs: _Any) -> _Array: 'Make an array of ones. In a graph, a length of 0 is left to shape inference.'
+def _ones(shape: _Ints = ..., ctx: _Any = ..., dtype: _Any = ..., out: _Any = ..., name: _Any = ..., **kwargs: _Any) -> _Array: 'Make an array of ones.'
 _plus = _Plus
 _plus_scalar = _PlusScalar
 _power = _Power
@@ -123,17 +123,17 @@ def _random_negative_binomial(k: _Number = ..., p: _Number = ..., shape: _Ints =
 def _random_negative_binomial_like(data: _In = ..., k: _Number = ..., p: _Number = ..., out: _Any = ..., name: _Any = ..., **kwargs: _Any) -> _Array: 'Draw as `random_negative_binomial` does, in the shape and dtype of `data`.'
 def _random_normal(loc: _Number = ..., scale: _Number = ..., shape: _Ints = ..., ctx: _Any = ..., dtype: _Any = ..., out: _Any = ..., name: _Any = ..., **kwargs: _Any) -> _Array: 'Draw from the normal distribution with mean `loc` and standard deviation `scale`.'
 def _random_normal_like(data: _In = ..., loc: _Number = ..., scale: _Number = ..., out: _Any = ..., name: _Any = ..., **kwargs: _Any) -> _Array: 'Draw as `random_normal` does, in the shape and dtype of `data`.'
-def _random_pdf_dirichlet(sample: _In = ..., alpha: _In = ..., is_log: bool = ..., out: _Any = ..., name: _Any = ..., **kwargs: _Any) -> _Array: 'The Dirichlet density. The last axis of both inputs holds the classes, and the result lacks it.'
-def _random_pdf_exponential(sample: _In = ..., lam: _In = ..., is_log: bool = ..., out: _Any = ..., name: _Any = ..., **kwargs: _Any) -> _Array: 'The exponential density with rate `lam`.'
-def _random_pdf_gamma(sample: _In = ..., alpha: _In = ..., beta: _In = ..., is_log: bool = ..., out: _Any = ..., name: _Any = ..., **kwargs: _Any) -> _Array: 'The gamma density with shape `alpha` and rate `beta`. For the samplers, `beta` is a scale.'
-def _random_pdf_generalized_negative_binomial(sample: _In = ..., mu: _In = ..., alpha: _In = ..., is_log: bool = ..., out: _Any = ..., name: _Any = ..., **kwargs: _Any) -> _Array: 'The negative binomial mass with mean `mu` and variance `mu + alpha * mu**2`.'
-def _random_pdf_negative_binomial(sample: _In = ..., k: _In = ..., p: _In = ..., is_log: bool = ..., out: _Any = ..., name: _Any = ..., **kwargs: _Any) -> _Array: 'The chance of `sample` failures before `k` successes, each of which has the chance `p`.'
-def _random_pdf_normal(sample: _In = ..., mu: _In = ..., sigma: _In = ..., is_log: bool = ..., out: _Any = ..., name: _Any = ..., **kwargs: _Any) -> _Array: 'The normal density with mean `mu` and standard deviation `sigma`.'
-def _random_pdf_poisson(sample: _In = ..., lam: _In = ..., is_log: bool = ..., out: _Any = ..., name: _Any = ..., **kwargs: _Any) -> _Array: 'The Poisson mass with mean `lam`. The counts in `sample` get a zero gradient.'
-def _random_pdf_uniform(sample: _In = ..., low: _In = ..., high: _In = ..., is_log: bool = ..., out: _Any = ..., name: _Any = ..., **kwargs: _Any) -> _Array: 'The uniform density, `1 / (high - low)`, whatever the sample.'
+def _random_pdf_dirichlet(sample: _In = ..., alpha: _In = ..., is_log: bool = ..., out: _Any = ..., name: _Any = ..., **kwargs: _Any) -> _Array: 'Compute the Dirichlet density, `gamma(sum(alpha)) * prod(x**(alpha - 1) / gamma(alpha))`.'
+def _random_pdf_exponential(sample: _In = ..., lam: _In = ..., is_log: bool = ..., out: _Any = ..., name: _Any = ..., **kwargs: _Any) -> _Array: 'Compute the exponential density, `lam * exp(-lam * x)`.'
+def _random_pdf_gamma(sample: _In = ..., alpha: _In = ..., beta: _In = ..., is_log: bool = ..., out: _Any = ..., name: _Any = ..., **kwargs: _Any) -> _Array: 'Compute the gamma density, `beta**alpha * x**(alpha - 1) * exp(-beta * x) / gamma(alpha)`.'
+def _random_pdf_generalized_negative_binomial(sample: _In = ..., mu: _In = ..., alpha: _In = ..., is_log: bool = ..., out: _Any = ..., name: _Any = ..., **kwargs: _Any) -> _Array: 'Compute the negative binomial mass with mean `mu` and variance `mu + alpha * mu**2`.'
+def _random_pdf_negative_binomial(sample: _In = ..., k: _In = ..., p: _In = ..., is_log: bool = ..., out: _Any = ..., name: _Any = ..., **kwargs: _Any) -> _Array: 'Compute the chance of `sample` failures before `k` successes.'
+def _random_pdf_normal(sample: _In = ..., mu: _In = ..., sigma: _In = ..., is_log: bool = ..., out: _Any = ..., name: _Any = ..., **kwargs: _Any) -> _Array: 'Compute the normal density, `exp(-((x - mu) / sigma)**2 / 2) / (sigma * sqrt(2 * pi))`.'
+def _random_pdf_poisson(sample: _In = ..., lam: _In = ..., is_log: bool = ..., out: _Any = ..., name: _Any = ..., **kwargs: _Any) -> _Array: 'Compute the Poisson mass, `lam**x * exp(-lam) / x!`.'
+def _random_pdf_uniform(sample: _In = ..., low: _In = ..., high: _In = ..., is_log: bool = ..., out: _Any = ..., name: _Any = ..., **kwargs: _Any) -> _Array: 'Compute the uniform density, `1 / (high - low)`, whatever the sample.'
 def _random_poisson(lam: _Number = ..., shape: _Ints = ..., ctx: _Any = ..., dtype: _Any = ..., out: _Any = ..., name: _Any = ..., **kwargs: _Any) -> _Array: 'Draw from the Poisson distribution with mean `lam`.'
 def _random_poisson_like(data: _In = ..., lam: _Number = ..., out: _Any = ..., name: _Any = ..., **kwargs: _Any) -> _Array: 'Draw as `random_poisson` does, in the shape and dtype of `data`.'
-def _random_randint(low: _Number = ..., high: _Number = ..., shape: _Ints = ..., ctx: _Any = ..., dtype: _Any = ..., out: _Any = ..., name: _Any = ..., **kwargs: _Any) -> _Array: 'Draw integers evenly from `low` up to, but not including, `high`. The default dtype is int32.'
+def _random_randint(low: _Number = ..., high: _Number = ..., shape: _Ints = ..., ctx: _Any = ..., dtype: _Any = ..., out: _Any = ..., name: _Any = ..., **kwargs: _Any) -> _Array: 'Draw integers evenly from `low` up to, but not including, `high`.'
 def _random_uniform(low: _Number = ..., high: _Number = ..., shape: _Ints = ..., ctx: _Any = ..., dtype: _Any = ..., out: _Any = ..., name: _Any = ..., **kwargs: _Any) -> _Array: 'Draw evenly from `low` up to, but not including, `high`.'
 def _random_uniform_like(data: _In = ..., low: _Number = ..., high: _Number = ..., out: _Any = ..., name: _Any = ..., **kwargs: _Any) -> _Array: 'Draw as `random_uniform` does, in the shape and dtype of `data`.'
 def _ravel_multi_index(data: _In = ..., shape: _Ints = ..., out: _Any = ..., name: _Any = ..., **kwargs: _Any) -> _Array: 'Turn each column of `data`, an index into an array of shape `shape`, into a flat index.'
@@ -145,7 +145,7 @@ _rpower_scalar = _RPowerScalar
 def _sample_exponential(lam: _In = ..., shape: _Ints = ..., dtype: _Any = ..., out: _Any = ..., name: _Any = ..., **kwargs: _Any) -> _Array: 'Draw as `random_exponential` does, for each element of `lam`.'
 def _sample_gamma(alpha: _In = ..., beta: _In = ..., shape: _Ints = ..., dtype: _Any = ..., out: _Any = ..., name: _Any = ..., **kwargs: _Any) -> _Array: 'Draw as `random_gamma` does, for each element of `alpha` and `beta`.'
 def _sample_generalized_negative_binomial(mu: _In = ..., alpha: _In = ..., shape: _Ints = ..., dtype: _Any = ..., out: _Any = ..., name: _Any = ..., **kwargs: _Any) -> _Array: 'Draw as `random_generalized_negative_binomial` does, for each element of `mu` and `alpha`.'
-def _sample_multinomial(data: _In = ..., shape: _Ints = ..., get_prob: bool = ..., dtype: _Any = ..., out: _Any = ..., name: _Any = ..., **kwargs: _Any) -> _Any: 'Draw classes, in the shape `shape`, from each distribution along the last axis of `data`.'
+def _sample_multinomial(data: _In = ..., shape: _Ints = ..., get_prob: bool = ..., dtype: _Any = ..., out: _Any = ..., name: _Any = ..., **kwargs: _Any) -> _Any: 'Draw classes from each distribution along the last axis of `data`.'
 def _sample_negative_binomial(k: _In = ..., p: _In = ..., shape: _Ints = ..., dtype: _Any = ..., out: _Any = ..., name: _Any = ..., **kwargs: _Any) -> _Array: 'Draw as `random_negative_binomial` does, for each element of `k` and `p`.'
 def _sample_normal(mu: _In = ..., sigma: _In = ..., shape: _Ints = ..., dtype: _Any = ..., out: _Any = ..., name: _Any = ..., **kwargs: _Any) -> _Array: 'Draw as `random_normal` does, for each element of `mu` and `sigma`.'
 def _sample_poisson(lam: _In = ..., shape: _Ints = ..., dtype: _Any = ..., out: _Any = ..., name: _Any = ..., **kwargs: _Any) -> _Array: 'Draw as `random_poisson` does, for each element of `lam`.'
@@ -154,7 +154,7 @@ def _sample_unique_zipfian(range_max: int = ..., shape: _Ints = ..., out: _Any =
 def _scatter_elemwise_div(lhs: _In = ..., rhs: _In = ..., out: _Any = ..., name: _Any = ..., **kwargs: _Any) -> _Array: 'Compute `lhs / rhs` at the stored elements for two arrays of one shape.'
 def _scatter_minus_scalar(data: _In = ..., scalar: _Number = ..., is_int: bool = ..., out: _Any = ..., name: _Any = ..., **kwargs: _Any) -> _Array: 'Compute `data - scalar` at the stored elements.'
 def _scatter_plus_scalar(data: _In = ..., scalar: _Number = ..., is_int: bool = ..., out: _Any = ..., name: _Any = ..., **kwargs: _Any) -> _Array: 'Compute `data + scalar` at the stored elements.'
-def _scatter_set_nd(lhs: _In = ..., rhs: _In = ..., indices: _In = ..., shape: _Ints = ..., out: _Any = ..., name: _Any = ..., **kwargs: _Any) -> _Array: 'Write `rhs` into `lhs`, which has the shape `shape`, as `scatter_nd` writes into zeros.'
+def _scatter_set_nd(lhs: _In = ..., rhs: _In = ..., indices: _In = ..., shape: _Ints = ..., out: _Any = ..., name: _Any = ..., **kwargs: _Any) -> _Array: 'Write `rhs` into `lhs`, as `scatter_nd` writes into zeros.'
 def _set_value(src: _Number = ..., out: _Any = ..., name: _Any = ..., **kwargs: _Any) -> _Array: 'Make the float32 array `[src]`, with which `mx.nd` fills its `out=`.'
 def _sg_mkldnn_conv(*data: _In, subgraphs: _Any = ..., quantized: bool = ..., with_bn: bool = ..., with_act: bool = ..., with_sum: bool = ..., with_postsum_act: bool = ..., with_relu: bool = ..., with_postsum_relu: bool = ..., dedup_sum: bool = ..., min_calib_range: float | None = ..., max_calib_range: float | None = ..., **kwargs: _Any) -> _Any: 'Run a convolution, and after it any of BatchNorm, an activation, a sum and another activation.'
 def _sg_mkldnn_fully_connected(*data: _In, subgraphs: _Any = ..., quantized: bool = ..., enable_float_output: bool = ..., with_eltwise: bool = ..., with_relu: bool = ..., channel_wise_quantize: bool | None = ..., min_calib_range: float | None = ..., max_calib_range: float | None = ..., **kwargs: _Any) -> _Any: 'Run a fully connected layer, and after it any activation.'
@@ -168,5 +168,5 @@ def _square_sum(data: _In = ..., axis: _Ints = ..., keepdims: bool = ..., exclud
 _sub = _Minus
 def _unravel_index(data: _In = ..., shape: _Ints = ..., out: _Any = ..., name: _Any = ..., **kwargs: _Any) -> _Array: 'Turn flat indices into indices into an array of shape `shape`, along a new first axis.'
 def _while_loop(*data: _In, subgraphs: _Any = ..., num_outputs: int = ..., num_out_data: int = ..., max_iterations: int = ..., cond_input_locs: _Ints = ..., func_input_locs: _Ints = ..., func_var_locs: _Ints = ..., **kwargs: _Any) -> _Any: 'Run the second subgraph while the first holds, at most `max_iterations` times.'
-def _zeros(shape: _Ints = ..., ctx: _Any = ..., dtype: _Any = ..., out: _Any = ..., name: _Any = ..., **kwargs: _Any) -> _Array: 'Make an array of zeros. In a graph, a length of 0 is left to shape inference.'
-def _zeros_without_dtype(shape: _Ints = ..., ctx: _Any = ..., dtype: int = ..., out: _Any = ..., name: _Any = ..., **kwargs: _Any) -> _Array: "Make an array of zeros whose dtype a graph infers. `dtype` is MXNet's code; alone, -1 is float32."
+def _zeros(shape: _Ints = ..., ctx: _Any = ..., dtype: _Any = ..., out: _Any = ..., name: _Any = ..., **kwargs: _Any) -> _Array: 'Make an array of zeros.'
+def _zeros_without_dtype(shape: _Ints = ..., ctx: _Any = ..., dtype: int = ..., out: _Any = ..., name: _Any = ..., **kwargs: _Any) -> _Array: 'Make an array of zeros whose dtype a graph infers.'

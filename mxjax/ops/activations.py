@@ -43,7 +43,20 @@ def needed_key(key: Array | None, purpose: str) -> Array:
     float32_when={"act_type": ("softrelu",)},
 )
 def activation(data: Array, *, act_type: Literal["relu", "sigmoid", "softrelu", "softsign", "tanh"]) -> Array:
-    """Apply the function that `act_type` names to each element. `softrelu` is `log(1 + exp(x))`."""
+    """Apply an activation function to each element.
+
+    Args:
+        data: Floats of any shape.
+        act_type: `relu` is `max(x, 0)`, `sigmoid` is `1 / (1 + exp(-x))`, `softrelu` is `log(1 + exp(x))`,
+            `softsign` is `x / (1 + abs(x))`, and `tanh` is the hyperbolic tangent.
+
+    Returns:
+        An array of the shape and dtype of `data`.
+
+    Examples:
+        >>> ops.activation(jnp.array([-1.0, 0.0, 2.0]), act_type="relu").tolist()
+        [0.0, 0.0, 2.0]
+    """
     require_float(data)
     return _ACTIVATIONS[act_type](data)
 
@@ -122,13 +135,32 @@ def leaky_relu(
     key: Key | None = None,
     training: bool = False,
 ) -> Array | tuple[Array, Array]:
-    """Apply a ReLU that lets negative values through.
+    """Apply a relative of ReLU that lets negative values through.
 
-    Below zero, `leaky` is `slope * x`, `elu` is `slope * (exp(x) - 1)`, and `prelu` is `gamma * x`
-    with one slope for each channel (axis 1). `rrelu` draws each slope between the bounds in
-    training, takes their middle otherwise, and also returns the factor that it applied to each
-    element. `gelu` is the exact form, with `erf`. The gradient at zero is that of the negative side.
-    There, `selu` has MXNet's gradient, which is up to 0.085 below the derivative.
+    Below zero, `leaky` is `slope * x`, `elu` is `slope * (exp(x) - 1)`, `prelu` is `gamma * x`, and `rrelu`
+    is `x` times a random slope. `selu` is 1.0507 times an `elu` of slope 1.6733. `gelu` is the exact form,
+    `x * (1 + erf(x / sqrt(2))) / 2`.
+
+    The gradient at zero is that of the negative side. On that side `selu` has MXNet's gradient, which is up
+    to 0.085 below the derivative.
+
+    Args:
+        data: Floats of any shape.
+        gamma: For `prelu` only, the learned slopes: one for each channel (axis 1), or one for all.
+        act_type: Which of the functions above to apply.
+        slope: The factor of `leaky` and `elu`. Its default is 0.25 for both, not the usual 0.01 and 1.
+        lower_bound, upper_bound: The range of the slopes of `rrelu`.
+        key: A JAX random key, needed by `rrelu` in training.
+        training: Whether `rrelu` draws a slope for each element. Otherwise it takes the middle of the range.
+
+    Returns:
+        An array of the shape of `data`. `rrelu` also returns the factor that it applied to each element.
+
+    Examples:
+        >>> ops.leaky_relu(jnp.array([-4.0, 2.0])).tolist()
+        [-1.0, 2.0]
+        >>> ops.leaky_relu(jnp.array([[-4.0, -4.0]]), jnp.array([0.5, 2.0]), act_type="prelu").tolist()
+        [[-2.0, -8.0]]
     """
     require_float(data)
     wide = wide_float(data.dtype)
@@ -166,8 +198,26 @@ def dropout(
 ) -> Array:
     """Zero each element with chance `p`, and divide the others by `1 - p`.
 
-    It acts in training, or with `mode="always"`. One draw is shared along `axes`. As in MXNet,
-    `p=1` gives NaN.
+    As in MXNet, `p=1` gives NaN.
+
+    Args:
+        data: Floats of any shape.
+        p: The chance of dropping an element, from 0 to 1.
+        mode: `training` drops only in training, and `always` also when predicting.
+        axes: The axes along which one draw is shared. (2, 3) drops whole channels of NCHW data.
+        cudnn_off: A hint for cuDNN, without effect.
+        key: A JAX random key, needed whenever it drops.
+        training: Whether this is a training pass. If not, `data` is returned as it is, unless
+            `mode="always"`.
+
+    Returns:
+        An array of the shape and dtype of `data`.
+
+    Examples:
+        >>> ops.dropout(jnp.ones(3), p=0.5).tolist()
+        [1.0, 1.0, 1.0]
+        >>> np.unique(ops.dropout(jnp.ones(100), p=0.5, training=True, key=jax.random.key(0))).tolist()
+        [0.0, 2.0]
     """
     require_float(data)
     require(0 <= p <= 1, f"p must be between 0 and 1, not {p}")

@@ -52,9 +52,21 @@ def _attend(attention: Array, values: Array, heads: int) -> Array:
 
 @operator("_contrib_interleaved_matmul_selfatt_qk")
 def interleaved_matmul_selfatt_qk(queries_keys_values: Array, *, heads: int) -> Array:
-    """Compute self-attention's scores, `query . key / sqrt(width)`, shaped (batch * heads, steps, steps).
+    """Compute self-attention's scores, `query . key / sqrt(width)`.
 
-    The input has shape (steps, batch, heads * 3 * width).
+    No mask or softmax is applied.
+
+    Args:
+        queries_keys_values: Shape (steps, batch, heads * 3 * width). Each head's query, key and value lie
+            side by side.
+        heads: The number of attention heads.
+
+    Returns:
+        Scores of shape (batch * heads, steps, steps), with a row for each query.
+
+    Examples:
+        >>> ops.interleaved_matmul_selfatt_qk(jnp.ones((5, 2, 4 * 3 * 8)), heads=4).shape
+        (8, 5, 5)
     """
     queries, keys, _ = _parts(queries_keys_values, heads, 3)
     return _scores(queries, keys)
@@ -62,20 +74,54 @@ def interleaved_matmul_selfatt_qk(queries_keys_values: Array, *, heads: int) -> 
 
 @operator("_contrib_interleaved_matmul_selfatt_valatt")
 def interleaved_matmul_selfatt_valatt(queries_keys_values: Array, attention: Array, *, heads: int) -> Array:
-    """Weigh self-attention's values by `attention`. The output has shape (steps, batch, heads * width)."""
+    """Sum self-attention's values with the weights `attention`.
+
+    Args:
+        queries_keys_values: Shape (steps, batch, heads * 3 * width). Each head's query, key and value lie
+            side by side.
+        attention: Shape (batch * heads, steps, steps), usually the softmax of the scores.
+        heads: The number of attention heads.
+
+    Returns:
+        The heads' results side by side, of shape (steps, batch, heads * width).
+
+    Examples:
+        >>> projections, attention = jnp.ones((5, 2, 4 * 3 * 8)), jnp.ones((8, 5, 5))
+        >>> ops.interleaved_matmul_selfatt_valatt(projections, attention, heads=4).shape
+        (5, 2, 32)
+    """
     return _attend(attention, _parts(queries_keys_values, heads, 3)[2], heads)
 
 
 @operator("_contrib_interleaved_matmul_encdec_qk")
 def interleaved_matmul_encdec_qk(queries: Array, keys_values: Array, *, heads: int) -> Array:
-    """Compute the scores `query . key / sqrt(width)`, shaped (batch * heads, queries, keys).
+    """Compute cross-attention's scores, `query . key / sqrt(width)`.
 
-    The inputs have shapes (queries, batch, heads * width) and (keys, batch, heads * 2 * width).
+    No mask or softmax is applied.
+
+    Args:
+        queries: The decoder's projections, of shape (queries, batch, heads * width).
+        keys_values: The encoder's projections, of shape (keys, batch, heads * 2 * width). Each head's key and
+            value lie side by side.
+        heads: The number of attention heads.
+
+    Returns:
+        Scores of shape (batch * heads, queries, keys).
     """
     return _scores(_parts(queries, heads, 1)[0], _parts(keys_values, heads, 2)[0])
 
 
 @operator("_contrib_interleaved_matmul_encdec_valatt")
 def interleaved_matmul_encdec_valatt(keys_values: Array, attention: Array, *, heads: int) -> Array:
-    """Weigh an encoder's values by `attention`. The output has shape (queries, batch, heads * width)."""
+    """Sum an encoder's values with the weights `attention`.
+
+    Args:
+        keys_values: The encoder's projections, of shape (keys, batch, heads * 2 * width). Each head's key and
+            value lie side by side.
+        attention: Shape (batch * heads, queries, keys), usually the softmax of the scores.
+        heads: The number of attention heads.
+
+    Returns:
+        The heads' results side by side, of shape (queries, batch, heads * width).
+    """
     return _attend(attention, _parts(keys_values, heads, 2)[1], heads)

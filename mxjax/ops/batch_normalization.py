@@ -162,14 +162,37 @@ def batch_norm(
 ) -> Results:
     """Compute `gamma * (data - mean) / sqrt(var + eps) + beta` for each channel along `axis`.
 
-    In training, unless `use_global_stats`, it takes the batch's mean and biased variance, and
-    returns the new moving mean and variance after its outputs. Otherwise it takes the moving ones.
-    `fix_gamma`, which is on by default, puts 1 in place of `gamma`. `output_mean_var` adds two
-    outputs that carry no gradient: the mean and, despite its name, `1 / sqrt(var + eps)`.
-    The calibration range is a note for MXNet's quantizer, and changes no result.
+    In training it takes the batch's mean and biased variance, and each moving statistic becomes
+    `momentum * old + (1 - momentum) * batch`. Otherwise it takes the moving ones. `nd` and `sym` write the
+    new statistics into their inputs, and as in MXNet do so in the backward pass.
 
-    Under `shard_map`, `pmap` or `vmap` the statistics are each part's own, unless `axis_name` names the
-    axes over which the batch is split.
+    Args:
+        data: Floats of any shape, with the channels on `axis`.
+        gamma, beta: Each channel's scale and shift, of shape (channels,). They are float32 for half-precision
+            data.
+        moving_mean, moving_var: The moving statistics, of the shape and dtype of `gamma`.
+        eps: Added to the variance. Gluon's layer passes 1e-5.
+        momentum: The share of the old value in a new moving statistic.
+        fix_gamma: Use 1 in place of `gamma`, which then gets a zero gradient. On by default.
+        use_global_stats: Use the moving statistics in training too, and never update them.
+        output_mean_var: Also return the mean and, despite the name, `1 / sqrt(var + eps)`. Neither has a
+            gradient.
+        axis: The axis of the channels. The statistics run over all others.
+        cudnn_off: A hint for cuDNN, without effect.
+        min_calib_range, max_calib_range: A note for MXNet's quantizer, which changes no result.
+        training: Whether to use the batch's statistics, and update the moving ones.
+        axis_name: The axes of an enclosing `shard_map`, `pmap` or `vmap` over which the batch is split.
+            Without it, each part uses its own statistics.
+
+    Returns:
+        The output, in the shape of `data`. The vectors of `output_mean_var` follow, and then, if the batch's
+            statistics were used, the new moving mean and variance.
+
+    Examples:
+        >>> x, one, zero = jnp.array([[1.0], [5.0]]), jnp.ones(1), jnp.zeros(1)
+        >>> y, mean, var = ops.batch_norm(x, one, zero, zero, one, eps=0.0, momentum=0.5, training=True)
+        >>> y.round(3).tolist(), mean.tolist(), var.tolist()
+        ([[-1.0], [1.0]], [1.5], [2.5])
     """
     inputs, from_batch = (data, gamma, beta, moving_mean, moving_var), training and not use_global_stats
     output, mean, variance, state = _normalize(inputs, axis, eps, momentum, fix_gamma, from_batch, axis_name)
@@ -196,7 +219,30 @@ def batch_norm_with_relu(
     training: bool = False,
     axis_name: AxisName = None,
 ) -> Results:
-    """Compute `batch_norm`, and apply ReLU to its first output."""
+    """Compute `batch_norm`, and apply ReLU to its first output.
+
+    Args:
+        data: Floats of any shape, with the channels on `axis`.
+        gamma, beta: Each channel's scale and shift, of shape (channels,). They are float32 for half-precision
+            data.
+        moving_mean, moving_var: The moving statistics, of the shape and dtype of `gamma`.
+        eps: Added to the variance. Gluon's layer passes 1e-5.
+        momentum: The share of the old value in a new moving statistic.
+        fix_gamma: Use 1 in place of `gamma`, which then gets a zero gradient. On by default.
+        use_global_stats: Use the moving statistics in training too, and never update them.
+        output_mean_var: Also return the mean and, despite the name, `1 / sqrt(var + eps)`. Neither has a
+            gradient.
+        axis: The axis of the channels. The statistics run over all others.
+        cudnn_off: A hint for cuDNN, without effect.
+        min_calib_range, max_calib_range: A note for MXNet's quantizer, which changes no result.
+        training: Whether to use the batch's statistics, and update the moving ones.
+        axis_name: The axes of an enclosing `shard_map`, `pmap` or `vmap` over which the batch is split.
+            Without it, each part uses its own statistics.
+
+    Returns:
+        The output, in the shape of `data`. The vectors of `output_mean_var` follow, and then, if the batch's
+            statistics were used, the new moving mean and variance.
+    """
     inputs, from_batch = (data, gamma, beta, moving_mean, moving_var), training and not use_global_stats
     output, mean, variance, state = _normalize(inputs, axis, eps, momentum, fix_gamma, from_batch, axis_name)
     return _results(jax.nn.relu(output), (mean, lax.rsqrt(variance + eps)), output_mean_var, state)
@@ -217,7 +263,26 @@ def batch_norm_v1(
     output_mean_var: bool = False,
     training: bool = False,
 ) -> Results:
-    """Compute `batch_norm` along axis 1. Here `output_mean_var` gives the variance itself."""
+    """Compute `batch_norm` along axis 1, as MXNet's older operator does.
+
+    Here `output_mean_var` gives the variance itself, not its inverse root.
+
+    Args:
+        data: Floats of shape (batch, channels, ...).
+        gamma, beta: Each channel's scale and shift, of shape (channels,). They are float32 for half-precision
+            data.
+        moving_mean, moving_var: The moving statistics, of the shape and dtype of `gamma`.
+        eps: Added to the variance. Gluon's layer passes 1e-5.
+        momentum: The share of the old value in a new moving statistic.
+        fix_gamma: Use 1 in place of `gamma`, which then gets a zero gradient. On by default.
+        use_global_stats: Use the moving statistics in training too, and never update them.
+        output_mean_var: Also return the mean and the variance that were used. Neither has a gradient.
+        training: Whether to use the batch's statistics, and update the moving ones.
+
+    Returns:
+        The output, in the shape of `data`. The vectors of `output_mean_var` follow, and then, if the batch's
+            statistics were used, the new moving mean and variance.
+    """
     inputs, from_batch = (data, gamma, beta, moving_mean, moving_var), training and not use_global_stats
     output, mean, variance, state = _normalize(inputs, 1, eps, momentum, fix_gamma, from_batch)
     return _results(output, (mean, variance), output_mean_var, state)
@@ -262,10 +327,28 @@ def sync_batch_norm(
     """Compute `batch_norm_v1`, with statistics over all of `data`, however it is sharded.
 
     Under `shard_map`, the statistics are joined over the mesh axes along which `data` varies. Where that is
-    not known, as in `pmap`, it raises unless `axis_name` names the axes. That may be an axis of `vmap` too.
+    not known, as in `pmap`, it raises unless `axis_name` names the axes.
 
-    MXNet joins the `ndev` calls that share the name `key`. A pure function cannot wait for other
-    calls, so in training `ndev` must be 1, or the number of parts that are joined.
+    Args:
+        data: Floats of shape (batch, channels, ...).
+        gamma, beta: Each channel's scale and shift, of shape (channels,). They are float32 for half-precision
+            data.
+        moving_mean, moving_var: The moving statistics, of the shape and dtype of `gamma`.
+        eps: Added to the variance. Gluon's layer passes 1e-5.
+        momentum: The share of the old value in a new moving statistic.
+        fix_gamma: Use 1 in place of `gamma`, which then gets a zero gradient. On by default.
+        use_global_stats: Use the moving statistics in training too, and never update them.
+        output_mean_var: Also return the mean and the variance that were used. Neither has a gradient.
+        ndev: The number of calls that MXNet joins. A pure function cannot wait for other calls, so in
+            training it must be 1, or the number of parts that are joined.
+        key: The name by which MXNet matches those calls. It is no random key, and changes no result.
+        training: Whether to use the batch's statistics, and update the moving ones.
+        axis_name: The axes of an enclosing `shard_map`, `pmap` or `vmap` over which the batch is split. `()`
+            gives each part its own statistics.
+
+    Returns:
+        The output, in the shape of `data`. The vectors of `output_mean_var` follow, and then, if the batch's
+            statistics were used, the new moving mean and variance.
     """
     inputs, from_batch = (data, gamma, beta, moving_mean, moving_var), training and not use_global_stats
     if from_batch and axis_name is None:

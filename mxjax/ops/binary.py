@@ -135,6 +135,47 @@ def _facts(formula: Formula) -> dict[str, Any]:
     }
 
 
+_NOTES: dict[Formula, str] = {
+    _divide: "Integers truncate towards zero. An integer divisor of 0 raises, or under `jit` gives 0.",
+    modulo: "The result has the sign of the divisor, as in Python.",
+    raised: "Integer powers wrap around. A negative one is 0, unless the base is 1 or -1.",
+    _maximum: "A tie gives the whole gradient to the first input. Beside a NaN the result is NaN.",
+    _minimum: "A tie gives the whole gradient to the first input. Beside a NaN the result is NaN.",
+    hypotenuse: "The squares do not overflow. An integer result truncates.",
+    **dict.fromkeys((jnp.logical_and, jnp.logical_or, jnp.logical_xor), "Any value but 0 counts as true."),
+}
+
+_SAME_SHAPE = """Args:
+    lhs, rhs: Arrays of one shape and dtype. Nothing is broadcast or promoted.
+
+Returns:
+    An array of that shape and dtype.
+"""
+
+_BROADCASTING = """Args:
+    lhs, rhs: Arrays of one dtype, as nothing is promoted. Their shapes align on the right, and an axis that
+        is missing or has length 1 is stretched.
+
+Returns:
+    An array of the broadcast shape, in the inputs' dtype.
+"""
+
+_WITH_SCALAR = """Args:
+    data: An array of any shape.
+    scalar: The other operand, a number. It takes the result's dtype first, so with integer `data` it
+        truncates, and 0.5 is 0.
+    is_int: Whether `scalar` counts as an integer. If not, integer or bool `data` gives a float64 result.
+
+Returns:
+    An array of the shape of `data`, and in its dtype unless `is_int` says otherwise. By default, bool `data`
+        gives int64.
+"""
+
+
+def _doc(summary: str, formula: Formula, sections: str) -> str:
+    return "\n\n".join(filter(None, (summary, _NOTES.get(formula), sections)))
+
+
 def _of_two_arrays(names: str, formula: Formula, doc: str, **facts: Any) -> Binary:
     def function(lhs: Array, rhs: Array) -> Array:
         return _apply(formula, lhs, rhs)
@@ -145,14 +186,13 @@ def _of_two_arrays(names: str, formula: Formula, doc: str, **facts: Any) -> Bina
 
 def same_shape(names: str, formula: Formula, meaning: str, **facts: Any) -> Binary:
     """An operator on two arrays of one shape."""
-    return _of_two_arrays(
-        names, formula, f"Compute {meaning} for two arrays of one shape.", fills_numbers=True, **facts
-    )
+    doc = _doc(f"Compute {meaning} for two arrays of one shape.", formula, _SAME_SHAPE)
+    return _of_two_arrays(names, formula, doc, fills_numbers=True, **facts)
 
 
 def broadcasting(names: str, formula: Formula, meaning: str, **facts: Any) -> Binary:
     """An operator on two arrays whose shapes broadcast as NumPy's do."""
-    doc = f"Compute {meaning}, with broadcasting."
+    doc = _doc(f"Compute {meaning}, with broadcasting.", formula, _BROADCASTING)
     return _of_two_arrays(names, formula, doc, shapes=broadcast_shapes, **facts)
 
 
@@ -166,69 +206,140 @@ def with_scalar(
         number = convert(scalar, data.dtype)
         return _apply(formula, number, data) if reverse else _apply(formula, data, number)
 
-    doc = (
-        f"Compute {meaning}.\n\n"
-        "With integer `data`, `scalar` is truncated first, unless `is_int=False` asks for a float64 result."
-    )
+    doc = _doc(f"Compute {meaning}.", formula, _WITH_SCALAR)
     checks = (_check_data if reverse else _check_scalar) if formula is _divide else None
     return register(
         function, names, doc, dtypes=_scalar_dtypes, check_values=checks, **(_facts(formula) | facts)
     )
 
 
-def three_forms(name: str, formula: Formula, meaning: str, **facts: Any) -> tuple[Binary, Binary, WithScalar]:
-    """All three under MXNet's regular names. `meaning` has a `{}` for each operand."""
+def three_forms(
+    name: str, formula: Formula, meaning: str, *, example: tuple[str, str] | None = None, **facts: Any
+) -> tuple[Binary, Binary, WithScalar]:
+    """All three, by MXNet's names. `meaning` has a `{}` for each operand, and `example` broadcasts."""
     old, of_arrays = f"_{name.title()}", meaning.format("lhs", "rhs")
     scalar_names = f"_{name}_scalar _{old.replace('_', '')}Scalar"
     return (
         same_shape(f"_{name} {old}", formula, of_arrays, **facts),
-        broadcasting(f"broadcast_{name}", formula, of_arrays, **facts),
+        broadcasting(f"broadcast_{name}", formula, of_arrays, example=example, **facts),
         with_scalar(scalar_names, formula, meaning.format("data", "scalar"), **facts),
     )
 
 
-def comparison(name: str, formula: Formula, sign: str) -> tuple[Binary, Binary, WithScalar]:
-    return three_forms(name, formula, f"`{{}} {sign} {{}}` as 0 or 1", compares=True)
+def comparison(name: str, formula: Formula, sign: str, **facts: Any) -> tuple[Binary, Binary, WithScalar]:
+    return three_forms(name, formula, f"`{{}} {sign} {{}}` as 0 or 1", compares=True, **facts)
 
 
-elemwise_add = same_shape("elemwise_add _Plus _add _plus _sparse_elemwise_add", jnp.add, "`lhs + rhs`")
-broadcast_add = broadcasting(
-    "broadcast_add _sparse_broadcast_add _sparse_broadcast_plus broadcast_plus", jnp.add, "`lhs + rhs`"
+elemwise_add = same_shape(
+    "elemwise_add _Plus _add _plus _sparse_elemwise_add",
+    jnp.add,
+    "`lhs + rhs`",
+    example=("ops.elemwise_add(jnp.array([1, 2]), jnp.array([10, 20])).tolist()", "[11, 22]"),
 )
-plus_scalar = with_scalar("_plus_scalar _PlusScalar", jnp.add, "`data + scalar`")
+broadcast_add = broadcasting(
+    "broadcast_add _sparse_broadcast_add _sparse_broadcast_plus broadcast_plus",
+    jnp.add,
+    "`lhs + rhs`",
+    example=(
+        "ops.broadcast_add(jnp.array([[10], [20]]), jnp.array([1, 2])).tolist()",
+        "[[11, 12], [21, 22]]",
+    ),
+)
+plus_scalar = with_scalar(
+    "_plus_scalar _PlusScalar",
+    jnp.add,
+    "`data + scalar`",
+    example=("ops.plus_scalar(jnp.array([1, 2]), scalar=1.7).tolist()", "[2, 3]"),
+)
 
 elemwise_sub = same_shape("elemwise_sub _Minus _minus _sparse_elemwise_sub _sub", jnp.subtract, "`lhs - rhs`")
 broadcast_sub = broadcasting(
-    "broadcast_sub _sparse_broadcast_minus _sparse_broadcast_sub broadcast_minus", jnp.subtract, "`lhs - rhs`"
+    "broadcast_sub _sparse_broadcast_minus _sparse_broadcast_sub broadcast_minus",
+    jnp.subtract,
+    "`lhs - rhs`",
+    example=("ops.broadcast_sub(jnp.array([[10], [20]]), jnp.array([1, 2])).tolist()", "[[9, 8], [19, 18]]"),
 )
 minus_scalar = with_scalar("_minus_scalar _MinusScalar", jnp.subtract, "`data - scalar`")
 rminus_scalar = with_scalar("_rminus_scalar _RMinusScalar", jnp.subtract, "`scalar - data`", reverse=True)
 
-elemwise_mul = same_shape("elemwise_mul _Mul _mul _sparse_elemwise_mul", jnp.multiply, "`lhs * rhs`")
-broadcast_mul = broadcasting("broadcast_mul _sparse_broadcast_mul", jnp.multiply, "`lhs * rhs`")
-mul_scalar = with_scalar("_mul_scalar _MulScalar", jnp.multiply, "`data * scalar`")
+elemwise_mul = same_shape(
+    "elemwise_mul _Mul _mul _sparse_elemwise_mul",
+    jnp.multiply,
+    "`lhs * rhs`",
+    example=("ops.elemwise_mul(jnp.array([1, 2]), jnp.array([10, 20])).tolist()", "[10, 40]"),
+)
+broadcast_mul = broadcasting(
+    "broadcast_mul _sparse_broadcast_mul",
+    jnp.multiply,
+    "`lhs * rhs`",
+    example=(
+        "ops.broadcast_mul(jnp.array([[10], [20]]), jnp.array([1, 2])).tolist()",
+        "[[10, 20], [20, 40]]",
+    ),
+)
+mul_scalar = with_scalar(
+    "_mul_scalar _MulScalar",
+    jnp.multiply,
+    "`data * scalar`",
+    example=("ops.mul_scalar(jnp.array([1.0, 2.0]), scalar=0.5).tolist()", "[0.5, 1.0]"),
+)
 
 elemwise_div = same_shape("elemwise_div _Div _div _sparse_elemwise_div", _divide, "`lhs / rhs`")
-broadcast_div = broadcasting("broadcast_div _sparse_broadcast_div", _divide, "`lhs / rhs`")
+broadcast_div = broadcasting(
+    "broadcast_div _sparse_broadcast_div",
+    _divide,
+    "`lhs / rhs`",
+    example=("ops.broadcast_div(jnp.array([7, -7]), jnp.array([2])).tolist()", "[3, -3]"),
+)
 div_scalar = with_scalar("_div_scalar _DivScalar", _divide, "`data / scalar`")
 rdiv_scalar = with_scalar("_rdiv_scalar _RDivScalar", _divide, "`scalar / data`", reverse=True, amp="float32")
 
-mod, broadcast_mod, mod_scalar = three_forms("mod", modulo, "`{} % {}` (0 for a zero divisor)")
+mod, broadcast_mod, mod_scalar = three_forms(
+    "mod",
+    modulo,
+    "`{} % {}` (0 for a zero divisor)",
+    example=("ops.broadcast_mod(jnp.array([-7, 7]), jnp.array([3, 0])).tolist()", "[2, 0]"),
+)
 rmod_scalar = with_scalar(
     "_rmod_scalar _RModScalar", modulo, "`scalar % data` (0 for a zero divisor)", reverse=True
 )
 
-power, broadcast_power, power_scalar = three_forms("power", raised, "`{} ** {}`")
+power, broadcast_power, power_scalar = three_forms(
+    "power",
+    raised,
+    "`{} ** {}`",
+    example=("ops.broadcast_power(jnp.array([2, 3]), jnp.array([3])).tolist()", "[8, 27]"),
+)
 rpower_scalar = with_scalar(
     "_rpower_scalar _RPowerScalar", raised, "`scalar ** data`", reverse=True, gradient_from_output=True
 )
 
-maximum, broadcast_maximum, maximum_scalar = three_forms("maximum", _maximum, "`max({}, {})`")
-minimum, broadcast_minimum, minimum_scalar = three_forms("minimum", _minimum, "`min({}, {})`")
+maximum, broadcast_maximum, maximum_scalar = three_forms(
+    "maximum",
+    _maximum,
+    "`max({}, {})`",
+    example=("ops.broadcast_maximum(jnp.array([1, 5]), jnp.array([3])).tolist()", "[3, 5]"),
+)
+minimum, broadcast_minimum, minimum_scalar = three_forms(
+    "minimum",
+    _minimum,
+    "`min({}, {})`",
+    example=("ops.broadcast_minimum(jnp.array([1, 5]), jnp.array([3])).tolist()", "[1, 3]"),
+)
 hypot, broadcast_hypot, hypot_scalar = three_forms("hypot", hypotenuse, "`sqrt({}**2 + {}**2)`")
-equal, broadcast_equal, equal_scalar = comparison("equal", jnp.equal, "==")
+equal, broadcast_equal, equal_scalar = comparison(
+    "equal",
+    jnp.equal,
+    "==",
+    example=("ops.broadcast_equal(jnp.array([1.0, 2.0]), jnp.array([2.0])).tolist()", "[0.0, 1.0]"),
+)
 not_equal, broadcast_not_equal, not_equal_scalar = comparison("not_equal", jnp.not_equal, "!=")
-greater, broadcast_greater, greater_scalar = comparison("greater", jnp.greater, ">")
+greater, broadcast_greater, greater_scalar = comparison(
+    "greater",
+    jnp.greater,
+    ">",
+    example=("ops.broadcast_greater(jnp.array([1.0, 5.0]), jnp.array([3.0])).tolist()", "[0.0, 1.0]"),
+)
 greater_equal, broadcast_greater_equal, greater_equal_scalar = comparison(
     "greater_equal", jnp.greater_equal, ">="
 )
@@ -261,6 +372,17 @@ scatter_minus_scalar = with_scalar(
     amp="widest",
 )
 def add_n(*args: Array) -> Array:
-    """Add any number of arrays of one shape."""
+    """Add any number of arrays of one shape.
+
+    Args:
+        *args: One or more arrays of one shape and dtype. They do not broadcast.
+
+    Returns:
+        Their sum, of that shape and dtype.
+
+    Examples:
+        >>> ops.add_n(jnp.array([1, 2]), jnp.array([10, 20]), jnp.array([100, 200])).tolist()
+        [111, 222]
+    """
     require(len(args) > 0, "needs at least one array")
     return functools.reduce(jnp.add, args)

@@ -72,7 +72,19 @@ def from_offsets(offsets: Array, anchors: Array) -> Array:
 def box_iou(lhs: Array, rhs: Array, *, format: BoxFormat = "corner") -> Array:
     """Compute the intersection over union of every box in `lhs` with every box in `rhs`.
 
-    Shapes (*a, 4) and (*b, 4) give (*a, *b). The gradient is zero.
+    Boxes that do not overlap give 0. The gradient is zero.
+
+    Args:
+        lhs, rhs: Boxes of shapes `(*a, 4)` and `(*b, 4)`, with at least two axes each.
+        format: `corner` is (left, top, right, bottom), and `center` is (x, y, width, height).
+
+    Returns:
+        Overlaps from 0 to 1, of shape `(*a, *b)`.
+
+    Examples:
+        >>> others = jnp.array([[0.0, 0.0, 2.0, 1.0], [3.0, 3.0, 4.0, 4.0]])
+        >>> ops.box_iou(jnp.array([[0.0, 0.0, 2.0, 2.0]]), others).tolist()
+        [[0.5, 0.0]]
     """
     for boxes in (lhs, rhs):
         require(boxes.ndim >= 2 and boxes.shape[-1] == 4, f"needs shapes (..., count, 4), not {boxes.shape}")
@@ -100,10 +112,21 @@ def _encode_shapes(inputs: Slots, outputs: Slots, settings: Settings) -> None:
 def box_encode(
     samples: Array, matches: Array, anchors: Array, refs: Array, means: Array, stds: Array
 ) -> tuple[Array, Array]:
-    """Give each anchor's offsets to its matched box, less `means` and over `stds`, and their mask.
+    """Encode each anchor's matched box as offsets from the anchor, to train a detector.
 
-    `anchors` (batch, n, 4) and `refs` (batch, m, 4) are corner boxes. `matches` (batch, n) indexes
-    `refs`. Both outputs are zero unless the anchor's element of `samples` is above 0.5. The gradient is zero.
+    With centres (x, y) and sizes (w, h), the offsets of a box from an anchor `a` are `(x - xa) / wa`,
+    `(y - ya) / ha`, `log(w / wa)` and `log(h / ha)`. The targets are `(offsets - means) / stds`. The gradient
+    is zero.
+
+    Args:
+        samples: Shape (batch, n). An anchor is positive if its element is above 0.5.
+        matches: Each anchor's index into `refs`, of shape (batch, n). It is clipped to the range.
+        anchors: Corner boxes of shape (batch, n, 4).
+        refs: The true corner boxes, of shape (batch, m, 4).
+        means, stds: Shape (4,), to standardise the four offsets.
+
+    Returns:
+        The targets and a mask of ones, each of shape (batch, n, 4), and zero where an anchor is not positive.
     """
     boxes = jnp.take_along_axis(fixed(refs), as_index(matches)[..., None], axis=1, mode="clip")
     offsets = to_offsets(to_center(boxes), to_center(fixed(anchors)))
@@ -130,10 +153,25 @@ def box_decode(
     clip: Scalar = -1.0,
     format: BoxFormat = "center",
 ) -> Array:
-    """Turn offsets (batch, n, 4) from `anchors` (1, n, 4), which are in `format`, into corner boxes.
+    """Turn predicted offsets from anchors into corner boxes.
 
-    The offsets are first multiplied by the four `std`s. A positive `clip` then caps the two that are
-    logarithms of sizes. The gradient is zero.
+    Scaled offsets (dx, dy, dw, dh) move an anchor's centre by `dx * width` and `dy * height`, and multiply
+    its sides by `exp(dw)` and `exp(dh)`. The gradient is zero.
+
+    Args:
+        data: Offsets of shape (batch, n, 4).
+        anchors: Boxes of shape (1, n, 4).
+        std0, std1, std2, std3: The factors by which the four offsets are first multiplied.
+        clip: If positive, the most that the scaled `dw` and `dh` can be.
+        format: That of `anchors`: `corner` is (left, top, right, bottom), and `center` is
+            (x, y, width, height).
+
+    Returns:
+        Corner boxes of shape (batch, n, 4), whatever `format` is.
+
+    Examples:
+        >>> ops.box_decode(jnp.array([[[0.5, 0.0, 0.0, 0.0]]]), jnp.array([[[4.0, 4.0, 2.0, 2.0]]])).tolist()
+        [[[4.0, 3.0, 6.0, 5.0]]]
     """
     offsets, bases = fixed(data), fixed(anchors)
     offsets *= jnp.stack([convert(std, offsets.dtype) for std in (std0, std1, std2, std3)])[None, None]

@@ -22,7 +22,21 @@ def _cast(data: Array, dtype: DType) -> Array:
 
 @operator("Cast", "cast", elementwise=True, casts=True, amp="widest")
 def cast(data: Array, *, dtype: DType) -> Array:
-    """Convert `data` to `dtype`. A float truncates towards zero, and wraps around in int8 or uint8."""
+    """Convert `data` to another dtype.
+
+    A float truncates towards zero, and wraps around in int8 or uint8, where JAX's `astype` saturates.
+
+    Args:
+        data: An array of any shape and dtype.
+        dtype: The result's dtype, such as `"float16"`.
+
+    Returns:
+        An array of the shape of `data`.
+
+    Examples:
+        >>> ops.cast(jnp.array([1.9, -1.7, 300.0]), dtype="uint8").tolist()
+        [1, 255, 44]
+    """
     return _cast(data, dtype)
 
 
@@ -33,7 +47,17 @@ def _amp_cast_dtypes(inputs: Slots, outputs: Slots, settings: Settings) -> None:
 
 @operator("amp_cast", elementwise=True, dtypes=_amp_cast_dtypes, amp="widest", rearranges=True)
 def amp_cast(data: Array, *, dtype: DType) -> Array:
-    """Convert float16, bfloat16 or float32 `data` to `dtype`, and return any other as it is."""
+    """Convert float16, bfloat16 or float32 `data` to `dtype`, and return any other as it is.
+
+    Automatic mixed precision inserts it, so that indices and float64 arrays pass unharmed.
+
+    Args:
+        data: An array of any shape and dtype.
+        dtype: The dtype to convert to, which need not be a float.
+
+    Returns:
+        An array of the shape of `data`.
+    """
     return _cast(data, dtype) if data.dtype.name in AMP_DTYPES else data
 
 
@@ -75,6 +99,15 @@ def _multicast_shapes(inputs: Slots, outputs: Slots, settings: Settings) -> None
 def amp_multicast(*data: Array, num_outputs: int, cast_narrow: bool = False) -> tuple[Array, ...]:
     """Give the float16, bfloat16 and float32 arrays among `data` one dtype, and leave the rest alone.
 
-    That dtype is the widest among them, or with `cast_narrow` the narrowest.
+    That dtype is the widest among them. float16 with bfloat16 gives float32. Without a float32 input, a
+    float64 first input makes it float64.
+
+    Args:
+        *data: Arrays of any shapes.
+        num_outputs: The number of arrays.
+        cast_narrow: Choose the narrowest dtype instead.
+
+    Returns:
+        One array for each input, in its shape.
     """
     return tuple(map(_cast, data, multicast_targets([x.dtype.name for x in data], cast_narrow)))

@@ -33,25 +33,68 @@ def _factor(key: Array, low: float, high: float) -> Array:
 
 @operator("_image_random_brightness", shapes=one_image)
 def image_random_brightness(data: Array, *, min_factor: float, max_factor: float, key: Key) -> Array:
-    """Multiply an image by a factor drawn evenly between the two given."""
+    """Multiply an image by one random factor.
+
+    Args:
+        data: One grey or RGB image of shape (height, width, 1 or 3), with values from 0 to 255.
+        min_factor, max_factor: The range from which the factor is drawn evenly. Neither may be negative.
+        key: A JAX random key.
+
+    Returns:
+        An image of the same shape and dtype. uint8 saturates at 0 and 255.
+    """
     return _adjust(color_filters.brightness, data, _factor(key, min_factor, max_factor))
 
 
 @operator("_image_random_contrast", shapes=one_image)
 def image_random_contrast(data: Array, *, min_factor: float, max_factor: float, key: Key) -> Array:
-    """Multiply each value's distance from the image's mean grey by one random factor."""
+    """Multiply each value's distance from the image's mean grey by one random factor.
+
+    The result is `factor * data + (1 - factor) * mean(grey)`, where grey is `0.299 R + 0.587 G + 0.114 B`.
+
+    Args:
+        data: One grey or RGB image of shape (height, width, 1 or 3), with values from 0 to 255.
+        min_factor, max_factor: The range from which the factor is drawn evenly. Neither may be negative.
+        key: A JAX random key.
+
+    Returns:
+        An image of the same shape and dtype. uint8 saturates at 0 and 255.
+    """
     return _adjust(color_filters.contrast, data, _factor(key, min_factor, max_factor))
 
 
 @operator("_image_random_saturation", shapes=one_image)
 def image_random_saturation(data: Array, *, min_factor: float, max_factor: float, key: Key) -> Array:
-    """Multiply each value's distance from its pixel's grey by one random factor."""
+    """Multiply each value's distance from its pixel's grey by one random factor.
+
+    The result is `factor * data + (1 - factor) * grey`, where grey is `0.299 R + 0.587 G + 0.114 B`. A grey
+    image does not change.
+
+    Args:
+        data: One grey or RGB image of shape (height, width, 1 or 3), with values from 0 to 255.
+        min_factor, max_factor: The range from which the factor is drawn evenly. Neither may be negative.
+        key: A JAX random key.
+
+    Returns:
+        An image of the same shape and dtype. uint8 saturates at 0 and 255.
+    """
     return _adjust(color_filters.saturation, data, _factor(key, min_factor, max_factor))
 
 
 @operator("_image_random_hue", shapes=one_image)
 def image_random_hue(data: Array, *, min_factor: float, max_factor: float, key: Key) -> Array:
-    """Rotate an image's hues by a random fraction of a full turn. Factors of 0 and 1 change nothing."""
+    """Rotate an image's hues by a random fraction of a full turn.
+
+    The factor is that fraction, so 0 and 1 change nothing. A grey image does not change.
+
+    Args:
+        data: One grey or RGB image of shape (height, width, 1 or 3), with values from 0 to 255.
+        min_factor, max_factor: The range from which the factor is drawn evenly. Neither may be negative.
+        key: A JAX random key.
+
+    Returns:
+        An image of the same shape and dtype. uint8 saturates at 0 and 255.
+    """
     return _adjust(color_filters.hue, data, _factor(key, min_factor, max_factor))
 
 
@@ -61,7 +104,17 @@ def image_random_color_jitter(
 ) -> Array:
     """Change an image's brightness, contrast, saturation and hue at random, and in a random order.
 
-    The first three factors lie within their attribute of 1, and the hue moves by up to `hue` turns.
+    Each change is that of `image_random_brightness` and its kin. One whose attribute is 0 is left out.
+
+    Args:
+        data: One grey or RGB image of shape (height, width, 1 or 3), with values from 0 to 255.
+        brightness, contrast, saturation: For a value `v`, that change's factor is drawn from `1 - v` to
+            `1 + v`.
+        hue: The most that the hues move either way, in full turns.
+        key: A JAX random key.
+
+    Returns:
+        An image of the same shape and dtype. uint8 saturates at 0 and 255.
     """
     changes = [
         (color_filters.brightness, 1, brightness),
@@ -84,7 +137,17 @@ def image_random_color_jitter(
 
 @operator("_image_adjust_lighting", shapes=one_image)
 def image_adjust_lighting(data: Array, *, alpha: tuple[Scalar, ...]) -> Array:
-    """Add `alpha` times the three principal components of ImageNet's colors, as AlexNet does."""
+    """Add `alpha` times the three principal components of ImageNet's colors, as AlexNet does.
+
+    Every pixel moves by `eigenvectors @ (eigenvalues * alpha)`. A grey image does not change.
+
+    Args:
+        data: One grey or RGB image of shape (height, width, 1 or 3), with values from 0 to 255.
+        alpha: Three weights, of which the first is for the strongest component.
+
+    Returns:
+        An image of the same shape and dtype. uint8 saturates at 0 and 255.
+    """
     require(len(alpha) == 3, f"alpha must have 3 elements, not {len(alpha)}")
     return _adjust(
         color_filters.lighting, data, jnp.stack([convert(x, wide_float(data.dtype)) for x in alpha])
@@ -93,7 +156,16 @@ def image_adjust_lighting(data: Array, *, alpha: tuple[Scalar, ...]) -> Array:
 
 @operator("_image_random_lighting", shapes=one_image)
 def image_random_lighting(data: Array, *, alpha_std: Scalar = 0.05, key: Key) -> Array:
-    """Adjust an image's lighting by an `alpha` drawn from a normal distribution around 0."""
+    """Apply `image_adjust_lighting` with a random `alpha`.
+
+    Args:
+        data: One grey or RGB image of shape (height, width, 1 or 3), with values from 0 to 255.
+        alpha_std: The standard deviation of the three weights, which are normal around 0.
+        key: A JAX random key.
+
+    Returns:
+        An image of the same shape and dtype. uint8 saturates at 0 and 255.
+    """
     return _adjust(
         color_filters.lighting,
         data,

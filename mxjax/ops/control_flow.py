@@ -49,7 +49,21 @@ class Subgraph(Protocol):
 def foreach(body: Callable[[Any, Any], tuple[Any, Any]], data: Any, init_states: Any) -> tuple[Any, Any]:
     """Run `outputs, states = body(row, states)` on each row of `data`.
 
-    Returns the outputs stacked on axis 0, and the last states. Each may be any pytree of arrays.
+    This is `lax.scan` with MXNet's order of arguments and results. Data, outputs and states may each be any
+    pytree of arrays.
+
+    Args:
+        body: The function of one step. It must keep the states' shapes and dtypes.
+        data: Arrays of one length along axis 0.
+        init_states: The states for the first step.
+
+    Returns:
+        The outputs stacked on axis 0, and the last states.
+
+    Examples:
+        >>> sums, total = ops.foreach(lambda x, s: (s + x, s + x), jnp.array([1.0, 2.0, 3.0]), jnp.zeros(()))
+        >>> sums.tolist(), total.tolist()
+        ([1.0, 3.0, 6.0], 6.0)
     """
     lengths = {jnp.shape(x)[:1] for x in jax.tree.leaves(data)}
     require(
@@ -76,8 +90,22 @@ def while_loop(
 ) -> tuple[Any, list[Any]]:
     """Run `outputs, loop_vars = func(*loop_vars)` while `cond(*loop_vars)`, at most `max_iterations` times.
 
-    Returns the outputs stacked into `max_iterations` rows, with zeros past the last step, and the
-    last `loop_vars`. Unlike `lax.while_loop`, it has a reverse-mode gradient.
+    Unlike `lax.while_loop`, it has a reverse-mode gradient.
+
+    Args:
+        cond: Gives an array of one element. The loop ends when that is zero.
+        func: The function of one step. It must keep the variables' shapes and dtypes.
+        loop_vars: The variables for the first step.
+        max_iterations: The limit on the steps, a positive Python integer.
+
+    Returns:
+        The outputs stacked into `max_iterations` rows, with zeros past the last step, and the last
+            `loop_vars`.
+
+    Examples:
+        >>> steps, (last,) = ops.while_loop(lambda x: x < 5, lambda x: (x, [2 * x]), [jnp.ones(())], 4)
+        >>> steps.tolist(), last.tolist()
+        ([1.0, 2.0, 4.0, 0.0], 8.0)
     """
 
     def step(variables: list[Any], _: Array) -> tuple[Any, list[Any]]:
@@ -92,7 +120,22 @@ def while_loop(
 
 
 def cond(pred: Any, then_func: Callable[[], Any], else_func: Callable[[], Any]) -> Any:
-    """`then_func()` if the one element of `pred` is not zero, and otherwise `else_func()`."""
+    """Give `then_func()` if `pred` is not zero, and otherwise `else_func()`.
+
+    Both functions are traced, so `pred` may be a traced value.
+
+    Args:
+        pred: An array of one element.
+        then_func, else_func: Functions without arguments, whose results agree in structure, shapes and
+            dtypes.
+
+    Returns:
+        The chosen function's result.
+
+    Examples:
+        >>> ops.cond(jnp.array([0.0]), lambda: jnp.ones(2), lambda: jnp.zeros(2)).tolist()
+        [0.0, 0.0]
+    """
     if not scopes.input_casts.value:
         return varying.cond(_truth(pred), then_func, else_func)
     first, second = jax.eval_shape(then_func), jax.eval_shape(else_func)
@@ -314,7 +357,18 @@ def _foreach(
 ) -> tuple[Array, ...]:
     """Run a subgraph on each row of the data, carrying states from step to step.
 
-    The inputs are the data, the states, then the rest. The outputs are stacked, and the last states follow.
+    Args:
+        *data: The arrays to iterate over along axis 0, then the first states, then the body's other inputs.
+        subgraphs: The body alone, which gives a step's outputs and then the new states.
+        num_outputs: The number of the body's results, states included.
+        num_out_data: How many of those are outputs to stack.
+        in_state_locs, in_data_locs, remain_locs: Where the states, the rows and the other arrays go among the
+            body's inputs.
+        key: A JAX random key, needed if a subgraph draws random numbers.
+        training: The mode in which the subgraphs run.
+
+    Returns:
+        The outputs stacked on axis 0, the last states, and then any auxiliary states that the body updates.
     """
     wiring = foreach_wiring(
         {"in_data_locs": in_data_locs, "in_state_locs": in_state_locs, "remain_locs": remain_locs}
@@ -348,7 +402,21 @@ def _while_loop(
 ) -> tuple[Array, ...]:
     """Run the second subgraph while the first holds, at most `max_iterations` times.
 
-    The outputs are stacked into `max_iterations` rows, zero past the last step. The loop variables follow.
+    Args:
+        *data: All the arrays that the subgraphs read, with the loop variables' first values.
+        subgraphs: The condition, and the body, which gives a step's outputs and then the new loop variables.
+        num_outputs: The number of the body's results, loop variables included.
+        num_out_data: How many of those are outputs to stack.
+        max_iterations: The limit on the steps.
+        cond_input_locs, func_input_locs: For each input of the condition and of the body, its position in
+            `data`.
+        func_var_locs: The positions of the loop variables among the body's inputs.
+        key: A JAX random key, needed if a subgraph draws random numbers.
+        training: The mode in which the subgraphs run.
+
+    Returns:
+        The outputs stacked into `max_iterations` rows, zero past the last step. The loop variables follow,
+            and then any auxiliary states that the body updates.
     """
     wiring = cond_input_locs, func_input_locs
     test, run = (_runner(part, feeds, data, key, training) for part, feeds in zip(subgraphs, wiring))
@@ -380,7 +448,20 @@ def _cond(
     key: Key | None = None,
     training: bool = False,
 ) -> tuple[Array, ...]:
-    """Run the second subgraph if the first gives a number that is not zero, and otherwise the third."""
+    """Run the second subgraph if the first gives a number that is not zero, and otherwise the third.
+
+    Args:
+        *data: All the arrays that the subgraphs read.
+        subgraphs: The condition and the two branches, whose results agree in shapes and dtypes.
+        num_outputs: The number of each branch's results.
+        cond_input_locs, then_input_locs, else_input_locs: For each input of that subgraph, its position in
+            `data`.
+        key: A JAX random key, needed if a subgraph draws random numbers.
+        training: The mode in which the subgraphs run.
+
+    Returns:
+        The chosen branch's results, and then any auxiliary states that the subgraphs update.
+    """
     wiring = cond_input_locs, then_input_locs, else_input_locs
     runs = [_runner(part, feeds, data, key, training) for part, feeds in zip(subgraphs, wiring)]
     (answer,), state = runs[0]({}, 0)

@@ -1,6 +1,7 @@
 """Convolution and its transpose, in MXNet's layouts. `kernels.convolve` does the arithmetic."""
 
-from typing import Literal
+import functools
+from typing import Any, Literal
 
 import jax.numpy as jnp
 
@@ -117,8 +118,32 @@ def convolution(
 ) -> Array:
     """Slide `num_filter` filters over 1, 2 or 3 spatial axes, without flipping them.
 
-    `data` is (batch, channels, *size) and `weight` (num_filter, channels / num_group, *kernel).
-    With a channels-last `layout`, both have their channels last.
+    An axis of length `n` becomes `(n + 2 * pad - dilate * (kernel - 1) - 1) // stride + 1` long.
+
+    Args:
+        data: Floats of shape `(batch, channels, *size)`.
+        weight: Shape `(num_filter, channels / num_group, *kernel)`.
+        bias: Shape (num_filter,), added to each output channel.
+        kernel: The filters' length along each spatial axis.
+        stride: The step between windows along each axis. Empty means 1.
+        dilate: The step between a filter's taps along each axis. Empty means 1.
+        pad: The number of zeros added at both ends of each axis. Empty means 0.
+        num_filter: The number of output channels.
+        num_group: Splits channels and filters into this many groups, which do not mix. With one group for
+            each channel, it is depthwise.
+        workspace, cudnn_tune, cudnn_off: Hints for MXNet's kernels, without effect.
+        no_bias: Whether there is no `bias` input.
+        layout: The order of the axes, channels first by default. With `NHWC` or `NDHWC`, axis 1 of `data`,
+            `weight` and the result comes last instead.
+
+    Returns:
+        An array of shape `(batch, num_filter, *new_size)`.
+
+    Examples:
+        >>> ops.convolution(jnp.array([[[1.0, 2.0, 3.0]]]), jnp.array([[[1.0, 10.0]]])).tolist()
+        [[[21.0, 32.0]]]
+        >>> ops.convolution(jnp.ones((1, 3, 8, 8)), jnp.ones((16, 3, 3, 3)), stride=(2, 2), pad=(1, 1)).shape
+        (1, 16, 4, 4)
     """
     require_float(data)
     window = Window.of(kernel, stride, dilate, pad)
@@ -129,7 +154,16 @@ def convolution(
     )
 
 
-convolution_v1 = operator("Convolution_v1", shapes=_convolution_shapes)(operator_of(convolution).function)
+@functools.wraps(operator_of(convolution).function)
+def _convolution_v1(*inputs: Array, **attributes: Any) -> Array:
+    return operator_of(convolution).function(*inputs, **attributes)
+
+
+_convolution_v1.__doc__ = (
+    "Compute `convolution`, under the name that older graphs use.\n"
+    + (convolution.__doc__ or "").partition("\n")[2].partition("Examples:")[0]
+)
+convolution_v1 = operator("Convolution_v1", shapes=_convolution_shapes)(_convolution_v1)
 
 
 def transposed_window(window: Window, size: Shape, adj: Shape, target_shape: Shape) -> tuple[Window, Shape]:
@@ -203,10 +237,38 @@ def deconvolution(
     cudnn_off: bool = False,
     layout: Layout | None = None,
 ) -> Array:
-    """Apply the transpose of a convolution. It has no bias by default.
+    """Apply the transpose of a convolution, over 1, 2 or 3 spatial axes.
 
-    `weight` is (channels, num_filter / num_group, *kernel). An axis of length n becomes
-    (n - 1) * stride + dilated kernel - 2 * pad + adj long; `target_shape` overrides `pad` and `adj`.
+    Each input element adds a scaled copy of its filters to the output. An axis of length `n` becomes
+    `(n - 1) * stride + dilate * (kernel - 1) + 1 - 2 * pad + adj` long. Unlike `convolution`, it has no bias
+    by default.
+
+    Args:
+        data: Floats of shape `(batch, channels, *size)`.
+        weight: Shape `(channels, num_filter / num_group, *kernel)`, with the input's channels first.
+        bias: Shape (num_filter,), added to each output channel.
+        kernel: The filters' length along each spatial axis.
+        stride: The step between the copies in the output, and so the factor of enlargement. Empty means 1.
+        dilate: The step between a filter's taps along each axis. Empty means 1.
+        pad: How much is cut from both ends of each output axis. Empty means 0.
+        adj: How much is added back at the end of each output axis. It must be below `stride`.
+        target_shape: The output's spatial size, which overrides `pad` and `adj`. An odd excess is cut more at
+            the front.
+        num_filter: The number of output channels.
+        num_group: Splits channels and filters into this many groups, which do not mix. With one group for
+            each channel, it is depthwise.
+        workspace, cudnn_tune, cudnn_off: Hints for MXNet's kernels, without effect.
+        no_bias: Whether there is no `bias` input.
+        layout: The order of the axes, channels first by default. With `NHWC` or `NDHWC`, axis 1 of `data`,
+            `weight` and the result comes last instead.
+
+    Returns:
+        An array of shape `(batch, num_filter, *new_size)`.
+
+    Examples:
+        >>> weight = jnp.array([[[1.0, 10.0, 100.0]]])
+        >>> ops.deconvolution(jnp.array([[[1.0, 2.0]]]), weight, stride=(2,)).tolist()
+        [[[1.0, 10.0, 102.0, 20.0, 200.0]]]
     """
     require_float(data)
     window = Window.of(kernel, stride, dilate, pad)

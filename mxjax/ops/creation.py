@@ -29,19 +29,51 @@ def _filled(shape: Shape, value: Scalar, dtype: str) -> Array:
 
 @operator("_zeros", context=True)
 def zeros(*, shape: Shape = (), dtype: DType = "float32") -> Array:
-    """Make an array of zeros. In a graph, a length of 0 is left to shape inference."""
+    """Make an array of zeros.
+
+    Args:
+        shape: The result's shape. In a graph, a length of 0 is left to shape inference. Otherwise a length of
+            0, or `()`, needs `mx.np_shape()`.
+        dtype: The result's dtype.
+
+    Returns:
+        An array of shape `shape`.
+
+    Examples:
+        >>> ops.zeros(shape=(2, 2)).tolist()
+        [[0.0, 0.0], [0.0, 0.0]]
+    """
     return _filled(shape, 0, dtype)
 
 
 @operator("_ones", context=True)
 def ones(*, shape: Shape = (), dtype: DType = "float32") -> Array:
-    """Make an array of ones. In a graph, a length of 0 is left to shape inference."""
+    """Make an array of ones.
+
+    Args:
+        shape: The result's shape. In a graph, a length of 0 is left to shape inference. Otherwise a length of
+            0, or `()`, needs `mx.np_shape()`.
+        dtype: The result's dtype.
+
+    Returns:
+        An array of shape `shape`.
+    """
     return _filled(shape, 1, dtype)
 
 
 @operator("_full", context=True)
 def full(*, shape: Shape = (), dtype: DType = "float32", value: Scalar) -> Array:
-    """Make an array filled with `value`. In a graph, a length of 0 is left to shape inference."""
+    """Make an array filled with one number.
+
+    Args:
+        shape: The result's shape. In a graph, a length of 0 is left to shape inference. Otherwise a length of
+            0, or `()`, needs `mx.np_shape()`.
+        dtype: The result's dtype.
+        value: The number, which is converted to `dtype`.
+
+    Returns:
+        An array of shape `shape`.
+    """
     return _filled(shape, value, dtype)
 
 
@@ -53,19 +85,45 @@ def _coded_dtype(inputs: Slots, outputs: Slots, settings: Settings) -> None:
 
 @operator("_zeros_without_dtype", context=True, dtypes=_coded_dtype)
 def zeros_without_dtype(*, shape: Shape = (), dtype: int = -1) -> Array:
-    """Make an array of zeros whose dtype a graph infers. `dtype` is MXNet's code; alone, -1 is float32."""
+    """Make an array of zeros whose dtype a graph infers.
+
+    Args:
+        shape: The result's shape. In a graph, a length of 0 is left to shape inference. Otherwise a length of
+            0, or `()`, needs `mx.np_shape()`.
+        dtype: MXNet's integer code for a dtype. -1 leaves it to inference, and outside a graph means float32.
+
+    Returns:
+        An array of shape `shape`.
+    """
     return _filled(shape, 0, DTYPE_BY_CODE.get(dtype, "float32"))
 
 
 @operator("_set_value", dtypes=usual_dtypes(output="float32"))
 def set_value(*, src: Scalar) -> Array:
-    """Make the float32 array `[src]`, with which `mx.nd` fills its `out=`."""
+    """Make the float32 array `[src]`, with which `mx.nd` fills its `out=`.
+
+    Args:
+        src: The number to fill with.
+
+    Returns:
+        A float32 array of shape (1,).
+    """
     return _filled((1,), src, "float32")
 
 
 @operator("_eye", context=True)
 def eye(*, N: int, M: int = 0, k: int = 0, dtype: DType = "float32") -> Array:
-    """Make an `N` by `M` matrix (square if `M` is 0) with ones on diagonal `k`, counted upwards."""
+    """Make a matrix with ones on one diagonal, and zeros elsewhere.
+
+    Args:
+        N: The number of rows.
+        M: The number of columns. 0 means `N`.
+        k: The diagonal. 0 is the main one, and a positive one lies above it.
+        dtype: The result's dtype.
+
+    Returns:
+        A matrix of shape (N, M).
+    """
     require(N > 0 and M >= 0, f"N must be positive and M not negative, but they are {N} and {M}")
     return jnp.eye(N, M or N, k, real_dtype(dtype))
 
@@ -101,10 +159,25 @@ def arange(
     infer_range: bool = False,
     dtype: DType = "float32",
 ) -> Array:
-    """Count from `start` to just before `stop` (or from 0 to `start`), giving each value `repeat` times.
+    """Count from `start` to just before `stop`.
 
-    With `infer_range` and no `stop`, a graph's shape inference decides the length.
-    An integer dtype truncates `start` and `step`, but only after they have decided the length.
+    The default dtype is float32. An integer dtype truncates `start` and `step`, but only after they have
+    decided the length. An empty range raises.
+
+    Args:
+        start: The first value. Without `stop` it is the end, and counting starts at 0.
+        stop: The end, which is left out.
+        step: The difference between values. It may be negative.
+        repeat: How many times each value appears in a row.
+        infer_range: Without `stop`, count from `start` for as long as a graph's shape inference decides.
+        dtype: The result's dtype.
+
+    Returns:
+        A vector of length `ceil((stop - start) / step) * repeat`.
+
+    Examples:
+        >>> ops.arange(start=1, stop=4, repeat=2).tolist()
+        [1.0, 1.0, 2.0, 2.0, 3.0, 3.0]
     """
     if stop is None:
         require(not infer_range, "infer_range needs a graph that decides the length")
@@ -123,7 +196,17 @@ def arange(
 def linspace(
     *, start: float, stop: float, num: int, endpoint: bool = True, dtype: DType = "float32"
 ) -> Array:
-    """Make `num` evenly spaced values from `start` to `stop`, which `endpoint=False` leaves out."""
+    """Make evenly spaced values from `start` to `stop`.
+
+    Args:
+        start, stop: The ends of the range.
+        num: The number of values.
+        endpoint: Whether the last value is `stop`, or lies one step before it.
+        dtype: The result's dtype. An integer one truncates each value.
+
+    Returns:
+        A vector of length `num`.
+    """
     if is_free(num):
         wide = wide_float(dtype)
         share = jnp.arange(num, dtype=wide) / jnp.asarray(max_dim(num - endpoint, 1), wide)
@@ -147,30 +230,80 @@ def _arange_like_shapes(inputs: Slots, outputs: Slots, settings: Settings) -> No
 def arange_like(
     data: Array, *, start: Scalar = 0.0, step: Scalar = 1.0, repeat: int = 1, axis: int | None = None
 ) -> Array:
-    """Count from `start` by `step`, in the shape of `data` or as a vector as long as its `axis`."""
+    """Count from `start` by `step`, in the shape of `data` or as a vector as long as its `axis`.
+
+    Args:
+        data: An array whose values are not read.
+        start, step: The first value, and the difference between values.
+        repeat: How many times each value appears in a row. It does not change the result's size.
+        axis: The axis whose length the result has. None fills the whole shape, in row-major order.
+
+    Returns:
+        An array in the dtype of `data`, of its shape or of shape `(data.shape[axis],)`.
+
+    Examples:
+        >>> ops.arange_like(jnp.zeros((2, 3)), axis=1).tolist()
+        [0.0, 1.0, 2.0]
+    """
     shape = data.shape if axis is None else (data.shape[axis],)
     return progression(math.prod(shape), start, step, repeat, data.dtype).reshape(shape)
 
 
 @operator("zeros_like", "_sparse_zeros_like", elementwise=True)
 def zeros_like(data: Array) -> Array:
-    """Make zeros with the shape and dtype of `data`."""
+    """Make zeros with the shape and dtype of `data`.
+
+    Args:
+        data: An array whose values are not read.
+
+    Returns:
+        An array of the shape and dtype of `data`.
+
+    Examples:
+        >>> ops.zeros_like(jnp.array([3, 4])).tolist()
+        [0, 0]
+    """
     return jnp.zeros(data.shape, data.dtype)
 
 
 @operator("ones_like", elementwise=True)
 def ones_like(data: Array) -> Array:
-    """Make ones with the shape and dtype of `data`."""
+    """Make ones with the shape and dtype of `data`.
+
+    Args:
+        data: An array whose values are not read.
+
+    Returns:
+        An array of the shape and dtype of `data`.
+    """
     return jnp.ones(data.shape, data.dtype)
 
 
 @operator("shape_array", dtypes=usual_dtypes(output="int64"))
 def shape_array(data: Array) -> Array:
-    """Give the shape of `data` as an int64 vector."""
+    """Give the shape of `data` as an int64 vector.
+
+    Args:
+        data: An array whose values are not read.
+
+    Returns:
+        A vector of length `data.ndim`. In `mxjax.ops` it is int32 unless `jax_enable_x64` is on.
+
+    Examples:
+        >>> ops.shape_array(jnp.zeros((2, 3))).tolist()
+        [2, 3]
+    """
     return jnp.array(data.shape, real_dtype("int64"))
 
 
 @operator("size_array", dtypes=usual_dtypes(output="int64"))
 def size_array(data: Array) -> Array:
-    """Give the number of elements in `data` as an int64 vector of length 1."""
+    """Give the number of elements in `data` as an int64 vector of length 1.
+
+    Args:
+        data: An array whose values are not read.
+
+    Returns:
+        An array of shape (1,). In `mxjax.ops` it is int32 unless `jax_enable_x64` is on.
+    """
     return jnp.array([data.size], real_dtype("int64"))

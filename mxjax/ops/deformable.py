@@ -119,9 +119,29 @@ def deformable_convolution(
 ) -> Array:
     """Convolve NCHW data, reading each tap of the kernel at an offset, by bilinear interpolation.
 
-    `offset` has the output's height and width. Its channels are a (down, across) pair for each tap
-    of each deformable group. A tap reads zero before the first pixel, and the last pixel up to one
-    step past it.
+    A tap reads zero before the first pixel, and the last pixel up to one step past it. With zero offsets this
+    is `convolution`.
+
+    Args:
+        data: Floats of shape (batch, channels, height, width).
+        offset: Moves in pixels, of shape (batch, 2 * taps, rows, columns), where `taps` is
+            `num_deformable_group * kernel[0] * kernel[1]`. The channels are a (down, across) pair for each
+            tap of each deformable group.
+        weight: Shape `(num_filter, channels / num_group, *kernel)`.
+        bias: Shape (num_filter,), added to each output channel.
+        kernel: The filters' (height, width).
+        stride, dilate: The steps between windows and between a filter's taps, as (down, across). Empty means
+            1.
+        pad: The zeros added at both ends of the height and of the width. Empty means 0.
+        num_filter: The number of output channels.
+        num_group: Splits channels and filters into this many groups, which do not mix.
+        num_deformable_group: Splits the channels into this many groups, each with its own offsets.
+        workspace: A hint for scratch memory, without effect.
+        no_bias: Whether there is no `bias` input.
+        layout: Only `NCHW`, the default, is supported.
+
+    Returns:
+        An array of shape (batch, num_filter, rows, columns), where the last two are as in `convolution`.
     """
     return _convolve(data, offset, None, weight, bias, Window.of(kernel, stride, dilate, pad))
 
@@ -149,5 +169,28 @@ def modulated_deformable_convolution(
     """Convolve as `deformable_convolution` does, and scale each tap by its channel of `mask`.
 
     Here the image fades linearly to zero within one pixel of each edge.
+
+    Args:
+        data: Floats of shape (batch, channels, height, width).
+        offset: Moves in pixels, of shape (batch, 2 * taps, rows, columns), where `taps` is
+            `num_deformable_group * kernel[0] * kernel[1]`. The channels are a (down, across) pair for each
+            tap of each deformable group.
+        mask: Each tap's factor, of shape (batch, taps, rows, columns). No sigmoid is applied to it.
+        weight: Shape `(num_filter, channels / num_group, *kernel)`.
+        bias: Shape (num_filter,), added to each output channel.
+        kernel: The filters' (height, width).
+        stride, dilate: The steps between windows and between a filter's taps, as (down, across). Empty means
+            1.
+        pad: The zeros added at both ends of the height and of the width. Empty means 0.
+        num_filter: The number of output channels.
+        num_group: Splits channels and filters into this many groups, which do not mix.
+        num_deformable_group: Splits the channels into this many groups, each with its own offsets.
+        workspace: A hint for scratch memory, without effect.
+        no_bias: Whether there is no `bias` input.
+        im2col_step: A hint for MXNet's batching, without effect.
+        layout: Only `NCHW`, the default, is supported.
+
+    Returns:
+        An array of shape (batch, num_filter, rows, columns), where the last two are as in `convolution`.
     """
     return _convolve(data, offset, mask, weight, bias, Window.of(kernel, stride, dilate, pad))

@@ -46,9 +46,27 @@ def fully_connected(
     no_bias: bool = False,
     flatten: bool = True,
 ) -> Array:
-    """Compute `data @ weight.T + bias`, with `weight` of shape (num_hidden, features).
+    """Compute `data @ weight.T + bias`, a dense layer.
 
-    With `flatten`, all axes of `data` after the first are the features; otherwise only the last.
+    By default all axes of `data` after the first are merged into the features.
+
+    Args:
+        data: Shape (batch, ...), or without `flatten` (..., features).
+        weight: Shape (num_hidden, features), with a row for each output.
+        bias: Shape (num_hidden,).
+        num_hidden: The number of outputs.
+        no_bias: Whether there is no `bias` input.
+        flatten: Whether the features are all axes after the first, or only the last.
+
+    Returns:
+        An array of shape (batch, num_hidden), or without `flatten` (..., num_hidden).
+
+    Examples:
+        >>> weight, bias = jnp.array([[1.0, 1.0], [0.0, 3.0]]), jnp.array([10.0, 20.0])
+        >>> ops.fully_connected(jnp.array([[1.0, 2.0]]), weight, bias).tolist()
+        [[13.0, 26.0]]
+        >>> ops.fully_connected(jnp.ones((2, 5, 3)), jnp.ones((4, 3)), flatten=False).shape
+        (2, 5, 4)
     """
     kept = data.shape[:1] if flatten else data.shape[:-1]
     output = linear(data.reshape(math.prod(kept), weight.shape[1]), weight).reshape(*kept, num_hidden)

@@ -36,13 +36,33 @@ operator = family(public=True, shapes=_density_shapes)
 
 @operator("_random_pdf_uniform")
 def random_pdf_uniform(sample: Array, low: Array, high: Array, *, is_log: bool = False) -> Array:
-    """The uniform density, `1 / (high - low)`, whatever the sample."""
+    """Compute the uniform density, `1 / (high - low)`, whatever the sample.
+
+    Args:
+        sample: Floats whose shape begins with that of the parameters. Any further axes hold points of one
+            distribution. As in MXNet, they are not tested for lying within its support.
+        low, high: Each distribution's bounds, in arrays of one shape.
+        is_log: Whether to return the logarithm.
+
+    Returns:
+        An array of the shape and dtype of `sample`.
+    """
     return _evaluate(lambda x, a, b: jnp.broadcast_to(-jnp.log(b - a), x.shape), is_log, sample, low, high)
 
 
 @operator("_random_pdf_normal")
 def random_pdf_normal(sample: Array, mu: Array, sigma: Array, *, is_log: bool = False) -> Array:
-    """The normal density with mean `mu` and standard deviation `sigma`."""
+    """Compute the normal density, `exp(-((x - mu) / sigma)**2 / 2) / (sigma * sqrt(2 * pi))`.
+
+    Args:
+        sample: Floats whose shape begins with that of the parameters. Any further axes hold points of one
+            distribution. As in MXNet, they are not tested for lying within its support.
+        mu, sigma: Each distribution's mean and standard deviation, in arrays of one shape.
+        is_log: Whether to return the logarithm.
+
+    Returns:
+        An array of the shape and dtype of `sample`.
+    """
 
     def log_density(x: Array, mu: Array, sigma: Array) -> Array:
         return -0.5 * ((x - mu) / sigma) ** 2 - 0.5 * jnp.log(2 * math.pi * sigma**2)
@@ -52,7 +72,19 @@ def random_pdf_normal(sample: Array, mu: Array, sigma: Array, *, is_log: bool = 
 
 @operator("_random_pdf_gamma")
 def random_pdf_gamma(sample: Array, alpha: Array, beta: Array, *, is_log: bool = False) -> Array:
-    """The gamma density with shape `alpha` and rate `beta`. For the samplers, `beta` is a scale."""
+    """Compute the gamma density, `beta**alpha * x**(alpha - 1) * exp(-beta * x) / gamma(alpha)`.
+
+    Here `beta` is a rate, while for the samplers it is a scale.
+
+    Args:
+        sample: Floats whose shape begins with that of the parameters. Any further axes hold points of one
+            distribution. As in MXNet, they are not tested for lying within its support.
+        alpha, beta: Each distribution's shape parameter and rate, in arrays of one shape.
+        is_log: Whether to return the logarithm.
+
+    Returns:
+        An array of the shape and dtype of `sample`.
+    """
     return _evaluate(
         lambda x, a, b: a * jnp.log(b) + scipy.special.xlogy(a - 1, x) - b * x - lax.lgamma(a),
         is_log,
@@ -64,13 +96,35 @@ def random_pdf_gamma(sample: Array, alpha: Array, beta: Array, *, is_log: bool =
 
 @operator("_random_pdf_exponential")
 def random_pdf_exponential(sample: Array, lam: Array, *, is_log: bool = False) -> Array:
-    """The exponential density with rate `lam`."""
+    """Compute the exponential density, `lam * exp(-lam * x)`.
+
+    Args:
+        sample: Floats whose shape begins with that of the parameters. Any further axes hold points of one
+            distribution. As in MXNet, they are not tested for lying within its support.
+        lam: Each distribution's rate.
+        is_log: Whether to return the logarithm.
+
+    Returns:
+        An array of the shape and dtype of `sample`.
+    """
     return _evaluate(lambda x, rate: jnp.log(rate) - rate * x, is_log, sample, lam)
 
 
 @operator("_random_pdf_poisson")
 def random_pdf_poisson(sample: Array, lam: Array, *, is_log: bool = False) -> Array:
-    """The Poisson mass with mean `lam`. The counts in `sample` get a zero gradient."""
+    """Compute the Poisson mass, `lam**x * exp(-lam) / x!`.
+
+    The counts in `sample` get a zero gradient.
+
+    Args:
+        sample: Floats whose shape begins with that of the parameters. Any further axes hold points of one
+            distribution. As in MXNet, they are not tested for lying within its support.
+        lam: Each distribution's mean.
+        is_log: Whether to return the logarithm.
+
+    Returns:
+        An array of the shape and dtype of `sample`.
+    """
     counts = lax.stop_gradient(sample)
     return _evaluate(
         lambda x, mean: scipy.special.xlogy(x, mean) - lax.lgamma(x + 1) - mean, is_log, counts, lam
@@ -86,7 +140,19 @@ def _log_negative_binomial(counts: Array, k: Array, p: Array) -> Array:
 
 @operator("_random_pdf_negative_binomial")
 def random_pdf_negative_binomial(sample: Array, k: Array, p: Array, *, is_log: bool = False) -> Array:
-    """The chance of `sample` failures before `k` successes, each of which has the chance `p`."""
+    """Compute the chance of `sample` failures before `k` successes.
+
+    That is `binomial(x + k - 1, x) * p**k * (1 - p)**x`. The counts in `sample` get a zero gradient.
+
+    Args:
+        sample: Floats whose shape begins with that of the parameters. Any further axes hold points of one
+            distribution. As in MXNet, they are not tested for lying within its support.
+        k, p: Each distribution's number of successes and chance of success, in arrays of one shape.
+        is_log: Whether to return the logarithm.
+
+    Returns:
+        An array of the shape and dtype of `sample`.
+    """
     return _evaluate(_log_negative_binomial, is_log, sample, k, p)
 
 
@@ -94,7 +160,19 @@ def random_pdf_negative_binomial(sample: Array, k: Array, p: Array, *, is_log: b
 def random_pdf_generalized_negative_binomial(
     sample: Array, mu: Array, alpha: Array, *, is_log: bool = False
 ) -> Array:
-    """The negative binomial mass with mean `mu` and variance `mu + alpha * mu**2`."""
+    """Compute the negative binomial mass with mean `mu` and variance `mu + alpha * mu**2`.
+
+    That is `random_pdf_negative_binomial` with `k = 1 / alpha` and `p = 1 / (1 + mu * alpha)`.
+
+    Args:
+        sample: Floats whose shape begins with that of the parameters. Any further axes hold points of one
+            distribution. As in MXNet, they are not tested for lying within its support.
+        mu, alpha: Each distribution's mean and dispersion, in arrays of one shape.
+        is_log: Whether to return the logarithm.
+
+    Returns:
+        An array of the shape and dtype of `sample`.
+    """
     return _evaluate(
         lambda x, m, a: _log_negative_binomial(x, 1 / a, 1 / (m * a + 1)), is_log, sample, mu, alpha
     )
@@ -102,7 +180,16 @@ def random_pdf_generalized_negative_binomial(
 
 @operator("_random_pdf_dirichlet", shapes=None)
 def random_pdf_dirichlet(sample: Array, alpha: Array, *, is_log: bool = False) -> Array:
-    """The Dirichlet density. The last axis of both inputs holds the classes, and the result lacks it."""
+    """Compute the Dirichlet density, `gamma(sum(alpha)) * prod(x**(alpha - 1) / gamma(alpha))`.
+
+    Args:
+        sample: Points of shape `(*batch, ..., classes)`. They are not tested for adding up to 1.
+        alpha: The concentrations, of shape `(*batch, classes)`.
+        is_log: Whether to return the logarithm.
+
+    Returns:
+        An array of the shape of `sample` without its last axis, or (1,) for one point.
+    """
     *batch, classes = alpha.shape
     fits = sample.ndim >= alpha.ndim and (*sample.shape[: len(batch)], sample.shape[-1]) == alpha.shape
     require(fits, "sample must begin and end with the axes of alpha")

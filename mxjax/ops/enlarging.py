@@ -57,13 +57,40 @@ def _broadcast_to_rule(inputs: Slots, outputs: Slots, settings: Settings) -> Non
 
 @operator("broadcast_to", shapes=_broadcast_to_rule)
 def broadcast_to(data: Array, *, shape: Shape = ()) -> Array:
-    """Broadcast `data` to a shape of the same rank, in which 0 keeps an axis as it is."""
+    """Broadcast `data` to a shape of the same rank.
+
+    Unlike `jnp.broadcast_to`, it adds no axes.
+
+    Args:
+        data: An array with length 1 along each axis that is to grow.
+        shape: A length for each axis. 0 keeps the axis as it is.
+
+    Returns:
+        An array of that shape.
+
+    Examples:
+        >>> ops.broadcast_to(jnp.array([[1], [2]]), shape=(0, 3)).tolist()
+        [[1, 1, 1], [2, 2, 2]]
+    """
     return jnp.broadcast_to(data, broadcast_to_shape(data.shape, shape))
 
 
 @operator("broadcast_axis", "broadcast_axes")
 def broadcast_axis(data: Array, *, axis: Shape = (), size: Shape = ()) -> Array:
-    """Broadcast each axis in `axis`, which must have length 1, to the matching length in `size`."""
+    """Broadcast some axes of length 1 to given lengths.
+
+    Args:
+        data: An array with length 1 along each axis in `axis`.
+        axis: The axes that grow.
+        size: The new length of each of them.
+
+    Returns:
+        An array of the rank of `data`.
+
+    Examples:
+        >>> ops.broadcast_axis(jnp.ones((1, 2, 1)), axis=(0, 2), size=(4, 3)).shape
+        (4, 2, 3)
+    """
     return jnp.broadcast_to(data, broadcast_axis_shape(data.shape, axis, size))
 
 
@@ -74,13 +101,40 @@ broadcast_axes = broadcast_axis
 def broadcast_like(
     lhs: Array, rhs: Array, *, lhs_axes: Shape | None = None, rhs_axes: Shape | None = None
 ) -> Array:
-    """Broadcast `lhs` to the shape of `rhs`, or, given both, its `lhs_axes` to those `rhs_axes`."""
+    """Broadcast `lhs` to the shape of `rhs`, or to some of its lengths.
+
+    Args:
+        lhs: An array with length 1 along each axis that is to grow.
+        rhs: An array of which only the shape is read. Unless the axes are given, it has the rank of `lhs`.
+        lhs_axes, rhs_axes: If both are given, axis `lhs_axes[i]` gets the length of axis `rhs_axes[i]`, and
+            the others stay.
+
+    Returns:
+        An array of the rank and dtype of `lhs`.
+
+    Examples:
+        >>> ops.broadcast_like(jnp.ones((1, 3)), jnp.zeros((2, 3))).shape
+        (2, 3)
+    """
     return jnp.broadcast_to(lhs, broadcast_like_shape(lhs.shape, rhs.shape, lhs_axes, rhs_axes))
 
 
 @operator("tile")
 def tile(data: Array, *, reps: Shape) -> Array:
-    """Repeat the whole array `reps` times along each axis. Axes and `reps` align on the right."""
+    """Repeat the whole array along each axis.
+
+    Args:
+        data: The block to repeat, of any shape.
+        reps: The positive number of copies along each axis. It aligns with the axes on the right, and the
+            shorter of the two is extended with ones.
+
+    Returns:
+        An array whose lengths are those of `data` times `reps`.
+
+    Examples:
+        >>> ops.tile(jnp.array([1, 2]), reps=(2, 2)).tolist()
+        [[1, 2, 1, 2], [1, 2, 1, 2]]
+    """
     require(all(count > 0 or (count == 0 and numpy_shapes.value) for count in reps), "reps must be positive")
     return jnp.tile(data, reps)
 
@@ -95,7 +149,20 @@ def _repeat_shapes(inputs: Slots, outputs: Slots, settings: Settings) -> None:
 
 @operator("repeat", shapes=_repeat_shapes)
 def repeat(data: Array, *, repeats: int, axis: int | None = None) -> Array:
-    """Repeat each element `repeats` times along `axis`, or along the flattened array."""
+    """Repeat each element `repeats` times along `axis`, or along the flattened array.
+
+    Args:
+        data: An array of any shape.
+        repeats: One count for all elements. As in MXNet, 0 gives shape (0,), whatever the axis.
+        axis: The axis that grows. None flattens `data` first.
+
+    Returns:
+        An array that is `repeats` times as long along `axis`.
+
+    Examples:
+        >>> ops.repeat(jnp.array([[1, 2], [3, 4]]), repeats=2, axis=1).tolist()
+        [[1, 1, 2, 2], [3, 3, 4, 4]]
+    """
     require(repeats >= 0, "repeats must not be negative")
     if repeats == 0:  # MXNet's result is then flat, whatever the axis
         return jnp.zeros(0, data.dtype)
@@ -139,8 +206,20 @@ def pad(
 ) -> Array:
     """Pad the spatial axes of 4-D or 5-D `data` with a constant, the edge, or a reflection.
 
-    `pad_width` holds the amounts before and after each axis in turn, and starts with four zeros.
-    A negative amount cuts. A reflection does not repeat the edge, and must be shorter than its axis.
+    Args:
+        data: Shape (batch, channels, height, width), or with a depth before the height.
+        mode: `constant` adds `constant_value`, and `edge` repeats the outermost element. `reflect` mirrors
+            without repeating the edge, and must add less than the axis's length.
+        pad_width: The amounts before and after each axis in turn. The first four must be 0. A negative one
+            cuts.
+        constant_value: The number that mode `constant` adds.
+
+    Returns:
+        An array with each axis longer by its two amounts.
+
+    Examples:
+        >>> ops.pad(jnp.array([[[[1, 2, 3]]]]), mode="reflect", pad_width=(0, 0, 0, 0, 0, 0, 2, 1)).tolist()
+        [[[[3, 2, 1, 2, 3, 2]]]]
     """
     widths = list(zip(pad_width[::2], pad_width[1::2]))
     if mode == "constant":

@@ -73,9 +73,21 @@ def check_positive_definite(inputs: Sequence[Array], settings: Settings) -> None
 
 @_factorization("_linalg_potrf", shapes=like_first, check_values=check_positive_definite)
 def linalg_potrf(A: Array, *, lower: bool = True) -> Array:
-    """Compute the Cholesky factor `L` of a positive definite `A = L @ L.T`, from its lower triangle.
+    """Compute the Cholesky factor `L` of a positive definite `A = L @ L.T`.
 
-    `lower=False` reads the upper triangle, and returns `L.T`.
+    A matrix that is not positive definite raises, or under `jit` gives NaN. As in MXNet, both triangles of
+    `A` share the gradient.
+
+    Args:
+        A: Square matrices of shape (..., n, n), in float32 or float64.
+        lower: Whether to read the lower triangle and return `L`, or read the upper one and return `L.T`.
+
+    Returns:
+        Triangular matrices of the shape of `A`.
+
+    Examples:
+        >>> ops.linalg_potrf(jnp.array([[4.0, 2.0], [2.0, 10.0]])).tolist()
+        [[2.0, 0.0], [1.0, 3.0]]
     """
     return _cholesky(A, lower)
 
@@ -90,7 +102,17 @@ def _check_factor(inputs: Sequence[Array], settings: Settings) -> None:
 
 @_factorization("_linalg_potri", shapes=like_first, check_values=_check_factor, gradient_from_output=False)
 def linalg_potri(A: Array, *, lower: bool = True) -> Array:
-    """Invert a positive definite matrix, given its Cholesky factor `A` as `linalg_potrf` returns it."""
+    """Invert a positive definite matrix, given its Cholesky factor `A` as `linalg_potrf` returns it.
+
+    A factor with 0 on its diagonal raises, or under `jit` gives NaN or infinity.
+
+    Args:
+        A: Triangular factors of shape (..., n, n), in float32 or float64.
+        lower: Whether `A` holds `L` in its lower triangle, or `L.T` in its upper one. The other is not read.
+
+    Returns:
+        The inverse of `L @ L.T`, in the shape of `A`.
+    """
     _check(A)
     factor = triangle(A if lower else A.mT, lower=True)
     inverse = lax.linalg.triangular_solve(factor, _identity_like(A), left_side=True, lower=True)
@@ -116,7 +138,14 @@ def _qr_jvp(primals: tuple[Array], tangents: tuple[Array]) -> tuple[tuple[Array,
 
 @_factorization("_linalg_gelqf", outputs=_TWO_OUTPUTS, shapes=like_first)
 def linalg_gelqf(A: Array) -> tuple[Array, Array]:
-    """Factorise a wide or square `A` as `L @ Q`. Returns `Q`, with orthonormal rows, and triangular `L`."""
+    """Factorise a wide or square `A` as `L @ Q`.
+
+    Args:
+        A: Matrices of shape (..., m, n) with `m <= n`, in float32 or float64.
+
+    Returns:
+        First `Q`, of shape (..., m, n) with orthonormal rows, and then the lower triangular `L`, (..., m, m).
+    """
     require_full_precision(A)
     require(
         A.ndim >= 2 and at_least(A.shape[-1], A.shape[-2]),
@@ -149,9 +178,16 @@ def _eigen_jvp(
 
 @operator("_linalg_syevd", outputs=_TWO_OUTPUTS, shapes=like_first, gradient_from_output=True)
 def linalg_syevd(A: Array) -> tuple[Array, Array]:
-    """Decompose a symmetric `A` as `U.T @ diag(L) @ U`, from its lower triangle. Returns `U` and `L`.
+    """Decompose a symmetric `A` as `U.T @ diag(L) @ U`, from its lower triangle.
 
-    The eigenvalues `L` ascend. In each row of `U`, the element of largest magnitude is positive.
+    The eigenvectors are the rows of `U`, not its columns. In each, the element of largest magnitude is
+    positive.
+
+    Args:
+        A: Square matrices of shape (..., n, n), in float32 or float64.
+
+    Returns:
+        `U`, of the shape of `A`, and the ascending eigenvalues `L`, of shape (..., n).
     """
     _check(A)
     return _eigen(_symmetric(A))
@@ -174,7 +210,16 @@ def check_invertible(inputs: Sequence[Array], settings: Settings) -> None:
 
 @_factorization("_linalg_inverse", shapes=like_first, check_values=check_invertible)
 def linalg_inverse(A: Array) -> Array:
-    """Invert each square matrix."""
+    """Invert each square matrix.
+
+    A singular matrix raises, or under `jit` gives NaN or infinity.
+
+    Args:
+        A: Square matrices of shape (..., n, n), in float32 or float64.
+
+    Returns:
+        The inverses, in the shape of `A`.
+    """
     _check(A)
     return jnp.linalg.inv(A)
 
@@ -202,7 +247,16 @@ _log_determinant.defjvps(lambda tangent, _, matrix: _log_determinant_tangent(mat
 
 @_factorization("_linalg_det", outputs=("output0",))
 def linalg_det(A: Array) -> Array:
-    """Compute each matrix's determinant. One matrix gives shape (1,), and a singular one a zero gradient."""
+    """Compute each matrix's determinant.
+
+    A singular matrix gets a zero gradient.
+
+    Args:
+        A: Square matrices of shape (..., n, n), in float32 or float64.
+
+    Returns:
+        An array of shape `A.shape[:-2]`, or (1,) for one matrix.
+    """
     _check(A)
     return _determinant(A).reshape(at_least_vector(A.shape[:-2]))
 
@@ -212,6 +266,12 @@ def linalg_slogdet(A: Array) -> tuple[Array, Array]:
     """Compute the sign of each determinant and the logarithm of its magnitude.
 
     A singular matrix gives 0, minus infinity and a zero gradient.
+
+    Args:
+        A: Square matrices of shape (..., n, n), in float32 or float64.
+
+    Returns:
+        The signs and the logarithms, each of shape `A.shape[:-2]`, or (1,) for one matrix.
     """
     _check(A)
     pivots, sign = _determinant_factors(lax.stop_gradient(A))

@@ -56,7 +56,23 @@ def take(
 ) -> Array:
     """Take slices of `a` along `axis`, which the axes of `indices` replace.
 
-    By default indices are clipped, so -1 is the first slice. Under `jit`, `raise` clips too.
+    By default indices are clipped, so -1 is the first slice, not the last.
+
+    Args:
+        a: The array to read.
+        indices: Positions, in an array of any shape and dtype. Floats truncate.
+        axis: The axis of `a` that is indexed.
+        mode: For an index outside 0 to `length - 1`, `clip` takes the nearest end, `wrap` takes it modulo the
+            length, and `raise` raises. Under `jit`, `raise` clips too.
+
+    Returns:
+        An array of shape `a.shape[:axis] + indices.shape + a.shape[axis + 1:]`.
+
+    Examples:
+        >>> ops.take(jnp.array([10, 20, 30]), jnp.array([2, -1, 5])).tolist()
+        [30, 10, 30]
+        >>> ops.take(jnp.array([10, 20, 30]), jnp.array([2, -1, 4]), mode="wrap").tolist()
+        [30, 30, 20]
     """
     axis = normalize_axis(axis, a.ndim)
     return jnp.take(a, _positions(indices, a.shape[axis], mode), axis, mode="clip")
@@ -69,7 +85,15 @@ def _batch_take_dtypes(inputs: Slots, outputs: Slots, settings: Settings) -> Non
 
 @operator("batch_take", dtypes=_batch_take_dtypes)
 def batch_take(a: Array, indices: Array) -> Array:
-    """Take one element from each row of `a`. Indices are clipped, and the result has their shape."""
+    """Take one element from each row: `a[i, indices[i]]`.
+
+    Args:
+        a: An array of at least two axes, whose rows lie along the last.
+        indices: One position for each row. Floats truncate, and positions are clipped to the row.
+
+    Returns:
+        An array of the shape of `indices`.
+    """
     require(a.ndim >= 2, "a must have at least 2 dimensions")
     require(a.size == indices.size * a.shape[-1], "needs one index for each row")
     return _pick(a, indices, a.ndim - 1, "clip").reshape(indices.shape)
@@ -101,7 +125,22 @@ def pick(
 ) -> Array:
     """Take one element along `axis` at each position of the other axes.
 
-    `index` has the shape of `data` without that axis, or with a length of 1 there.
+    For a matrix and the last axis, that is `data[i, index[i]]`.
+
+    Args:
+        data: The array to read, such as scores for each class.
+        index: Positions, in the shape of `data` without `axis` or with a length of 1 there. Floats truncate.
+        axis: The axis that is indexed. None raises.
+        keepdims: Whether `axis` stays in the result, with length 1.
+        mode: For an index out of range, `clip` takes the nearest end, so -1 is the first element. `wrap`
+            takes it modulo the length.
+
+    Returns:
+        An array of the shape of `data` without `axis`, or (1,) for a vector.
+
+    Examples:
+        >>> ops.pick(jnp.array([[1, 2, 3], [4, 5, 6]]), jnp.array([2, 0])).tolist()
+        [3, 4]
     """
     assert axis is not None
     picked = _pick(data, index, normalize_axis(axis, data.ndim), mode)
@@ -145,10 +184,24 @@ def embedding(
     dtype: DType = "float32",
     sparse_grad: bool = False,
 ) -> Array:
-    """Look up rows of `weight`, of shape (input_dim, output_dim), at the clipped indices `data`.
+    """Look up a row of `weight` for each index in `data`.
 
-    `dtype` is the weight's where nothing else decides it. `sparse_grad` asks autograd for a
-    row-sparse gradient, which has the same values.
+    Indices are clipped to the table, so -1 reads the first row, and its gradient goes there.
+
+    Args:
+        data: Row numbers, in an array of any shape and dtype. Floats truncate.
+        weight: The table, of shape (input_dim, output_dim).
+        input_dim: The number of rows, such as the size of a vocabulary.
+        output_dim: The length of a row.
+        dtype: The weight's dtype, where nothing else in a graph decides it.
+        sparse_grad: Asks autograd for a row-sparse gradient of `weight`, which has the same values.
+
+    Returns:
+        An array of shape `(*data.shape, output_dim)`, in the dtype of `weight`.
+
+    Examples:
+        >>> ops.embedding(jnp.array([2, 0]), jnp.arange(6.0).reshape(3, 2)).tolist()
+        [[4.0, 5.0], [0.0, 1.0]]
     """
     return jnp.take(weight, _positions(data, input_dim), 0, mode="clip")
 
@@ -173,7 +226,19 @@ def sparse_embedding(
 ) -> Array:
     """Look up rows as `embedding` does, with a weight and a gradient that MXNet stores row-sparse.
 
-    An index that is out of range raises, and is clipped under `jit`. `deterministic` is a hint.
+    An index that is out of range raises, and is clipped under `jit`.
+
+    Args:
+        data: Row numbers, in an array of any shape and dtype. Floats truncate.
+        weight: The table, of shape (input_dim, output_dim).
+        input_dim: The number of rows, such as the size of a vocabulary.
+        output_dim: The length of a row.
+        dtype: The weight's dtype, where nothing else in a graph decides it.
+        sparse_grad: Accepted as in `embedding`. It changes no value.
+        deterministic: A hint for MXNet's kernels, without effect.
+
+    Returns:
+        An array of shape `(*data.shape, output_dim)`, in the dtype of `weight`.
     """
     return embedding(data, weight, input_dim=input_dim, output_dim=output_dim)
 
@@ -195,9 +260,21 @@ def require_coordinates_in_range(indices: Array, shape: Shape) -> None:
     check_values=lambda inputs, settings: require_coordinates_in_range(inputs[1], inputs[0].shape),
 )
 def gather_nd(data: Array, indices: Array) -> Array:
-    """Compute `data[indices[0], indices[1], ...]`. A negative index counts from the end.
+    """Compute `data[indices[0], indices[1], ...]`.
 
-    An index that is out of range raises, and is clipped under `jit`.
+    The coordinates lie along the first axis of `indices`, not the last. A negative index counts from the end.
+    One that is out of range raises, and is clipped under `jit`.
+
+    Args:
+        data: The array to read, of at least `m` axes.
+        indices: Shape (m, ...), with at least two axes. Row `i` indexes axis `i` of `data`. Floats truncate.
+
+    Returns:
+        An array of shape `indices.shape[1:] + data.shape[m:]`.
+
+    Examples:
+        >>> ops.gather_nd(jnp.array([[1, 2], [3, 4]]), jnp.array([[1, 0], [0, 1]])).tolist()
+        [3, 2]
     """
     return data.at[coordinates(indices, data.shape)].get(mode="clip")
 
@@ -221,7 +298,18 @@ def _where_shapes(inputs: Slots, outputs: Slots, settings: Settings) -> None:
 def where(condition: Array, x: Array, y: Array) -> Array:
     """Take `x` where `condition` is not zero, and `y` elsewhere.
 
-    All have one shape, except that a 1-D condition picks whole rows.
+    Nothing broadcasts, except that a 1-D condition picks whole rows, where NumPy's would pick columns.
+
+    Args:
+        condition: An array of any dtype, of the shape of `x` or of shape `(x.shape[0],)`.
+        x, y: Arrays of one shape and dtype.
+
+    Returns:
+        An array of the shape and dtype of `x`.
+
+    Examples:
+        >>> ops.where(jnp.array([1, 0]), jnp.array([[1, 2], [3, 4]]), jnp.array([[5, 6], [7, 8]])).tolist()
+        [[1, 2], [7, 8]]
     """
     return jnp.where((condition != 0).reshape(condition.shape + (1,) * (x.ndim - condition.ndim)), x, y)
 
@@ -239,8 +327,23 @@ def _boolean_mask_shapes(inputs: Slots, outputs: Slots, settings: Settings) -> N
 def boolean_mask(data: Array, index: Array, *, axis: int = 0, size: int | None = None) -> Array:
     """Keep the slices of `data` along `axis` at which the vector `index` is not zero.
 
-    The result's length depends on values, so under `jit` give `size`, which MXNet lacks: the result
-    then holds the first `size` such slices, followed by zeros if there are fewer.
+    The result's length depends on values, so under `jit` or `vmap` give `size`, which MXNet lacks.
+
+    Args:
+        data: The array to select from.
+        index: A mask of shape `(data.shape[axis],)`, in any dtype.
+        axis: The axis along which slices are kept or dropped.
+        size: A fixed length for the result, which then holds the first `size` such slices, followed by zeros
+            if there are fewer.
+
+    Returns:
+        `data` with only the chosen slices along `axis`.
+
+    Examples:
+        >>> ops.boolean_mask(jnp.array([1, 2, 3]), jnp.array([1, 0, 1])).tolist()
+        [1, 3]
+        >>> ops.boolean_mask(jnp.array([1, 2, 3]), jnp.array([1, 0, 1]), size=3).tolist()
+        [1, 3, 0]
     """
     if size is not None:
         (kept,) = jnp.nonzero(index, size=size, fill_value=index.size)
@@ -265,9 +368,20 @@ def diagonal(data: Array, offset: int, first: int, second: int) -> Array:
 
 @operator("diag")
 def diag(data: Array, *, k: int = 0, axis1: int = 0, axis2: int = 1) -> Array:
-    """Take the `k`-th diagonal over two axes, as the last axis; or put a vector on that of a matrix.
+    """Take a diagonal of an array, or make a matrix with a vector on its diagonal.
 
-    A positive `k` lies above the main diagonal.
+    Args:
+        data: An array of two axes or more to read, or a vector of length `n` to place.
+        k: The diagonal. 0 is the main one, and a positive one lies above it.
+        axis1, axis2: The axes of the rows and of the columns. They are unused for a vector.
+
+    Returns:
+        `data` without those two axes, and with the diagonal as its last. A vector gives a square matrix of
+            side `n + abs(k)`.
+
+    Examples:
+        >>> ops.diag(jnp.array([[1, 2], [3, 4]])).tolist()
+        [1, 4]
     """
     if data.ndim == 1:
         return jnp.diag(data, k)

@@ -34,7 +34,20 @@ def _require_image_or_batch(data: Array) -> None:
 
 @operator("_image_to_tensor", dtypes=usual_dtypes(output="float32"), amp="float32")
 def image_to_tensor(data: Array) -> Array:
-    """Turn an image or a batch with values up to 255 into float32 up to 1, with channels before height."""
+    """Turn an image or a batch with values up to 255 into float32 up to 1, with channels before height.
+
+    The values are divided by 255, whatever their dtype.
+
+    Args:
+        data: An image of shape (height, width, channels), or a batch of them.
+
+    Returns:
+        A float32 array of shape (channels, height, width), or a batch of them.
+
+    Examples:
+        >>> ops.image_to_tensor(jnp.zeros((4, 6, 3), "uint8")).shape
+        (3, 4, 6)
+    """
     _require_image_or_batch(data)
     return divide(jnp.moveaxis(data, -1, -3).astype(jnp.float32), 255)
 
@@ -43,9 +56,19 @@ def image_to_tensor(data: Array) -> Array:
 def image_normalize(
     data: Array, *, mean: tuple[float, ...] = _NO_MEAN, std: tuple[float, ...] = _NO_STD
 ) -> Array:
-    """Compute `(data - mean) / std` on (channels, height, width) data or a batch of it.
+    """Compute `(data - mean) / std` for each channel of an image.
 
-    There are 1 or 3 channels. `mean` and `std` have one number for each, or one for all.
+    Args:
+        data: Shape (channels, height, width) as `image_to_tensor` gives it, or a batch. It has 1 or 3
+            channels.
+        mean, std: One number for each channel, or one for all. The defaults change nothing.
+
+    Returns:
+        An array of the shape and dtype of `data`.
+
+    Examples:
+        >>> ops.image_normalize(jnp.ones((3, 1, 1)), mean=(0.0, 0.5, 1.0), std=(0.5,)).ravel().tolist()
+        [2.0, 1.0, 0.0]
     """
     _require_image_or_batch(data)
     channels, wide = data.shape[-3], wide_float(data.dtype)
@@ -64,7 +87,16 @@ def image_normalize(
 
 @operator("_image_crop")
 def image_crop(data: Array, *, x: int, y: int, width: int, height: int) -> Array:
-    """Cut the rectangle whose top left pixel is at (`x`, `y`) out of an image or a batch of images."""
+    """Cut a rectangle out of an image or a batch of images.
+
+    Args:
+        data: An image of shape (height, width, channels), or a batch of them.
+        x, y: The column and the row of its top left pixel.
+        width, height: Its size. It must lie within the image, and not be empty.
+
+    Returns:
+        An array of shape (height, width, channels), or a batch of them.
+    """
     _require_image_or_batch(data)
     rows, columns = data.shape[-3:-1]
     require(
@@ -78,8 +110,18 @@ def image_crop(data: Array, *, x: int, y: int, width: int, height: int) -> Array
 def image_resize(data: Array, *, size: Shape = (), keep_ratio: bool = False, interp: int = 1) -> Array:
     """Resize an image or a batch of images as OpenCV does.
 
-    `size` is (width, height), or one length: that of both sides, or with `keep_ratio` of the shorter.
-    `interp` is 0 for nearest, 1 for linear, 2 for cubic, 3 for area and 4 for Lanczos.
+    Args:
+        data: An image of shape (height, width, channels), or a batch of them.
+        size: (width, height), in that order, or one length for both sides.
+        keep_ratio: With one length, give it to the shorter side, and scale the other in proportion.
+        interp: 0 for nearest, 1 for linear, 2 for cubic, 3 for area and 4 for Lanczos.
+
+    Returns:
+        An array with the new height and width, in the dtype of `data`.
+
+    Examples:
+        >>> ops.image_resize(jnp.zeros((4, 6, 3)), size=(2,), keep_ratio=True).shape
+        (2, 3, 3)
     """
     _require_image_or_batch(data)
     # OpenCV's pixel positions depend on float64's rounding, so their tables are made on the host.
@@ -89,23 +131,53 @@ def image_resize(data: Array, *, size: Shape = (), keep_ratio: bool = False, int
 
 @operator("_image_flip_left_right", shapes=one_image)
 def image_flip_left_right(data: Array) -> Array:
-    """Reverse the columns of an image."""
+    """Reverse the columns of an image.
+
+    Args:
+        data: One image of shape (height, width, 1 or 3).
+
+    Returns:
+        An image of the same shape and dtype.
+    """
     return jnp.flip(data, 1)
 
 
 @operator("_image_flip_top_bottom", shapes=one_image)
 def image_flip_top_bottom(data: Array) -> Array:
-    """Reverse the rows of an image."""
+    """Reverse the rows of an image.
+
+    Args:
+        data: One image of shape (height, width, 1 or 3).
+
+    Returns:
+        An image of the same shape and dtype.
+    """
     return jnp.flip(data, 0)
 
 
 @operator("_image_random_flip_left_right", shapes=one_image)
 def image_random_flip_left_right(data: Array, *, key: Key) -> Array:
-    """Reverse the columns of an image, half of the time."""
+    """Reverse the columns of an image, half of the time.
+
+    Args:
+        data: One image of shape (height, width, 1 or 3).
+        key: A JAX random key.
+
+    Returns:
+        An image of the same shape and dtype.
+    """
     return jnp.where(jax.random.bernoulli(key, np.float32(0.5)), image_flip_left_right(data), data)
 
 
 @operator("_image_random_flip_top_bottom", shapes=one_image)
 def image_random_flip_top_bottom(data: Array, *, key: Key) -> Array:
-    """Reverse the rows of an image, half of the time."""
+    """Reverse the rows of an image, half of the time.
+
+    Args:
+        data: One image of shape (height, width, 1 or 3).
+        key: A JAX random key.
+
+    Returns:
+        An image of the same shape and dtype.
+    """
     return jnp.where(jax.random.bernoulli(key, np.float32(0.5)), image_flip_top_bottom(data), data)

@@ -20,7 +20,15 @@ def _require_lengths(shape: Shape) -> None:
 def ravel_multi_index(data: Array, *, shape: Shape = ()) -> Array:
     """Turn each column of `data`, an index into an array of shape `shape`, into a flat index.
 
-    The first length does not matter, and may be -1.
+    Indices are not checked against `shape`.
+
+    Args:
+        data: A matrix of shape `(len(shape), n)`, with a row for each axis.
+        shape: The shape of the indexed array, which is in row-major order. Its first length does not matter,
+            and may be -1.
+
+    Returns:
+        A vector of length `n`, in the dtype of `data`.
     """
     _require_lengths(shape)
     require(data.ndim == 2 and len(data) == len(shape), f"data must be a matrix of {len(shape)} rows")
@@ -34,7 +42,13 @@ def ravel_multi_index(data: Array, *, shape: Shape = ()) -> Array:
 def unravel_index(data: Array, *, shape: Shape = ()) -> Array:
     """Turn flat indices into indices into an array of shape `shape`, along a new first axis.
 
-    The first length does not matter, and may be -1.
+    Args:
+        data: Flat indices, in an array of any shape.
+        shape: The shape of the indexed array, which is in row-major order. Its first length does not matter,
+            and may be -1.
+
+    Returns:
+        An array of shape `(len(shape), *data.shape)`, in the dtype of `data`.
     """
     _require_lengths(shape)
     rest, rows = as_index(data), []
@@ -47,7 +61,15 @@ def unravel_index(data: Array, *, shape: Shape = ()) -> Array:
 
 @operator("_contrib_index_array", dtypes=usual_dtypes(output="int64"), amp="widest")
 def index_array(data: Array, *, axes: Shape | None = None) -> Array:
-    """Give each element's own index, along a new last axis: for all axes of `data`, or for `axes`."""
+    """Give each element's own index, along a new last axis.
+
+    Args:
+        data: An array of which only the shape is read.
+        axes: The axes whose coordinates are given, in this order. None means all.
+
+    Returns:
+        An int64 array of shape `(*data.shape, len(axes))`.
+    """
     chosen = range(data.ndim) if axes is None else [normalize_axis(axis, data.ndim) for axis in axes]
     grids = grid(data.shape, real_dtype("int64"))
     return jnp.moveaxis(grids[np.array(chosen, "int32")], 0, -1)

@@ -53,7 +53,21 @@ def concat_shapes(inputs: Slots, outputs: Slots, settings: Settings, most_open: 
     axis_attribute="dim",
 )
 def concat(*data: Array, dim: int = 1) -> Array:
-    """Join arrays along the axis `dim`, which is 1 by default."""
+    """Join arrays along the axis `dim`, which is 1 by default.
+
+    Args:
+        *data: Arrays of one dtype, whose shapes agree except along `dim`.
+        dim: The axis to join along. A negative one counts from the end.
+
+    Returns:
+        An array whose length along `dim` is the sum of the inputs'.
+
+    Examples:
+        >>> ops.concat(jnp.array([[1, 2]]), jnp.array([[3, 4]])).tolist()
+        [[1, 2, 3, 4]]
+        >>> ops.concat(jnp.array([[1, 2]]), jnp.array([[3, 4]]), dim=0).tolist()
+        [[1, 2], [3, 4]]
+    """
     return jnp.concatenate(data, dim)
 
 
@@ -63,8 +77,15 @@ def concat(*data: Array, dim: int = 1) -> Array:
 def rnn_param_concat(*data: Array, dim: int = 1) -> Array:
     """Join flattened weights and biases into the parameter vector of `RNN`.
 
-    It computes what `concat` does, and lets inference find the length of the first layer's input
-    weights, of which a bidirectional network has two.
+    It computes what `concat` does, and lets inference find the length of the first layer's input weights, of
+    which a bidirectional network has two.
+
+    Args:
+        *data: The flattened matrices and then the biases, in the order that `rnn` describes.
+        dim: The axis to join along. Vectors need 0, which is not the default.
+
+    Returns:
+        An array whose length along `dim` is the sum of the inputs'.
     """
     return jnp.concatenate(data, dim)
 
@@ -80,7 +101,19 @@ def stack_shapes(inputs: Slots, outputs: Slots, settings: Settings) -> None:
 
 @operator("stack", count="num_args", joins=True, shapes=stack_shapes)
 def stack(*data: Array, axis: int = 0) -> Array:
-    """Join arrays of one shape along a new axis."""
+    """Join arrays of one shape along a new axis.
+
+    Args:
+        *data: Arrays of one shape and dtype.
+        axis: The position of the new axis in the result.
+
+    Returns:
+        An array with one more axis, whose length is the number of inputs.
+
+    Examples:
+        >>> ops.stack(jnp.array([1, 2]), jnp.array([3, 4]), axis=1).tolist()
+        [[1, 3], [2, 4]]
+    """
     return jnp.stack(data, axis)
 
 
@@ -132,7 +165,18 @@ def slice_channel(
 ) -> tuple[Array, ...]:
     """Split `data` into `num_outputs` equal pieces along `axis`, which is 1 by default.
 
-    `squeeze_axis` removes that axis from the pieces, each of which must then have length 1.
+    Args:
+        data: An array whose length along `axis` is a multiple of `num_outputs`.
+        num_outputs: The number of pieces.
+        axis: The axis to split.
+        squeeze_axis: Remove `axis` from the pieces, each of which must then have length 1.
+
+    Returns:
+        The pieces in order, each `num_outputs` times shorter along `axis`.
+
+    Examples:
+        >>> [piece.tolist() for piece in ops.slice_channel(jnp.array([[1, 2, 3, 4]]), num_outputs=2)]
+        [[[1, 2]], [[3, 4]]]
     """
     axis = normalize_axis(axis, data.ndim)
     length = data.shape[axis] // num_outputs
@@ -163,6 +207,21 @@ def split_v2(
     """Split `data` along `axis` into `sections` pieces, or else into pieces that start at `indices`.
 
     Unlike NumPy's, `indices` begin with 0, the start of the first piece.
+
+    Args:
+        data: The array to split.
+        indices: Where each piece starts, in rising order. It is unused if `sections` is positive.
+        axis: The axis to split, which is 1 by default.
+        squeeze_axis: Remove `axis` from the pieces, each of which must then have length 1.
+        sections: If positive, the number of pieces. Where it does not divide the length, the first are longer
+            by 1.
+
+    Returns:
+        The pieces in order, which differ from `data` only along `axis`.
+
+    Examples:
+        >>> [piece.tolist() for piece in ops.split_v2(jnp.arange(5), indices=(0, 2), axis=0)]
+        [[0, 1], [2, 3, 4]]
     """
     axis = normalize_axis(axis, data.ndim)
     return cut(data, split_bounds(data.shape[axis], indices, sections), axis, squeeze_axis)

@@ -71,7 +71,17 @@ def linalg_gemm(
 ) -> Array:
     """Compute `alpha * A @ B + beta * C`, with `A` or `B` transposed on request.
 
-    `axis` holds the matrices' rows. As in BLAS, a `beta` of 0 ignores even a NaN in `C`.
+    Args:
+        A, B: Float matrices of shapes (..., m, k) and (..., k, n), after any transposition. The batch axes
+            must be equal, and do not broadcast.
+        C: Matrices of the result's shape.
+        transpose_a, transpose_b: Whether to transpose the matrices of `A`, and of `B`, first.
+        alpha: The factor of the product.
+        beta: The factor of `C`. As in BLAS, 0 ignores even a NaN in `C`.
+        axis: The axis of the matrices' rows. Their columns are always the last axis.
+
+    Returns:
+        Matrices of shape (..., m, n), with the rows on `axis`.
     """
     added = jnp.where(jnp.asarray(beta) == 0, 0, _times(beta, C))
     return _times(alpha, _product(A, B, transpose_a, transpose_b, axis)) + added
@@ -87,13 +97,38 @@ def linalg_gemm2(
     alpha: Scalar = 1.0,
     axis: int = -2,
 ) -> Array:
-    """Compute `alpha * A @ B`, with `A` or `B` transposed on request. `axis` holds the matrices' rows."""
+    """Compute `alpha * A @ B`, with `A` or `B` transposed on request.
+
+    Args:
+        A, B: Float matrices of shapes (..., m, k) and (..., k, n), after any transposition. The batch axes
+            must be equal, and do not broadcast.
+        transpose_a, transpose_b: Whether to transpose the matrices of `A`, and of `B`, first.
+        alpha: The factor of the product.
+        axis: The axis of the matrices' rows. Their columns are always the last axis.
+
+    Returns:
+        Matrices of shape (..., m, n), with the rows on `axis`.
+
+    Examples:
+        >>> a, b = jnp.array([[1.0, 2.0]]), jnp.array([[3.0, 4.0]])
+        >>> ops.linalg_gemm2(a, b, transpose_b=True, alpha=2.0).tolist()
+        [[22.0]]
+    """
     return _times(alpha, _product(A, B, transpose_a, transpose_b, axis))
 
 
 @operator("_linalg_syrk", "linalg_syrk")
 def linalg_syrk(A: Array, *, transpose: bool = False, alpha: Scalar = 1.0) -> Array:
-    """Compute `alpha * A @ A.T`, or with `transpose`, `alpha * A.T @ A`."""
+    """Compute `alpha * A @ A.T`, or with `transpose`, `alpha * A.T @ A`.
+
+    Args:
+        A: Float matrices of shape (..., m, n).
+        transpose: Whether the transposed factor comes first.
+        alpha: The factor of the product.
+
+    Returns:
+        Symmetric matrices of shape (..., m, m), or with `transpose` (..., n, n).
+    """
     require(A.ndim >= 2, "A must hold matrices")
     return _times(alpha, matrix_product(A, A, transpose, not transpose))
 
@@ -119,6 +154,17 @@ def linalg_trmm(
     """Compute `alpha * T @ B`, or with `rightside`, `alpha * B @ T`.
 
     `T` is the lower or upper triangle of `A`, transposed on request.
+
+    Args:
+        A: Square float matrices of shape (..., m, m), or with `rightside` (..., n, n).
+        B: Matrices of shape (..., m, n), with the batch axes of `A`.
+        transpose: Whether `T` is the transpose of that triangle.
+        rightside: Whether `T` stands on the right.
+        lower: Whether to read the lower triangle of `A`, or the upper one.
+        alpha: The factor of the product.
+
+    Returns:
+        Matrices of the shape of `B`.
     """
     factor = triangle(A, lower).mT if transpose else triangle(A, lower)
     return _times(alpha, matrix_product(B, factor) if rightside else matrix_product(factor, B))
@@ -136,7 +182,18 @@ def linalg_trsm(
 ) -> Array:
     """Solve `T @ X = alpha * B` for `X`, or with `rightside`, `X @ T = alpha * B`.
 
-    `T` is the lower or upper triangle of `A`, transposed on request.
+    `T` is the lower or upper triangle of `A`, transposed on request. It needs float32 or float64.
+
+    Args:
+        A: Square float matrices of shape (..., m, m), or with `rightside` (..., n, n).
+        B: Matrices of shape (..., m, n), with the batch axes of `A`.
+        transpose: Whether `T` is the transpose of that triangle.
+        rightside: Whether `T` stands on the right.
+        lower: Whether to read the lower triangle of `A`, or the upper one.
+        alpha: The factor of `B`.
+
+    Returns:
+        The solutions `X`, in the shape of `B`.
     """
     require_full_precision(A)
     return lax.linalg.triangular_solve(
@@ -146,7 +203,16 @@ def linalg_trsm(
 
 @operator("_linalg_sumlogdiag", "linalg_sumlogdiag")
 def linalg_sumlogdiag(A: Array) -> Array:
-    """Add up the logarithms of each matrix's diagonal. A single matrix gives shape (1,)."""
+    """Add up the logarithms of each matrix's diagonal.
+
+    For a Cholesky factor, that is half the log-determinant of the factorised matrix.
+
+    Args:
+        A: Square float matrices of shape (..., n, n).
+
+    Returns:
+        An array of shape `A.shape[:-2]`, or (1,) for one matrix.
+    """
     require_square(A)
     return jnp.atleast_1d(jnp.log(jnp.diagonal(A, 0, -2, -1)).sum(-1))
 
@@ -178,14 +244,30 @@ def _triangle_positions(size: int, offset: int, lower: bool) -> tuple[Any, Any]:
 
 @operator("_linalg_extractdiag", "linalg_extractdiag")
 def linalg_extractdiag(A: Array, *, offset: int = 0) -> Array:
-    """Take from each square matrix the diagonal that lies `offset` places above the main one."""
+    """Take from each square matrix the diagonal that lies `offset` places above the main one.
+
+    Args:
+        A: Square float matrices of shape (..., n, n).
+        offset: The diagonal. 0 is the main one, a positive one lies above it, and a negative one below.
+
+    Returns:
+        Vectors of shape `(..., n - abs(offset))`.
+    """
     _require_offset(A, offset)
     return diagonal(A, offset, -2, -1)
 
 
 @operator("_linalg_makediag", "linalg_makediag")
 def linalg_makediag(A: Array, *, offset: int = 0) -> Array:
-    """Make square matrices with the last axis of `A` on the diagonal `offset` places above the main one."""
+    """Make square matrices with the last axis of `A` on the diagonal `offset` places above the main one.
+
+    Args:
+        A: Float vectors of shape (..., n).
+        offset: The diagonal. 0 is the main one, a positive one lies above it, and a negative one below.
+
+    Returns:
+        Square matrices of side `n + abs(offset)`, which are zero elsewhere.
+    """
     steps = arrays_for(A.shape[-1]).arange(A.shape[-1])
     return _matrices(A, steps.size + abs(offset), steps + max(-offset, 0), steps + max(offset, 0))
 
@@ -194,7 +276,14 @@ def linalg_makediag(A: Array, *, offset: int = 0) -> Array:
 def linalg_extracttrian(A: Array, *, offset: int = 0, lower: bool = True) -> Array:
     """Pack a triangle of each square matrix into a vector: a lower one by rows, an upper by columns.
 
-    The triangle starts at diagonal `offset` and lies away from the main one. At 0, `lower` chooses the side.
+    Args:
+        A: Square float matrices of shape (..., n, n).
+        offset: The diagonal at which the triangle starts. A positive one gives an upper triangle, and a
+            negative one a lower.
+        lower: Whether the triangle is the lower one, if `offset` is 0.
+
+    Returns:
+        Vectors of shape `(..., s * (s + 1) / 2)`, where `s` is `n - abs(offset)`.
     """
     _require_offset(A, offset)
     return A[..., *_triangle_positions(A.shape[-1], offset, lower)]
@@ -202,7 +291,18 @@ def linalg_extracttrian(A: Array, *, offset: int = 0, lower: bool = True) -> Arr
 
 @operator("_linalg_maketrian", "linalg_maketrian")
 def linalg_maketrian(A: Array, *, offset: int = 0, lower: bool = True) -> Array:
-    """Unpack the last axis into triangular matrices, undoing `linalg_extracttrian`."""
+    """Unpack the last axis into triangular matrices, undoing `linalg_extracttrian`.
+
+    Args:
+        A: Float vectors of shape `(..., s * (s + 1) / 2)`. They fill a lower triangle by rows, an upper by
+            columns.
+        offset: The diagonal at which the triangle starts. A positive one gives an upper triangle, and a
+            negative one a lower.
+        lower: Whether the triangle is the lower one, if `offset` is 0.
+
+    Returns:
+        Square matrices of side `s + abs(offset)`, which are zero outside the triangle.
+    """
     require_fixed("the number of packed elements", A.shape[-1])
     side = math.isqrt(2 * A.shape[-1])
     require(side * (side + 1) == 2 * A.shape[-1], f"{A.shape[-1]} elements do not fill a triangle")

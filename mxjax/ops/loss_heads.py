@@ -104,14 +104,35 @@ def softmax_output(
 ) -> Array:
     """Compute a softmax whose gradient is that of the cross-entropy: `grad_scale * (output - target)`.
 
-    The softmax runs over all axes after the first together; over the last with `preserve_shape`;
-    over axis 1 with `multi_output`. `label` holds classes, or, if it has the shape of `data`, the
-    target itself, to which no ignoring, smoothing or normalisation applies.
+    The softmax runs over all axes after the first together, unless `preserve_shape` or `multi_output` is set.
+    The gradient ignores the cotangent, and by default is not averaged over the batch.
 
-    `use_ignore` zeroes the gradient where the class is `ignore_label`. `normalization` divides it
-    by the number of labels (`batch`), or of labels other than `ignore_label` (`valid`). With
-    `multi_output`, `null` divides by the positions in a sample. `smooth_alpha` moves that much of the
-    target to the other classes, and `out_grad` multiplies the gradient by the cotangent.
+    Args:
+        data: Float scores, usually of shape (batch, classes).
+        label: Classes, in the shape of `data` without the class axis. One out of range matches no class. If
+            it has the shape of `data`, it is the target itself, to which no ignoring, smoothing or
+            normalisation applies. Without it, this is a plain softmax with its true derivative.
+        grad_scale: The factor of the gradient.
+        ignore_label: The class that `use_ignore` and `normalization="valid"` leave out.
+        multi_output: Take the softmax over axis 1, at each position of (batch, classes, ...) data.
+        use_ignore: Zero the gradient where the class is `ignore_label`.
+        preserve_shape: Take the softmax over the last axis.
+        normalization: Divides the gradient by the number of labels (`batch`), or of labels other than
+            `ignore_label` (`valid`). `null` divides by 1, but with `multi_output` by the positions in a
+            sample.
+        out_grad: Multiply the gradient by the cotangent.
+        smooth_alpha: Label smoothing. The class's target is `1 - smooth_alpha`, and the others share the
+            rest.
+
+    Returns:
+        Probabilities in the shape of `data`, not the loss.
+
+    Examples:
+        >>> scores, label = jnp.zeros((1, 2)), jnp.array([1.0])
+        >>> ops.softmax_output(scores, label).tolist()
+        [[0.5, 0.5]]
+        >>> jax.grad(lambda x: ops.softmax_output(x, label).sum())(scores).tolist()
+        [[0.5, -0.5]]
     """
     if multi_output:
         grouped = data.reshape(*data.shape[:2], math.prod(data.shape[2:]))
@@ -161,7 +182,18 @@ def svm_output(
 ) -> Array:
     """Return `data`, with the gradient of a one-against-all hinge loss on the classes in `label`.
 
-    The hinge is squared unless `use_linear`, and scaled by `regularization_coefficient`.
+    With `s` as 1 at the label's class and -1 elsewhere, the loss is the sum of
+    `max(margin - s * data, 0)**2`. The gradient ignores the cotangent.
+
+    Args:
+        data: Float scores of shape (batch, classes).
+        label: Classes of shape (batch,). Without it, this is the identity with its true derivative.
+        margin: How far on the right side of 0 a score must lie to cost nothing.
+        regularization_coefficient: The factor of the gradient.
+        use_linear: Do not square the hinge.
+
+    Returns:
+        `data` unchanged, not the loss.
     """
     if label is None:
         return data
@@ -201,22 +233,68 @@ def _regression(
 
 @_labelled("LinearRegressionOutput", "_sparse_LinearRegressionOutput", shapes=_regression_shapes)
 def linear_regression_output(data: Array, label: Array | None = None, *, grad_scale: Scalar = 1.0) -> Array:
-    """Return `data`, with the gradient `grad_scale * (data - label)` over the outputs in a sample."""
+    """Return `data`, with the gradient of a squared error.
+
+    The gradient is `grad_scale * (data - label) / n`, where `n` is the number of outputs in one sample, not
+    the batch size. It ignores the cotangent.
+
+    Args:
+        data: Float predictions of shape (batch, ...).
+        label: Targets with the batch size and number of elements of `data`. Without it, the output has its
+            true derivative.
+        grad_scale: The factor of the gradient.
+
+    Returns:
+        `data` unchanged, not the loss.
+
+    Examples:
+        >>> data, label = jnp.array([[1.0, 4.0]]), jnp.zeros((1, 2))
+        >>> jax.grad(lambda x: ops.linear_regression_output(x, label).sum())(data).tolist()
+        [[0.5, 2.0]]
+    """
     return _regression(data, data, label, grad_scale, jnp.positive)
 
 
 @_labelled("LogisticRegressionOutput", "_sparse_LogisticRegressionOutput", shapes=_regression_shapes)
 def logistic_regression_output(data: Array, label: Array | None = None, *, grad_scale: Scalar = 1.0) -> Array:
-    """Compute a sigmoid, with the gradient `grad_scale * (output - label)` over the outputs in a sample."""
+    """Compute a sigmoid, with the gradient of the binary cross-entropy.
+
+    The gradient is `grad_scale * (output - label) / n`, where `n` is the number of outputs in one sample, not
+    the batch size. It ignores the cotangent.
+
+    Args:
+        data: Float logits of shape (batch, ...).
+        label: Targets with the batch size and number of elements of `data`. Without it, the output has its
+            true derivative.
+        grad_scale: The factor of the gradient.
+
+    Returns:
+        Probabilities in the shape of `data`, not the loss.
+
+    Examples:
+        >>> logits, label = jnp.zeros((1, 1)), jnp.ones((1, 1))
+        >>> jax.grad(lambda x: ops.logistic_regression_output(x, label).sum())(logits).tolist()
+        [[-0.5]]
+    """
     require_float(data)
     return _regression(data, jax.nn.sigmoid(data), label, grad_scale, jnp.positive)
 
 
 @_labelled("MAERegressionOutput", "_sparse_MAERegressionOutput", shapes=_regression_shapes)
 def mae_regression_output(data: Array, label: Array | None = None, *, grad_scale: Scalar = 1.0) -> Array:
-    """Return `data`, with the gradient `grad_scale * sign(data - label)` over the outputs in a sample.
+    """Return `data`, with the gradient of an absolute error.
 
-    As in MXNet, the sign is -1 where the two are equal.
+    The gradient is `grad_scale * sign(data - label) / n`, where `n` is the number of outputs in one sample.
+    As in MXNet, the sign is -1 where the two are equal. It ignores the cotangent.
+
+    Args:
+        data: Float predictions of shape (batch, ...).
+        label: Targets with the batch size and number of elements of `data`. Without it, the output has its
+            true derivative.
+        grad_scale: The factor of the gradient.
+
+    Returns:
+        `data` unchanged, not the loss.
     """
     return _regression(data, data, label, grad_scale, lambda x: jnp.where(x > 0, 1, -1).astype(x.dtype))
 
@@ -231,8 +309,21 @@ def make_loss(
 ) -> Array:
     """Return `data` as a loss: the gradient of each element is `grad_scale`, whatever the cotangent.
 
-    `normalization` divides that by the batch size (`batch`), or by the number of elements above
-    `valid_thresh` (`valid`).
+    This is MXNet's `MakeLoss`. Its `make_loss`, which has no attributes, is `plain_make_loss`.
+
+    Args:
+        data: Float losses of shape (batch, ...).
+        grad_scale: The factor of the gradient.
+        valid_thresh: The value above which an element counts for `normalization="valid"`.
+        normalization: Divides the gradient by 1 (`null`), by the batch size (`batch`), or by the number of
+            elements above `valid_thresh` (`valid`).
+
+    Returns:
+        `data` unchanged.
+
+    Examples:
+        >>> jax.grad(lambda x: 100 * ops.make_loss(x, normalization="batch").sum())(jnp.ones(2)).tolist()
+        [0.5, 0.5]
     """
     gradient = jnp.ones_like(data, wide_float(data.dtype))
     if normalization == "batch":
@@ -244,7 +335,16 @@ def make_loss(
 
 @operator("make_loss", "_sparse_make_loss", loss_head=True, outputs=("loss",), shapes=like_first)
 def plain_make_loss(data: Array) -> Array:
-    """Return `data` as a loss: the gradient of each element is 1, whatever the cotangent."""
+    """Return `data` as a loss: the gradient of each element is 1, whatever the cotangent.
+
+    This is MXNet's `make_loss`. Its `MakeLoss`, which can scale the gradient, is `ops.make_loss`.
+
+    Args:
+        data: Losses of any shape.
+
+    Returns:
+        `data` unchanged.
+    """
     return with_gradient(data, data, loss_scaled(jnp.ones_like(data)), only_term, _NO_FORWARD_MODE)
 
 
@@ -263,8 +363,17 @@ def warp_ctc(
 ) -> Array:
     """Compute the softmax of each row, with the gradient of the CTC loss, as MXNet's plug-in does.
 
-    `data` has the shape (`input_length` * batch, classes), step by step. `label` holds `label_length`
-    classes for each sequence in turn, of which the blanks, class 0, are padding.
+    The gradient ignores the cotangent. `ctc_loss` gives the loss itself.
+
+    Args:
+        data: Float scores of shape `(input_length * batch, classes)`, step by step.
+        label: `label_length` classes for each sequence in turn, as one vector. The blanks, class 0, are
+            padding. Without it, this is a plain softmax with its true derivative.
+        label_length: The number of labels of each sequence, padding included.
+        input_length: The number of steps of each sequence.
+
+    Returns:
+        Probabilities in the shape of `data`.
     """
     require_float(data)
     output = jax.nn.softmax(data)

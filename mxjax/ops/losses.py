@@ -62,9 +62,20 @@ def _cross_entropy_shapes(inputs: Slots, outputs: Slots, settings: Settings) -> 
     check_values=lambda inputs, settings: _require_classes(_whole(inputs[1]), inputs[0].shape[1], "label"),
 )
 def softmax_cross_entropy(data: Array, label: Array) -> Array:
-    """Sum `-log(softmax(data)[label])` over the rows of `data`, into an array of shape (1,).
+    """Sum `-log(softmax(data)[label])` over the rows of `data`.
 
     Each probability counts as at least 1e-8, which does not affect the gradient.
+
+    Args:
+        data: Float scores before the softmax, of shape (batch, classes).
+        label: Classes of shape (batch,), in any dtype. One out of range raises, and is clipped under `jit`.
+
+    Returns:
+        The sum over the batch, not the mean, with shape (1,).
+
+    Examples:
+        >>> round(ops.softmax_cross_entropy(jnp.zeros((2, 2)), jnp.array([0, 1])).item(), 3)  # 2 * log(2)
+        1.386
     """
     require_float(data)
     logs = jax.nn.log_softmax(data.astype(wide_float(data.dtype)))
@@ -138,10 +149,25 @@ def ctc_loss(
 ) -> Array:
     """Compute the connectionist temporal classification loss of each sequence.
 
-    `data` holds scores before the softmax, with shape (steps, batch, classes); `label` has shape
-    (batch, labels). The blank is class 0 (`first`) or the last one (`last`). Without `label_lengths`,
-    a row of labels ends at its first 0 or -1 respectively. As in MXNet, a sequence that is too
-    short for its labels has loss 0.
+    That is minus the logarithm of the total probability of all paths that give the labels once repeats are
+    merged and blanks removed. As in MXNet, a sequence that is too short for its labels has loss 0.
+
+    Args:
+        data: Float scores before the softmax, of shape (steps, batch, classes). The blank is one of the
+            classes.
+        label: Classes of shape (batch, labels). Without `label_lengths`, a row ends at its first 0, or with
+            `blank_label="last"` at its first -1.
+        data_lengths: Each sequence's number of steps, of shape (batch,).
+        label_lengths: Each sequence's number of labels, of shape (batch,).
+        use_data_lengths, use_label_lengths: Whether that input is given.
+        blank_label: Whether the blank is class 0 (`first`) or the last class (`last`).
+
+    Returns:
+        The losses, of shape (batch,).
+
+    Examples:
+        >>> round(ops.ctc_loss(jnp.zeros((2, 1, 2)), jnp.array([[1]])).item(), 3)  # -log(3 / 4)
+        0.288
     """
     require_float(data)
     count, batch, classes = data.shape
@@ -194,11 +220,22 @@ def hawkesll(
 ) -> tuple[Array, Array]:
     """Compute the log-likelihood of marked event sequences under independent Hawkes processes.
 
-    Mark `k` has the intensity `lda[k] + alpha[k] * beta[k] * state[k]`, where `state[k]` decays at
-    the rate `beta[k]` and rises by 1 at each of its events. `lda` and `state` have shape
-    (batch, marks). `lags`, the times between events, and `marks` have shape (batch, events); the
-    first `valid_length` count. The second output is the state at `max_time`.
-    As in MXNet, no gradient passes through either state.
+    Mark `k` has the intensity `lda[k] + alpha[k] * beta[k] * state[k]`, where `state[k]` decays at the rate
+    `beta[k]` and rises by 1 at each of its events. As in MXNet, no gradient passes through either state.
+
+    Args:
+        lda: The background intensities, of shape (batch, marks).
+        alpha: Each mark's branching ratio, of shape (marks,).
+        beta: Each mark's rate of decay, of shape (marks,).
+        state: The state at time 0, of shape (batch, marks).
+        lags: The time from the event before, or from 0, of shape (batch, events).
+        marks: Each event's mark, of shape (batch, events). One out of range raises, and is skipped under
+            `jit`.
+        valid_length: How many of each row's events count, of shape (batch,).
+        max_time: The end of each sequence's period of observation, of shape (batch,).
+
+    Returns:
+        The log-likelihoods, of shape (batch,), and the state at `max_time`, of shape (batch, marks).
     """
     require_float(lda)
     dtype, wide = lda.dtype, wide_float(lda.dtype)

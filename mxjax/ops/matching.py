@@ -45,11 +45,24 @@ def match_greedily(scores: Array, threshold: Array | float, limit: int) -> tuple
 def bipartite_matching(
     data: Array, *, is_ascend: bool = False, threshold: Scalar, topk: int = -1
 ) -> tuple[Array, Array]:
-    """Match the rows and columns of (..., n, m) scores one to one, best score first.
+    """Match the rows and columns of a score matrix one to one, best score first.
 
-    Returns each row's column (..., n) and each column's row (..., m), or -1. Scores must be above
-    `threshold`; with `is_ascend`, low scores are best and must be below it. A positive `topk` limits
-    the number of matches. The gradient is zero.
+    The matching is greedy, so its total need not be the best possible. The gradient is zero.
+
+    Args:
+        data: Float scores of shape (..., n, m).
+        is_ascend: Whether low scores are best, as for distances.
+        threshold: A match's score must be above this, or with `is_ascend` below it.
+        topk: If positive, the most matches to make.
+
+    Returns:
+        Each row's column, of shape (..., n), and each column's row, (..., m). Both have the dtype of `data`,
+            and -1 where there is no match.
+
+    Examples:
+        >>> scores = jnp.array([[0.5, 0.6], [0.1, 0.9], [0.3, 0.2]])
+        >>> [x.tolist() for x in ops.bipartite_matching(scores, threshold=0.0)]
+        [[0.0, 1.0, -1.0], [0.0, 1.0]]
     """
     require(data.ndim >= 2, f"data must have shape (..., rows, columns), not {data.shape}")
     *batch, rows, columns = data.shape

@@ -55,10 +55,27 @@ def multi_box_prior(
     steps: tuple[float, ...] = (-1.0, -1.0),
     offsets: tuple[float, ...] = (0.5, 0.5),
 ) -> Array:
-    """Make corner boxes, as fractions of the image, around each pixel of an NCHW feature map.
+    """Make anchor boxes around each pixel of a feature map.
 
-    A pixel gets each size at the first ratio, then the first size at each other ratio; the result has
-    shape (1, boxes, 4). `steps` and `offsets` are (y, x), and steps that are not positive mean one pixel.
+    A pixel gets each size at the first ratio, then the first size at each other ratio, not every pair. A box
+    is `size / sqrt(ratio)` high and `size * sqrt(ratio) * height / width` wide, as fractions of the image.
+
+    Args:
+        data: Floats of shape (batch, channels, height, width), whose values are not read.
+        sizes: The boxes' sizes, as fractions of the image's height.
+        ratios: Their widths over their heights, in pixels.
+        clip: Whether to limit the coordinates to the range from 0 to 1.
+        steps: The (y, x) distance between centres, as fractions of the image. Steps that are not positive
+            mean one pixel of the map.
+        offsets: The (y, x) of the first centre, in steps, from 0 to 1.
+
+    Returns:
+        Rows of (left, top, right, bottom), of shape
+            `(1, height * width * (len(sizes) + len(ratios) - 1), 4)`.
+
+    Examples:
+        >>> ops.multi_box_prior(jnp.zeros((1, 1, 1, 1)), sizes=(0.5, 1.0)).tolist()
+        [[[0.25, 0.25, 0.75, 0.75], [0.0, 0.0, 1.0, 1.0]]]
     """
     require_float(data)
     corners, steps = prior_geometry(data.shape, sizes, ratios, steps, offsets)
@@ -105,14 +122,35 @@ def multi_box_target(
 ) -> tuple[Array, Array, Array]:
     """Assign objects to anchors, and give the box targets, their mask and the class targets.
 
-    `anchor` is (1, n, 4). `label` is (batch, objects, 5), a class and a corner box, and ends at the
-    first class of -1. Each object takes its best free anchor, and any anchor that overlaps an object
-    past a positive `overlap_threshold` is positive too. Those get the object's class plus 1.
+    Each object takes its best free anchor, and any anchor that overlaps an object past `overlap_threshold` is
+    positive too. Those get the object's class plus 1. The other anchors are negative and get class 0, unless
+    mining passes over them. The gradient is zero.
 
-    The other anchors get class 0. With a positive `negative_mining_ratio`, only that many for each
-    positive one do: those with the lowest background probability in `cls_pred` (batch, classes, n)
-    that overlap every object less than `negative_mining_thresh`. The rest get `ignore_label`, as do
-    all anchors of an image without objects.
+    Args:
+        anchor: Corner boxes of shape (1, n, 4).
+        label: Shape (batch, objects, 5), a class and a corner box. Further fields are not read. An image's
+            list ends at the first class of -1.
+        cls_pred: Scores before the softmax, of shape (batch, classes, n), with the background first. Only
+            mining reads them.
+        overlap_threshold: The intersection over union above which an anchor is positive. If it is not
+            positive, only the objects' own anchors are.
+        ignore_label: The class of the anchors that mining passes over, and of all in an image without
+            objects.
+        negative_mining_ratio: If positive, keep only this many negatives for each positive anchor, namely
+            those with the lowest background probability.
+        negative_mining_thresh: A mined negative must overlap every object less than this.
+        minimum_negative_samples: The least number of negatives that mining picks.
+        variances: The divisors of the four offsets, which are as in `box_encode`.
+
+    Returns:
+        The offsets and their mask, each of shape `(batch, 4 * n)` and zero except at positive anchors, and
+            the classes, of shape (batch, n).
+
+    Examples:
+        >>> anchors = jnp.array([[[0.0, 0.0, 0.5, 0.5], [0.5, 0.5, 1.0, 1.0]]])
+        >>> objects = jnp.array([[[2.0, 0.5, 0.5, 1.0, 1.0]]])
+        >>> ops.multi_box_target(anchors, objects, jnp.zeros((1, 4, 2)))[2].tolist()
+        [[0.0, 3.0]]
     """
     anchors = fixed(anchor)[0]
     count = anchors.shape[0]
@@ -176,12 +214,32 @@ def multi_box_detection(
     variances: tuple[float, ...] = (0.1, 0.1, 0.2, 0.2),
     nms_topk: int = -1,
 ) -> Array:
-    """Turn class probabilities (batch, classes, n) and offsets (batch, 4 * n) into detections.
+    """Turn a single-shot detector's class probabilities and offsets into detections.
 
-    A row of the result (batch, n, 6) is a class, counted without the background, its score and a corner
-    box. Anchors that score at least `threshold` come first, and the other rows are -1. If
-    `nms_threshold` is in (0, 1], the best `nms_topk` are sorted and go through non-maximum suppression.
-    A row that loses, or lies past those, stays in place with class -1.
+    Each anchor takes its likeliest class other than the background. Anchors that score at least `threshold`
+    come first, and the other rows are -1. Suppression then sorts them by score. A row that loses, or lies
+    past `nms_topk`, stays in place with class -1. The gradient is zero.
+
+    Args:
+        cls_prob: Probabilities of shape (batch, classes, n), the background included.
+        loc_pred: Offsets of shape `(batch, 4 * n)`.
+        anchor: Corner boxes of shape (1, n, 4).
+        clip: Whether to limit the coordinates to the range from 0 to 1.
+        threshold: The least score of a detection.
+        background_id: The background's class. The others are numbered in order without it.
+        nms_threshold: The intersection over union from which the better box suppresses the other. Outside (0,
+            1], nothing is sorted or suppressed.
+        force_suppress: Whether boxes of different classes suppress each other too.
+        variances: The factors of the four offsets, as given to `multi_box_target`.
+        nms_topk: If positive, only this many of the best rows go through suppression.
+
+    Returns:
+        Rows of (class, score, left, top, right, bottom), of shape (batch, n, 6).
+
+    Examples:
+        >>> chances, anchors = jnp.array([[[0.25], [0.75]]]), jnp.array([[[0.0, 0.0, 0.5, 0.5]]])
+        >>> ops.multi_box_detection(chances, jnp.zeros((1, 4)), anchors).tolist()
+        [[[0.0, 0.75, 0.0, 0.0, 0.5, 0.5]]]
     """
     anchors = to_center(fixed(anchor)[0])
     classes, count = cls_prob.shape[1:]

@@ -63,7 +63,22 @@ def layer_norm(
 ) -> Array | tuple[Array, Array, Array]:
     """Compute `gamma * (data - mean) / sqrt(var + eps) + beta`, with statistics over `axis`.
 
-    `output_mean_var` adds two outputs that carry no gradient: the mean and `sqrt(var + eps)`.
+    The variance is the biased one. Only one axis is normalised, not all from `axis` on.
+
+    Args:
+        data: Floats of any shape.
+        gamma, beta: The scale and the shift, of shape `(data.shape[axis],)`.
+        axis: The axis to normalise, usually the features.
+        eps: Added to the variance.
+        output_mean_var: Also return the mean and, despite the name, `sqrt(var + eps)`. Neither has a
+            gradient.
+
+    Returns:
+        An array of the shape of `data`. The two statistics, if asked for, have length 1 along `axis`.
+
+    Examples:
+        >>> ops.layer_norm(jnp.array([[1.0, 5.0]]), jnp.ones(2), jnp.zeros(2), eps=0.0).round(3).tolist()
+        [[-1.0, 1.0]]
     """
     axis = normalize_axis(axis, data.ndim)
     results = standardize(_widened(data), gamma, beta, over=axis, channels=axis, eps=eps)
@@ -89,10 +104,26 @@ def group_norm(
     eps: float = 1e-5,
     output_mean_var: bool = False,
 ) -> Array | tuple[Array, Array, Array]:
-    """Standardise each group of channels in each sample of `data`, shaped (batch, channels, ...).
+    """Standardise each group of channels in each sample, then scale and shift it.
 
-    `gamma` and `beta` have one element for each group, not for each channel. `output_mean_var` adds
-    two outputs that carry no gradient: the mean and `sqrt(var + eps)`, shaped (batch, num_groups).
+    The result is `gamma * (data - mean) / sqrt(var + eps) + beta`, with the mean and the biased variance of a
+    group's channels at all positions.
+
+    Args:
+        data: Floats of shape (batch, channels, ...), with at least one further axis.
+        gamma, beta: The scale and the shift, of shape (num_groups,). There is one for each group, not for
+            each channel as in other libraries.
+        num_groups: The number of groups of neighbouring channels. It must divide the channels.
+        eps: Added to the variance.
+        output_mean_var: Also return the mean and, despite the name, `sqrt(var + eps)`. Neither has a
+            gradient.
+
+    Returns:
+        An array of the shape of `data`. The two statistics, if asked for, have shape (batch, num_groups).
+
+    Examples:
+        >>> ops.group_norm(jnp.ones((1, 6, 4, 4)), jnp.ones(2), jnp.zeros(2), num_groups=2).shape
+        (1, 6, 4, 4)
     """
     x = _widened(data, least_rank=3)
     require(x.shape[1] % num_groups == 0, f"{x.shape[1]} channels do not divide into {num_groups} groups")
@@ -114,9 +145,23 @@ def _instance_norm_channels_last(data: Array, gamma: Array, beta: Array, *, eps:
     channels_last=lambda settings, _: functools.partial(_instance_norm_channels_last, **settings),
 )
 def instance_norm(data: Array, gamma: Array, beta: Array, *, eps: float = 1e-3) -> Array:
-    """Standardise each channel of each sample, then scale it by `gamma` and shift it by `beta`.
+    """Standardise each channel of each sample, then scale and shift it.
 
-    `data` has shape (batch, channels, ...), with at least one further axis.
+    The result is `gamma * (data - mean) / sqrt(var + eps) + beta`, with the mean and the biased variance over
+    all axes after the second.
+
+    Args:
+        data: Floats of shape (batch, channels, ...), with at least one further axis.
+        gamma, beta: The scale and the shift, of shape (channels,).
+        eps: Added to the variance. The default is larger than the usual 1e-5.
+
+    Returns:
+        An array of the shape of `data`.
+
+    Examples:
+        >>> x = jnp.array([[[1.0, 5.0]]])
+        >>> ops.instance_norm(x, jnp.ones(1), jnp.zeros(1), eps=0.0).round(3).tolist()
+        [[[-1.0, 1.0]]]
     """
     x = _widened(data, least_rank=3).reshape(*data.shape[:2], math.prod(data.shape[2:]))
     return standardize(x, gamma, beta, over=2, channels=1, eps=eps)[0].reshape(data.shape)
@@ -128,8 +173,18 @@ def l2_normalization(
 ) -> Array:
     """Compute `data / sqrt(sum(data ** 2) + eps)`.
 
-    The sum runs over all axes after the first (`instance`), over axis 1 (`channel`), or over the
-    axes after the second (`spatial`).
+    Args:
+        data: Floats of shape (batch, ...). `channel` and `spatial` need at least three axes.
+        eps: Added under the root, so a vector shorter than about `sqrt(eps)` does not reach length 1.
+        mode: The sum runs over all axes after the first (`instance`), over axis 1 (`channel`), or over the
+            axes after the second (`spatial`).
+
+    Returns:
+        An array of the shape of `data`.
+
+    Examples:
+        >>> print(ops.l2_normalization(jnp.array([[3.0, 4.0]])))
+        [[0.6 0.8]]
     """
     x = _widened(data, least_rank=1 if mode == "instance" else 3)
     axes = {"instance": range(1, x.ndim), "channel": [1], "spatial": range(2, x.ndim)}[mode]
@@ -138,10 +193,20 @@ def l2_normalization(
 
 @operator("LRN", shapes=like_first, per_sample=True)
 def lrn(data: Array, *, alpha: float = 1e-4, beta: float = 0.75, knorm: float = 2.0, nsize: int) -> Array:
-    """Compute `data / (knorm + alpha / nsize * s) ** beta`, for (batch, channels, height, width) data.
+    """Divide each value by a power of the energy in nearby channels (local response normalisation).
 
-    `s` is the sum of squares over the `nsize` channels centred on each one, or over one fewer if `nsize`
-    is even.
+    The result is `data / (knorm + alpha / nsize * s) ** beta`, where `s` is the sum of squares over the
+    `nsize` channels centred on each one. Channels past either end count as 0.
+
+    Args:
+        data: Floats of shape (batch, channels, height, width).
+        alpha: The weight of the squares. It is divided by `nsize`, unlike in AlexNet's paper.
+        beta: The exponent.
+        knorm: The constant in the divisor.
+        nsize: The number of channels in the window. If it is even, the window holds one fewer.
+
+    Returns:
+        An array of the shape of `data`.
     """
     require(data.ndim == 4, f"needs 4 dimensions, not {data.ndim}")
     require(nsize > 0, f"nsize must be positive, not {nsize}")

@@ -30,7 +30,13 @@ def _finite_flag(*arrays: Array) -> Array:
 def all_finite(data: Array, *, init_output: bool = True) -> Array:
     """Give `[1.0]` if every element is finite, and else `[0.0]`.
 
-    `init_output=False` concerns the `out=` of `mx.nd`, which then changes only to take a 0.
+    Args:
+        data: Floats of any shape. Integers raise.
+        init_output: Concerns only the `out=` of `mx.nd`. If False, that array changes only to take a 0, so
+            that it can gather several checks.
+
+    Returns:
+        A float32 array of shape (1,).
     """
     return _finite_flag(data)
 
@@ -47,7 +53,14 @@ _of_several = family(
 def multi_all_finite(*data: Array, num_arrays: int = 1, init_output: bool = True) -> Array:
     """Give `[1.0]` if every element of all `num_arrays` arrays is finite, and else `[0.0]`.
 
-    `init_output=False` concerns the `out=` of `mx.nd`, which then changes only to take a 0.
+    Args:
+        *data: Float arrays of one dtype, and of any shapes.
+        num_arrays: The number of arrays.
+        init_output: Concerns only the `out=` of `mx.nd`. If False, that array changes only to take a 0, so
+            that it can gather several checks.
+
+    Returns:
+        A float32 array of shape (1,).
     """
     return _finite_flag(*data)
 
@@ -58,7 +71,17 @@ def _sum_sq_shapes(inputs: Slots, outputs: Slots, settings: Settings) -> None:
 
 @_of_several("multi_sum_sq", shapes=_sum_sq_shapes)
 def multi_sum_sq(*data: Array, num_arrays: int) -> Array:
-    """Sum the squares of each of `num_arrays` arrays, into a float32 vector."""
+    """Sum the squares of each of `num_arrays` arrays, into a float32 vector.
+
+    No gradient passes through it.
+
+    Args:
+        *data: Arrays of one dtype, and of any shapes.
+        num_arrays: The number of arrays.
+
+    Returns:
+        A float32 array of shape (num_arrays,).
+    """
     sums = [jnp.square(x.astype(wide_float(x.dtype))).sum() for x in data]
     return lax.stop_gradient(jnp.stack(sums).astype(jnp.float32))
 
@@ -77,7 +100,17 @@ def _allclose_shapes(inputs: Slots, outputs: Slots, settings: Settings) -> None:
 def allclose(
     a: Array, b: Array, *, rtol: Scalar = 1e-5, atol: Scalar = 1e-8, equal_nan: bool = True
 ) -> Array:
-    """Give uint8 1 if `abs(a - b) <= atol + rtol * abs(b)` everywhere, and else 0."""
+    """Give uint8 1 if `abs(a - b) <= atol + rtol * abs(b)` everywhere, and else 0.
+
+    Args:
+        a, b: Arrays of one shape and dtype. They do not broadcast.
+        rtol: The tolerance relative to `b`.
+        atol: The absolute tolerance.
+        equal_nan: Whether NaN is close to NaN. It is by default, unlike in NumPy.
+
+    Returns:
+        A uint8 array of one element.
+    """
     wide = wide_float(a.dtype)
     close = jnp.allclose(a.astype(wide), b.astype(wide), convert(rtol, wide), convert(atol, wide), equal_nan)
     return close.astype(jnp.uint8)

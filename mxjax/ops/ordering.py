@@ -121,13 +121,43 @@ def _sort_shapes(inputs: Slots, outputs: Slots, settings: Settings) -> None:
 
 @operator("sort", outputs=("output0",), shapes=_sort_shapes, gradient_from_output=True, amp="widest")
 def sort(data: Array, *, axis: int | None = -1, is_ascend: bool = True) -> Array:
-    """Sort along `axis`, or the flattened array if it is None."""
+    """Sort the elements along one axis.
+
+    Args:
+        data: An array of any shape. NaN counts as larger than any number.
+        axis: The axis to sort along. None sorts the flattened array.
+        is_ascend: Whether the smallest element comes first.
+
+    Returns:
+        An array of the shape and dtype of `data`, or a vector if `axis` is None.
+
+    Examples:
+        >>> ops.sort(jnp.array([3, 1, 2]), is_ascend=False).tolist()
+        [3, 2, 1]
+    """
     return _from_rows(_sorted(_as_rows(data, axis), is_ascend), axis)
 
 
 @operator("argsort", shapes=_sort_shapes, gives_indices=True)
 def argsort(data: Array, *, axis: int | None = -1, is_ascend: bool = True, dtype: DType = "float32") -> Array:
-    """Give the positions that sort along `axis`, or the flattened array if it is None."""
+    """Give the positions that sort the elements along one axis.
+
+    Ties keep their order, also when descending.
+
+    Args:
+        data: An array of any shape. NaN counts as larger than any number.
+        axis: The axis to sort along. None sorts the flattened array.
+        is_ascend: Whether the smallest element comes first.
+        dtype: That of the positions, which is float32 by default even for integer data. One that cannot hold
+            every position raises.
+
+    Returns:
+        An array of the shape of `data`, or a vector if `axis` is None.
+
+    Examples:
+        >>> ops.argsort(jnp.array([30, 10, 20])).tolist()
+        [1.0, 2.0, 0.0]
+    """
     rows = _as_rows(data, axis)
     return _from_rows(_as_positions(_order(rows, is_ascend), rows.shape[-1], dtype), axis)
 
@@ -158,10 +188,27 @@ def topk(
     is_ascend: bool = False,
     dtype: DType = "float32",
 ) -> Array | tuple[Array, Array]:
-    """Select the `k` largest elements along `axis` (with `is_ascend` the smallest; all if `k` is below 1).
+    """Select the `k` largest or smallest elements along one axis, best first.
 
-    `ret_typ` chooses their positions in `dtype`, their values, both (values first), or a mask of
-    zeros and ones in the shape of `data`.
+    By default it returns only their positions, as float32. Of tied elements the first wins.
+
+    Args:
+        data: An array of any shape. NaN counts as larger than any number.
+        axis: The axis to select along. None selects from the flattened array.
+        k: How many to select. Below 1 it means all.
+        ret_typ: Return their positions (`indices`), their values (`value`), values and then positions
+            (`both`), or a `mask` that is 1 at each of them and 0 elsewhere.
+        is_ascend: Select the smallest instead.
+        dtype: That of the positions. One that cannot hold every position raises.
+
+    Returns:
+        Arrays with length `k` along `axis`. A mask has the shape and dtype of `data`.
+
+    Examples:
+        >>> ops.topk(jnp.array([10, 30, 20]), k=2).tolist()
+        [1.0, 2.0]
+        >>> ops.topk(jnp.array([10, 30, 20]), k=2, ret_typ="value").tolist()
+        [30, 20]
     """
     rows = _as_rows(data, axis)
     length = rows.shape[-1]

@@ -35,7 +35,20 @@ def _columns(data: Array, window: Window) -> Array:
 
 @operator("im2col", amp="widest")
 def im2col(data: Array, *, kernel: Shape, stride: Shape = (), dilate: Shape = (), pad: Shape = ()) -> Array:
-    """List the patches that a convolution would read, as (batch, channels * kernel size, positions)."""
+    """List the patches that a convolution would read, one in each column.
+
+    Within a column the channel varies slowest. The positions are those of `convolution`, in row-major order.
+
+    Args:
+        data: Floats of shape `(batch, channels, *size)`.
+        kernel: A patch's length along each spatial axis.
+        stride: The step between patches along each axis. Empty means 1.
+        dilate: The step between a patch's elements along each axis. Empty means 1.
+        pad: The number of zeros around both ends of each axis. Empty means 0.
+
+    Returns:
+        An array of shape `(batch, channels * prod(kernel), positions)`.
+    """
     require_float(data)
     window = Window.of(kernel, stride, dilate, pad)
     require(data.ndim == window.rank + 2, f"kernel {kernel} needs data of {window.rank + 2} dimensions")
@@ -46,7 +59,21 @@ def im2col(data: Array, *, kernel: Shape, stride: Shape = (), dilate: Shape = ()
 def col2im(
     data: Array, *, output_size: Shape, kernel: Shape, stride: Shape = (), dilate: Shape = (), pad: Shape = ()
 ) -> Array:
-    """Add patches, laid out as `im2col` lists them, back into images of `output_size`."""
+    """Add patches, laid out as `im2col` lists them, back into images.
+
+    Where patches overlap they add up, so this is the transpose of `im2col`, not its inverse.
+
+    Args:
+        data: Floats of shape `(batch, channels * prod(kernel), positions)`.
+        output_size: The images' length along each spatial axis, without padding.
+        kernel: A patch's length along each spatial axis.
+        stride: The step between patches along each axis. Empty means 1.
+        dilate: The step between a patch's elements along each axis. Empty means 1.
+        pad: The number of zeros around both ends of each axis. Empty means 0.
+
+    Returns:
+        An array of shape `(batch, channels, *output_size)`.
+    """
     require_float(data)
     window = Window.of(kernel, stride, dilate, pad)
     require(
@@ -84,9 +111,22 @@ def correlation(
 ) -> Array:
     """Compare each patch of NCHW `data1` with the nearby patches of `data2`, as FlowNet does.
 
-    The patches of `data1` are `stride1` apart. There is an output channel for each displacement, in
-    steps of `stride2` up to `max_displacement`, row by row. It holds the mean product of the two
-    patches, or without `is_multiply` their mean absolute difference.
+    There is an output channel for each displacement, row by row. It holds the product of the two patches,
+    averaged over their pixels and channels.
+
+    Args:
+        data1, data2: Floats of one shape, (batch, channels, height, width).
+        kernel_size: A patch's side, which must be odd.
+        max_displacement: How far a patch of `data2` may lie from that of `data1`, along each axis.
+        stride1: The step between the patches of `data1`.
+        stride2: The step between displacements.
+        pad_size: The number of zeros added on every side of both inputs.
+        is_multiply: Whether to compare by the product, or by the absolute difference.
+
+    Returns:
+        An array of shape `(batch, d * d, rows, columns)`, where `d` is
+            `2 * (max_displacement // stride2) + 1`. A side `n` becomes `(n + 2 * (pad_size -
+            max_displacement) - kernel_size) // stride1 + 1`.
     """
     require_float(data1)
     require(kernel_size > 0 and kernel_size % 2 == 1, f"kernel_size must be odd, not {kernel_size}")

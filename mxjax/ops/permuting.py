@@ -27,7 +27,19 @@ def _transpose_shapes(inputs: Slots, outputs: Slots, settings: Settings) -> None
 
 @operator("transpose", shapes=_transpose_shapes, rearranges=True)
 def transpose(data: Array, *, axes: Shape = ()) -> Array:
-    """Put the axes in the order `axes`, or reverse their order."""
+    """Permute the axes.
+
+    Args:
+        data: An array of any shape.
+        axes: For each axis of the result, the axis of `data` that it is. Empty reverses their order.
+
+    Returns:
+        An array whose axis `i` has the length `data.shape[axes[i]]`.
+
+    Examples:
+        >>> ops.transpose(jnp.zeros((2, 3, 4)), axes=(0, 2, 1)).shape
+        (2, 4, 3)
+    """
     return data.transpose(permutation(axes, data.ndim))
 
 
@@ -41,13 +53,37 @@ def _swap_axis_shapes(inputs: Slots, outputs: Slots, settings: Settings) -> None
 
 @operator("SwapAxis", "swapaxes", shapes=_swap_axis_shapes, rearranges=True)
 def swap_axis(data: Array, *, dim1: int = 0, dim2: int = 0) -> Array:
-    """Exchange two axes."""
+    """Exchange two axes.
+
+    Args:
+        data: An array of any shape.
+        dim1, dim2: The two axes. A negative one counts from the end.
+
+    Returns:
+        An array of the shape of `data`, with those two lengths exchanged.
+
+    Examples:
+        >>> ops.swap_axis(jnp.zeros((2, 3, 4)), dim1=0, dim2=2).shape
+        (4, 3, 2)
+    """
     return jnp.swapaxes(data, dim1, dim2)
 
 
 @operator("reverse", "flip", shapes=like_first)
 def reverse(data: Array, *, axis: Shape) -> Array:
-    """Reverse the order of the elements along each axis in `axis`."""
+    """Reverse the order of the elements along some axes.
+
+    Args:
+        data: An array of any shape.
+        axis: The axis or axes to reverse.
+
+    Returns:
+        An array of the shape of `data`.
+
+    Examples:
+        >>> ops.reverse(jnp.array([[1, 2], [3, 4]]), axis=1).tolist()
+        [[2, 1], [4, 3]]
+    """
     for i in axis:
         data = jnp.flip(data, normalize_axis(i, data.ndim))
     return data
@@ -65,9 +101,21 @@ def _require_blocks(data: Array, block_size: int) -> None:
 
 @operator("depth_to_space")
 def depth_to_space(data: Array, *, block_size: int) -> Array:
-    """Spread channels over square blocks of pixels: (N, b·b·C, H, W) becomes (N, C, H·b, W·b).
+    """Spread channels over square blocks of pixels.
 
-    The position within the block varies slowest along the input's channels.
+    The position within the block varies slowest along the input's channels. That is ONNX's mode `DCR`, and
+    not the order of a pixel shuffle.
+
+    Args:
+        data: Shape `(batch, b * b * channels, height, width)`.
+        block_size: The side `b` of a block.
+
+    Returns:
+        An array of shape `(batch, channels, height * b, width * b)`.
+
+    Examples:
+        >>> ops.depth_to_space(jnp.arange(4).reshape(1, 4, 1, 1), block_size=2).tolist()
+        [[[[0, 1], [2, 3]]]]
     """
     _require_blocks(data, block_size)
     batch, depth, height, width = data.shape
@@ -81,7 +129,17 @@ def depth_to_space(data: Array, *, block_size: int) -> Array:
 
 @operator("space_to_depth")
 def space_to_depth(data: Array, *, block_size: int) -> Array:
-    """Gather square blocks of pixels into channels: the inverse of `depth_to_space`."""
+    """Gather square blocks of pixels into channels: the inverse of `depth_to_space`.
+
+    The position within the block varies slowest along the result's channels.
+
+    Args:
+        data: Shape (batch, channels, height, width), where `b` divides the height and the width.
+        block_size: The side `b` of a block.
+
+    Returns:
+        An array of shape `(batch, b * b * channels, height / b, width / b)`.
+    """
     _require_blocks(data, block_size)
     batch, channels, height, width = data.shape
     require(height % block_size == width % block_size == 0, "block_size must divide the height and width")

@@ -87,10 +87,36 @@ def pooling(
     count_include_pad: bool | None = None,
     layout: Literal["NCW", "NCHW", "NCDHW", "NWC", "NHWC", "NDHWC"] | None = None,
 ) -> Array:
-    """Reduce each window over 1, 2 or 3 spatial axes. The stride is 1 by default, not the kernel.
+    """Reduce each window over 1, 2 or 3 spatial axes to its maximum, mean, sum or norm.
 
-    `full` rounds the number of windows up, and `same` gives size / stride, rounded up, by padding at
-    the end. `lp` takes no absolute value. Of tied maxima, the first gets the gradient.
+    An axis of length `n` becomes `(n + 2 * pad - kernel) / stride + 1` long, rounded as `pooling_convention`
+    says. Padding takes no part in a maximum, and of tied maxima the first gets the gradient.
+
+    Args:
+        data: Floats of shape `(batch, channels, *size)`.
+        kernel: The window's length along each spatial axis.
+        pool_type: The reduction. `lp` is `sum(x**p) ** (1 / p)`, and takes no absolute value.
+        global_pool: Pool each whole channel to one value, whatever `kernel`, `stride` and `pad` are.
+        cudnn_off: A hint for cuDNN, without effect.
+        pooling_convention: `valid` rounds the number of windows down, and `full` up. `same` gives
+            `ceil(n / stride)` windows by padding at the end, and needs `pad` to be 0.
+        stride: The step between windows along each axis. Empty means 1, not the kernel.
+        pad: The padding at both ends of each axis. Empty means 0.
+        p_value: The `p` of `lp`, which is 1, 2 or 3.
+        count_include_pad: Whether `avg` counts the padding in its divisor, as it does for None. What a last
+            window hangs over the padding never counts.
+        layout: The order of the axes, channels first by default. `NWC`, `NHWC` and `NDHWC` have them last, in
+            the result too.
+
+    Returns:
+        An array of shape `(batch, channels, *new_size)`.
+
+    Examples:
+        >>> x = jnp.array([[[1.0, 2.0, 3.0, 4.0, 5.0]]])
+        >>> ops.pooling(x, kernel=(2,), stride=(2,)).tolist()
+        [[[2.0, 4.0]]]
+        >>> ops.pooling(x, kernel=(2,), stride=(2,), pool_type="avg", pooling_convention="full").tolist()
+        [[[1.5, 3.5, 5.0]]]
     """
     require_float(data)
     last = is_channels_last(layout, data.ndim - 2)
@@ -126,8 +152,21 @@ def pooling_v1(
 ) -> Array:
     """Pool as MXNet did before 0.10.
 
-    Padding is zeros that take part in a maximum, an average always divides by the whole kernel,
-    and every tied maximum gets the gradient.
+    Unlike in `pooling`, padding is zeros that take part in a maximum, an average always divides by the whole
+    kernel, and every tied maximum gets the gradient.
+
+    Args:
+        data: Floats of shape `(batch, channels, *size)`.
+        kernel: The window's length along each spatial axis.
+        pool_type: Whether to take each window's maximum, mean or sum.
+        global_pool: Pool each whole channel to one value, whatever `kernel`, `stride` and `pad` are.
+        pooling_convention: An axis of length `n` becomes `(n + 2 * pad - kernel) / stride + 1` long. `valid`
+            rounds that down, and `full` up.
+        stride: The step between windows along each axis. Empty means 1, not the kernel.
+        pad: The padding at both ends of each axis. Empty means 0.
+
+    Returns:
+        An array of shape `(batch, channels, *new_size)`.
     """
     require_float(data)
     data = jnp.moveaxis(data, 1, -1)

@@ -42,10 +42,25 @@ def dot(
     transpose_b: bool = False,
     forward_stype: StorageType | None = None,
 ) -> Array:
-    """Contract the last axis of `lhs` with the first axis of `rhs`. Two vectors give shape (1,).
+    """Contract the last axis of `lhs` with the first axis of `rhs`.
 
-    `transpose_a` contracts the first axis of `lhs` instead, and `transpose_b` the last of `rhs`.
-    The other axes keep their order. `forward_stype` chooses the storage type of the result.
+    For matrices that is their product. Past two axes it differs from NumPy's `dot`, which contracts the last
+    but one of `rhs`.
+
+    Args:
+        lhs, rhs: Float arrays of one dtype, of shapes `(*a, k)` and `(k, *b)`.
+        transpose_a: Contract the first axis of `lhs` instead. Its other axes keep their order.
+        transpose_b: Contract the last axis of `rhs` instead. Its other axes keep their order.
+        forward_stype: The storage type of the result. None lets the inputs decide.
+
+    Returns:
+        An array of shape `(*a, *b)`. Two vectors give shape (1,).
+
+    Examples:
+        >>> ops.dot(jnp.array([1.0, 2.0]), jnp.array([3.0, 4.0])).tolist()
+        [11.0]
+        >>> ops.dot(jnp.ones((2, 3, 4)), jnp.ones((4, 5, 6))).shape
+        (2, 3, 5, 6)
     """
     require_float(lhs)
     contracted = (0 if transpose_a else lhs.ndim - 1,), (rhs.ndim - 1 if transpose_b else 0,)
@@ -89,7 +104,21 @@ def batch_dot(
     transpose_b: bool = False,
     forward_stype: StorageType | None = None,
 ) -> Array:
-    """Multiply matrices in batches: (..., n, m) with (..., m, k). The batch axes do not broadcast."""
+    """Multiply matrices in batches.
+
+    Args:
+        lhs, rhs: Floats of shapes (..., n, m) and (..., m, k), after any transposition, with at least three
+            axes. The batch axes must be equal, and do not broadcast.
+        transpose_a, transpose_b: Whether to exchange the last two axes of `lhs`, and of `rhs`, first.
+        forward_stype: Unused, as in MXNet. The result is dense, and asking for another type warns.
+
+    Returns:
+        An array of shape (..., n, k).
+
+    Examples:
+        >>> ops.batch_dot(jnp.ones((8, 2, 3)), jnp.ones((8, 5, 3)), transpose_b=True).shape
+        (8, 2, 5)
+    """
     if forward_stype not in (None, "default"):
         warnings.warn(
             f"batch_dot gives a dense array, as in MXNet, and not a {forward_stype} one", stacklevel=2
@@ -99,7 +128,16 @@ def batch_dot(
 
 @operator("khatri_rao", count="num_args", joins=True)
 def khatri_rao(*args: Array) -> Array:
-    """Compute the Kronecker product column by column: (m, k) and (n, k) give (m * n, k)."""
+    """Compute the Kronecker product of matrices column by column.
+
+    For two matrices, row `i * n + j` of the result is `a[i] * b[j]`.
+
+    Args:
+        *args: One or more matrices with the same number of columns, of shapes (m, k), (n, k) and so on.
+
+    Returns:
+        A matrix of shape `(m * n * ..., k)`.
+    """
     require(len(args) > 0, "needs at least one matrix")
     require(
         all(x.ndim == 2 and x.shape[1] == args[0].shape[1] for x in args),

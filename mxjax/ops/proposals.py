@@ -56,12 +56,30 @@ def multi_proposal(
     output_score: bool = False,
     iou_loss: bool = False,
 ) -> Array | tuple[Array, Array]:
-    """Propose `rpn_post_nms_top_n` regions for each image, as rows of its index and a corner box.
+    """Propose regions of interest for each image of a batch, as Faster R-CNN does.
 
-    With k anchors a pixel, `cls_prob` has k background and then k object channels, and `bbox_pred`
-    4 * k offsets, which `iou_loss` adds straight to the corners. A row of `im_info` is an image's
-    height, width and scale. Boxes in its padding, or under `rpn_min_size` times its scale, score -1.
-    If suppression leaves too few regions, they repeat. The gradient is zero.
+    It moves the anchors by their offsets, clips them to the image, sorts them by score and suppresses
+    overlaps. Boxes are in pixels, and include both end pixels of each side. Anchors in an image's padding
+    score -1. The gradient is zero.
+
+    Args:
+        cls_prob: Shape `(batch, 2 * k, height, width)`, with `k` background and then `k` object
+            probabilities. `k` is `len(ratios) * len(scales)`, and the scale varies fastest.
+        bbox_pred: Each anchor's four offsets, as in `box_decode`, of shape `(batch, 4 * k, height, width)`.
+        im_info: Each image's height, width and scale, of shape (batch, 3).
+        rpn_pre_nms_top_n: If positive, only this many of the best boxes go through suppression.
+        rpn_post_nms_top_n: The number of regions for each image. If suppression leaves too few, they repeat.
+        threshold: The intersection over union above which the better box suppresses the other.
+        rpn_min_size: A box with a side under this many pixels, times the image's scale, scores -1.
+        scales: The anchors' sizes, in units of `feature_stride`.
+        ratios: The anchors' heights over their widths.
+        feature_stride: The number of the image's pixels between two of the feature map.
+        output_score: Also return the regions' scores.
+        iou_loss: Add the offsets straight to the anchors' corners.
+
+    Returns:
+        Rows of (image, left, top, right, bottom), of shape `(batch * rpn_post_nms_top_n, 5)`. Any scores
+            follow, as one column.
     """
     batch, _, height, width = cls_prob.shape
     sizes = anchor_sizes(scales, ratios, feature_stride)
@@ -113,7 +131,27 @@ def proposal(
     output_score: bool = False,
     iou_loss: bool = False,
 ) -> Array | tuple[Array, Array]:
-    """Propose regions as `multi_proposal` does, for a batch of one image."""
+    """Propose regions as `multi_proposal` does, for a batch of one image.
+
+    Args:
+        cls_prob: Shape `(batch, 2 * k, height, width)`, with `k` background and then `k` object
+            probabilities. `k` is `len(ratios) * len(scales)`, and the scale varies fastest.
+        bbox_pred: Each anchor's four offsets, as in `box_decode`, of shape `(batch, 4 * k, height, width)`.
+        im_info: Each image's height, width and scale, of shape (batch, 3).
+        rpn_pre_nms_top_n: If positive, only this many of the best boxes go through suppression.
+        rpn_post_nms_top_n: The number of regions for each image. If suppression leaves too few, they repeat.
+        threshold: The intersection over union above which the better box suppresses the other.
+        rpn_min_size: A box with a side under this many pixels, times the image's scale, scores -1.
+        scales: The anchors' sizes, in units of `feature_stride`.
+        ratios: The anchors' heights over their widths.
+        feature_stride: The number of the image's pixels between two of the feature map.
+        output_score: Also return the regions' scores.
+        iou_loss: Add the offsets straight to the anchors' corners.
+
+    Returns:
+        Rows of (image, left, top, right, bottom), of shape `(batch * rpn_post_nms_top_n, 5)`. Any scores
+            follow, as one column.
+    """
     require(cls_prob.shape[0] == 1, f"takes one image, not {cls_prob.shape[0]}; MultiProposal takes a batch")
     return multi_proposal(
         cls_prob,

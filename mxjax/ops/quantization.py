@@ -72,7 +72,16 @@ def quantize(
 ) -> Results:
     """Round `data` to 8 bits, so that the range's larger magnitude becomes 127 (int8) or 255 (uint8).
 
-    Returns the integers and their range, which for int8 is made symmetric.
+    Zero maps to zero, ties round to even, and values past the range saturate. For int8 the range that it
+    returns is made symmetric.
+
+    Args:
+        data: A float32 array of any shape.
+        min_range, max_range: The ends of the range, as float32 arrays of shape (1,).
+        out_type: The integers' dtype. uint8 turns negative values into 0.
+
+    Returns:
+        The integers in the shape of `data`, and the two ends of their range, each of shape (1,).
     """
     return _quantize(data, (min_range, max_range), out_type, WHOLE_LEVELS[out_type])
 
@@ -96,10 +105,19 @@ def quantize_v2(
     min_calib_range: float | None = None,
     max_calib_range: float | None = None,
 ) -> Results:
-    """Round `data` to 8 bits, over the calibrated range or else over its own. Also returns the range.
+    """Round `data` to 8 bits, over the calibrated range or else over its own.
 
-    The range's larger magnitude stands for 127.5 (int8) or 255.5 (uint8). `auto` means uint8 for a
-    calibrated range without negative values, and int8 otherwise. 8-bit data passes unchanged.
+    The range's larger magnitude stands for 127.5 (int8) or 255.5 (uint8). Zero maps to zero, ties round to
+    even, and values past the range saturate.
+
+    Args:
+        data: A float32 array of any shape. 8-bit data passes unchanged.
+        out_type: The integers' dtype. `auto` means uint8 for a calibrated range without negative values, and
+            int8 otherwise.
+        min_calib_range, max_calib_range: The calibrated range. Without both, the values' own range is used.
+
+    Returns:
+        The integers in the shape of `data`, and the two ends of their range, each of shape (1,).
     """
     limits = calibration(data, min_calib_range, max_calib_range)
     if data.dtype.name in EIGHT_BITS:
@@ -120,7 +138,18 @@ def _dequantize_dtypes(inputs: Slots, outputs: Slots, settings: Settings) -> Non
 def dequantize(
     data: Array, min_range: Array, max_range: Array, *, out_type: Literal["float32"] = "float32"
 ) -> Array:
-    """Turn 8-bit `data` into floats: 127.5 (int8) or 255.5 (uint8) is the range's larger magnitude."""
+    """Turn 8-bit `data` back into floats.
+
+    The result is `data * max(abs(min_range), abs(max_range))`, over 127.5 for int8 or 255.5 for uint8.
+
+    Args:
+        data: An int8 or uint8 array of any shape.
+        min_range, max_range: The ends of its range, as float32 arrays of shape (1,).
+        out_type: The result's dtype, which can only be float32.
+
+    Returns:
+        An array of the shape of `data`.
+    """
     given = Quantized(data, min_range, max_range)
     return rescale(given.wide(), given.step(len(data.shape)))
 
@@ -140,9 +169,18 @@ def requantize(
     min_calib_range: float | None = None,
     max_calib_range: float | None = None,
 ) -> Results:
-    """Narrow int32 `data`, in which 2**31 is the range's larger magnitude, to 8 bits as `quantize` does.
+    """Narrow int32 `data` to 8 bits, rounding as `quantize` does.
 
-    The new range is the calibrated one, or else that of the values.
+    Args:
+        data: An int32 array, such as the sums of a quantized layer.
+        min_range, max_range: The ends of its range, of shape (1,). The larger magnitude is what `2**31`
+            stands for.
+        out_type: The integers' dtype. `auto` means uint8 for a calibrated range without negative values, and
+            int8 otherwise.
+        min_calib_range, max_calib_range: The calibrated range. Without both, the values' own range is used.
+
+    Returns:
+        The integers in the shape of `data`, and the two ends of their range, each of shape (1,).
     """
     given = Quantized(data, min_range, max_range)
     values = rescale(given.wide(), given.step(len(data.shape)))
@@ -170,8 +208,15 @@ def quantize_asym(
 ) -> Results:
     """Round `data * scale + shift` to uint8, so that the range's ends become 0 and 255.
 
-    Returns the integers, `scale` and `shift`, as `quantized_rnn` takes them. The range is the calibrated
-    one, or else that of the values. Ties round up.
+    `scale` is `255 / (high - low)`, and `shift` is `255 - high * scale`. Ties round up.
+
+    Args:
+        data: A float32 array of any shape.
+        min_calib_range, max_calib_range: The calibrated range. Without both, the values' own range is used.
+
+    Returns:
+        The integers in the shape of `data`, then `scale` and `shift` of shape (1,), as `quantized_rnn` takes
+            them.
     """
     limits = calibration(data, min_calib_range, max_calib_range) or _own_range(data)
     scale, shift, *terms = formula(_scale_and_shift, [(1,), (1,), *[unit_shape(data)] * 2], *limits)

@@ -41,7 +41,21 @@ def _check_randint(inputs: Sequence[Array], settings: Settings) -> None:
 def random_randint(
     *, low: Scalar, high: Scalar, shape: Shape = (), dtype: DType | None = None, key: Key
 ) -> Array:
-    """Draw integers evenly from `low` up to, but not including, `high`. The default dtype is int32."""
+    """Draw integers evenly from `low` up to, but not including, `high`.
+
+    Args:
+        low, high: Whole numbers that fit `dtype`, with `low < high`.
+        shape: The result's shape. Empty means (1,).
+        dtype: int32, which is the default, or int64.
+        key: A JAX random key.
+
+    Returns:
+        An array of shape `shape`.
+
+    Examples:
+        >>> ops.random_randint(low=3, high=4, shape=(2,), key=jax.random.key(0)).tolist()
+        [3, 3]
+    """
     dtype = real_dtype(dtype or "int32")
     if not isinstance(low, Array) and not isinstance(high, Array):
         _require_range(float(low), float(high), dtype)  # int64 is narrower without jax_enable_x64
@@ -97,10 +111,22 @@ def exact_integers(dtype: np.dtype) -> int:
 def sample_multinomial(
     data: Array, *, shape: Shape = (), get_prob: bool = False, dtype: DType = "int32", key: Key
 ) -> Array | tuple[Array, Array]:
-    """Draw classes, in the shape `shape`, from each distribution along the last axis of `data`.
+    """Draw classes from each distribution along the last axis of `data`.
 
-    Probabilities that do not add up to 1 are scaled to. `get_prob` adds the logarithm of each drawn
-    class's probability, as given, which has a gradient.
+    Args:
+        data: Probabilities, not logits, of shape (..., classes). Those that do not add up to 1 are scaled to.
+        shape: The shape of the draws from each distribution. Empty means one draw, and no new axis.
+        get_prob: Also return the logarithm of each drawn class's probability, as given. It has a gradient.
+        dtype: That of the classes.
+        key: A JAX random key.
+
+    Returns:
+        The classes, and any logarithms, of shape `(*data.shape[:-1], *shape)`, or (1,) if that is empty.
+
+    Examples:
+        >>> chances = jnp.array([[0.0, 1.0], [1.0, 0.0]])
+        >>> ops.sample_multinomial(chances, shape=(3,), key=jax.random.key(0)).tolist()
+        [[1, 1, 1], [0, 0, 0]]
     """
     require_float(data)
     *batch, classes = data.shape
@@ -147,7 +173,17 @@ def _distinct_zipfian(key: Key, range_max: int, count: int) -> tuple[Array, Arra
 def sample_unique_zipfian(*, range_max: int, shape: Shape = (), key: Key) -> tuple[Array, Array]:
     """Draw rows of distinct classes below `range_max`, and count the draws that each row took.
 
-    `shape` is (rows, classes per row). One draw is `round(range_max ** u) - 1` for a uniform `u`.
+    One draw is `round(range_max ** u) - 1` for a uniform `u`, so low classes are the likeliest, as in a
+    vocabulary sorted by frequency. Draws go on until a row is full.
+
+    Args:
+        range_max: The number of classes.
+        shape: (rows, classes per row). A row holds at most `range_max`, and without `jax_enable_x64` at most
+            131,072.
+        key: A JAX random key.
+
+    Returns:
+        The int64 classes, of shape `shape`, and the int64 counts of draws, of shape (rows,).
     """
     require(len(shape) == 2 and all_at_least(shape, 1), "shape must hold two positive lengths")
     rows, count = shape
@@ -163,5 +199,17 @@ def sample_unique_zipfian(*, range_max: int, shape: Shape = (), key: Key) -> tup
 
 @operator("_shuffle", "shuffle", shapes=like_first, amp="widest")
 def shuffle(data: Array, *, key: Key) -> Array:
-    """Put the slices along the first axis in a random order."""
+    """Put the slices along the first axis in a random order.
+
+    Args:
+        data: An array of at least one axis. The order within each slice stays.
+        key: A JAX random key.
+
+    Returns:
+        An array of the shape and dtype of `data`.
+
+    Examples:
+        >>> sorted(ops.shuffle(jnp.arange(4), key=jax.random.key(0)).tolist())
+        [0, 1, 2, 3]
+    """
     return data[_permutation(key, data.shape[0])]

@@ -277,16 +277,46 @@ def rnn(
     key: Key | None = None,
     training: bool = False,
 ) -> Array | tuple[Array, ...]:
-    """Run recurrent layers over `data`, of shape (steps, batch, features).
+    """Run layers of LSTM, GRU or plain recurrent cells over a batch of sequences.
 
-    `parameters` holds the input, hidden and projection matrices of each layer and direction, and
-    then their input and hidden biases. The gates' order is input, forget, cell, output for an LSTM,
-    and reset, update, candidate for a GRU. States have shape (layers * directions, batch, size);
-    `state_outputs` returns the last ones too. In training, dropout `p` acts between layers.
+    With `a = W @ x + b` from the input and `r = R @ h + d` from the hidden state, a plain cell computes
+    `h = tanh(a + r)`, or ReLU of it. An LSTM splits `a + r` into the input, forget, cell and output gates
+    `i, f, g, o`, and computes `c = sigmoid(f) * c + sigmoid(i) * tanh(g)` and `h = sigmoid(o) * tanh(c)`.
 
-    An LSTM may project its hidden state to `projection_size`, and clip its cell state at each step,
-    where `lstm_state_clip_nan` turns NaN into the lower bound. With `use_sequence_length`, each
-    sequence runs over its own steps only, in both directions, and its output is zero past them.
+    A GRU splits both into reset, update and candidate parts. With `z = sigmoid(a1 + r1)`, it computes
+    `h = z * h + (1 - z) * tanh(a2 + sigmoid(a0 + r0) * r2)`. So the reset gate acts after the product.
+
+    Args:
+        data: Floats of shape (steps, batch, features), with time first.
+        parameters: One vector. It holds `W`, `R` and any projection matrix for each layer and direction, and
+            after all of those, `b` and `d` for each. A matrix is (outputs, inputs), with its gates in the
+            order above.
+        state: The first hidden state, of shape (layers * directions, batch, size), where `size` is
+            `projection_size` or else `state_size`.
+        state_cell: For `lstm` only, the first cell state, of shape (layers * directions, batch, state_size).
+        sequence_length: Shape (batch,). Each sequence runs over its own steps only, in both directions, and
+            its output is zero past them.
+        state_size: The number of units in each layer and direction.
+        num_layers: The number of stacked layers.
+        bidirectional: Also run each layer backwards, and join its outputs after the forward ones.
+        mode: The kind of cell.
+        p: The chance of dropout between layers, in training. The last layer's output has none.
+        state_outputs: Also return the last states.
+        projection_size: For `lstm`, the size to which a matrix projects `h` at each step.
+        lstm_state_clip_min, lstm_state_clip_max: Bounds on `c` at each step. Give both or neither.
+        lstm_state_clip_nan: Whether that clipping turns NaN into the lower bound.
+        use_sequence_length: Whether `sequence_length` is given.
+        key: A JAX random key, needed when dropout acts.
+        training: Whether dropout acts.
+
+    Returns:
+        The last layer's outputs, of shape (steps, batch, directions * size). With `state_outputs`, the last
+            `state` follows, and for `lstm` the last `state_cell`.
+
+    Examples:
+        >>> parameters = jnp.array([1.0, 1.0, 0.0, 0.0])  # W, R, b and d of one unit
+        >>> ops.rnn(jnp.ones((3, 1, 1)), parameters, jnp.zeros((1, 1, 1)), mode="rnn_relu").ravel().tolist()
+        [1.0, 2.0, 3.0]
     """
     settings = {
         "state_size": state_size,

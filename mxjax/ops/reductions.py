@@ -77,6 +77,19 @@ def _reduce(formula: Formula, data: Array, axes: Shape, keepdims: bool, dtype: A
     return result.reshape(reduced_shape(data.shape, axes, keepdims))
 
 
+_DOC = """{doc}
+
+Args:
+    data: An array of any shape. Integers are not widened, so a result that overflows wraps around.
+    axis: The axis or axes to reduce. None reduces everything, and unlike in NumPy so does `()`.
+    keepdims: Whether the reduced axes stay, with length 1.
+    exclude: Reduce all axes other than `axis`. Without an `axis`, it still reduces everything.
+
+Returns:
+    An array in the dtype of `data`, without the reduced axes. If none is left its shape is (1,), not ().
+"""
+
+
 def reduction(names: str, formula: Formula, doc: str, **facts: Any) -> Reduction:
     """An operator that applies `formula` over `axis`, or with `exclude` over all other axes."""
 
@@ -85,8 +98,7 @@ def reduction(names: str, formula: Formula, doc: str, **facts: Any) -> Reduction
     ) -> Array:
         return _reduce(formula, data, reduced_axes(axis, data.ndim, exclude), keepdims)
 
-    doc += "\n\nIt reduces `axis`, or with `exclude` all other axes. No `axis`, or `()`, reduces everything."
-    return cast(Reduction, register(function, names, doc, shapes=_shapes, **facts))
+    return cast(Reduction, register(function, names, _DOC.format(doc=doc), shapes=_shapes, **facts))
 
 
 def _sum(x: Array, axes: Shape) -> Array:
@@ -148,9 +160,24 @@ def _euclidean(x: Array, axes: Shape) -> Array:
     return jnp.sqrt(_sum(jnp.square(x * scale), axes)) / scale
 
 
-sum = reduction("sum sum_axis _sparse_sum", _sum, "Add up elements.")
-mean = reduction("mean _sparse_mean", mean_of, "Average elements. The mean of integers truncates.")
-prod = reduction("prod", product_of, "Multiply elements together.")
+sum = reduction(
+    "sum sum_axis _sparse_sum",
+    _sum,
+    "Add up elements.",
+    example=("ops.sum(jnp.array([[1, 2], [3, 4]]), axis=0, exclude=True).tolist()", "[3, 7]"),
+)
+mean = reduction(
+    "mean _sparse_mean",
+    mean_of,
+    "Average elements. The mean of integers truncates.",
+    example=("ops.mean(jnp.array([[1.0, 2.0], [3.0, 4.0]])).tolist()", "[2.5]"),
+)
+prod = reduction(
+    "prod",
+    product_of,
+    "Multiply elements together.",
+    example=("ops.prod(jnp.array([[1, 2], [3, 4]]), axis=0).tolist()", "[3, 8]"),
+)
 nansum = reduction("nansum", lambda x, axes: _sum(jnp.where(x != x, 0, x), axes), "Sum all elements but NaN.")
 nanprod = reduction(
     "nanprod", lambda x, axes: product_of(jnp.where(x != x, 1, x), axes), "Multiply all elements but NaN."
@@ -161,12 +188,14 @@ max = reduction(
     functools.partial(extreme, jnp.max),
     "Find the largest element. Each tied element gets the whole gradient.",
     amp="widest",
+    example=("ops.max(jnp.array([[1, 2], [3, 4]]), axis=1, keepdims=True).tolist()", "[[2], [4]]"),
 )
 min = reduction(
     "min min_axis",
     functools.partial(extreme, jnp.min),
     "Find the smallest element. Each tied element gets the whole gradient.",
     amp="widest",
+    example=("ops.min(jnp.array([[1, 2], [3, 4]]), axis=0).tolist()", "[1, 2]"),
 )
 sum_axis = sum
 max_axis = max
@@ -189,7 +218,24 @@ def norm(
     out_dtype: DType | None = None,
     keepdims: bool = False,
 ) -> Array:
-    """Compute the L1 or L2 norm over `axis`. Over several axes it is entrywise, not a matrix norm."""
+    """Compute the L1 or L2 norm over some axes.
+
+    Over several axes it is entrywise, not a matrix norm.
+
+    Args:
+        data: An array of any shape.
+        ord: 1 for `sum(abs(x))`, or 2 for `sqrt(sum(x**2))`.
+        axis: The axis or axes to reduce. None, or `()`, reduces everything.
+        out_dtype: The result's dtype, which is that of `data` by default.
+        keepdims: Whether the reduced axes stay, with length 1.
+
+    Returns:
+        An array without the reduced axes, or of shape (1,) if none is left.
+
+    Examples:
+        >>> ops.norm(jnp.array([[3.0, 4.0], [0.0, 2.0]]), axis=1).tolist()
+        [5.0, 2.0]
+    """
     require(ord in (1, 2), f"ord must be 1 or 2, not {ord}")
     axes, dtype = reduced_axes(axis, data.ndim), out_dtype or data.dtype
     if ord == 1:
@@ -199,7 +245,22 @@ def norm(
 
 @operator("moments", outputs=("output0", "output1"), shapes=_shapes)
 def moments(data: Array, *, axes: Shape | None = None, keepdims: bool = False) -> tuple[Array, Array]:
-    """Compute the mean and the biased variance over `axes`."""
+    """Compute the mean and the biased variance over `axes`.
+
+    The variance is `mean((x - mean(x))**2)`.
+
+    Args:
+        data: An array of any shape.
+        axes: The axes to reduce. None, or `()`, reduces everything.
+        keepdims: Whether the reduced axes stay, with length 1.
+
+    Returns:
+        The mean and the variance, each without the reduced axes, or of shape (1,) if none is left.
+
+    Examples:
+        >>> [x.tolist() for x in ops.moments(jnp.array([1.0, 5.0]))]
+        [[3.0], [4.0]]
+    """
 
     def variance(x: Array, axes: Shape) -> Array:
         return mean_of(jnp.square(x - mean_of(x, axes).astype(x.dtype)), axes)
@@ -236,25 +297,56 @@ def _position(find: Callable[..., Array], data: Array, axis: int | None, keepdim
 
 @operator("argmax", shapes=_shapes, **_finds(np.argmax))
 def argmax(data: Array, *, axis: int | None = None, keepdims: bool = False) -> Array:
-    """Find the first position of the largest element along `axis`, or in the flattened array.
+    """Find the first position of the largest element along one axis.
 
-    The position has the dtype of `data`.
+    The position has the dtype of `data`. One that this dtype cannot hold raises, except under `jit`.
+
+    Args:
+        data: An array of any shape.
+        axis: The axis to search along. None searches the flattened array.
+        keepdims: Whether the searched axes stay, with length 1.
+
+    Returns:
+        An array without `axis`, or of shape (1,) if no axis is left.
+
+    Examples:
+        >>> ops.argmax(jnp.array([[1.0, 5.0, 5.0], [7.0, 2.0, 3.0]]), axis=1).tolist()
+        [1.0, 0.0]
     """
     return _position(jnp.argmax, data, axis, keepdims)
 
 
 @operator("argmin", shapes=_shapes, **_finds(np.argmin))
 def argmin(data: Array, *, axis: int | None = None, keepdims: bool = False) -> Array:
-    """Find the first position of the smallest element along `axis`, or in the flattened array.
+    """Find the first position of the smallest element along one axis.
 
-    The position has the dtype of `data`.
+    The position has the dtype of `data`. One that this dtype cannot hold raises, except under `jit`.
+
+    Args:
+        data: An array of any shape.
+        axis: The axis to search along. None searches the flattened array.
+        keepdims: Whether the searched axes stay, with length 1.
+
+    Returns:
+        An array without `axis`, or of shape (1,) if no axis is left.
+
+    Examples:
+        >>> ops.argmin(jnp.array([4.0, 1.0, 3.0])).tolist()
+        [1.0]
     """
     return _position(jnp.argmin, data, axis, keepdims)
 
 
 @operator("argmax_channel", **_finds(np.argmax))
 def argmax_channel(data: Array) -> Array:
-    """Compute `argmax` along axis 1."""
+    """Compute `argmax` along axis 1.
+
+    Args:
+        data: An array of shape (batch, channels, ...).
+
+    Returns:
+        Positions of shape (batch, ...), in the dtype of `data`.
+    """
     return _position(jnp.argmax, data, normalize_axis(1, data.ndim), keepdims=False)
 
 
@@ -272,9 +364,20 @@ def _cumsum_dtypes(inputs: Slots, outputs: Slots, settings: Settings) -> None:
 
 @operator("_np_cumsum", "cumsum", dtypes=_cumsum_dtypes)
 def np_cumsum(a: Array, *, axis: int | None = None, dtype: DType | None = None) -> Array:
-    """Compute running sums along `axis`, or of the flattened array, after converting to `dtype`.
+    """Compute running sums along one axis.
 
-    By default bools are counted in int64.
+    Args:
+        a: An array of any shape.
+        axis: The axis to sum along. None flattens `a` first.
+        dtype: The dtype to which `a` is converted first. By default it keeps its own, but bools count in
+            int64.
+
+    Returns:
+        An array of the shape of `a`, or a vector if `axis` is None.
+
+    Examples:
+        >>> ops.np_cumsum(jnp.array([[1, 2], [3, 4]]), axis=1).tolist()
+        [[1, 3], [3, 7]]
     """
     a = convert(a, dtype or sum_dtype(a.dtype.name))
     wide = widened(a)
@@ -298,10 +401,19 @@ def _histogram_dtypes(inputs: Slots, outputs: Slots, settings: Settings) -> None
 def histogram(
     data: Array, bins: Array | None = None, *, bin_cnt: int | None = None, range: tuple[float, ...] = ()
 ) -> tuple[Array, Array]:
-    """Count the elements in each bin. Returns the int64 counts and the edges.
+    """Count the elements in each bin.
 
-    The edges are the ascending vector `bins`, or else cut `range` into `bin_cnt` equal parts.
-    A bin holds its lower edge, and the last one its upper edge too.
+    A bin holds its lower edge, and the last one its upper edge too. Elements outside all bins are not
+    counted.
+
+    Args:
+        data: An array of any shape, which is flattened.
+        bins: The edges, as an ascending vector. Give either this, or `bin_cnt` and `range`.
+        bin_cnt: The number of equal bins.
+        range: The (low, high) that they cover. Equal ends move apart by 0.5 each.
+
+    Returns:
+        The int64 counts, one for each bin, and the edges, of which there is one more.
     """
     if bins is None:
         assert bin_cnt is not None

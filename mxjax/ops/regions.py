@@ -132,8 +132,23 @@ def _scan_for_maxima(images: Array, image: Array, rows: Span, columns: Span) -> 
 def roi_pooling(data: Array, rois: Array, *, pooled_size: Shape, spatial_scale: float) -> Array:
     """Take the maximum of each bin of each region, whose corners are rounded to whole pixels.
 
-    A row of `rois` is (image, left, top, right, bottom). An empty bin gives 0. Of equal maxima the
-    first gets the gradient.
+    A region includes both end pixels of each side. An empty bin gives 0. Of equal maxima the first gets the
+    gradient.
+
+    Args:
+        data: Floats of shape (batch, channels, height, width).
+        rois: Rows of (image, left, top, right, bottom), of shape (regions, 5). They get a zero gradient. A
+            region whose index names no image gives zeros.
+        pooled_size: The number of bins, as (down, across).
+        spatial_scale: The factor from the coordinates of `rois` to the pixels of `data`, such as 1 / 16.
+
+    Returns:
+        An array of shape `(regions, channels, *pooled_size)`.
+
+    Examples:
+        >>> image, rois = jnp.arange(16.0).reshape(1, 1, 4, 4), jnp.array([[0.0, 0.0, 0.0, 3.0, 3.0]])
+        >>> ops.roi_pooling(image, rois, pooled_size=(2, 2), spatial_scale=1.0).tolist()
+        [[[[5.0, 7.0], [13.0, 15.0]]]]
     """
     _, channels, height, width = data.shape
     images = _channels_last(fixed(data))
@@ -201,9 +216,25 @@ def roi_align(
 ) -> Array:
     """Average a grid of bilinear samples in each bin of each region, with no rounding.
 
-    A row of `rois` is (image, left, top, right, bottom). A bin has `sample_ratio` samples a side, or
-    by default about one a pixel. `aligned` moves the box back half a pixel, and lets it be smaller
-    than one. With `position_sensitive`, output channel c of bin b reads channel `c * bins + b`.
+    Args:
+        data: Floats of shape (batch, channels, height, width).
+        rois: Rows of (image, left, top, right, bottom), of shape (regions, 5). They get a zero gradient. A
+            region whose index names no image gives zeros.
+        pooled_size: The number of bins, as (down, across).
+        spatial_scale: The factor from the coordinates of `rois` to the pixels of `data`, such as 1 / 16.
+        sample_ratio: The number of samples along each side of a bin. If it is not positive, there is about
+            one for each pixel.
+        position_sensitive: Give each bin its own channels. Output channel `c` of bin `b` reads channel
+            `c * bins + b`, so the result has `channels / bins` channels.
+        aligned: Move the box back by half a pixel of `data`, and let it be smaller than one.
+
+    Returns:
+        An array of shape `(regions, channels, *pooled_size)`.
+
+    Examples:
+        >>> image, rois = jnp.arange(16.0).reshape(1, 1, 4, 4), jnp.array([[0.0, 0.0, 0.0, 2.0, 2.0]])
+        >>> ops.roi_align(image, rois, pooled_size=(2, 2), spatial_scale=1.0).tolist()
+        [[[[2.5, 3.5], [6.5, 7.5]]]]
     """
     batch, channels, *size = data.shape
     maps, bins = _channels_last(data), pooled_size[0] * pooled_size[1]
@@ -251,9 +282,21 @@ def _check_rotated_samples(inputs: Sequence[Array], settings: Settings) -> None:
 def rroi_align(
     data: Array, rois: Array, *, pooled_size: Shape, spatial_scale: float, sampling_ratio: int = -1
 ) -> Array:
-    """Pool rotated regions as `roi_align` pools upright ones. The gradient is zero.
+    """Pool rotated regions as `roi_align` pools upright ones.
 
-    A row of `rois` is (image, center x, center y, width, height, degrees anticlockwise).
+    The gradient is zero, for `data` too.
+
+    Args:
+        data: Floats of shape (batch, channels, height, width).
+        rois: Rows of (image, centre x, centre y, width, height, degrees anticlockwise), of shape
+            (regions, 6). A region whose index names no image gives zeros.
+        pooled_size: The number of bins, as (down, across).
+        spatial_scale: The factor from the coordinates of `rois` to the pixels of `data`, such as 1 / 16.
+        sampling_ratio: The number of samples along each side of a bin, up to 256. If it is not positive,
+            there is about one for each pixel.
+
+    Returns:
+        An array of shape `(regions, channels, *pooled_size)`.
     """
     maps = _channels_last(fixed(data))
     require_length(pooled_size[0] * pooled_size[1], "a region's number of bins")
@@ -314,8 +357,20 @@ def psroi_pooling(
 ) -> Array:
     """Average each bin of each region over that bin's own channels (position-sensitive pooling).
 
-    A row of `rois` is (image, left, top, right, bottom). The channels of `data` are laid out as
-    (output_dim, group_size, group_size), and `group_size` defaults to `pooled_size`.
+    As in R-FCN, a region's corners are rounded before they are scaled. An empty bin gives 0.
+
+    Args:
+        data: Floats of shape `(batch, output_dim * group_size**2, height, width)`. The channels are laid out
+            as (output_dim, group_size, group_size).
+        rois: Rows of (image, left, top, right, bottom), of shape (regions, 5). They get a zero gradient. A
+            region whose index names no image gives zeros.
+        spatial_scale: The factor from the coordinates of `rois` to the pixels of `data`, such as 1 / 16.
+        output_dim: The number of output channels.
+        pooled_size: The number of bins along each side.
+        group_size: The number of score maps along each side. 0 means `pooled_size`.
+
+    Returns:
+        An array of shape (regions, output_dim, pooled_size, pooled_size).
     """
     maps = _score_maps(data, output_dim, group_size or pooled_size, pooled_size)
 
@@ -355,9 +410,26 @@ def deformable_psroi_pooling(
 ) -> Array:
     """Pool as `psroi_pooling` does, from bilinear samples of bins that `trans` moves.
 
-    `trans` has shape (regions, 2 * classes, part_size, part_size), and `part_size` defaults to
-    `pooled_size`. It holds an (x, y) move for each equal share of the output's channels, in units of
-    the region's size times `trans_std`. Samples outside the image do not count.
+    Samples outside the image do not count.
+
+    Args:
+        data: Floats of shape `(batch, output_dim * group_size**2, height, width)`. The channels are laid out
+            as (output_dim, group_size, group_size).
+        rois: Rows of (image, left, top, right, bottom), of shape (regions, 5). They get a zero gradient. A
+            region whose index names no image gives zeros.
+        trans: Shape `(regions, 2 * classes, part_size, part_size)`. It holds an (x, y) move for each equal
+            share of the output's channels, in units of the region's size times `trans_std`.
+        spatial_scale: The factor from the coordinates of `rois` to the pixels of `data`, such as 1 / 16.
+        output_dim: The number of output channels.
+        group_size: The number of score maps along each side.
+        pooled_size: The number of bins along each side.
+        part_size: The number of moves along each side. 0 means `pooled_size`.
+        sample_per_part: The number of samples along each side of a bin.
+        trans_std: The factor of the moves. With the default of 0, nothing moves.
+        no_trans: Whether there is no `trans` input.
+
+    Returns:
+        An array of shape (regions, output_dim, pooled_size, pooled_size).
     """
     require(sample_per_part > 0, f"sample_per_part must be positive, not {sample_per_part}")
     require_length((pooled_size * sample_per_part) ** 2, "a region's number of samples")

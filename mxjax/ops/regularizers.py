@@ -45,8 +45,19 @@ def identity_attach_kl_sparse_reg(
 ) -> Array | tuple[Array, Array]:
     """Return the sigmoid activations `data`, with a gradient that pulls each unit's mean to a target.
 
-    The gradient gains `penalty * ((1 - target) / (1 - average) - target / average)`, where `average`
-    is `moving_avg` after this batch. In training, that is returned after the output.
+    The gradient gains `penalty * ((1 - target) / (1 - average) - target / average)`, where `average` is
+    `moving_avg` after this batch. In training, that is returned after the output.
+
+    Args:
+        data: Floats between 0 and 1, of shape (batch, units, ...).
+        moving_avg: Each unit's moving mean activation, of shape (units,).
+        sparseness_target: The mean activation that is wanted.
+        penalty: The weight of the Kullback-Leibler penalty.
+        momentum: The share of the old value in the new `moving_avg`.
+        training: Whether to return the new `moving_avg`.
+
+    Returns:
+        `data` unchanged, and in training the new `moving_avg`.
     """
     require_float(data)
     wide, others = wide_float(data.dtype), (0, *range(2, data.ndim))

@@ -107,12 +107,28 @@ def reshape(
     target_shape: Shape = (),
     keep_highest: bool = False,
 ) -> Array:
-    """Give `data` a new shape, which may hold these codes in place of lengths.
+    """Give `data` a new shape, which may hold codes in place of lengths.
 
-    0 keeps the input's axis, -1 takes whatever length is left, -2 keeps all remaining axes, -3
-    merges two axes, and -4 splits one into the next two values. With `reverse`, the codes and the
-    axes are matched from the right. `target_shape` is the older spelling: there 0 is the open
-    length, and `keep_highest` keeps the first axis.
+    The codes use up the input's axes from left to right. 0 keeps an axis, -1 takes whatever length is left,
+    -2 keeps all remaining axes, -3 merges two axes, and -4 splits one into the next two values, of which one
+    may be -1. A plain length, or -1, uses up one axis too.
+
+    Args:
+        data: An array of any shape.
+        shape: The lengths and codes, with at most one -1 outside a split.
+        reverse: Match the codes and the axes from the right. Then -4 must follow its two values.
+        target_shape: The older spelling, used if `shape` is empty. There 0 is the length that is left.
+        keep_highest: With `target_shape`, keep the first axis, whatever its first value is.
+
+    Returns:
+        An array with the same elements, in row-major order.
+
+    Examples:
+        >>> x = jnp.zeros((2, 3, 4))
+        >>> ops.reshape(x, shape=(0, -1)).shape
+        (2, 12)
+        >>> ops.reshape(x, shape=(-3, -4, 2, -1)).shape
+        (6, 2, 2)
     """
     return data.reshape(_reshaped(data.shape, shape, reverse, target_shape, keep_highest))
 
@@ -134,7 +150,23 @@ def reshape_like(
     rhs_begin: int | None = None,
     rhs_end: int | None = None,
 ) -> Array:
-    """Reshape a range of `lhs`'s axes to a range of `rhs`'s. By default, each range is every axis."""
+    """Reshape `lhs` to the shape of `rhs`, or a range of its axes to a range of those of `rhs`.
+
+    The two ranges must hold equally many elements. A negative bound counts from the end.
+
+    Args:
+        lhs: The array to reshape.
+        rhs: An array of which only the shape is read.
+        lhs_begin, lhs_end: The axes of `lhs` to replace, as in a slice. By default, all.
+        rhs_begin, rhs_end: The axes of `rhs` that replace them. By default, all.
+
+    Returns:
+        `lhs`, with that part of its shape replaced.
+
+    Examples:
+        >>> ops.reshape_like(jnp.zeros(6), jnp.zeros((2, 3))).shape
+        (2, 3)
+    """
     replaced = _axis_range(lhs.shape, lhs_begin, lhs_end)
     old, new = lhs.shape[replaced], rhs.shape[_axis_range(rhs.shape, rhs_begin, rhs_end)]
     require(math.prod(old) == math.prod(new), f"cannot reshape the axes {old} to {new}")
@@ -148,7 +180,20 @@ def _flatten_shapes(inputs: Slots, outputs: Slots, settings: Settings) -> None:
 
 @operator("Flatten", "flatten", shapes=_flatten_shapes, rearranges=True)
 def flatten(data: Array) -> Array:
-    """Keep the first axis, and merge all others into one. A vector becomes a column."""
+    """Keep the first axis, and merge all others into one.
+
+    Unlike NumPy's, the result is always a matrix. A vector becomes a column.
+
+    Args:
+        data: An array of shape (batch, ...).
+
+    Returns:
+        An array of shape `(batch, prod(data.shape[1:]))`.
+
+    Examples:
+        >>> ops.flatten(jnp.zeros((2, 3, 4))).shape
+        (2, 12)
+    """
     return data.reshape(data.shape[0], math.prod(data.shape[1:]))
 
 
@@ -172,13 +217,37 @@ def _expand_dims_shapes(inputs: Slots, outputs: Slots, settings: Settings) -> No
 
 @operator("expand_dims", shapes=_expand_dims_shapes, rearranges=True)
 def expand_dims(data: Array, *, axis: int) -> Array:
-    """Insert an axis of length 1, which has the position `axis` in the result."""
+    """Insert an axis of length 1.
+
+    Args:
+        data: An array of any shape.
+        axis: The new axis's position in the result. -1 puts it last.
+
+    Returns:
+        An array with one more axis.
+
+    Examples:
+        >>> ops.expand_dims(jnp.zeros((2, 3)), axis=1).shape
+        (2, 1, 3)
+    """
     return data.reshape(insert_axis(data.shape, axis, 1))
 
 
 @operator("squeeze", rearranges=True)
 def squeeze(data: Array, *, axis: Shape | None = None) -> Array:
-    """Remove the given axes of length 1, or all such axes. If none is left, the shape is (1,)."""
+    """Remove axes of length 1.
+
+    Args:
+        data: An array of any shape.
+        axis: The axis or axes to remove, each of which must have length 1. None removes all such axes.
+
+    Returns:
+        An array without those axes, or of shape (1,) if none is left.
+
+    Examples:
+        >>> ops.squeeze(jnp.zeros((1, 3, 1))).shape
+        (3,)
+    """
     if axis is None:
         removed = [i for i, length in enumerate(data.shape) if length == 1]
     else:

@@ -132,11 +132,25 @@ def bilinear_resize_2d(
     mode: ResizeMode = "size",
     align_corners: bool = True,
 ) -> Array:
-    """Resize (batch, channels, height, width) data by bilinear interpolation, without antialiasing.
+    """Resize feature maps by bilinear interpolation, without antialiasing.
 
-    In mode `size` an axis is multiplied by its scale if it has one, and otherwise gets `height` or
-    `width`. `odd_scale` scales an odd length n to `(n - 1) * scale + 1`, `like` copies the size of
-    `like`, and the `to_*` modes change each length by at most 1, to make it even or odd.
+    Args:
+        data: Floats of shape (batch, channels, height, width).
+        like: For mode `like` only, an array of four axes whose height and width the result gets.
+        height, width: In mode `size`, the new length of an axis that has no scale.
+        scale_height, scale_width: The factors of the lengths. A product truncates, so 3 times 1.5 is 4.
+        mode: `size` uses the four attributes above. `odd_scale` needs both scales, and takes an odd length
+            `n` to `(n - 1) * scale + 1`. `like` copies the size of `like`. The `to_*` modes change each
+            length by at most 1, up or down, to make it even or odd.
+        align_corners: Whether the centres of the corner pixels coincide, as they do by default. Otherwise the
+            images' outer edges do, as in `jax.image.resize`.
+
+    Returns:
+        An array of shape (batch, channels, new height, new width).
+
+    Examples:
+        >>> ops.bilinear_resize_2d(jnp.array([[[[0.0, 4.0]]]]), height=1, width=5).tolist()
+        [[[[0.0, 1.0, 2.0, 3.0, 4.0]]]]
     """
     if like is not None:
         require_images(like.shape, "like")
@@ -197,10 +211,21 @@ def pool_adaptively(data: Array, output_size: Shape, axes: Axes) -> Array:
     channels_last=lambda settings, _: functools.partial(pool_adaptively, **settings, axes=(1, 2)),
 )
 def adaptive_avg_pooling_2d(data: Array, *, output_size: Shape = ()) -> Array:
-    """Average (batch, channels, height, width) data over windows chosen to give `output_size`.
+    """Average feature maps over windows that are chosen to give `output_size`.
 
-    Of m windows on n pixels, window i runs from `floor(i * n / m)` to `ceil((i + 1) * n / m)`.
-    `output_size` is (height, width), one length for both, or empty for 1 by 1.
+    Of `m` windows on `n` pixels, window `i` runs from `floor(i * n / m)` to just before
+    `ceil((i + 1) * n / m)`, so windows may overlap.
+
+    Args:
+        data: Floats of shape (batch, channels, height, width).
+        output_size: (height, width), one length for both, or empty for 1 by 1.
+
+    Returns:
+        An array of shape (batch, channels, new height, new width).
+
+    Examples:
+        >>> ops.adaptive_avg_pooling_2d(jnp.array([[[[1.0, 3.0, 5.0]]]]), output_size=(1, 2)).tolist()
+        [[[[2.0, 4.0]]]]
     """
     return pool_adaptively(data, output_size, (2, 3))
 
@@ -265,11 +290,28 @@ def up_sampling(
     multi_input_mode: Literal["concat", "sum"] = "concat",
     workspace: int = 512,
 ) -> Array:
-    """Enlarge (batch, channels, height, width) data `scale` times.
+    """Enlarge the height and width of feature maps by a whole factor.
 
-    `nearest` repeats pixels. It brings further inputs to the same size, and joins their channels or
-    adds them. `bilinear` takes data and a weight of shape (channels, 1, k, k), where k is
-    `2 * scale - scale % 2`, and is a deconvolution of each channel, so the borders fade.
+    `nearest` repeats pixels. `bilinear` is a deconvolution of each channel with a weight that is an input, so
+    the borders fade; `bilinear_resize_2d` interpolates without one.
+
+    Args:
+        *data: For `nearest`, one or more float arrays of shape (batch, channels, height, width). Each is
+            enlarged by a whole factor to the first one's new size. For `bilinear`, one such array and a
+            weight of shape (channels, 1, k, k), where `k` is `2 * scale - scale % 2`.
+        scale: The factor for the first input.
+        num_filter: For `bilinear`, the number of channels, or 0 to take it from the data.
+        sample_type: The method.
+        multi_input_mode: Whether `nearest` joins the channels of several inputs, or adds them.
+        workspace: A hint for scratch memory, without effect.
+
+    Returns:
+        An array of shape `(batch, channels, height * scale, width * scale)`. With `concat`, it has the
+            channels of all inputs.
+
+    Examples:
+        >>> ops.up_sampling(jnp.array([[[[1.0, 2.0]]]]), scale=2, sample_type="nearest").tolist()
+        [[[[1.0, 1.0, 2.0, 2.0], [1.0, 1.0, 2.0, 2.0]]]]
     """
     if sample_type == "nearest":
         return upsample_nearest(*data, scale=scale, multi_input_mode=multi_input_mode, axes=(2, 3))

@@ -129,13 +129,37 @@ _like = family(shapes=like_first)
 def random_uniform(
     *, low: Scalar = 0.0, high: Scalar = 1.0, shape: Shape = (), dtype: DType | None = None, key: Key
 ) -> Array:
-    """Draw evenly from `low` up to, but not including, `high`."""
+    """Draw evenly from `low` up to, but not including, `high`.
+
+    Args:
+        low, high: The ends of the range, with `low <= high`.
+        shape: The result's shape. Empty means (1,).
+        dtype: A float dtype for the samples. None means float32.
+        key: A JAX random key.
+
+    Returns:
+        Independent samples of shape `shape`.
+
+    Examples:
+        >>> x = ops.random_uniform(low=2, high=3, shape=(2, 5), key=jax.random.key(0))
+        >>> x.shape, bool(((2 <= x) & (x < 3)).all())
+        ((2, 5), True)
+    """
     return _draw(uniform_samples, key, shape, dtype, low, high)
 
 
 @_like("_random_uniform_like", check_values=_check_bounds)
 def random_uniform_like(data: Array, *, low: Scalar = 0.0, high: Scalar = 1.0, key: Key) -> Array:
-    """Draw as `random_uniform` does, in the shape and dtype of `data`."""
+    """Draw as `random_uniform` does, in the shape and dtype of `data`.
+
+    Args:
+        data: A float array whose values are not read.
+        low, high: The ends of the range, with `low <= high`.
+        key: A JAX random key.
+
+    Returns:
+        Independent samples in the shape and dtype of `data`.
+    """
     return _draw(uniform_samples, key, data.shape, data.dtype, low, high)
 
 
@@ -143,7 +167,23 @@ def random_uniform_like(data: Array, *, low: Scalar = 0.0, high: Scalar = 1.0, k
 def sample_uniform(
     low: Array, high: Array, *, shape: Shape = (), dtype: DType | None = None, key: Key
 ) -> Array:
-    """Draw as `random_uniform` does, for each element of `low` and `high`."""
+    """Draw as `random_uniform` does, for each element of `low` and `high`.
+
+    The parameters get no gradient, and their values are not checked.
+
+    Args:
+        low, high: Each distribution's range, which leaves `high` out, in arrays of one shape and dtype.
+        shape: The shape of the draws from each distribution. Empty means one draw, and no new axis.
+        dtype: A float dtype for the samples. None means float32.
+        key: A JAX random key.
+
+    Returns:
+        Independent samples of shape `low.shape + shape`.
+
+    Examples:
+        >>> ops.sample_uniform(jnp.zeros(2), jnp.ones(2), shape=(3,), key=jax.random.key(0)).shape
+        (2, 3)
+    """
     return _draw_for_each(uniform_samples, key, shape, dtype, low, high)
 
 
@@ -151,13 +191,37 @@ def sample_uniform(
 def random_normal(
     *, loc: Scalar = 0.0, scale: Scalar = 1.0, shape: Shape = (), dtype: DType | None = None, key: Key
 ) -> Array:
-    """Draw from the normal distribution with mean `loc` and standard deviation `scale`."""
+    """Draw from the normal distribution with mean `loc` and standard deviation `scale`.
+
+    Args:
+        loc, scale: The mean and the positive standard deviation.
+        shape: The result's shape. Empty means (1,).
+        dtype: A float dtype for the samples. None means float32.
+        key: A JAX random key.
+
+    Returns:
+        Independent samples of shape `shape`.
+
+    Examples:
+        >>> x = ops.random_normal(loc=5, scale=2, shape=(10000,), key=jax.random.key(0))
+        >>> round(x.mean().item()), round(x.std().item())
+        (5, 2)
+    """
     return _draw(normal_samples, key, shape, dtype, loc, scale)
 
 
 @_like("_random_normal_like", check_values=_check_normal)
 def random_normal_like(data: Array, *, loc: Scalar = 0.0, scale: Scalar = 1.0, key: Key) -> Array:
-    """Draw as `random_normal` does, in the shape and dtype of `data`."""
+    """Draw as `random_normal` does, in the shape and dtype of `data`.
+
+    Args:
+        data: A float array whose values are not read.
+        loc, scale: The mean and the positive standard deviation.
+        key: A JAX random key.
+
+    Returns:
+        Independent samples in the shape and dtype of `data`.
+    """
     return _draw(normal_samples, key, data.shape, data.dtype, loc, scale)
 
 
@@ -165,7 +229,24 @@ def random_normal_like(data: Array, *, loc: Scalar = 0.0, scale: Scalar = 1.0, k
 def sample_normal(
     mu: Array, sigma: Array, *, shape: Shape = (), dtype: DType | None = None, key: Key
 ) -> Array:
-    """Draw as `random_normal` does, for each element of `mu` and `sigma`."""
+    """Draw as `random_normal` does, for each element of `mu` and `sigma`.
+
+    The parameters get no gradient, and their values are not checked.
+
+    Args:
+        mu, sigma: Each distribution's mean and standard deviation, in arrays of one shape and dtype.
+        shape: The shape of the draws from each distribution. Empty means one draw, and no new axis.
+        dtype: A float dtype for the samples. None means float32.
+        key: A JAX random key.
+
+    Returns:
+        Independent samples of shape `mu.shape + shape`.
+
+    Examples:
+        >>> x = ops.sample_normal(jnp.array([1.0, 10.0]), jnp.ones(2), shape=(1000,), key=jax.random.key(0))
+        >>> x.mean(axis=1).round().tolist()
+        [1.0, 10.0]
+    """
     return _draw_for_each(normal_samples, key, shape, dtype, mu, sigma)
 
 
@@ -173,13 +254,37 @@ def sample_normal(
 def random_gamma(
     *, alpha: Scalar = 1.0, beta: Scalar = 1.0, shape: Shape = (), dtype: DType | None = None, key: Key
 ) -> Array:
-    """Draw from the gamma distribution with shape `alpha` and scale `beta`, whose mean is their product."""
+    """Draw from the gamma distribution with shape `alpha` and scale `beta`, whose mean is their product.
+
+    Args:
+        alpha, beta: The shape parameter and the scale, both positive. `beta` is no rate.
+        shape: The result's shape. Empty means (1,).
+        dtype: A float dtype for the samples. None means float32.
+        key: A JAX random key.
+
+    Returns:
+        Independent samples of shape `shape`.
+
+    Examples:
+        >>> x = ops.random_gamma(alpha=2, beta=3, shape=(10000,), key=jax.random.key(0))
+        >>> round(x.mean().item())
+        6
+    """
     return _draw(_gamma, key, shape, dtype, alpha, beta)
 
 
 @_like("_random_gamma_like", check_values=_check_gamma)
 def random_gamma_like(data: Array, *, alpha: Scalar = 1.0, beta: Scalar = 1.0, key: Key) -> Array:
-    """Draw as `random_gamma` does, in the shape and dtype of `data`."""
+    """Draw as `random_gamma` does, in the shape and dtype of `data`.
+
+    Args:
+        data: A float array whose values are not read.
+        alpha, beta: The shape parameter and the scale, both positive. `beta` is no rate.
+        key: A JAX random key.
+
+    Returns:
+        Independent samples in the shape and dtype of `data`.
+    """
     return _draw(_gamma, key, data.shape, data.dtype, alpha, beta)
 
 
@@ -187,7 +292,20 @@ def random_gamma_like(data: Array, *, alpha: Scalar = 1.0, beta: Scalar = 1.0, k
 def sample_gamma(
     alpha: Array, beta: Array, *, shape: Shape = (), dtype: DType | None = None, key: Key
 ) -> Array:
-    """Draw as `random_gamma` does, for each element of `alpha` and `beta`."""
+    """Draw as `random_gamma` does, for each element of `alpha` and `beta`.
+
+    The parameters get no gradient, and their values are not checked.
+
+    Args:
+        alpha, beta: Each distribution's shape parameter and scale (not rate), in arrays of one shape and
+            dtype.
+        shape: The shape of the draws from each distribution. Empty means one draw, and no new axis.
+        dtype: A float dtype for the samples. None means float32.
+        key: A JAX random key.
+
+    Returns:
+        Independent samples of shape `alpha.shape + shape`.
+    """
     return _draw_for_each(_gamma, key, shape, dtype, alpha, beta)
 
 
@@ -195,37 +313,111 @@ def sample_gamma(
 def random_exponential(
     *, lam: Scalar = 1.0, shape: Shape = (), dtype: DType | None = None, key: Key
 ) -> Array:
-    """Draw from the exponential distribution with rate `lam`, whose mean is `1 / lam`."""
+    """Draw from the exponential distribution with rate `lam`, whose mean is `1 / lam`.
+
+    `nd.random.exponential` takes the mean instead, as `scale`.
+
+    Args:
+        lam: The positive rate, which is 1 over the mean.
+        shape: The result's shape. Empty means (1,).
+        dtype: A float dtype for the samples. None means float32.
+        key: A JAX random key.
+
+    Returns:
+        Independent samples of shape `shape`.
+
+    Examples:
+        >>> x = ops.random_exponential(lam=0.25, shape=(10000,), key=jax.random.key(0))
+        >>> round(x.mean().item())
+        4
+    """
     return _draw(_exponential, key, shape, dtype, lam)
 
 
 @_like("_random_exponential_like", check_values=_check_exponential)
 def random_exponential_like(data: Array, *, lam: Scalar = 1.0, key: Key) -> Array:
-    """Draw as `random_exponential` does, in the shape and dtype of `data`."""
+    """Draw as `random_exponential` does, in the shape and dtype of `data`.
+
+    Args:
+        data: A float array whose values are not read.
+        lam: The positive rate, which is 1 over the mean.
+        key: A JAX random key.
+
+    Returns:
+        Independent samples in the shape and dtype of `data`.
+    """
     return _draw(_exponential, key, data.shape, data.dtype, lam)
 
 
 @_from_arrays("_sample_exponential")
 def sample_exponential(lam: Array, *, shape: Shape = (), dtype: DType | None = None, key: Key) -> Array:
-    """Draw as `random_exponential` does, for each element of `lam`."""
+    """Draw as `random_exponential` does, for each element of `lam`.
+
+    The parameters get no gradient, and their values are not checked.
+
+    Args:
+        lam: Each distribution's rate, which is 1 over its mean.
+        shape: The shape of the draws from each distribution. Empty means one draw, and no new axis.
+        dtype: A float dtype for the samples. None means float32.
+        key: A JAX random key.
+
+    Returns:
+        Independent samples of shape `lam.shape + shape`.
+    """
     return _draw_for_each(_exponential, key, shape, dtype, lam)
 
 
 @_from_numbers("_random_poisson", check_values=_check_poisson)
 def random_poisson(*, lam: Scalar = 1.0, shape: Shape = (), dtype: DType | None = None, key: Key) -> Array:
-    """Draw from the Poisson distribution with mean `lam`."""
+    """Draw from the Poisson distribution with mean `lam`.
+
+    Args:
+        lam: The mean, 0 or more. Above 10,000, draws use a normal approximation corrected for skew.
+        shape: The result's shape. Empty means (1,).
+        dtype: A float dtype for the samples. None means float32.
+        key: A JAX random key.
+
+    Returns:
+        Independent samples of shape `shape`. The counts are floats.
+
+    Examples:
+        >>> x = ops.random_poisson(lam=4, shape=(10000,), key=jax.random.key(0))
+        >>> round(x.mean().item()), x.dtype.name
+        (4, 'float32')
+    """
     return _draw(_poisson, key, shape, dtype, lam)
 
 
 @_like("_random_poisson_like", check_values=_check_poisson)
 def random_poisson_like(data: Array, *, lam: Scalar = 1.0, key: Key) -> Array:
-    """Draw as `random_poisson` does, in the shape and dtype of `data`."""
+    """Draw as `random_poisson` does, in the shape and dtype of `data`.
+
+    Args:
+        data: A float array whose values are not read.
+        lam: The mean, 0 or more. Above 10,000, draws use a normal approximation corrected for skew.
+        key: A JAX random key.
+
+    Returns:
+        Independent samples in the shape and dtype of `data`.
+    """
     return _draw(_poisson, key, data.shape, data.dtype, lam)
 
 
 @_from_arrays("_sample_poisson")
 def sample_poisson(lam: Array, *, shape: Shape = (), dtype: DType | None = None, key: Key) -> Array:
-    """Draw as `random_poisson` does, for each element of `lam`."""
+    """Draw as `random_poisson` does, for each element of `lam`.
+
+    The parameters get no gradient, and their values are not checked.
+
+    Args:
+        lam: Each distribution's mean.
+        shape: The shape of the draws from each distribution. Empty means one draw, and no new axis.
+        dtype: A float dtype for the samples. None means float32.
+        key: A JAX random key.
+
+    Returns:
+        Independent samples of shape `lam.shape + shape`. The counts are floats.
+    """
     return _draw_for_each(_poisson, key, shape, dtype, lam)
 
 
@@ -233,13 +425,34 @@ def sample_poisson(lam: Array, *, shape: Shape = (), dtype: DType | None = None,
 def random_negative_binomial(
     *, k: Scalar = 1, p: Scalar = 1.0, shape: Shape = (), dtype: DType | None = None, key: Key
 ) -> Array:
-    """Draw the number of failures before `k` successes, each of which has the chance `p`."""
+    """Draw the number of failures before `k` successes, each of which has the chance `p`.
+
+    The mean is `k * (1 - p) / p`.
+
+    Args:
+        k, p: The number of successes, which may be fractional, and the chance of one, in (0, 1].
+        shape: The result's shape. Empty means (1,).
+        dtype: A float dtype for the samples. None means float32.
+        key: A JAX random key.
+
+    Returns:
+        Independent samples of shape `shape`. The counts are floats.
+    """
     return _draw(_negative_binomial, key, shape, dtype, k, p)
 
 
 @_like("_random_negative_binomial_like", check_values=_check_negative_binomial)
 def random_negative_binomial_like(data: Array, *, k: Scalar = 1, p: Scalar = 1.0, key: Key) -> Array:
-    """Draw as `random_negative_binomial` does, in the shape and dtype of `data`."""
+    """Draw as `random_negative_binomial` does, in the shape and dtype of `data`.
+
+    Args:
+        data: A float array whose values are not read.
+        k, p: The number of successes, which may be fractional, and the chance of one, in (0, 1].
+        key: A JAX random key.
+
+    Returns:
+        Independent samples in the shape and dtype of `data`.
+    """
     return _draw(_negative_binomial, key, data.shape, data.dtype, k, p)
 
 
@@ -247,7 +460,19 @@ def random_negative_binomial_like(data: Array, *, k: Scalar = 1, p: Scalar = 1.0
 def sample_negative_binomial(
     k: Array, p: Array, *, shape: Shape = (), dtype: DType | None = None, key: Key
 ) -> Array:
-    """Draw as `random_negative_binomial` does, for each element of `k` and `p`."""
+    """Draw as `random_negative_binomial` does, for each element of `k` and `p`.
+
+    The parameters get no gradient, and their values are not checked.
+
+    Args:
+        k, p: Each distribution's number of successes and chance of success, in arrays of one shape and dtype.
+        shape: The shape of the draws from each distribution. Empty means one draw, and no new axis.
+        dtype: A float dtype for the samples. None means float32.
+        key: A JAX random key.
+
+    Returns:
+        Independent samples of shape `k.shape + shape`. The counts are floats.
+    """
     return _draw_for_each(_negative_binomial, key, shape, dtype, k, p)
 
 
@@ -255,7 +480,18 @@ def sample_negative_binomial(
 def random_generalized_negative_binomial(
     *, mu: Scalar = 1.0, alpha: Scalar = 1.0, shape: Shape = (), dtype: DType | None = None, key: Key
 ) -> Array:
-    """Draw negative binomial counts with mean `mu` and variance `mu + alpha * mu**2`."""
+    """Draw negative binomial counts with mean `mu` and variance `mu + alpha * mu**2`.
+
+    Args:
+        mu, alpha: The mean and the dispersion, both 0 or more. An `alpha` of 0 gives the Poisson
+            distribution.
+        shape: The result's shape. Empty means (1,).
+        dtype: A float dtype for the samples. None means float32.
+        key: A JAX random key.
+
+    Returns:
+        Independent samples of shape `shape`. The counts are floats.
+    """
     return _draw(_generalized_negative_binomial, key, shape, dtype, mu, alpha)
 
 
@@ -263,7 +499,17 @@ def random_generalized_negative_binomial(
 def random_generalized_negative_binomial_like(
     data: Array, *, mu: Scalar = 1.0, alpha: Scalar = 1.0, key: Key
 ) -> Array:
-    """Draw as `random_generalized_negative_binomial` does, in the shape and dtype of `data`."""
+    """Draw as `random_generalized_negative_binomial` does, in the shape and dtype of `data`.
+
+    Args:
+        data: A float array whose values are not read.
+        mu, alpha: The mean and the dispersion, both 0 or more. An `alpha` of 0 gives the Poisson
+            distribution.
+        key: A JAX random key.
+
+    Returns:
+        Independent samples in the shape and dtype of `data`.
+    """
     return _draw(_generalized_negative_binomial, key, data.shape, data.dtype, mu, alpha)
 
 
@@ -271,7 +517,19 @@ def random_generalized_negative_binomial_like(
 def sample_generalized_negative_binomial(
     mu: Array, alpha: Array, *, shape: Shape = (), dtype: DType | None = None, key: Key
 ) -> Array:
-    """Draw as `random_generalized_negative_binomial` does, for each element of `mu` and `alpha`."""
+    """Draw as `random_generalized_negative_binomial` does, for each element of `mu` and `alpha`.
+
+    The parameters get no gradient, and their values are not checked.
+
+    Args:
+        mu, alpha: Each distribution's mean and dispersion, in arrays of one shape and dtype.
+        shape: The shape of the draws from each distribution. Empty means one draw, and no new axis.
+        dtype: A float dtype for the samples. None means float32.
+        key: A JAX random key.
+
+    Returns:
+        Independent samples of shape `mu.shape + shape`. The counts are floats.
+    """
     return _draw_for_each(_generalized_negative_binomial, key, shape, dtype, mu, alpha)
 
 

@@ -26,7 +26,19 @@ def one_hot(
 ) -> Array:
     """Add a last axis of length `depth` that holds `on_value` at each index, and else `off_value`.
 
-    Floats truncate. An index out of range, such as -1, gives a row of `off_value`.
+    Args:
+        indices: Classes, in an array of any shape and dtype. Floats truncate. One out of range, such as -1,
+            gives a row of `off_value`.
+        depth: The number of classes.
+        on_value, off_value: The values at the class, and at all others.
+        dtype: The result's dtype.
+
+    Returns:
+        An array of shape `(*indices.shape, depth)`.
+
+    Examples:
+        >>> ops.one_hot(jnp.array([2, -1]), depth=3).tolist()
+        [[0.0, 0.0, 1.0], [0.0, 0.0, 0.0]]
     """
     require(depth >= 0, "depth must not be negative")
     return jnp.where(_is_class(indices, depth), convert(on_value, dtype), convert(off_value, dtype))
@@ -39,14 +51,31 @@ def _require_one_for_each_row(matrix: Array, *vectors: Array) -> None:
 
 @operator("_onehot_encode", exact_inputs=("lhs",))
 def onehot_encode(lhs: Array, rhs: Array) -> Array:
-    """Encode the indices `lhs` as one-hot rows, in a matrix of the shape of `rhs`."""
+    """Encode the indices `lhs` as one-hot rows, in a matrix of the shape of `rhs`.
+
+    Args:
+        lhs: Classes of shape (n,). One out of range gives a row of zeros.
+        rhs: A matrix of shape (n, classes), whose values are not read.
+
+    Returns:
+        Zeros and ones in the shape and dtype of `rhs`.
+    """
     _require_one_for_each_row(rhs, lhs)
     return _is_class(lhs, rhs.shape[1]).astype(rhs.dtype)
 
 
 @operator("fill_element_0index", shapes=like_first, exact_inputs=("rhs",))
 def fill_element_0index(lhs: Array, mhs: Array, rhs: Array) -> Array:
-    """Set `lhs[i, rhs[i]]` to `mhs[i]` in each row `i`. An index out of range changes nothing."""
+    """Set `lhs[i, rhs[i]]` to `mhs[i]` in each row `i`.
+
+    Args:
+        lhs: A matrix of shape (n, m).
+        mhs: The new values, of shape (n,).
+        rhs: Their columns, of shape (n,). One out of range changes nothing.
+
+    Returns:
+        A changed copy of `lhs`.
+    """
     _require_one_for_each_row(lhs, mhs, rhs)
     return jnp.where(_is_class(rhs, lhs.shape[1]), mhs[:, None], lhs)
 
@@ -88,8 +117,21 @@ def _scatter_shapes(inputs: Slots, outputs: Slots, settings: Settings) -> None:
 def scatter_nd(data: Array, indices: Array, *, shape: Shape) -> Array:
     """Write `data` into zeros of shape `shape`, at the places from which `gather_nd` would read it.
 
-    The last of several writes to one place wins, yet each gets that place's gradient. An index
-    that is out of range raises, and writes nothing under `jit`.
+    The last of several writes to one place wins, yet each gets that place's gradient. An index that is out of
+    range raises, and writes nothing under `jit`.
+
+    Args:
+        data: The values, of shape `indices.shape[1:] + shape[m:]`.
+        indices: Shape (m, ...), with at least two axes. Row `i` indexes axis `i` of the result. Floats
+            truncate, and a negative index counts from the end.
+        shape: The result's shape, of at least `m` axes.
+
+    Returns:
+        An array of shape `shape`, in the dtype of `data`.
+
+    Examples:
+        >>> ops.scatter_nd(jnp.array([1, 2, 3]), jnp.array([[0, 0, 2]]), shape=(4,)).tolist()
+        [2, 0, 3, 0]
     """
     return _scatter(jnp.zeros(shape, data.dtype), data, indices)
 
@@ -100,7 +142,18 @@ def _scatter_set_shapes(inputs: Slots, outputs: Slots, settings: Settings) -> No
 
 @operator("_scatter_set_nd", shapes=_scatter_set_shapes, check_values=_check_scatter)
 def scatter_set_nd(lhs: Array, rhs: Array, indices: Array, *, shape: Shape) -> Array:
-    """Write `rhs` into `lhs`, which has the shape `shape`, as `scatter_nd` writes into zeros."""
+    """Write `rhs` into `lhs`, as `scatter_nd` writes into zeros.
+
+    Args:
+        lhs: The array whose other elements are kept.
+        rhs: The values, of shape `indices.shape[1:] + shape[m:]`.
+        indices: Shape (m, ...), with at least two axes. Row `i` indexes axis `i` of the result. Floats
+            truncate, and a negative index counts from the end.
+        shape: The shape of `lhs`.
+
+    Returns:
+        A changed copy of `lhs`.
+    """
     return _scatter(lhs, rhs, indices)
 
 
@@ -120,5 +173,16 @@ def _index_copy_shapes(inputs: Slots, outputs: Slots, settings: Settings) -> Non
     exact_inputs=("index_vector",),
 )
 def index_copy(old_tensor: Array, index_vector: Array, new_tensor: Array) -> Array:
-    """Replace the rows `index_vector` of `old_tensor` with the rows of `new_tensor`."""
+    """Replace the rows `index_vector` of `old_tensor` with the rows of `new_tensor`.
+
+    Of several writes to one row, the last wins.
+
+    Args:
+        old_tensor: An array of shape (n, ...).
+        index_vector: Row numbers of shape (k,). One out of range raises, except under `jit`.
+        new_tensor: The new rows, of shape (k, ...).
+
+    Returns:
+        A changed copy of `old_tensor`.
+    """
     return _overwrite(old_tensor, new_tensor, (as_index(index_vector),))

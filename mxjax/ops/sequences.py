@@ -58,7 +58,24 @@ def _steps(data: Array, axis: int) -> Array:
 def sequence_last(
     data: Array, sequence_length: Array | None = None, *, use_sequence_length: bool = False, axis: int = 0
 ) -> Array:
-    """Take each sequence's last step. A sequence of length 0 gives its first."""
+    """Take each sequence's last step.
+
+    A sequence of length 0 gives its first.
+
+    Args:
+        data: Shape (time, batch, ...), or (batch, time, ...) with `axis=1`.
+        sequence_length: Each sequence's number of steps, of shape (batch,). Floats truncate, and lengths are
+            clamped to the time axis. Without it, every sequence is whole.
+        use_sequence_length: Whether `sequence_length` is given.
+        axis: The time axis, 0 or 1.
+
+    Returns:
+        An array of shape (batch, ...).
+
+    Examples:
+        >>> ops.sequence_last(jnp.array([[1, 2], [3, 4], [5, 6]]), jnp.array([1, 3])).tolist()
+        [1, 6]
+    """
     if sequence_length is None:
         return lax.index_in_dim(data, -1, axis, keepdims=False)
     last = jnp.maximum(_lengths(sequence_length, data, axis) - 1, 0)
@@ -74,7 +91,23 @@ def sequence_mask(
     value: Scalar = 0.0,
     axis: int = 0,
 ) -> Array:
-    """Replace the steps past each sequence's length with `value`."""
+    """Replace the steps past each sequence's length with `value`.
+
+    Args:
+        data: Shape (time, batch, ...), or (batch, time, ...) with `axis=1`.
+        sequence_length: Each sequence's number of steps, of shape (batch,). Floats truncate, and lengths are
+            clamped to the time axis. Without it, every sequence is whole.
+        use_sequence_length: Whether `sequence_length` is given.
+        value: The filler, which truncates for integer data.
+        axis: The time axis, 0 or 1.
+
+    Returns:
+        An array of the shape and dtype of `data`.
+
+    Examples:
+        >>> ops.sequence_mask(jnp.array([[1, 2], [3, 4], [5, 6]]), jnp.array([1, 2]), value=-1).tolist()
+        [[1, 2], [-1, 4], [-1, -1]]
+    """
     if sequence_length is None:
         return data
     inside = _steps(data, axis) < _lengths(sequence_length, data, axis)
@@ -85,7 +118,22 @@ def sequence_mask(
 def sequence_reverse(
     data: Array, sequence_length: Array | None = None, *, use_sequence_length: bool = False, axis: int = 0
 ) -> Array:
-    """Reverse each sequence, and leave the steps past its length in place. Time must be axis 0."""
+    """Reverse each sequence, and leave the steps past its length in place.
+
+    Args:
+        data: Shape (time, batch, ...).
+        sequence_length: Each sequence's number of steps, of shape (batch,). Floats truncate, and lengths are
+            clamped to the time axis. Without it, every sequence is whole.
+        use_sequence_length: Whether `sequence_length` is given.
+        axis: The time axis, which must be 0.
+
+    Returns:
+        An array of the shape and dtype of `data`.
+
+    Examples:
+        >>> ops.sequence_reverse(jnp.array([[1, 2], [3, 4], [5, 6]]), jnp.array([2, 3])).tolist()
+        [[3, 6], [1, 4], [5, 2]]
+    """
     require(axis == 0, f"axis must be 0, not {axis}")
     if sequence_length is None:
         return jnp.flip(data, 0)

@@ -16,7 +16,12 @@ __all__ = ["count_sketch", "fft", "ifft"]
 def fft(data: Array, *, compute_size: int = 128) -> Array:
     """Compute the Fourier transform of real `data` along its last axis.
 
-    That axis doubles, with real and imaginary parts in turn.
+    Args:
+        data: Floats of shape (..., n).
+        compute_size: A hint for MXNet's batching, without effect.
+
+    Returns:
+        An array of shape `(..., 2 * n)`, with real and imaginary parts in turn.
     """
     require_float(data)
     spectrum = jnp.fft.fft(data.astype(wide_float(data.dtype)))
@@ -29,6 +34,13 @@ def ifft(data: Array, *, compute_size: int = 128) -> Array:
     """Compute the real part of the inverse Fourier transform, for `data` laid out as `fft` gives it.
 
     It does not divide by the length, so `ifft(fft(x))` is `x * x.shape[-1]`.
+
+    Args:
+        data: Floats of shape `(..., 2 * n)`, with real and imaginary parts in turn.
+        compute_size: A hint for MXNet's batching, without effect.
+
+    Returns:
+        An array of shape (..., n).
     """
     require_float(data)
     require(data.shape[-1] % 2 == 0, f"the last axis must hold pairs, but has length {data.shape[-1]}")
@@ -55,8 +67,17 @@ def _count_sketch_shapes(inputs: Slots, outputs: Slots, settings: Settings) -> N
 def count_sketch(data: Array, h: Array, s: Array, *, out_dim: int, processing_batch_size: int = 32) -> Array:
     """Add `s[i] * data[..., i]` into position `h[i]` of a last axis of length `out_dim`.
 
-    `h` and the signs `s` have shape (1, features), and get no gradient. A position out of range
-    adds nothing.
+    `h` and `s` get no gradient.
+
+    Args:
+        data: Floats of shape (..., features).
+        h: Each feature's position, of shape (1, features) or (features,). One out of range adds nothing.
+        s: Each feature's sign, 1 or -1, of shape (1, features) or (features,).
+        out_dim: The length of the sketch.
+        processing_batch_size: A hint for MXNet's batching, without effect.
+
+    Returns:
+        An array of shape (..., out_dim).
     """
     require_float(data)
     signed = data * lax.stop_gradient(s).reshape((1,) * (data.ndim - 1) + (s.size,))

@@ -45,7 +45,24 @@ def _slice_shapes(inputs: Slots, outputs: Slots, settings: Settings) -> None:
 
 @operator("slice", "crop", "_sparse_slice", shapes=_slice_shapes, rearranges=True)
 def slice(data: Array, *, begin: Bounds, end: Bounds, step: Bounds = ()) -> Array:
-    """Take `begin[i]:end[i]:step[i]` along each leading axis `i`, by Python's rules for slices."""
+    """Take `begin[i]:end[i]:step[i]` along each leading axis `i`, by Python's rules for slices.
+
+    Axes past the length of `begin` stay whole.
+
+    Args:
+        data: An array of any shape.
+        begin, end: The start and the stop for each leading axis. None is open, a negative one counts from the
+            end, and one past the end is clamped.
+        step: The step for each of those axes, which may be negative. Empty, or None, means 1.
+
+    Returns:
+        An array of the rank of `data`.
+
+    Examples:
+        >>> x = jnp.array([[1, 2, 3], [4, 5, 6]])
+        >>> ops.slice(x, begin=(1, None), end=(2, None), step=(1, -1)).tolist()
+        [[6, 5, 4]]
+    """
     return data[region(data.ndim, begin, end, step)]
 
 
@@ -60,7 +77,18 @@ def _slice_assign_shapes(inputs: Slots, outputs: Slots, settings: Settings) -> N
 
 @operator("_slice_assign", "_crop_assign", shapes=_slice_assign_shapes)
 def slice_assign(lhs: Array, rhs: Array, *, begin: Bounds, end: Bounds, step: Bounds = ()) -> Array:
-    """Replace the part of `lhs` that `slice` would take with `rhs`, which has that part's shape."""
+    """Replace the part of `lhs` that `slice` would take with `rhs`.
+
+    Args:
+        lhs: The array whose other elements are kept.
+        rhs: The new values, in exactly that part's shape.
+        begin, end: The start and the stop for each leading axis. None is open, a negative one counts from the
+            end, and one past the end is clamped.
+        step: The step for each of those axes, which may be negative. Empty, or None, means 1.
+
+    Returns:
+        A changed copy of `lhs`.
+    """
     return lhs.at[region(lhs.ndim, begin, end, step)].set(rhs)
 
 
@@ -68,7 +96,18 @@ def slice_assign(lhs: Array, rhs: Array, *, begin: Bounds, end: Bounds, step: Bo
 def slice_assign_scalar(
     data: Array, *, scalar: Scalar = 0.0, begin: Bounds, end: Bounds, step: Bounds = ()
 ) -> Array:
-    """Fill the part of `data` that `slice` would take with `scalar`."""
+    """Fill the part of `data` that `slice` would take with `scalar`.
+
+    Args:
+        data: An array of any shape.
+        scalar: The number to fill with, which is converted to the dtype of `data`.
+        begin, end: The start and the stop for each leading axis. None is open, a negative one counts from the
+            end, and one past the end is clamped.
+        step: The step for each of those axes, which may be negative. Empty, or None, means 1.
+
+    Returns:
+        A changed copy of `data`.
+    """
     return data.at[region(data.ndim, begin, end, step)].set(convert(scalar, data.dtype))
 
 
@@ -92,7 +131,22 @@ def _slice_axis_shapes(inputs: Slots, outputs: Slots, settings: Settings) -> Non
 
 @operator("slice_axis", shapes=_slice_axis_shapes, rearranges=True, axis_attribute="axis")
 def slice_axis(data: Array, *, axis: int, begin: int, end: int | None) -> Array:
-    """Take `begin:end` along one axis. The range must lie within the axis, and not be empty."""
+    """Take `begin:end` along one axis.
+
+    Unlike in `slice`, the range must lie within the axis, and not be empty.
+
+    Args:
+        data: An array of any shape.
+        axis: The axis to cut.
+        begin, end: The start and the stop. A negative one counts from the end, and an `end` of None is open.
+
+    Returns:
+        An array of the shape of `data`, except along `axis`.
+
+    Examples:
+        >>> ops.slice_axis(jnp.array([[1, 2, 3], [4, 5, 6]]), axis=1, begin=-2, end=None).tolist()
+        [[2, 3], [5, 6]]
+    """
     axis = normalize_axis(axis, data.ndim)
     return lax.slice_in_dim(data, *axis_bounds(data.shape[axis], begin, end), axis=axis)
 
@@ -116,7 +170,21 @@ def slice_like_shape(data: Shape, like: Shape, axes: Shape) -> Shape:
 
 @operator("slice_like", dtypes=usual_dtypes(free=("shape_like",)))
 def slice_like(data: Array, shape_like: Array, *, axes: Shape = ()) -> Array:
-    """Cut off the end of each axis in `axes`, or of every axis, to the length it has in `shape_like`."""
+    """Cut off the ends of axes, to the lengths that they have in `shape_like`.
+
+    Args:
+        data: An array of any shape.
+        shape_like: An array of which only the shape is read. It must not be longer than `data` along those
+            axes.
+        axes: The axes to cut. Empty means all, and then the inputs must have the same rank.
+
+    Returns:
+        The leading part of `data`, with the same rank.
+
+    Examples:
+        >>> ops.slice_like(jnp.zeros((4, 5)), jnp.zeros((2, 3)), axes=(1,)).shape
+        (4, 3)
+    """
     return lax.slice(data, [0] * data.ndim, slice_like_shape(data.shape, shape_like.shape, axes))
 
 
@@ -124,9 +192,19 @@ def slice_like(data: Array, shape_like: Array, *, axes: Shape = ()) -> Array:
 def spatial_crop(
     *data: Array, offset: Shape = (0, 0), h_w: Shape = (0, 0), center_crop: bool = False
 ) -> Array:
-    """Crop images of shape (N, C, H, W) to the size `h_w`, or to that of a second input.
+    """Crop the height and width of images to a given size, or to that of a second input.
 
-    The window starts at `offset`, or is centred. This is MXNet's `Crop`; its `crop` is `slice`.
+    This is MXNet's `Crop`; its `crop` is `slice`.
+
+    Args:
+        *data: Images of shape (batch, channels, height, width), and optionally a second array of four axes,
+            of which only the height and width are read.
+        offset: The (y, x) at which the window starts.
+        h_w: The window's (height, width), if there is no second input.
+        center_crop: Centre the window, in place of `offset`.
+
+    Returns:
+        An array of shape (batch, channels, new height, new width).
     """
     start, size = crop_window([x.shape for x in data], offset, h_w, center_crop)
     return lax.slice(data[0], (0, 0, *start), (*data[0].shape[:2], start[0] + size[0], start[1] + size[1]))

@@ -67,8 +67,21 @@ def softmax(
 ) -> Array:
     """Compute `exp(x) / sum(exp(x))` along `axis`, for `x = data / temperature`.
 
-    With `use_length`, `length` holds integers, in the shape of `data` less `axis`. Only that many
-    leading elements take part, and the rest of the output is zero. `dtype` is the output's.
+    Args:
+        data: Float scores of any shape. Integers raise.
+        length: Integers, in the shape of `data` without `axis`. Only that many leading elements take part,
+            and the rest of the output is zero, so a length of 0 gives all zeros.
+        axis: The axis of the classes.
+        temperature: Divides the scores first, so a higher one evens the result out. None means 1.
+        dtype: The result's dtype, which is that of `data` by default.
+        use_length: Whether `length` is given.
+
+    Returns:
+        Probabilities in the shape of `data`.
+
+    Examples:
+        >>> ops.softmax(jnp.zeros((2, 4)), jnp.array([4, 2])).tolist()
+        [[0.25, 0.25, 0.25, 0.25], [0.5, 0.5, 0.0, 0.0]]
     """
     logits = _logits(data, axis, temperature, dtype)
     within = None
@@ -94,7 +107,18 @@ def softmin(
     dtype: FloatName | None = None,
     use_length: bool | None = False,
 ) -> Array:
-    """Compute the softmax of `-data`."""
+    """Compute the softmax of `-data`, so that the lowest score is the likeliest.
+
+    Args:
+        data: Float scores of any shape. Integers raise.
+        axis: The axis of the classes.
+        temperature: Divides the scores first, so a higher one evens the result out. None means 1.
+        dtype: The result's dtype, which is that of `data` by default.
+        use_length: Must be off, as only `softmax` takes lengths.
+
+    Returns:
+        Probabilities in the shape of `data`.
+    """
     require(not use_length, "takes no lengths; only softmax has use_length")
     output = jax.nn.softmax(-_logits(data, axis, temperature, dtype), axis)
     return output.reshape(data.shape).astype(real_dtype(dtype or data.dtype))
@@ -109,7 +133,24 @@ def log_softmax(
     dtype: FloatName | None = None,
     use_length: bool | None = False,
 ) -> Array:
-    """Compute `x - log(sum(exp(x)))` along `axis`, for `x = data / temperature`."""
+    """Compute `x - log(sum(exp(x)))` along `axis`, for `x = data / temperature`.
+
+    This is the logarithm of `softmax`, without its underflow for low scores.
+
+    Args:
+        data: Float scores of any shape. Integers raise.
+        axis: The axis of the classes.
+        temperature: Divides the scores first, so a higher one evens the result out. None means 1.
+        dtype: The result's dtype, which is that of `data` by default.
+        use_length: Must be off, as only `softmax` takes lengths.
+
+    Returns:
+        Log-probabilities in the shape of `data`.
+
+    Examples:
+        >>> ops.log_softmax(jnp.array([0.0, -200.0])).tolist()
+        [0.0, -200.0]
+    """
     require(not use_length, "takes no lengths; only softmax has use_length")
     output = jax.nn.log_softmax(_logits(data, axis, temperature, dtype), axis)
     return output.reshape(data.shape).astype(real_dtype(dtype or data.dtype))
@@ -127,8 +168,15 @@ _instance_softmax.defjvps(lambda dx, y, data: y * (dx - (y * dx).sum(min(1, y.nd
 def softmax_activation(data: Array, *, mode: Literal["channel", "instance"] = "instance") -> Array:
     """Compute a softmax over the last axis, or over axis 1 with `mode="channel"`.
 
-    MXNet's gradient sums over axis 1 in both modes, so in `instance` mode it is the derivative only
-    up to two dimensions. Prefer `softmax`.
+    MXNet's gradient sums over axis 1 in both modes, so in `instance` mode it is the derivative only up to two
+    dimensions. Prefer `softmax`.
+
+    Args:
+        data: Float scores of any shape. Integers raise.
+        mode: `instance` normalises the last axis. `channel` normalises axis 1, and needs at least three axes.
+
+    Returns:
+        Probabilities in the shape of `data`.
     """
     if mode == "channel":
         require(data.ndim >= 3, f"channel mode needs at least 3 dimensions, not {data.ndim}")

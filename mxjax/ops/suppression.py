@@ -127,12 +127,32 @@ def box_nms(
     in_format: BoxFormat = "corner",
     out_format: BoxFormat = "corner",
 ) -> Array:
-    """Sort the rows of (..., boxes, fields) data by score, and drop those that a better box overlaps.
+    """Sort boxes by score, and drop those that a better box overlaps (non-maximum suppression).
 
-    Only the `topk` best rows with a score above `valid_thresh` take part. With an `id_index`, rows of
-    `background_id` are dropped, and only boxes of one class compete unless `force_suppress` is set.
-    The survivors come first, and the other rows are -1. `topk=0` returns `data` as it is.
     Each survivor's gradient goes back to its row unchanged, even when the format changes.
+
+    Args:
+        data: Floats of shape (..., boxes, fields). By default a row is
+            (class, score, left, top, right, bottom).
+        overlap_thresh: The intersection over union above which the better box suppresses the other.
+        valid_thresh: Only rows with a score above this take part.
+        topk: If positive, only this many of the best rows take part. 0 returns `data` as it is.
+        coord_start: The first of the four columns of coordinates.
+        score_index: The column of the scores.
+        id_index: The column of the classes. With one, only boxes of one class compete. With -1, all do.
+        background_id: With an `id_index`, rows of this class are dropped.
+        force_suppress: Let boxes of different classes compete too.
+        in_format, out_format: The coordinates' format in `data` and in the result. `corner` is
+            (left, top, right, bottom), and `center` is (x, y, width, height). As in MXNet, a box whose first
+            coordinate is negative is not converted.
+
+    Returns:
+        An array of the shape of `data`. The survivors come first, best first, and the other rows are -1.
+
+    Examples:
+        >>> boxes = jnp.array([[0.0, 0.5, 0.0, 0.0, 4.0, 4.0], [0.0, 0.75, 0.0, 0.0, 4.0, 3.0]])
+        >>> ops.box_nms(boxes).tolist()
+        [[0.0, 0.75, 0.0, 0.0, 4.0, 3.0], [-1.0, -1.0, -1.0, -1.0, -1.0, -1.0]]
     """
     require_float(data)
     check_columns(data.shape, coord_start, score_index, id_index)

@@ -78,6 +78,15 @@ def custom(*data: Array, op_type: str, training: bool = False, **attributes: str
     """Run the operator that `mxjax.operator.register(op_type)` registered, with these attributes.
 
     It has a reverse-mode gradient, but needs concrete arrays, and so cannot be under `jit` or `vmap`.
+
+    Args:
+        *data: The operator's arguments, and then its auxiliary states.
+        op_type: The name under which it was registered.
+        training: The `is_train` that its `forward` gets.
+        **attributes: Passed as strings to the constructor of its `CustomOpProp`.
+
+    Returns:
+        Its outputs, in the shapes that its `infer_shape` gives, and then the new auxiliary states.
     """
     chosen = definition({"op_type": op_type, **attributes})
 

@@ -63,8 +63,18 @@ def grid_generator(
 ) -> Array:
     """Make a grid for `bilinear_sampler`.
 
-    `affine` takes 2 by 3 matrices, as (batch, 6), and makes grids of `target_shape`. `warp` takes an
-    optical flow (batch, 2, height, width), in pixels and with x first, and keeps its shape.
+    A grid holds, for each output pixel, the x and then the y to read, from -1 at an image's first pixel to 1
+    at its last.
+
+    Args:
+        data: For `affine`, 2 by 3 matrices as shape (batch, 6). For `warp`, an optical flow of shape
+            (batch, 2, height, width), in pixels and with x first.
+        transform_type: `affine` multiplies each output pixel's (x, y, 1) by the matrix. `warp` adds the flow
+            to each pixel's position.
+        target_shape: The grid's (height, width), which `affine` needs and `warp` does not use.
+
+    Returns:
+        A grid of shape (batch, 2, height, width).
     """
     require_float(data)
     if transform_type == "affine":
@@ -84,9 +94,23 @@ def _sampler_shapes(inputs: Slots, outputs: Slots, settings: Settings) -> None:
 
 @operator("BilinearSampler", shapes=_sampler_shapes)
 def bilinear_sampler(data: Array, grid: Array, *, cudnn_off: bool | None = None) -> Array:
-    """Read NCHW data at the points of `grid`, by bilinear interpolation. Pixels outside it are zero.
+    """Read images at the points of `grid`, by bilinear interpolation.
 
-    `grid` is (batch, 2, height, width): x and then y, from -1 at the first pixel to 1 at the last.
+    Pixels outside the image are zero. Both inputs get a gradient.
+
+    Args:
+        data: Floats of shape (batch, channels, height, width).
+        grid: Shape (batch, 2, rows, columns). It holds x and then y, from -1 at the first pixel to 1 at the
+            last.
+        cudnn_off: A hint for cuDNN, without effect.
+
+    Returns:
+        An array of shape (batch, channels, rows, columns).
+
+    Examples:
+        >>> centre = jnp.zeros((1, 2, 1, 1))
+        >>> ops.bilinear_sampler(jnp.array([[[[1.0, 2.0], [3.0, 4.0]]]]), centre).tolist()
+        [[[[2.5]]]]
     """
     return _sample(data, grid)
 
@@ -106,8 +130,19 @@ def spatial_transformer(
     sampler_type: Literal["bilinear"],
     cudnn_off: bool | None = None,
 ) -> Array:
-    """Warp NCHW data to `target_shape` by the affine matrices `loc` (batch, 6).
+    """Warp each image by its own affine matrix.
 
     This is `bilinear_sampler` on the grid that `grid_generator` makes of `loc`.
+
+    Args:
+        data: Floats of shape (batch, channels, height, width).
+        loc: 2 by 3 matrices as shape (batch, 6). Each takes an output pixel's (x, y, 1) to the point that it
+            reads, in coordinates from -1 to 1.
+        target_shape: The result's (height, width). Both must be positive.
+        transform_type, sampler_type: Must be `affine` and `bilinear`, the only choices.
+        cudnn_off: A hint for cuDNN, without effect.
+
+    Returns:
+        An array of shape `(batch, channels, *target_shape)`.
     """
     return _sample(data, _affine_grid(loc, target_shape))
