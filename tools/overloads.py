@@ -238,7 +238,7 @@ def _signature(name: str, operator: Operator, overload: Mapping[str, Any], resul
             if own in operator.optional_attributes:
                 kind, is_optional = f"{kind.removesuffix(' | None')} | None", True
         texts.append(f"{own}: {kind}{' = ...' * is_optional}")
-    return f"def {name}({', '.join(texts)}) -> {result}: ..."
+    return f"def {name}({', '.join(texts)}) -> {result}: {inspect.getdoc(operator.function)!r}"
 
 
 def _definition(name: str, operator: Operator) -> list[str]:

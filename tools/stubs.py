@@ -70,6 +70,13 @@ def parameter_texts(operator: Operator, function: Any) -> Iterator[str]:
             yield f"**{name}: _Any" if parameter.kind == parameter.VAR_KEYWORD else optional(name)
 
 
+def is_internal(module: ModuleType) -> bool:
+    """Whether its functions are private, or repeat another module's. Its stub has only summaries."""
+    twin = Path(inspect.getfile(module)).with_stem(module._OPERATOR_NAMESPACE)
+    is_copy = ".gen_" in module.__name__ and ".populate(" in twin.read_text(encoding="utf-8")
+    return is_copy or module.__name__.endswith("_internal")
+
+
 def stub_text(module: ModuleType, package: str) -> str:
     cls, others = FRONT_ENDS[package]
     is_numpy = module.__name__.startswith(f"{package}.numpy")
@@ -83,8 +90,8 @@ def stub_text(module: ModuleType, package: str) -> str:
             continue
         is_single = cls == "Symbol" or (not callable(operator.outputs) and len(operator.outputs) == 1)
         parameters = ", ".join(parameter_texts(operator, function))
-        summary = function.__doc__.partition("\n")[0]
-        lines.append(f"def {name}({parameters}) -> {'_Array' if is_single else '_Any'}: {summary!r}")
+        doc = function.__doc__.partition("\n")[0] if is_internal(module) else function.__doc__
+        lines.append(f"def {name}({parameters}) -> {'_Array' if is_single else '_Any'}: {doc!r}")
     return "\n".join(lines) + "\n"
 
 
@@ -104,8 +111,7 @@ def bound_stub_text(module: ModuleType) -> str:
             p.replace(annotation=_Text("_Any"), default=p.empty if p.default is p.empty else _Text("..."))
             for p in signature.parameters.values()
         ]
-        summary = function.__doc__.partition("\n")[0]
-        lines.append(f"def {name}{inspect.Signature(parameters)} -> _Any: {summary!r}")
+        lines.append(f"def {name}{inspect.Signature(parameters)} -> _Any: {inspect.getdoc(function)!r}")
     return "\n".join(lines) + "\n"
 
 

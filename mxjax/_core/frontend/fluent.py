@@ -3,7 +3,9 @@
 from collections.abc import Callable
 from typing import Any, ClassVar, NamedTuple, Self
 
+from mxjax._core.frontend.docstrings import method_docstring, operator_docstring
 from mxjax._core.frontend.functions import FrontEnd
+from mxjax._core.operator.registry import find
 from mxjax.base import BadValueError
 
 
@@ -51,8 +53,11 @@ def _method(name: str) -> Callable[..., Any]:
     def method(self: "Fluent", *args: Any, **kwargs: Any) -> Any:
         return self._front_end.invoke(name, self, *args, **kwargs)
 
+    operator = find(name)
     method.__name__ = name
-    method.__doc__ = f"Call the operator `{name}` with this as its first input."
+    method.__doc__ = method_docstring(
+        operator_docstring(operator, ("out", "name")), next(iter(operator.parameters))
+    )
     return method
 
 
@@ -214,7 +219,16 @@ class Fluent:
     zeros_like = _method("zeros_like")
 
     def split_v2(self, indices_or_sections: Any, axis: int = 0, squeeze_axis: bool = False) -> Any:
-        """Split along `axis` into a number of equal sections, or at a tuple of positions."""
+        """Split along an axis into a number of sections, or at some positions.
+
+        Args:
+            indices_or_sections: The number of pieces, or a tuple of the rising positions to cut at.
+            axis: The axis to split.
+            squeeze_axis: Whether to remove that axis, along which each piece must then have length 1.
+
+        Returns:
+            The pieces, in order.
+        """
         if isinstance(indices_or_sections, int):
             where = {"indices": (), "sections": indices_or_sections}
         elif isinstance(indices_or_sections, tuple):

@@ -8,8 +8,8 @@ from dataclasses import dataclass
 from typing import Any
 
 import mxjax.ops  # noqa: F401 (fills the registry)
+from mxjax._core.frontend.docstrings import operator_docstring
 from mxjax._core.operator import numpy_names
-from mxjax._core.operator.attributes import REQUIRED
 from mxjax._core.operator.registry import OPERATORS, Operator, find
 from mxjax.base import BadTypeError, _Null
 
@@ -87,17 +87,6 @@ def _parameter(name: str, default: Any) -> inspect.Parameter:
 
 
 @functools.cache
-def _docstring(operator: Operator) -> str:
-    lines = [inspect.cleandoc(operator.function.__doc__ or operator.name)]
-    if operator.attributes:
-        lines += ["", "Attributes:"]
-    for name, attribute in operator.attributes.items():
-        default = "required" if attribute.default is REQUIRED else f"default {attribute.default!r}"
-        lines.append(f"    {name}: {attribute.expects} ({default})")
-    return "\n".join(lines)
-
-
-@functools.cache
 def _function(front_end: FrontEnd, spelling: str) -> Callable[..., Any]:
     operator, call = find(spelling), front_end.call
     signature = _signature(operator, front_end.trailing)
@@ -117,6 +106,6 @@ def _function(front_end: FrontEnd, spelling: str) -> Callable[..., Any]:
             kwargs = {name: value for name, value in kwargs.items() if value is not _Null}
         return call(operator, spelling, args, kwargs)
 
-    function.__doc__ = _docstring(operator)
+    function.__doc__ = operator_docstring(operator, front_end.trailing)
     function.__dict__["__signature__"] = signature
     return function

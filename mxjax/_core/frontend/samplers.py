@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
+from mxjax._core.frontend.docstrings import inherits
 from mxjax._core.frontend.fluent import Fluent
 from mxjax._core.frontend.functions import FrontEnd
 from mxjax._core.scopes import numpy_shapes
@@ -44,6 +45,7 @@ class Samplers:
             raise BadValueError(f"{family}: {' and '.join(parameters)} must both be numbers or both arrays")
         return self._invoke(f"_random_{family}", ctx=ctx, **parameters, **options)
 
+    @inherits()
     def uniform(
         self,
         low: Any = 0,
@@ -54,9 +56,20 @@ class Samplers:
         out: Any = None,
         **kwargs: Any,
     ) -> Any:
-        """Draw evenly from [low, high)."""
+        """Draw evenly from [low, high).
+
+        Args:
+            low, high: The ends of the interval: two numbers, or two arrays of one shape.
+            shape: The shape of the samples; by default (1,). With arrays as parameters, that of each
+                element's samples.
+            dtype: The samples' floating-point dtype; by default float32.
+
+        Returns:
+            Samples of shape `shape`, which follows the parameters' shape if they are arrays.
+        """
         return self._draw("uniform", {"low": low, "high": high}, shape, dtype, ctx, out, **kwargs)
 
+    @inherits()
     def normal(
         self,
         loc: Any = 0,
@@ -67,9 +80,20 @@ class Samplers:
         out: Any = None,
         **kwargs: Any,
     ) -> Any:
-        """Draw from a normal distribution with mean `loc` and standard deviation `scale`."""
+        """Draw from a normal distribution with mean `loc` and standard deviation `scale`.
+
+        Args:
+            loc, scale: The mean and the standard deviation: two numbers, or two arrays of one shape.
+            shape: The shape of the samples; by default (1,). With arrays as parameters, that of each
+                element's samples.
+            dtype: The samples' floating-point dtype; by default float32.
+
+        Returns:
+            Samples of shape `shape`, which follows the parameters' shape if they are arrays.
+        """
         return self._draw("normal", {"loc": loc, "scale": scale}, shape, dtype, ctx, out, **kwargs)
 
+    @inherits()
     def poisson(
         self,
         lam: Any = 1,
@@ -79,9 +103,20 @@ class Samplers:
         out: Any = None,
         **kwargs: Any,
     ) -> Any:
-        """Draw from a Poisson distribution with mean `lam`."""
+        """Draw from a Poisson distribution with mean `lam`.
+
+        Args:
+            lam: The mean, which is also the variance: a number or an array. The counts are given as floats.
+            shape: The shape of the samples; by default (1,). With arrays as parameters, that of each
+                element's samples.
+            dtype: The samples' floating-point dtype; by default float32.
+
+        Returns:
+            Samples of shape `shape`, which follows the parameters' shape if they are arrays.
+        """
         return self._draw("poisson", {"lam": lam}, shape, dtype, ctx, out, **kwargs)
 
+    @inherits()
     def exponential(
         self,
         scale: Any = 1,
@@ -91,9 +126,20 @@ class Samplers:
         out: Any = None,
         **kwargs: Any,
     ) -> Any:
-        """Draw from an exponential distribution with mean `scale`."""
+        """Draw from an exponential distribution with mean `scale`.
+
+        Args:
+            scale: The mean, which is the reciprocal of the operator's rate `lam`: a number or an array.
+            shape: The shape of the samples; by default (1,). With arrays as parameters, that of each
+                element's samples.
+            dtype: The samples' floating-point dtype; by default float32.
+
+        Returns:
+            Samples of shape `shape`, which follows the parameters' shape if they are arrays.
+        """
         return self._draw("exponential", {"lam": 1.0 / scale}, shape, dtype, ctx, out, **kwargs)
 
+    @inherits()
     def gamma(
         self,
         alpha: Any = 1,
@@ -104,9 +150,21 @@ class Samplers:
         out: Any = None,
         **kwargs: Any,
     ) -> Any:
-        """Draw from a gamma distribution with shape `alpha` and scale `beta`."""
+        """Draw from a gamma distribution with shape `alpha` and scale `beta`.
+
+        Args:
+            alpha, beta: The shape and the scale, whose product is the mean: two numbers, or two arrays of one
+                shape.
+            shape: The shape of the samples; by default (1,). With arrays as parameters, that of each
+                element's samples.
+            dtype: The samples' floating-point dtype; by default float32.
+
+        Returns:
+            Samples of shape `shape`, which follows the parameters' shape if they are arrays.
+        """
         return self._draw("gamma", {"alpha": alpha, "beta": beta}, shape, dtype, ctx, out, **kwargs)
 
+    @inherits()
     def negative_binomial(
         self,
         k: Any = 1,
@@ -117,9 +175,20 @@ class Samplers:
         out: Any = None,
         **kwargs: Any,
     ) -> Any:
-        """Draw the number of failures before `k` successes, each of chance `p`."""
+        """Draw the number of failures before `k` successes, each of chance `p`.
+
+        Args:
+            k, p: The number of successes and the chance of each: two numbers, or two arrays of one shape.
+            shape: The shape of the samples; by default (1,). With arrays as parameters, that of each
+                element's samples.
+            dtype: The samples' floating-point dtype; by default float32.
+
+        Returns:
+            Samples of shape `shape`, which follows the parameters' shape if they are arrays.
+        """
         return self._draw("negative_binomial", {"k": k, "p": p}, shape, dtype, ctx, out, **kwargs)
 
+    @inherits()
     def generalized_negative_binomial(
         self,
         mu: Any = 1,
@@ -130,15 +199,35 @@ class Samplers:
         out: Any = None,
         **kwargs: Any,
     ) -> Any:
-        """Draw counts with mean `mu` and variance `mu + alpha * mu**2`."""
+        """Draw counts with mean `mu` and variance `mu + alpha * mu**2`.
+
+        Args:
+            mu, alpha: The mean and the dispersion: two numbers, or two arrays of one shape.
+            shape: The shape of the samples; by default (1,). With arrays as parameters, that of each
+                element's samples.
+            dtype: The samples' floating-point dtype; by default float32.
+
+        Returns:
+            Samples of shape `shape`, which follows the parameters' shape if they are arrays.
+        """
         return self._draw(
             "generalized_negative_binomial", {"mu": mu, "alpha": alpha}, shape, dtype, ctx, out, **kwargs
         )
 
+    @inherits()
     def randn(self, *shape: int, **kwargs: Any) -> Any:
-        """`normal`, with the shape given as separate arguments."""
+        """`normal`, with the shape given as separate arguments.
+
+        Args:
+            shape: The length of each axis.
+            kwargs: The other arguments of `normal`, such as `loc` and `scale`.
+
+        Returns:
+            Samples of that shape; by default (1,).
+        """
         return self.normal(shape=shape or _Null, **kwargs)
 
+    @inherits()
     def randint(
         self,
         low: int,
@@ -149,11 +238,21 @@ class Samplers:
         out: Any = None,
         **kwargs: Any,
     ) -> Any:
-        """Draw integers evenly from [low, high)."""
+        """Draw integers evenly from [low, high).
+
+        Args:
+            low, high: The smallest integer, and the one after the largest.
+            shape: The shape of the samples; by default (1,).
+            dtype: int32, the default, or int64.
+
+        Returns:
+            Integers of that shape.
+        """
         return self._invoke(
             "_random_randint", low=low, high=high, shape=shape, dtype=dtype, ctx=ctx, out=out, **kwargs
         )
 
+    @inherits("_sample_multinomial")
     def multinomial(
         self,
         data: Any,
@@ -168,6 +267,7 @@ class Samplers:
             "_sample_multinomial", data, shape=shape, get_prob=get_prob, out=out, dtype=dtype, **kwargs
         )
 
+    @inherits("_shuffle")
     def shuffle(self, data: Any, **kwargs: Any) -> Any:
         """Put the items along the first axis in a random order."""
         return self._invoke("_shuffle", data, **kwargs)

@@ -31,6 +31,8 @@ from mxjax.ops.binary import (
 operator = family(elementwise=True, shapes=broadcast_shapes, amp="widest")
 _ORDER = ("bool", "uint8", "int8", "int32", "int64", "float16", "bfloat16", "float32", "float64")
 _NEITHER_HOLDS_BOTH = {("uint8", "int8"): "int32", ("float16", "bfloat16"): "float32"}
+_IS_INT = """Whether `scalar` counts as an integer. If so it is truncated for integer data, and bools
+            become int64. If not, integers and bools become float64. Floats always keep their dtype."""
 
 
 @functools.cache
@@ -69,11 +71,24 @@ def promoted_dtypes(result: Callable[[str], str] = str, skip: int = 0) -> Any:
     return rule
 
 
-def of_arrays(name: str, formula: Formula, meaning: str, **facts: Any) -> Binary:
+def _result_words(facts: dict[str, Any]) -> str:
+    return "of bools" if facts.get("compares") else "in the dtype that it is computed in"
+
+
+def of_arrays(name: str, formula: Formula, meaning: str, operands: str = "Arrays", **facts: Any) -> Binary:
     def function(lhs: Array, rhs: Array) -> Array:
         return formula(*jnp.broadcast_arrays(*promote(lhs, rhs)))
 
-    doc = f"Compute {meaning.format('lhs', 'rhs')}."
+    doc = f"""Compute {meaning.format("lhs", "rhs")}.
+
+    The operands are promoted to one dtype, in which a float beats any integer: float16 with int64 is float16.
+
+    Args:
+        lhs, rhs: {operands}, whose shapes broadcast.
+
+    Returns:
+        An array of the broadcast shape, {_result_words(facts)}.
+    """
     shared = {"elementwise": True, "shapes": broadcast_shapes, "dtypes": promoted_dtypes(), "amp": "widest"}
     return register(function, f"_npi_{name}", doc, **(shared | facts))
 
@@ -85,6 +100,7 @@ def of_scalar(
     *,
     reverse: bool = False,
     working: Callable[[str, bool], str] = dtype_with_scalar,
+    is_int_text: str = _IS_INT,
     **facts: Any,
 ) -> WithScalar:
     """An operator on an array and a number, which are both converted to `working(dtype, is_int)`."""
@@ -98,7 +114,16 @@ def of_scalar(
         outputs[0] = inputs[0] and working(inputs[0], settings["is_int"])
         _suggest_floats(inputs, outputs)
 
-    doc = f"Compute {meaning.format(*('data', 'scalar')[:: -1 if reverse else 1])}."
+    doc = f"""Compute {meaning.format(*("data", "scalar")[:: -1 if reverse else 1])}.
+
+    Args:
+        data: The array operand, of any shape.
+        scalar: The other operand: one number, converted to the dtype that the result is computed in.
+        is_int: {is_int_text}
+
+    Returns:
+        An array of the shape of `data`, {_result_words(facts)}.
+    """
     shared = {"elementwise": True, "dtypes": dtypes, "amp": "widest"}
     return register(function, f"_npi_{'r' * reverse}{name}_scalar", doc, **(shared | facts))
 
@@ -124,8 +149,9 @@ def compared_as(dtype: str, is_int: bool) -> str:
 def comparison(name: str, formula: Formula, sign: str) -> tuple[Binary, WithScalar]:
     meaning = f"`{{}} {sign} {{}}`"
     facts: dict[str, Any] = {"dtypes": usual_dtypes(("rhs",), "bool"), "compares": True}
+    is_int = "Whether `scalar` counts as an integer. If not, integer data is compared in float64."
     return of_arrays(name, formula, meaning, **facts), of_scalar(
-        name, formula, meaning, working=compared_as, **facts
+        name, formula, meaning, working=compared_as, is_int_text=is_int, **facts
     )
 
 
@@ -135,8 +161,11 @@ def on_integers(name: str, formula: Formula, meaning: str) -> tuple[Binary, With
         return formula(a, b)
 
     facts: dict[str, Any] = {"integer_gradients": False}
-    with_scalar = of_scalar(name, checked, meaning, working=lambda dtype, _: dtype, **facts)
-    return of_arrays(name, checked, meaning, **facts), with_scalar
+    is_int = "Has no effect: `data` must hold integers or bools, and keeps its dtype."
+    with_scalar = of_scalar(
+        name, checked, meaning, working=lambda dtype, _: dtype, is_int_text=is_int, **facts
+    )
+    return of_arrays(name, checked, meaning, "Arrays of integers or bools", **facts), with_scalar
 
 
 def _in_floats(formula: Formula) -> Formula:
@@ -178,11 +207,14 @@ np_subtract, np_subtract_scalar, np_rsubtract_scalar = three_forms(
 )
 np_multiply, np_multiply_scalar = two_forms("multiply", jnp.multiply, "`{} * {}`")
 np_mod, np_mod_scalar, np_rmod_scalar = three_forms(
-    "mod", _on_numbers(modulo), "`{} % {}` (0 for a zero divisor)", integer_gradients=False
+    "mod",
+    _on_numbers(modulo),
+    "`{} % {}`, which has the sign of the divisor, and is 0 for a zero divisor",
+    integer_gradients=False,
 )
 np_power, np_power_scalar, np_rpower_scalar = three_forms("power", _power, "`{} ** {}`", amp="float32")
 np_copysign, np_copysign_scalar, np_rcopysign_scalar = three_forms(
-    "copysign", _on_numbers(_copysign), "`{}` with the sign of `{}`"
+    "copysign", _on_numbers(_copysign), "`{}` with the sign of `{}`, where -0.0 counts as positive"
 )
 np_ldexp, np_ldexp_scalar, np_rldexp_scalar = three_forms(
     "ldexp", _in_floats(lambda a, b: a * 2**b), "`{} * 2 ** {}`", amp="float32"
@@ -190,10 +222,12 @@ np_ldexp, np_ldexp_scalar, np_rldexp_scalar = three_forms(
 
 _DIVISION = ("true_divide", _quotient, "`{} / {}`, in float32 for integers")
 np_true_divide = of_arrays(*_DIVISION, dtypes=promoted_dtypes(floating))
-np_true_divide_scalar = of_scalar(*_DIVISION, working=lambda dtype, _: floating(dtype))
-np_rtrue_divide_scalar = of_scalar(
-    *_DIVISION, working=lambda dtype, _: floating(dtype), reverse=True, amp="float32"
-)
+_IN_FLOATS: dict[str, Any] = {
+    "working": lambda dtype, _: floating(dtype),
+    "is_int_text": "Has no effect: floats keep their dtype, and integers and bools become float32.",
+}
+np_true_divide_scalar = of_scalar(*_DIVISION, **_IN_FLOATS)
+np_rtrue_divide_scalar = of_scalar(*_DIVISION, **_IN_FLOATS, reverse=True, amp="float32")
 
 _ANGLE = ("arctan2", _in_floats(jnp.arctan2), "the angle whose tangent is `{} / {}`, from -pi to pi")
 np_arctan2_scalar = of_scalar(*_ANGLE)
@@ -214,14 +248,31 @@ np_less_equal, np_less_equal_scalar = comparison("less_equal", jnp.less_equal, "
 
 @operator("_npi_arctan2", dtypes=promoted_dtypes())
 def np_arctan2(x1: Array, x2: Array) -> Array:
-    """Compute the angle whose tangent is `x1 / x2`, from -pi to pi."""
+    """Compute the angle whose tangent is `x1 / x2`, from -pi to pi.
+
+    The two broadcast, and must promote to a floating-point dtype.
+
+    Args:
+        x1: The points' y coordinates.
+        x2: The points' x coordinates.
+
+    Returns:
+        The angles in radians, of the broadcast shape.
+    """
     require_float(*(operands := jnp.broadcast_arrays(*promote(x1, x2))))
     return _in_floats(jnp.arctan2)(*operands)
 
 
 @operator("_npi_hypot", dtypes=promoted_dtypes(), amp="float32")
 def np_hypot(x1: Array, x2: Array) -> Array:
-    """Compute `sqrt(x1**2 + x2**2)`."""
+    """Compute `sqrt(x1**2 + x2**2)`.
+
+    Args:
+        x1, x2: The legs of right triangles. They broadcast, and must promote to a floating-point dtype.
+
+    Returns:
+        The hypotenuses, of the broadcast shape.
+    """
     require_float(*(operands := jnp.broadcast_arrays(*promote(x1, x2))))
     return hypotenuse(*operands)
 
@@ -232,23 +283,63 @@ def _choose(condition: Array, x: Array, y: Array) -> Array:
 
 @operator("_npi_where", dtypes=promoted_dtypes(skip=1))
 def np_where(condition: Array, x: Array, y: Array) -> Array:
-    """Take `x` where `condition` is not zero, and `y` elsewhere."""
+    """Take `x` where `condition` is not zero, and `y` elsewhere.
+
+    All three broadcast, unlike in the classic `where`, whose 1-D condition picks rows.
+
+    Args:
+        condition: An array of any dtype, in which all but zero counts as true.
+        x, y: The values to choose from, which are promoted to one dtype.
+
+    Returns:
+        An array of the broadcast shape.
+
+    Examples:
+        >>> ops.np_where(jnp.array([True, False]), jnp.array([[1, 2], [3, 4]]), jnp.array(0)).tolist()
+        [[1, 0], [3, 0]]
+    """
     return _choose(condition, *promote(x, y))
 
 
 @operator("_npi_where_lscalar", dtypes=usual_dtypes(("condition",)))
 def np_where_lscalar(condition: Array, x: Array, *, scalar: Scalar = 0.0) -> Array:
-    """Take `scalar` where `condition` is not zero, and `x` elsewhere."""
+    """Take `scalar` where `condition` is not zero, and `x` elsewhere.
+
+    Args:
+        condition: An array of any dtype, in which all but zero counts as true.
+        x: The values for where it is false. It broadcasts with `condition`.
+        scalar: The number for where it is true, converted to the dtype of `x`.
+
+    Returns:
+        An array of the broadcast shape, in the dtype of `x`.
+    """
     return _choose(condition, convert(scalar, x.dtype), x)
 
 
 @operator("_npi_where_rscalar", dtypes=usual_dtypes(("condition",)))
 def np_where_rscalar(condition: Array, y: Array, *, scalar: Scalar = 0.0) -> Array:
-    """Take `y` where `condition` is not zero, and `scalar` elsewhere."""
+    """Take `y` where `condition` is not zero, and `scalar` elsewhere.
+
+    Args:
+        condition: An array of any dtype, in which all but zero counts as true.
+        y: The values for where it is true. It broadcasts with `condition`.
+        scalar: The number for where it is false, converted to the dtype of `y`.
+
+    Returns:
+        An array of the broadcast shape, in the dtype of `y`.
+    """
     return _choose(condition, y, convert(scalar, y.dtype))
 
 
 @operator("_npi_where_scalar2", dtypes=usual_dtypes(output="float32"), operands=())
 def np_where_scalar2(condition: Array, *, x: Scalar = 0.0, y: Scalar = 0.0) -> Array:
-    """Take the number `x` where `condition` is not zero, and `y` elsewhere, in float32."""
+    """Take the number `x` where `condition` is not zero, and the number `y` elsewhere.
+
+    Args:
+        condition: An array of any dtype, in which all but zero counts as true.
+        x, y: The numbers for where it is true, and for where it is false.
+
+    Returns:
+        An array of the shape of `condition`, in float32 even for two integers.
+    """
     return _choose(condition, convert(x, "float32"), convert(y, "float32"))

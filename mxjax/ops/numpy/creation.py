@@ -34,19 +34,46 @@ def _filled(shape: Shape, value: Scalar, dtype: Any) -> Array:
 
 @operator("_npi_zeros")
 def np_zeros(*, shape: Shape = (), dtype: DType = "float32") -> Array:
-    """Make an array of zeros. In a graph, a length of -1 is left to shape inference."""
+    """Make an array of zeros.
+
+    Args:
+        shape: The result's shape. () gives a 0-d array. In a graph, a length of -1 is left to shape
+            inference.
+        dtype: The result's dtype.
+
+    Returns:
+        An array of that shape, by default in float32.
+    """
     return _filled(shape, 0, dtype)
 
 
 @operator("_npi_ones")
 def np_ones(*, shape: Shape = (), dtype: DType = "float32") -> Array:
-    """Make an array of ones. In a graph, a length of -1 is left to shape inference."""
+    """Make an array of ones.
+
+    Args:
+        shape: The result's shape. () gives a 0-d array. In a graph, a length of -1 is left to shape
+            inference.
+        dtype: The result's dtype.
+
+    Returns:
+        An array of that shape, by default in float32.
+    """
     return _filled(shape, 1, dtype)
 
 
 @operator("_npi_full_like", elementwise=True, operands=("fill_value",))
 def np_full_like(a: Array, *, fill_value: Scalar, dtype: DType | None = None) -> Array:
-    """Make an array of `fill_value` with the shape of `a`, and by default its dtype."""
+    """Make an array of one number, in the shape of another.
+
+    Args:
+        a: The array whose shape is copied. Its values are not read.
+        fill_value: The number for every element, converted to the result's dtype.
+        dtype: The result's dtype; by default that of `a`.
+
+    Returns:
+        An array of the shape of `a`.
+    """
     return _filled(a.shape, fill_value, dtype or a.dtype)
 
 
@@ -76,22 +103,55 @@ def np_arange(
     infer_range: bool = False,
     dtype: DType = "float32",
 ) -> Array:
-    """Count from `start` to just before `stop`, or from 0 to `start`.
+    """Count from `start` to just before `stop`.
 
     An integer dtype truncates `start` and `step`, but only after they have decided the length.
+
+    Args:
+        start: The first value. Without `stop` it is the end, and the count starts at 0.
+        stop: The end, which is left out.
+        step: The difference between neighbours. It may be negative, but not 0.
+        repeat: Must be 1. The classic `arange` has this option.
+        infer_range: Must be False, likewise.
+        dtype: The result's dtype; by default float32, even for whole numbers.
+
+    Returns:
+        A vector of `ceil((stop - start) / step)` elements, or none if that is negative.
+
+    Examples:
+        >>> ops.np_arange(start=1, stop=7, step=2).tolist()
+        [1.0, 3.0, 5.0]
     """
     return progression(range_length(start, stop, step), 0.0 if stop is None else start, step, repeat, dtype)
 
 
 @operator("_npi_eye", shapes=_shape_from(lambda s: (s["N"], s["N"] if s["M"] is None else s["M"])))
 def np_eye(*, N: int, M: int | None = None, k: int = 0, dtype: DType = "float32") -> Array:
-    """Make an `N` by `M` matrix (by default square) with ones on diagonal `k`, counted upwards."""
+    """Make a matrix with ones on one diagonal, and zeros elsewhere.
+
+    Args:
+        N: The number of rows.
+        M: The number of columns; by default `N`.
+        k: Which diagonal: 0 is the main one, a positive one lies above it, and a negative one below.
+        dtype: The result's dtype.
+
+    Returns:
+        A matrix of shape (N, M).
+    """
     return jnp.eye(N, M, k, real_dtype(dtype))
 
 
 @operator("_npi_identity")
 def np_identity(*, shape: Shape = (), dtype: DType = "float32") -> Array:
-    """Make the identity matrix of a square `shape`."""
+    """Make an identity matrix.
+
+    Args:
+        shape: The result's shape, which must be square: (n, n).
+        dtype: The result's dtype.
+
+    Returns:
+        A matrix with ones on its main diagonal, and zeros elsewhere.
+    """
     require(
         len(shape) == 2 and shape[0] == shape[1] >= 0, f"shape must be that of a square matrix, not {shape}"
     )
@@ -102,7 +162,15 @@ def np_identity(*, shape: Shape = (), dtype: DType = "float32") -> Array:
     "_npi_indices", shapes=_shape_from(lambda s: (len(s["dimensions"]), *s["dimensions"])), gives_indices=True
 )
 def np_indices(*, dimensions: Shape, dtype: DType = "int32") -> Array:
-    """Make, for each axis of a grid of shape `dimensions`, the array of the positions along that axis."""
+    """Make, for each axis of a grid, the array of every element's position along that axis.
+
+    Args:
+        dimensions: The grid's shape.
+        dtype: The result's dtype.
+
+    Returns:
+        An array of shape `(len(dimensions), *dimensions)`, in which `result[k, i0, i1, ...]` is `ik`.
+    """
     return grid(dimensions, jnp.int32).astype(real_dtype(dtype))
 
 
@@ -116,7 +184,20 @@ def np_logspace(
     base: float = 10.0,
     dtype: DType = "float32",
 ) -> Array:
-    """Raise `base` to `num` evenly spaced powers from `start` to `stop`, or to just before it."""
+    """Raise `base` to evenly spaced powers.
+
+    They are computed in float64, and then converted.
+
+    Args:
+        start, stop: The first and the last exponent.
+        num: The number of values.
+        endpoint: Whether the last exponent is `stop`, rather than one step before it.
+        base: The number that is raised to each power.
+        dtype: The result's dtype.
+
+    Returns:
+        A vector of `num` elements.
+    """
     require_fixed("num, as the powers are computed in float64 on the host,", num)
     require_length(num, "num")
     with np.errstate(all="ignore"):  # MXNet works in float64, which JAX may not have

@@ -59,7 +59,20 @@ def np_insert_scalar(
     int_ind: int,
     axis: int | None = None,
 ) -> Array:
-    """Insert `values`, or the number `val`, before position `int_ind`. Without `axis`, `arr` is flattened."""
+    """Insert slices before one position of an axis.
+
+    As in NumPy, the first axis of `values` counts the slices, once it has as many axes as `arr`.
+
+    Args:
+        arr: The array to insert into.
+        values: The slices to insert, converted to the dtype of `arr` and broadcast. Leave it out with `val`.
+        val: A number to insert in place of `values`.
+        int_ind: The position to insert before, from minus the length to the length.
+        axis: The axis that the positions are on. With None, `arr` is flattened first.
+
+    Returns:
+        `arr`, longer along `axis` by the inserted slices; a vector if `axis` is None.
+    """
     arr, axis = along(arr, axis)
     _require_positions(int_ind, arr.shape[axis])
     return _insert(arr, jnp.asarray(int_ind, "int32"), val if values is None else values, axis)
@@ -76,7 +89,20 @@ def np_insert_slice(
     step: int | None = None,
     axis: int | None = None,
 ) -> Array:
-    """Insert as `np_insert_scalar` does, before each position in a slice."""
+    """Insert a slice before each position in a range.
+
+    The positions are those of `arr` as given. If there is only one, all of `values` goes there.
+
+    Args:
+        arr: The array to insert into.
+        values: The slices to insert, converted to the dtype of `arr` and broadcast. Leave it out with `val`.
+        val: A number to insert in place of `values`.
+        start, stop, step: The positions, as in Python's `slice(start, stop, step)`.
+        axis: The axis that the positions are on. With None, `arr` is flattened first.
+
+    Returns:
+        `arr`, longer along `axis` by the inserted slices; a vector if `axis` is None.
+    """
     arr, axis = along(arr, axis)
     require_fixed("the length that the slice refers to", arr.shape[axis])
     positions = jnp.arange(*slice(start, stop, step).indices(arr.shape[axis]), dtype="int32")
@@ -97,7 +123,20 @@ def np_insert_tensor(
     val: Scalar | None = None,
     axis: int | None = None,
 ) -> Array:
-    """Insert as `np_insert_scalar` does, before each position in `obj`."""
+    """Insert a slice before each position in an array.
+
+    The positions are those of `arr` as given. If there is only one, all of `values` goes there.
+
+    Args:
+        arr: The array to insert into.
+        values: The slices to insert, converted to the dtype of `arr` and broadcast. Leave it out with `val`.
+        obj: One position or a vector of them, each from minus the length to the length.
+        val: A number to insert in place of `values`.
+        axis: The axis that the positions are on. With None, `arr` is flattened first.
+
+    Returns:
+        `arr`, longer along `axis` by the inserted slices; a vector if `axis` is None.
+    """
     assert obj is not None
     require(obj.ndim <= 1, "obj must be one index or a vector of them")
     arr, axis = along(arr, axis)
@@ -138,9 +177,20 @@ def np_delete(
     int_ind: int | None = None,
     axis: int | None = None,
 ) -> Array:
-    """Drop position `int_ind`, a slice that has a `step`, or the positions in `obj`, along `axis`.
+    """Drop some positions along an axis.
 
-    Without `axis`, `arr` is flattened. Positions in `obj` that are negative or too large are ignored.
+    Name them in one of three ways: by `int_ind`, by a slice that has a `step`, or by `obj`.
+
+    Args:
+        arr: The array to shorten.
+        obj: An array of positions. Those that are negative or too large are ignored. As its values decide the
+            result's shape, it cannot be traced.
+        start, stop, step: The positions, as in Python's `slice(start, stop, step)`. `step` must be given.
+        int_ind: One position. A negative one counts from the end.
+        axis: The axis that the positions are on. With None, `arr` is flattened first.
+
+    Returns:
+        `arr` without those slices; a vector if `axis` is None.
     """
     arr, axis = along(arr, axis)
     if int_ind is not None:
@@ -161,7 +211,23 @@ def np_pad(
     constant_value: Scalar = 0.0,
     reflect_type: Literal["even", "odd"] = "even",
 ) -> Array:
-    """Widen each axis by its pair (before, after) in `pad_width`. One pair serves all axes."""
+    """Widen each axis at both ends.
+
+    Args:
+        data: An array of any shape.
+        pad_width: For each axis a pair (before, after), neither negative. One pair serves all axes.
+        mode: What fills the new places: a `constant`, the `edge` element, the `maximum` or `minimum` along
+            the axis, or a mirror image, in which `symmetric` repeats the edge and `reflect` does not.
+        constant_value: The number for the mode `constant`.
+        reflect_type: For a mirror image: `even` copies the values, and `odd` gives `2 * edge - value`.
+
+    Returns:
+        An array in which each axis has the length `before + length + after`.
+
+    Examples:
+        >>> ops.np_pad(jnp.array([1, 2, 3]), pad_width=((2, 1),), mode="reflect").tolist()
+        [3, 2, 1, 2, 3, 2]
+    """
     widths = np.array(pad_width, int).reshape(-1, min(2, sum(map(len, pad_width))) or 2)
     require(len(widths) in (1, data.ndim), f"pad_width needs a pair for each of the {data.ndim} axes")
     require((widths >= 0).all(), "pad_width must not be negative")

@@ -59,37 +59,88 @@ def _concatenate_shapes(inputs: Slots, outputs: Slots, settings: Settings) -> No
     axis_attribute="axis",
 )
 def np_concatenate(*data: Array, axis: int | None = 0) -> Array:
-    """Join arrays along `axis`, or with None after flattening each."""
+    """Join arrays along an axis that they have.
+
+    Args:
+        *data: Arrays of one dtype, whose shapes differ only along `axis`.
+        axis: The axis to join along. With None, each array is flattened first, and may have any shape.
+
+    Returns:
+        An array whose length along `axis` is the sum of theirs.
+
+    Examples:
+        >>> ops.np_concatenate(jnp.ones((1, 2)), jnp.ones((3, 2))).shape
+        (4, 2)
+    """
     return _join(LAYOUTS["flat"], data) if axis is None else jnp.concatenate(data, axis)
 
 
 @operator("_npi_stack", count="num_args", joins=True, shapes=stack_shapes)
 def np_stack(*data: Array, axis: int = 0) -> Array:
-    """Join arrays of one shape along a new axis."""
+    """Join arrays along a new axis.
+
+    Args:
+        *data: Arrays of one shape and dtype.
+        axis: The new axis's position in the result.
+
+    Returns:
+        An array with one more axis, whose length is the number of arrays.
+    """
     return jnp.stack(data, axis)
 
 
 @operator("_npi_vstack", count="num_args", joins=True, shapes=_joined(LAYOUTS["vstack"]))
 def np_vstack(*data: Array) -> Array:
-    """Join arrays along the first axis. A vector is a row."""
+    """Join arrays along the first axis.
+
+    Args:
+        *data: Arrays of one dtype that agree in their other axes. A vector is a row, of shape (1, n).
+
+    Returns:
+        An array of two or more axes, with the rows of all.
+    """
     return _join(LAYOUTS["vstack"], data)
 
 
 @operator("_npi_hstack", count="num_args", joins=True, outputs=("out",), shapes=_joined(LAYOUTS["hstack"]))
 def np_hstack(*data: Array, dim: int = 1) -> Array:
-    """Join arrays along the second axis, or vectors end to end. `dim` has no effect, as in MXNet."""
+    """Join arrays along the second axis, or vectors end to end.
+
+    Args:
+        *data: Arrays of one dtype that agree in their other axes. A 0-d array is a vector of one element.
+        dim: Has no effect, as in MXNet.
+
+    Returns:
+        An array whose length along that axis is the sum of theirs.
+    """
     return _join(LAYOUTS["hstack"], data)
 
 
 @operator("_npi_column_stack", count="num_args", joins=True, shapes=_joined(LAYOUTS["column_stack"]))
 def np_column_stack(*data: Array) -> Array:
-    """Join arrays along the second axis. A vector is a column."""
+    """Join arrays along the second axis, with vectors as columns.
+
+    Args:
+        *data: Arrays of one dtype that agree in their other axes. A vector counts as of shape (n, 1).
+
+    Returns:
+        An array of two or more axes, with the columns of all.
+    """
     return _join(LAYOUTS["column_stack"], data)
 
 
 @operator("_npi_dstack", count="num_args", joins=True, outputs=("out",), shapes=_joined(LAYOUTS["dstack"]))
 def np_dstack(*data: Array, dim: int = 1) -> Array:
-    """Join arrays along the third axis, which a matrix or a row gains. `dim` has no effect, as in MXNet."""
+    """Join arrays along the third axis.
+
+    Args:
+        *data: Arrays of one dtype that agree in their other axes. A matrix counts as of shape (m, n, 1), and
+            a vector as (1, n, 1).
+        dim: Has no effect, as in MXNet.
+
+    Returns:
+        An array of three or more axes, whose third length is the sum of theirs.
+    """
     return _join(LAYOUTS["dstack"], data)
 
 
@@ -115,7 +166,19 @@ def _split(data: Array, axis: int, indices: Shape, sections: int, squeeze_axis: 
 def np_hsplit(
     data: Array, *, indices: Shape, axis: int = 1, squeeze_axis: bool = False, sections: int = 0
 ) -> tuple[Array, ...]:
-    """Compute `split_v2` along the second axis, or along a vector. `axis` has no effect, as in MXNet."""
+    """Split an array along its second axis, or a vector along its only one.
+
+    Args:
+        data: An array of one or more axes.
+        indices: Where each piece starts. Unlike NumPy's, they begin with 0. Unused if `sections` is positive.
+        axis: Has no effect, as in MXNet.
+        squeeze_axis: Whether to remove the split axis, along which each piece must then have length 1.
+        sections: The number of pieces, or 0 to use `indices`. If it does not divide the length, the first
+            pieces are longer by one.
+
+    Returns:
+        The pieces, in order, each with the other axes of `data`.
+    """
     return _split(data, int(data.ndim > 1), indices, sections, squeeze_axis)
 
 
@@ -123,5 +186,17 @@ def np_hsplit(
 def np_dsplit(
     data: Array, *, indices: Shape, axis: int = 1, squeeze_axis: bool = False, sections: int = 0
 ) -> tuple[Array, ...]:
-    """Compute `split_v2` along the third axis. `axis` has no effect."""
+    """Split an array along its third axis.
+
+    Args:
+        data: An array of three or more axes.
+        indices: Where each piece starts. Unlike NumPy's, they begin with 0. Unused if `sections` is positive.
+        axis: Has no effect, as in MXNet.
+        squeeze_axis: Whether to remove the split axis, along which each piece must then have length 1.
+        sections: The number of pieces, or 0 to use `indices`. If it does not divide the length, the first
+            pieces are longer by one.
+
+    Returns:
+        The pieces, in order, each with the other axes of `data`.
+    """
     return _split(data, 2, indices, sections, squeeze_axis)

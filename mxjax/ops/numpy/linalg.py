@@ -53,9 +53,23 @@ def _matrix_norm(x: Array, order: float, axes: Shape, is_nuclear: bool) -> Array
 def np_norm(
     data: Array, *, ord: float = 2.0, axis: Shape | None = None, keepdims: bool = False, flag: int = -1
 ) -> Array:
-    """Take the norm of order `ord` of vectors along one axis, or of matrices along two: by default the last.
+    """Take the norm of vectors along one axis, or of matrices along two.
 
-    `flag` 1 asks for the Frobenius norm, 2 for the nuclear norm, and -2 for the 2-norm of all elements.
+    Any norm of no elements is 0. The result keeps the dtype, so that of integers is truncated.
+
+    Args:
+        data: An array of any shape.
+        ord: For vectors, `sum(abs(x)**ord)**(1 / ord)`; 0 counts the nonzeros, and ±inf is the largest or
+            smallest magnitude. For matrices, 2 is the largest singular value and 1 the largest sum of a
+            column's magnitudes. As in MXNet, any other order is taken for infinity: that of a row's. A
+            negative order gives the smallest.
+        axis: One axis or two; by default the last two, or a vector's only one.
+        keepdims: Whether the reduced axes stay, with length 1.
+        flag: Overrules `ord`: 1 is the Frobenius norm, 2 the nuclear norm, and -2 the 2-norm over any number
+            of axes, by default all. -1 leaves `ord` in force.
+
+    Returns:
+        An array with the shape of `data` less the reduced axes.
     """
     if axis is None:
         axis = tuple(range(data.ndim)) if flag == FLATTENED else tuple(range(data.ndim))[-2:]
@@ -71,9 +85,16 @@ def np_norm(
 
 @operator("_npi_svd", outputs=lambda settings: 3, gradient_from_output=True)
 def np_svd(A: Array) -> tuple[Array, Array, Array]:
-    """Factorise a wide or square `A` as `UT @ diag(L) @ V`. Returns those three, with `L` descending.
+    """Factorise matrices by their singular values, as `A = UT @ diag(L) @ V`.
 
-    In each row of `V`, the element of largest magnitude is positive.
+    That is NumPy's result with `full_matrices=False`. In each row of `V`, the element of largest magnitude is
+    positive.
+
+    Args:
+        A: float32 or float64 matrices, of shape (..., m, n). As in MXNet, m must not exceed n.
+
+    Returns:
+        `UT` of shape (..., m, m), the descending `L` of shape (..., m), and `V` of shape (..., m, n).
     """
     require_full_precision(A)
     require(
@@ -89,7 +110,16 @@ def np_svd(A: Array) -> tuple[Array, Array, Array]:
 
 @operator("_npi_cholesky", shapes=like_first, check_values=check_positive_definite, gradient_from_output=True)
 def np_cholesky(A: Array) -> Array:
-    """Compute the Cholesky factor `L` of a positive definite `A = L @ L.T`, from its lower triangle."""
+    """Compute the Cholesky factor `L` of a positive definite `A = L @ L.T`.
+
+    Any other matrix raises, or under `jit` gives NaN.
+
+    Args:
+        A: float32 or float64 matrices, of shape (..., n, n). Only the lower triangle is read.
+
+    Returns:
+        The lower triangular `L`, of the same shape.
+    """
     return linalg_potrf(A)
 
 
@@ -115,9 +145,17 @@ def _require_invertible(matrices: Any) -> None:
 
 @operator("_npi_solve", dtypes=_solved_dtypes, check_values=lambda inputs, _: _require_invertible(inputs[0]))
 def np_solve(A: Array, B: Array) -> Array:
-    """Solve `A @ X = B`, where `B` holds matrices, or vectors if it has an axis fewer than `A`.
+    """Solve the linear system `A @ X = B`.
 
-    The result is float64 unless both are float32.
+    A singular matrix raises, or under `jit` gives NaN or infinity. Unlike in NumPy, the stacks do not
+    broadcast.
+
+    Args:
+        A: Square matrices, of shape (..., n, n), in float32, float64 or an integer dtype.
+        B: Matrices of shape (..., n, k), or vectors of shape (..., n) if it has an axis fewer than `A`.
+
+    Returns:
+        `X`, of the shape of `B`. It is float64 unless both inputs are float32.
     """
     A, B = _as_floats(A, B)
     require_square(A)
@@ -144,7 +182,18 @@ def _to_invert(a: Any, ind: int) -> Any:
     gradient_from_output=True,
 )
 def np_tensorinv(a: Array, *, ind: int = 2) -> Array:
-    """Invert `a` as a matrix whose rows are its first `ind` axes. Those come last in the result."""
+    """Invert an array as a matrix whose rows are its first `ind` axes.
+
+    `tensordot(result, a, ind)` is the identity. A singular matrix raises, or under `jit` gives NaN or
+    infinity.
+
+    Args:
+        a: A float32 or float64 array, whose first `ind` axes hold as many elements as the others.
+        ind: How many axes make up the rows; at least 1.
+
+    Returns:
+        An array of shape `a.shape[ind:] + a.shape[:ind]`.
+    """
     require_full_precision(a)
     return jnp.linalg.inv(_to_invert(a, ind)).reshape(a.shape[ind:] + a.shape[:ind])
 
@@ -162,7 +211,18 @@ def _check_tensorsolve(inputs: Sequence[Array], settings: Settings) -> None:
 
 @operator("_npi_tensorsolve", dtypes=_solved_dtypes, check_values=_check_tensorsolve)
 def np_tensorsolve(a: Array, b: Array, *, a_axes: Shape = ()) -> Array:
-    """Solve `tensordot(a, x, x.ndim) = b`, after moving `a_axes` to the end of `a`."""
+    """Solve `tensordot(a, x, x.ndim) = b` for `x`.
+
+    A singular system raises, or under `jit` gives NaN or infinity.
+
+    Args:
+        a: The coefficients, of shape `b.shape + x.shape`, where `x` has as many elements as `b`.
+        b: The right-hand side, of any shape.
+        a_axes: Axes of `a` to move to its end first, in this order.
+
+    Returns:
+        `x`, with the axes of `a` after those of `b`. It is float64 unless both inputs are float32.
+    """
     a, b = _as_floats(_moved_last(a, a_axes), b)
     return jnp.linalg.solve(_as_square(a, b.size), b.ravel()).reshape(a.shape[b.ndim - a.ndim :])
 
@@ -180,13 +240,37 @@ def _pseudo_inverse(A: Array, rcond: Scalar, hermitian: bool) -> Array:
 
 @operator("_npi_pinv", dtypes=usual_dtypes(free=("rcond",)))
 def np_pinv(A: Array, rcond: Array, *, hermitian: bool = False) -> Array:
-    """Compute the pseudo-inverse, without singular values up to `rcond` times the largest. No gradient."""
+    """Compute the Moore-Penrose pseudo-inverse.
+
+    It inverts the singular values above `rcond` times the largest, and drops the others. There is no
+    gradient.
+
+    Args:
+        A: float32 or float64 matrices, of shape (..., m, n).
+        rcond: The relative cutoff for each matrix. It broadcasts to the axes of `A` before the last two.
+        hermitian: Whether to take the matrices as symmetric, which is faster.
+
+    Returns:
+        The pseudo-inverses, of shape (..., n, m).
+    """
     return _pseudo_inverse(A, rcond, hermitian)
 
 
 @operator("_npi_pinv_scalar_rcond")
 def np_pinv_scalar_rcond(A: Array, *, rcond: Scalar = 1e-15, hermitian: bool = False) -> Array:
-    """Compute `np_pinv` with one `rcond` for all matrices."""
+    """Compute the Moore-Penrose pseudo-inverse, with one cutoff for all matrices.
+
+    It inverts the singular values above `rcond` times the largest, and drops the others. There is no
+    gradient.
+
+    Args:
+        A: float32 or float64 matrices, of shape (..., m, n).
+        rcond: The cutoff, relative to each matrix's largest singular value.
+        hermitian: Whether to take the matrices as symmetric, which is faster.
+
+    Returns:
+        The pseudo-inverses, of shape (..., n, m).
+    """
     return _pseudo_inverse(A, rcond, hermitian)
 
 
@@ -211,14 +295,35 @@ def _real(x: Array) -> Array:
 
 @operator("_npi_eig", outputs=lambda settings: 2, dtypes=_solved_dtypes, check_values=_check_real_eigenvalues)
 def np_eig(A: Array) -> tuple[Array, Array]:
-    """Find the eigenvalues, which must be real, and the eigenvectors as columns. No gradient."""
+    """Find the eigenvalues and the eigenvectors of square matrices.
+
+    As in MXNet there are no complex results: such an eigenvalue raises, or under `jit` is NaN. There is no
+    gradient.
+
+    Args:
+        A: Square matrices, of shape (..., n, n), in float32, float64 or an integer dtype.
+
+    Returns:
+        The eigenvalues, of shape (..., n) and in no set order, and the unit eigenvectors as the columns of
+            (..., n, n). They are float64 unless `A` is float32.
+    """
     values, columns = lax.linalg.eig(_for_eigenvalues(A), compute_left_eigenvectors=False)
     return _real(values), _real(columns)
 
 
 @operator("_npi_eigvals", dtypes=_solved_dtypes, check_values=_check_real_eigenvalues)
 def np_eigvals(A: Array) -> Array:
-    """Find the eigenvalues, which must be real. No gradient."""
+    """Find the eigenvalues of square matrices.
+
+    As in MXNet there are no complex results: such an eigenvalue raises, or under `jit` is NaN. There is no
+    gradient.
+
+    Args:
+        A: Square matrices, of shape (..., n, n), in float32, float64 or an integer dtype.
+
+    Returns:
+        The eigenvalues, of shape (..., n) and in no set order. They are float64 unless `A` is float32.
+    """
     (values,) = lax.linalg.eig(
         _for_eigenvalues(A), compute_left_eigenvectors=False, compute_right_eigenvectors=False
     )
@@ -227,9 +332,17 @@ def np_eigvals(A: Array) -> Array:
 
 @operator("_npi_eigh", outputs=lambda settings: 2, dtypes=_solved_dtypes)
 def np_eigh(A: Array, *, UPLO: Literal["L", "U"] = "L") -> tuple[Array, Array]:
-    """Find the ascending eigenvalues, and the eigenvectors as columns, from a symmetric matrix's triangle.
+    """Find the eigenvalues and the eigenvectors of symmetric matrices.
 
     In each eigenvector, the element of largest magnitude is positive. There is no gradient.
+
+    Args:
+        A: Square matrices, of shape (..., n, n), in float32, float64 or an integer dtype.
+        UPLO: Which triangle to read: "L", the lower one, or "U", the upper one.
+
+    Returns:
+        The ascending eigenvalues, of shape (..., n), and the unit eigenvectors as the columns of (..., n, n).
+            They are float64 unless `A` is float32.
     """
     A = _for_eigenvalues(A)
     if not A.size:
@@ -240,5 +353,15 @@ def np_eigh(A: Array, *, UPLO: Literal["L", "U"] = "L") -> tuple[Array, Array]:
 
 @operator("_npi_eigvalsh", dtypes=_solved_dtypes)
 def np_eigvalsh(A: Array, *, UPLO: Literal["L", "U"] = "L") -> Array:
-    """Find the eigenvalues as `np_eigh` does."""
+    """Find the eigenvalues of symmetric matrices.
+
+    There is no gradient.
+
+    Args:
+        A: Square matrices, of shape (..., n, n), in float32, float64 or an integer dtype.
+        UPLO: Which triangle to read: "L", the lower one, or "U", the upper one.
+
+    Returns:
+        The ascending eigenvalues, of shape (..., n). They are float64 unless `A` is float32.
+    """
     return np_eigh(A, UPLO=UPLO)[0]

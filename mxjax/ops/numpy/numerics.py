@@ -31,7 +31,16 @@ from mxjax._core.sizes import is_free, max_dim
 
 @operator("_npi_diff", amp="widest")
 def np_diff(a: Array, *, n: int = 1, axis: int = -1) -> Array:
-    """Subtract each element along `axis` from the next, `n` times over."""
+    """Subtract each element along an axis from the next: `a[i + 1] - a[i]`.
+
+    Args:
+        a: An array of one or more axes.
+        n: How many times to take the differences.
+        axis: The axis along which elements are neighbours.
+
+    Returns:
+        An array that is shorter by `n` along `axis`, or empty.
+    """
     axis = normalize_axis(axis, a.ndim)
     return jnp.diff(a, n if is_free(a.shape[axis]) else min(n, a.shape[axis]), axis)
 
@@ -55,9 +64,17 @@ def np_ediff1d(
     to_begin_scalar: Scalar | None = None,
     to_end_scalar: Scalar | None = None,
 ) -> Array:
-    """Take the differences of the flattened `input1`, between a beginning and an end.
+    """Take the differences of neighbours in a flattened array, between a beginning and an end.
 
-    Each of those is the next input if it is given as an array, or else a number, or nothing.
+    Args:
+        input1: An array of any shape.
+        input2, input3: The beginning and then the end, as far as they are given as arrays. They are
+            flattened.
+        to_begin_arr_given, to_end_arr_given: Whether the beginning, and whether the end, is an input.
+        to_begin_scalar, to_end_scalar: A number for each that is no input, or None for nothing.
+
+    Returns:
+        A vector in the dtype of `input1`: the beginning, the differences and the end.
     """
     begin = input2 if to_begin_arr_given else to_begin_scalar
     end = (input3 if to_begin_arr_given else input2) if to_end_arr_given else to_end_scalar
@@ -91,9 +108,23 @@ def np_percentile(
     keepdims: bool = False,
     q_scalar: Scalar | None = None,
 ) -> Array:
-    """Find the value below which `q` percent of the elements lie. A vector `q` gives the first axis.
+    """Find the value below which `q` percent of the elements lie.
 
-    The result is float32, or float64 for such data, and has no gradient. `nearest` rounds a tie up.
+    Among n sorted elements that is the one at position `q / 100 * (n - 1)`. A NaN among them gives NaN. There
+    is no gradient.
+
+    Args:
+        a: The values, of any shape.
+        q: The percentage, from 0 to 100, or a vector of them.
+        axis: The axes to reduce. None means all.
+        interpolation: What a position between two elements gives: a `linear` blend, the `lower` or the
+            `higher` one, their `midpoint`, or the `nearest`, which rounds a tie up.
+        keepdims: Whether the reduced axes stay, with length 1.
+        q_scalar: One percentage, in place of the input `q`.
+
+    Returns:
+        An array with the axis of `q`, if it has one, and then the remaining axes of `a`. It is float32, or
+            float64 for such data.
     """
     dtype = a.dtype if a.dtype == jnp.float64 else jnp.dtype("float32")
     percent = lax.stop_gradient(jnp.asarray(q_scalar if q is None else q, dtype))
@@ -114,14 +145,39 @@ def np_percentile(
 
 @operator("_npi_polyval")
 def np_polyval(p: Array, x: Array) -> Array:
-    """Evaluate at each `x` the polynomial with the coefficients `p`, the highest power's first."""
+    """Evaluate a polynomial: `p[0] * x**(n - 1) + ... + p[n - 1]`.
+
+    Args:
+        p: A vector of n coefficients, the highest power's first.
+        x: The points to evaluate it at, of any shape and the same dtype.
+
+    Returns:
+        An array of the shape of `x`.
+    """
     require_value(p.ndim == 1, "p must be a vector")
     return varying.scan(lambda value, coefficient: (value * x + coefficient, None), jnp.zeros_like(x), p)[0]
 
 
 @operator("_npi_einsum", count="num_args", amp="widest")
 def np_einsum(*data: Array, subscripts: str = "", optimize: int = 0) -> Array:
-    """Multiply and sum as `subscripts` says in Einstein's notation. `optimize` is only a hint."""
+    """Multiply arrays and sum over axes, as a formula in Einstein's notation says.
+
+    float16 and bfloat16 accumulate in float32.
+
+    Args:
+        *data: The operands, of one dtype.
+        subscripts: A letter for each axis of each operand, and after `->` those of the result, as in
+            `"ij,jk->ik"`. Other letters are summed over. Without `->`, the result has those that occur once,
+            in alphabetical order.
+        optimize: A hint, which has no effect.
+
+    Returns:
+        An array with the axes that `subscripts` names for the result.
+
+    Examples:
+        >>> ops.np_einsum(jnp.ones((2, 3)), jnp.ones(3), subscripts="ij,j->i").tolist()
+        [3.0, 3.0]
+    """
     require(data, "needs an operand")
     dtype = data[0].dtype
     operands = [x.astype(wide_float(dtype)) if is_float(x) else x for x in data]
@@ -137,7 +193,21 @@ def _window(name: str, formula: Callable[[int], np.ndarray], *cosines: float) ->
         require_length(M, "M")
         return jnp.asarray(formula(M).astype(real_dtype(dtype)))
 
-    return register(window, f"_npi_{name.lower()}", f"Make a {name} window of `M` points.", context=True)
+    terms = " ".join(
+        f"{sign} {weight} * cos({angle})" for sign, weight, angle in zip("-+", cosines[1:], ("t", "2 * t"))
+    )
+    doc = f"""Make a {name} window, which tapers a signal towards both ends.
+
+    Point i is `{cosines[0]} {terms}`, with `t = 2 * pi * i / (M - 1)`.
+
+    Args:
+        M: The number of points. A window of one point is 1.
+        dtype: The result's dtype.
+
+    Returns:
+        A symmetric vector of length `M`.
+    """
+    return register(window, f"_npi_{name.lower()}", doc, context=True)
 
 
 np_blackman = _window("Blackman", np.blackman, 0.42, 0.5, 0.08)

@@ -67,19 +67,50 @@ def _contract(a: Array, b: Array, summed: Summed) -> Array:
 
 @operator("_np_dot", shapes=_contraction(dot_axes))
 def np_dot(a: Array, b: Array) -> Array:
-    """Contract the last axis of `a` with the last but one of `b`, or its only one. A 0-d operand scales."""
+    """Multiply two arrays as NumPy's `dot` does.
+
+    It sums the products over the last axis of `a` and the last but one of `b`, or its only one: for matrices,
+    `a @ b`. The classic `dot` takes the first axis of `b` instead. A 0-d operand scales the other.
+
+    Args:
+        a: An array of shape (..., k).
+        b: An array of the same dtype, of shape (..., k, n) or (k,).
+
+    Returns:
+        An array with the other axes of `a`, and then those of `b`.
+
+    Examples:
+        >>> ops.np_dot(jnp.ones((2, 3)), jnp.ones((5, 3, 4))).shape
+        (2, 5, 4)
+    """
     return _contract(a, b, dot_axes(a.ndim, b.ndim))
 
 
 @operator("_npi_tensordot", shapes=_contraction(named_axes))
 def np_tensordot(a: Array, b: Array, *, a_axes_summed: Shape, b_axes_summed: Shape) -> Array:
-    """Contract pairs of axes. The result has the other axes of `a`, and then those of `b`."""
+    """Sum the products of two arrays over pairs of axes.
+
+    Args:
+        a, b: Arrays of one dtype. If either is 0-d, it scales the other.
+        a_axes_summed, b_axes_summed: The axes of each to sum over, paired in order. A pair has one length.
+
+    Returns:
+        An array with the other axes of `a`, and then those of `b`.
+    """
     return _contract(a, b, named_axes(a.ndim, b.ndim, a_axes_summed, b_axes_summed))
 
 
 @operator("_npi_tensordot_int_axes", shapes=_contraction(inner_axes))
 def np_tensordot_int_axes(a: Array, b: Array, *, axes: int) -> Array:
-    """Contract the last `axes` axes of `a` with the first of `b`."""
+    """Sum the products over the last axes of `a` and the first axes of `b`.
+
+    Args:
+        a, b: Arrays of one dtype. If either is 0-d, it scales the other.
+        axes: How many axes of each to sum over, paired in order. 0 gives the outer product.
+
+    Returns:
+        An array with the other axes of `a`, and then those of `b`.
+    """
     return _contract(a, b, inner_axes(a.ndim, b.ndim, axes))
 
 
@@ -93,7 +124,22 @@ def _matmul_shapes(inputs: Slots, outputs: Slots, settings: Settings) -> None:
 
 @operator("_npi_matmul", outputs=("out",), shapes=_matmul_shapes)
 def np_matmul(a: Array, b: Array) -> Array:
-    """Multiply stacks of matrices, with broadcasting. A vector is a row in `a`, a column in `b`."""
+    """Multiply stacks of matrices, as `a @ b`.
+
+    The axes before the last two broadcast. A vector is a row in `a` and a column in `b`, and that added axis
+    is left out of the result. A 0-d operand raises.
+
+    Args:
+        a: An array of shape (..., m, k) or (k,).
+        b: An array of the same dtype, of shape (..., k, n) or (k,).
+
+    Returns:
+        The products, of shape (..., m, n).
+
+    Examples:
+        >>> ops.np_matmul(jnp.ones((5, 2, 3)), jnp.ones((3, 4))).shape
+        (5, 2, 4)
+    """
     if a.ndim == 1 or b.ndim <= 2:
         return _contract(a, b, dot_axes(a.ndim, b.ndim))
     stack = jnp.broadcast_shapes(a.shape[:-2], b.shape[:-2])

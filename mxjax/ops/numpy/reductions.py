@@ -82,7 +82,26 @@ def np_sum(
     keepdims: bool = False,
     initial: float | None = None,
 ) -> Array:
-    """Add up elements. The sum of bools is int64."""
+    """Add up elements.
+
+    Unlike in NumPy, integers keep their dtype and wrap around. float16 and bfloat16 accumulate in float32.
+
+    Args:
+        a: The terms, of any shape.
+        axis: The axes to reduce. None means all, and () none.
+        dtype: The result's dtype; by default that of `a`, or int64 for bools.
+        keepdims: Whether the reduced axes stay, with length 1.
+        initial: Must be None: as in MXNet, a starting value raises.
+
+    Returns:
+        An array with the shape of `a` less the reduced axes; 0-d if none is left.
+
+    Examples:
+        >>> ops.np_sum(jnp.array([[1, 2], [3, 4]]), axis=0).tolist()
+        [4, 6]
+        >>> ops.np_sum(jnp.ones((2, 3))).shape
+        ()
+    """
     return _fold(jnp.sum, a, axis, dtype, keepdims)
 
 
@@ -95,7 +114,20 @@ def np_prod(
     keepdims: bool = False,
     initial: float | None = None,
 ) -> Array:
-    """Multiply elements together. The product of bools is int64."""
+    """Multiply elements together.
+
+    Unlike in NumPy, integers keep their dtype and wrap around. The product of no elements is 1.
+
+    Args:
+        a: The factors, of any shape.
+        axis: The axes to reduce. None means all, and () none.
+        dtype: The result's dtype; by default that of `a`, or int64 for bools.
+        keepdims: Whether the reduced axes stay, with length 1.
+        initial: Must be None: as in MXNet, a starting value raises.
+
+    Returns:
+        An array with the shape of `a` less the reduced axes; 0-d if none is left.
+    """
 
     def multiply(x: Array, axes: Shape, _: Any, keepdims: bool) -> Array:
         return product_of(x, axes) if keepdims else product_of(x, axes).squeeze(axes)
@@ -112,7 +144,24 @@ def np_mean(
     keepdims: bool = False,
     initial: float | None = None,
 ) -> Array:
-    """Average elements, in float32 for integers and bools. The mean of no elements is 0."""
+    """Average elements: their sum, divided by their number.
+
+    As in MXNet, the mean of no elements is 0, and not NaN.
+
+    Args:
+        a: The values, of any shape.
+        axis: The axes to reduce. None means all, and () none.
+        dtype: The result's dtype; by default that of `a`, or float32 for integers and bools.
+        keepdims: Whether the reduced axes stay, with length 1.
+        initial: Must be None: as in MXNet, a starting value raises.
+
+    Returns:
+        An array with the shape of `a` less the reduced axes; 0-d if none is left.
+
+    Examples:
+        >>> ops.np_mean(jnp.array([[1, 2], [3, 4]]), axis=1).tolist()
+        [1.5, 3.5]
+    """
     axes, dtype = axes_of(axis, a.ndim), dtype or floating(dtype_name(a.dtype))
     total = _accumulating(a, floating(dtype)).sum(axes, keepdims=keepdims)
     return convert(divide(total, math.prod(a.shape[i] for i in axes) or 1), dtype)
@@ -125,7 +174,19 @@ def _extremum(names: str, choose: Callable[..., Array], which: str) -> Any:
         axes = axes_of(axis, a.ndim)
         return extreme(choose, a, axes).reshape(shape_after(a.shape, axes, keepdims))
 
-    doc = f"Find the {which} element. Each tied element gets the whole gradient."
+    doc = f"""Find the {which} element.
+
+    Each tied element gets the whole gradient, where JAX shares it out. An axis of length 0 raises.
+
+    Args:
+        a: The values, of any shape.
+        axis: The axes to reduce. None means all, and () none.
+        keepdims: Whether the reduced axes stay, with length 1.
+        initial: Must be None: as in MXNet, a starting value raises.
+
+    Returns:
+        An array with the dtype of `a`, and its shape less the reduced axes.
+    """
     return register(function, names, doc, shapes=_search_shapes, amp="widest")
 
 
@@ -134,14 +195,35 @@ def _truth(names: str, test: Callable[..., Array], which: str) -> Any:
         return test(data.astype(bool), axes_of(axis, data.ndim), keepdims=keepdims)
 
     facts = {"shapes": _shapes, "dtypes": usual_dtypes(output="bool"), "compares": True, "amp": "widest"}
-    return register(function, names, f"Tell whether {which} element differs from zero.", **facts)
+    doc = f"""Tell whether {which} element differs from zero.
+
+    Args:
+        data: An array of any shape and dtype. NaN counts as true.
+        axis: The axes to reduce. None means all, and () none.
+        keepdims: Whether the reduced axes stay, with length 1.
+
+    Returns:
+        Bools, with the shape of `data` less the reduced axes.
+    """
+    return register(function, names, doc, **facts)
 
 
 def _position(name: str, find: Callable[..., Array], which: str) -> Any:
     def function(data: Array, *, axis: int | None = None, keepdims: bool = False) -> Array:
         return find(data, axis if data.ndim else None, keepdims=keepdims).astype(real_dtype("int64"))
 
-    doc = f"Find the first position of the {which} element along `axis`, or in the flattened array, as int64."
+    doc = f"""Find the first position of the {which} element.
+
+    The positions are int64, where the classic operator gives them in the data's dtype.
+
+    Args:
+        data: The values, of any shape.
+        axis: The axis to search along, which must not be empty. With None, `data` is flattened.
+        keepdims: Whether the searched axes stay, with length 1.
+
+    Returns:
+        An array with the shape of `data` less `axis`; 0-d if that is None.
+    """
     facts = {"dtypes": usual_dtypes(output="int64"), "gives_indices": True, "integer_gradients": False}
     return register(function, name, doc, shapes=_search_shapes, amp="widest", **facts)
 
@@ -170,15 +252,26 @@ def _spread(name: str, finish: Callable[[Array], Array], what: str) -> Any:
         squares = jnp.square(x - (mean if is_float(a) else jnp.trunc(mean))).sum(axes, keepdims=keepdims)
         return convert(finish(divide(squares, max_dim(math.prod(a.shape[i] for i in axes) - ddof, 0))), dtype)
 
-    doc = (
-        f"Compute the {what}, dividing by the number of elements less `ddof`.\n\n"
-        "As in MXNet, it passes no gradient, and the mean of integers is truncated first."
-    )
+    doc = f"""Compute the {what}.
+
+    The variance of n elements is `sum((a - mean(a))**2) / (n - ddof)`. As in MXNet, it passes no gradient,
+    and the mean of integers is truncated first.
+
+    Args:
+        a: The values, of any shape. Bools raise.
+        axis: The axes to reduce. None means all, and () none.
+        dtype: The result's dtype; by default that of `a`, even if it is an integer one.
+        ddof: What to take from n in the divisor. 1 gives the unbiased variance of a sample.
+        keepdims: Whether the reduced axes stay, with length 1.
+
+    Returns:
+        An array with the shape of `a` less the reduced axes.
+    """
     return register(function, f"_npi_{name}", doc, shapes=_shapes, dtypes=_dtypes(str), outputs=(name,))
 
 
 np_var = _spread("var", lambda x: x, "variance")
-np_std = _spread("std", jnp.sqrt, "standard deviation")
+np_std = _spread("std", jnp.sqrt, "standard deviation, the square root of the variance")
 
 
 def _average_shapes(inputs: Slots, outputs: Slots, settings: Settings) -> None:
@@ -202,9 +295,21 @@ def np_average(
     returned: bool = False,
     weighted: bool = True,
 ) -> Array | tuple[Array, Array]:
-    """Compute the weighted mean, in the dtype of `a`. With `returned`, also give the sum of the weights.
+    """Compute the weighted mean, `sum(a * weights) / sum(weights)`.
 
-    `weights` has the shape of `a`, or is a vector along the only `axis`.
+    The result has the dtype of `a`, so that the mean of integers is truncated.
+
+    Args:
+        a: The values, of any shape.
+        weights: An array of the shape of `a`, or a vector along the only `axis`. Without it, each weight is
+            1.
+        axis: The axes to reduce. None means all, and () none.
+        returned: Whether to give the sum of the weights too.
+        weighted: Whether there is a `weights` input.
+
+    Returns:
+        The mean, with the shape of `a` less the reduced axes. With `returned`, also the sum of the weights,
+            which has no gradient: of that shape if `weights` has all the axes of `a`, and otherwise 0-d.
     """
     axes, x = axes_of(axis, a.ndim), _accumulating(a, "float32")
     if weights is None:

@@ -87,17 +87,46 @@ def _reshape_shapes(inputs: Slots, outputs: Slots, settings: Settings) -> None:
 
 @operator("_np_reshape", shapes=_reshape_shapes, rearranges=True)
 def np_reshape(a: Array, *, newshape: Shape, order: Literal["C"] = "C") -> Array:
-    """Give `a` a new shape, in which one length may be -1, to take what is left."""
+    """Give an array a new shape, with its elements in the same row-major order.
+
+    Unlike in the classic `reshape`, 0 is a length, and -1 is the only code.
+
+    Args:
+        a: An array of any shape.
+        newshape: The lengths, whose product is the size of `a`. One may be -1, to take what is left.
+        order: Only "C", row by row, is implemented.
+
+    Returns:
+        An array of shape `newshape`.
+
+    Examples:
+        >>> ops.np_reshape(jnp.zeros((2, 3, 4)), newshape=(-1, 4)).shape
+        (6, 4)
+    """
     return a.reshape(reshaped(a.shape, newshape))
 
 
 @operator("_npx_reshape", "_npi_reshape", shapes=_reshape_shapes, rearranges=True)
 def npx_reshape(a: Array, *, newshape: Shape, reverse: bool = False, order: Literal["C"] = "C") -> Array:
-    """Give `a` a new shape, which may hold codes in place of lengths.
+    """Give an array a new shape, which may hold codes in place of lengths.
 
-    -1 takes whatever length is left, -2 keeps the input's axis, -3 drops an axis of length 1, -4 keeps all
-    remaining axes, -5 merges two axes, and -6 splits one into the next two values. With `reverse`, the codes
-    and the axes are both read from the right.
+    The codes are not those of the classic `reshape`, and 0 is a length. Each length or code uses up the
+    input's next axis, or as many as it names.
+
+    Args:
+        a: An array of any shape.
+        newshape: Lengths and codes. -1 takes whatever length is left, -2 keeps the input's axis, -3 drops an
+            axis of length 1, -4 keeps all remaining axes, -5 merges two axes, and -6 splits one into the next
+            two values, of which one may be -1.
+        reverse: Whether the codes and the axes are both read from the right.
+        order: Only "C", row by row, is implemented.
+
+    Returns:
+        The same elements, in the decoded shape.
+
+    Examples:
+        >>> ops.npx_reshape(jnp.zeros((2, 3, 4)), newshape=(-5, -6, 2, -1)).shape
+        (6, 2, 2)
     """
     return a.reshape(decoded(a.shape, newshape, reverse))
 
@@ -120,13 +149,28 @@ def squeezed(shape: Shape, axis: Shape | None) -> Any:
 
 @operator("_np_squeeze", shapes=_shape_from(squeezed), rearranges=True)
 def np_squeeze(a: Array, *, axis: Shape | None = None) -> Array:
-    """Remove the given axes of length 1, or all such axes."""
+    """Remove axes of length 1.
+
+    Args:
+        a: An array of any shape.
+        axis: The axes to remove, each of length 1. None means all such axes.
+
+    Returns:
+        The same elements without those axes; 0-d if none is left.
+    """
     return a.reshape(squeezed(a.shape, axis))
 
 
 @operator("_np_copy", elementwise=True, rearranges=True)
 def np_copy(a: Array) -> Array:
-    """Give the same values in a new array."""
+    """Give the same values in a new array.
+
+    Args:
+        a: An array of any shape.
+
+    Returns:
+        An array of the same shape and dtype, through which the gradient passes.
+    """
     return a
 
 
@@ -137,7 +181,7 @@ def with_rank(shape: Shape, rank: int) -> Shape:
     return (*with_rank(shape, 2), 1) if rank == 3 else (1,) * (rank - len(shape)) + shape
 
 
-def _at_least(rank: int) -> Any:
+def _at_least(rank: int, gains: str) -> Any:
     def function(*arys: Array, num_args: int) -> tuple[Array, ...]:
         require(len(arys) == num_args, f"num_args is {num_args}, but there are {len(arys)} arrays")
         return tuple(x.reshape(with_rank(x.shape, rank)) for x in arys)
@@ -150,14 +194,24 @@ def _at_least(rank: int) -> Any:
         for i in range(min(len(inputs), len(outputs))):
             tie((inputs, i), (outputs, i))
 
-    doc = f"Add axes of length 1 to each array that has fewer than {rank}."
+    doc = f"""Add axes of length 1 to each array that has fewer than {rank}.
+
+    {gains}
+
+    Args:
+        *arys: Arrays of any shapes and dtypes.
+        num_args: The number of arrays.
+
+    Returns:
+        An array for each, with the same elements and a rank of at least {rank}.
+    """
     facts = {"count": "num_args", "outputs": lambda settings: settings["num_args"], "amp": "unchanged"}
     return register(function, f"_np_atleast_{rank}d", doc, shapes=shapes, dtypes=dtypes, **facts)
 
 
-np_atleast_1d = _at_least(1)
-np_atleast_2d = _at_least(2)
-np_atleast_3d = _at_least(3)
+np_atleast_1d = _at_least(1, "The shape () becomes (1,).")
+np_atleast_2d = _at_least(2, "The shape (n,) becomes (1, n).")
+np_atleast_3d = _at_least(3, "The shape (n,) becomes (1, n, 1), and (m, n) becomes (m, n, 1).")
 
 
 def broadcast_target(source: Shape, shape: Shape) -> Shape:
@@ -171,7 +225,16 @@ def broadcast_target(source: Shape, shape: Shape) -> Shape:
 
 @operator("_npi_broadcast_to", shapes=_shape_from(broadcast_target))
 def np_broadcast_to(array: Array, *, shape: Shape = ()) -> Array:
-    """Broadcast `array` to `shape`, in which -2 keeps an axis as it is."""
+    """Repeat an array along its axes of length 1, and along new first axes.
+
+    Args:
+        array: The array to repeat. Its axes line up with the last ones of `shape`.
+        shape: The result's shape, in which -2 keeps an axis as it is. Unlike in the classic `broadcast_to`, 0
+            is a length.
+
+    Returns:
+        An array of that shape.
+    """
     return jnp.broadcast_to(array, broadcast_target(array.shape, shape))
 
 
@@ -199,32 +262,80 @@ def _permuted(order: Callable[..., list[int]]) -> Rule:
 
 @operator("_np_transpose", shapes=_permuted(transposed_order), rearranges=True)
 def np_transpose(a: Array, *, axes: Shape | None = None) -> Array:
-    """Put the axes in the order `axes`, or reverse their order."""
+    """Permute the axes.
+
+    Args:
+        a: An array of any shape.
+        axes: For each axis of the result, the axis of `a` that it is. None reverses their order.
+
+    Returns:
+        An array whose axis `i` is axis `axes[i]` of `a`.
+
+    Examples:
+        >>> ops.np_transpose(jnp.zeros((2, 3, 4)), axes=(2, 0, 1)).shape
+        (4, 2, 3)
+    """
     return a.transpose(transposed_order(a.ndim, axes))
 
 
 @operator("_np_moveaxis", shapes=_permuted(moved_order), rearranges=True)
 def np_moveaxis(a: Array, *, source: Shape, destination: Shape) -> Array:
-    """Move the axes `source` to the positions `destination`. The others keep their order."""
+    """Move some axes to new positions, while the others keep their order.
+
+    Args:
+        a: An array of any shape.
+        source: The axes to move.
+        destination: The position of each in the result.
+
+    Returns:
+        `a`, with its axes permuted.
+    """
     return a.transpose(moved_order(a.ndim, source, destination))
 
 
 @operator("_npi_rot90", shapes=_permuted(_rotated_order), rearranges=True)
 def np_rot90(data: Array, *, k: int = 1, axes: Shape | None = None) -> Array:
-    """Turn `data` by `k` right angles, from the first of two `axes` towards the second."""
+    """Turn an array by right angles, in the plane of two axes.
+
+    Args:
+        data: An array of two or more axes.
+        k: The number of right angles. A negative one turns the other way.
+        axes: Two different axes, which must be given. The turn is from the first towards the second:
+            counterclockwise for (0, 1).
+
+    Returns:
+        The turned array, in which those axes swap their lengths if `k` is odd.
+    """
     first, second = axes or ()
     return jnp.rot90(data, k, (first, second))
 
 
 @operator("_npi_flip", shapes=like_first, rearranges=True)
 def np_flip(data: Array, *, axis: Shape | None) -> Array:
-    """Reverse the order of the elements along each axis in `axis`, or with None along all."""
+    """Reverse the order of the elements along some axes.
+
+    Args:
+        data: An array of any shape.
+        axis: The axes to reverse. None means all.
+
+    Returns:
+        An array of the same shape.
+    """
     return jnp.flip(data, None if axis is None else distinct_axes(axis, data.ndim))
 
 
 @operator("_np_roll", shapes=like_first, rearranges=True)
 def np_roll(data: Array, *, shift: Shape | None = None, axis: Shape | None = None) -> Array:
-    """Shift elements cyclically along each axis in `axis`, or along the flattened array."""
+    """Shift elements along some axes, so that those that leave at one end come in at the other.
+
+    Args:
+        data: An array of any shape.
+        shift: How far to move towards the end: one number, or one for each axis in `axis`. It must be given.
+        axis: The axes to shift along. With None, the elements move in the flattened array.
+
+    Returns:
+        An array of the same shape.
+    """
     rolled, axes = (data.ravel(), [0]) if axis is None else (data, distinct_axes(axis, data.ndim))
     shift = shift or ()
     require(len(shift) in (1, len(axes)), "shift must be one number, or one for each axis")

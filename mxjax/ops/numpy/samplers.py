@@ -131,7 +131,24 @@ def np_uniform(
     dtype: DType = "float32",
     key: Key,
 ) -> Array:
-    """Draw evenly from `low` up to, but not including, `high`."""
+    """Draw evenly from `low` up to, but not including, `high`.
+
+    No gradient reaches the bounds.
+
+    Args:
+        input1, input2: Arrays that stand, in order, for the parameters below that are None.
+        low, high: The ends of the interval.
+        size: The result's shape, to which the parameters must broadcast; by default their own.
+        dtype: The samples' dtype, a floating-point one.
+        key: The JAX random key to draw with.
+
+    Returns:
+        Samples of shape `size`, or of the parameters' broadcast shape.
+
+    Examples:
+        >>> ops.np_uniform(low=0, high=1, size=(2, 3), key=jax.random.key(0)).shape
+        (2, 3)
+    """
     return lax.stop_gradient(_draw(uniform_samples, key, [input1, input2], [low, high], size, dtype))
 
 
@@ -146,7 +163,20 @@ def np_uniform_n(
     dtype: DType = "float32",
     key: Key,
 ) -> Array:
-    """Draw as `np_uniform` does, with the axes `size` before those of the parameters."""
+    """Draw evenly from `low` up to, but not including, `high`, several times for each pair of bounds.
+
+    No gradient reaches the bounds.
+
+    Args:
+        input1, input2: Arrays that stand, in order, for the parameters below that are None.
+        low, high: The ends of the interval.
+        size: The axes of independent draws, which come before those of the parameters.
+        dtype: The samples' dtype, a floating-point one.
+        key: The JAX random key to draw with.
+
+    Returns:
+        Samples whose shape is `size` followed by the parameters' broadcast shape.
+    """
     return lax.stop_gradient(
         _draw(uniform_samples, key, [input1, input2], [low, high], size, dtype, prepends=True)
     )
@@ -163,7 +193,25 @@ def np_normal(
     dtype: DType = "float32",
     key: Key,
 ) -> Array:
-    """Draw from the normal distribution with mean `loc` and standard deviation `scale`, with gradients."""
+    """Draw from the normal distribution.
+
+    A sample is `loc + scale * z` for a standard normal `z`, so gradients reach both parameters.
+
+    Args:
+        input1, input2: Arrays that stand, in order, for the parameters below that are None.
+        loc: The mean.
+        scale: The standard deviation, 0 or more.
+        size: The result's shape, to which the parameters must broadcast; by default their own.
+        dtype: The samples' dtype, a floating-point one.
+        key: The JAX random key to draw with.
+
+    Returns:
+        Samples of shape `size`, or of the parameters' broadcast shape.
+
+    Examples:
+        >>> ops.np_normal(jnp.array([1.0, 5.0]), scale=0, key=jax.random.key(0)).tolist()
+        [1.0, 5.0]
+    """
     return _draw(normal_samples, key, [input1, input2], [loc, scale], size, dtype)
 
 
@@ -178,7 +226,21 @@ def np_normal_n(
     dtype: DType = "float32",
     key: Key,
 ) -> Array:
-    """Draw as `np_normal` does, with the axes `size` before those of the parameters."""
+    """Draw from the normal distribution, several times for each pair of parameters.
+
+    A sample is `loc + scale * z` for a standard normal `z`, so gradients reach both parameters.
+
+    Args:
+        input1, input2: Arrays that stand, in order, for the parameters below that are None.
+        loc: The mean.
+        scale: The standard deviation, 0 or more.
+        size: The axes of independent draws, which come before those of the parameters.
+        dtype: The samples' dtype, a floating-point one.
+        key: The JAX random key to draw with.
+
+    Returns:
+        Samples whose shape is `size` followed by the parameters' broadcast shape.
+    """
     return _draw(normal_samples, key, [input1, input2], [loc, scale], size, dtype, prepends=True)
 
 
@@ -193,7 +255,21 @@ def np_gamma(
     dtype: DType = "float32",
     key: Key,
 ) -> Array:
-    """Draw from the gamma distribution, whose mean is `shape * scale`."""
+    """Draw from the gamma distribution, whose mean is `shape * scale`.
+
+    The density is proportional to `x**(shape - 1) * exp(-x / scale)`. No gradient reaches the parameters.
+
+    Args:
+        input1, input2: Arrays that stand, in order, for the parameters below that are None.
+        shape: The distribution's shape parameter, which is positive. It is not the result's shape.
+        scale: The positive factor of each sample: the reciprocal of the rate.
+        size: The result's shape, to which the parameters must broadcast; by default their own.
+        dtype: The samples' dtype, a floating-point one.
+        key: The JAX random key to draw with.
+
+    Returns:
+        Samples of shape `size`, or of the parameters' broadcast shape.
+    """
     return _draw(_gamma, key, [input1, input2], [shape, scale], size, dtype)
 
 
@@ -201,7 +277,19 @@ def np_gamma(
 def np_exponential(
     input1: Array | None = None, *, scale: Scalar | None = 1.0, size: Shape | None = None, key: Key
 ) -> Array:
-    """Draw from the exponential distribution with mean `scale`, with its gradient."""
+    """Draw from the exponential distribution.
+
+    The density is `exp(-x / scale) / scale`. The gradient reaches `scale`.
+
+    Args:
+        input1: An array of scales, if `scale` is None.
+        scale: The mean, 0 or more: the reciprocal of the rate.
+        size: The result's shape, to which the parameters must broadcast; by default their own.
+        key: The JAX random key to draw with.
+
+    Returns:
+        float32 samples of shape `size`, or of the parameters' broadcast shape.
+    """
 
     def distribution(key: Key, scale: Array) -> Array:
         return scale * _unit_exponential(key, scale)
@@ -219,7 +307,20 @@ def np_gumbel(
     size: Shape | None = None,
     key: Key,
 ) -> Array:
-    """Draw from the Gumbel distribution with mode `loc`, with gradients."""
+    """Draw from the Gumbel distribution.
+
+    A sample is `loc - scale * log(-log(u))` for a uniform `u`, so gradients reach both parameters.
+
+    Args:
+        input1, input2: Arrays that stand, in order, for the parameters below that are None.
+        loc: The mode.
+        scale: The spread, 0 or more.
+        size: The result's shape, to which the parameters must broadcast; by default their own.
+        key: The JAX random key to draw with.
+
+    Returns:
+        float32 samples of shape `size`, or of the parameters' broadcast shape.
+    """
 
     def distribution(key: Key, loc: Array, scale: Array) -> Array:
         return loc - scale * jnp.log(_unit_exponential(key, loc))
@@ -237,7 +338,20 @@ def np_logistic(
     size: Shape | None = None,
     key: Key,
 ) -> Array:
-    """Draw from the logistic distribution with mean `loc`, with gradients."""
+    """Draw from the logistic distribution.
+
+    A sample is `loc + scale * log(u / (1 - u))` for a uniform `u`, so gradients reach both parameters.
+
+    Args:
+        input1, input2: Arrays that stand, in order, for the parameters below that are None.
+        loc: The mean.
+        scale: The spread, 0 or more.
+        size: The result's shape, to which the parameters must broadcast; by default their own.
+        key: The JAX random key to draw with.
+
+    Returns:
+        float32 samples of shape `size`, or of the parameters' broadcast shape.
+    """
 
     def distribution(key: Key, loc: Array, scale: Array) -> Array:
         return loc - scale * jnp.log(jnp.expm1(_unit_exponential(key, loc)))
@@ -249,7 +363,19 @@ def np_logistic(
 def np_pareto(
     input1: Array | None = None, *, a: Scalar | None = None, size: Shape | None = None, key: Key
 ) -> Array:
-    """Draw from the Pareto II (Lomax) distribution with shape `a`, with its gradient."""
+    """Draw from the Pareto II (Lomax) distribution.
+
+    The density is `a / (1 + x)**(a + 1)` from 0 up; add 1 for the classical Pareto. The gradient reaches `a`.
+
+    Args:
+        input1: An array of shape parameters, if `a` is None.
+        a: The shape parameter, which is positive. A smaller one gives a heavier tail.
+        size: The result's shape, to which the parameters must broadcast; by default their own.
+        key: The JAX random key to draw with.
+
+    Returns:
+        float32 samples of shape `size`, or of the parameters' broadcast shape.
+    """
 
     def distribution(key: Key, a: Array) -> Array:
         return jnp.expm1(_unit_exponential(key, a) / a)
@@ -261,7 +387,19 @@ def np_pareto(
 def np_powerd(
     input1: Array | None = None, *, a: Scalar | None = None, size: Shape | None = None, key: Key
 ) -> Array:
-    """Draw from the distribution on [0, 1] whose density is `a * x**(a - 1)`."""
+    """Draw from the distribution on [0, 1] whose density is `a * x**(a - 1)`.
+
+    No gradient reaches `a`.
+
+    Args:
+        input1: An array of exponents, if `a` is None.
+        a: The exponent, which is positive.
+        size: The result's shape, to which the parameters must broadcast; by default their own.
+        key: The JAX random key to draw with.
+
+    Returns:
+        float32 samples of shape `size`, or of the parameters' broadcast shape.
+    """
 
     def distribution(key: Key, a: Array) -> Array:
         return jnp.exp(-_unit_exponential(key, a) / a)
@@ -273,7 +411,19 @@ def np_powerd(
 def np_rayleigh(
     input1: Array | None = None, *, scale: Scalar | None = 1.0, size: Shape | None = None, key: Key
 ) -> Array:
-    """Draw from the Rayleigh distribution with mode `scale`, with its gradient."""
+    """Draw from the Rayleigh distribution.
+
+    A sample is `scale * sqrt(-2 * log(u))` for a uniform `u`, so the gradient reaches `scale`.
+
+    Args:
+        input1: An array of scales, if `scale` is None.
+        scale: The mode, 0 or more.
+        size: The result's shape, to which the parameters must broadcast; by default their own.
+        key: The JAX random key to draw with.
+
+    Returns:
+        float32 samples of shape `size`, or of the parameters' broadcast shape.
+    """
 
     def distribution(key: Key, scale: Array) -> Array:
         return scale * jnp.sqrt(2 * _unit_exponential(key, scale))
@@ -285,7 +435,19 @@ def np_rayleigh(
 def np_weibull(
     input1: Array | None = None, *, a: Scalar | None = None, size: Shape | None = None, key: Key
 ) -> Array:
-    """Draw from the Weibull distribution with shape `a` and scale 1, with its gradient."""
+    """Draw from the Weibull distribution with scale 1.
+
+    A sample is `(-log(u))**(1 / a)` for a uniform `u`, so the gradient reaches `a`.
+
+    Args:
+        input1: An array of shape parameters, if `a` is None.
+        a: The shape parameter, which is positive. 1 gives the exponential distribution.
+        size: The result's shape, to which the parameters must broadcast; by default their own.
+        key: The JAX random key to draw with.
+
+    Returns:
+        float32 samples of shape `size`, or of the parameters' broadcast shape.
+    """
 
     def distribution(key: Key, a: Array) -> Array:
         return _unit_exponential(key, a) ** (1 / a)
@@ -315,7 +477,20 @@ def np_bernoulli(
     is_logit: bool = False,
     key: Key,
 ) -> Array:
-    """Draw 1 with the chance `prob`, or with `sigmoid(logit)` if `is_logit`, and otherwise 0."""
+    """Draw 1 with a given chance, and otherwise 0.
+
+    Args:
+        input1: An array of chances or of logits, if the attribute that `is_logit` chooses is None.
+        prob: The chance of a 1, from 0 to 1.
+        logit: The log-odds of a 1, whose chance is then `sigmoid(logit)`.
+        size: The result's shape, to which the parameters must broadcast; by default their own.
+        dtype: The samples' dtype, which may be an integer one or bool.
+        is_logit: Whether the parameter is `logit`, rather than `prob`.
+        key: The JAX random key to draw with.
+
+    Returns:
+        Zeros and ones, of shape `size` or of the parameter's shape.
+    """
 
     def distribution(key: Key, x: Array) -> Array:
         return jax.random.uniform(key, x.shape, x.dtype) < (lax.logistic(x) if is_logit else x)
@@ -346,9 +521,21 @@ def np_choice(
     weighted: bool = False,
     key: Key,
 ) -> Array:
-    """Draw int64 positions below `a`, or below the length of the first input if `a` is None.
+    """Draw positions from 0 up to, but not including, a count.
 
-    If `weighted`, the last input holds each position's chance.
+    Args:
+        input1: If `a` is None, an array whose first axis gives the count. Otherwise, if `weighted`, the
+            chances.
+        input2: The chances, if `a` is None and `weighted`: a vector with one for each position. They are
+            scaled to add up to 1.
+        a: The number of positions.
+        size: The result's shape; by default 0-d.
+        replace: Whether a position may be drawn more than once.
+        weighted: Whether the last input holds the chances. Otherwise all are equal.
+        key: The JAX random key to draw with.
+
+    Returns:
+        int64 positions of shape `size`, even if an array gave the count.
     """
     population, chances = (input1, input2) if a is None else (None, input1)
     count, shape = a if population is None else population.shape[0], _samples_shape([], size)
@@ -408,9 +595,19 @@ def np_multinomial(
     size: Shape | None = None,
     key: Key,
 ) -> Array:
-    """Count, as int64, how often each class comes up in `n` trials. The classes are the last axis.
+    """Count how often each class comes up in `n` trials.
 
-    Their chances are `pvals`, or else the vector `a`. The last class has whatever chance the others leave.
+    The last class has whatever chance the others leave, so their sum must not exceed 1.
+
+    Args:
+        a: A vector of the classes' chances, if `pvals` is None.
+        n: The number of trials in each experiment.
+        pvals: The chance of each of the k classes.
+        size: The shape of the independent experiments; by default there is one.
+        key: The JAX random key to draw with.
+
+    Returns:
+        int64 counts of shape `(*size, k)`, which add up to `n` along the last axis.
     """
     wide, whole = real_dtype("float64"), real_dtype("int64")
     chances = lax.stop_gradient(jnp.asarray(pvals if a is None else a, wide))

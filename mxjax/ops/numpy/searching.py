@@ -51,7 +51,20 @@ def nonzero_on_host(x: np.ndarray) -> np.ndarray:
     amp="widest",
 )
 def npx_nonzero(x: Array, *, size: int | None = None) -> Array:
-    """List the int64 coordinates of the elements that are not zero, one row for each."""
+    """List the coordinates of the elements that are not zero.
+
+    Args:
+        x: An array of any dtype. A 0-d one counts as a vector of one element.
+        size: The result's length, which `jit` and `vmap` need and MXNet lacks. The result is cut to it, or
+            filled up with zeros.
+
+    Returns:
+        An int64 matrix with a row for each such element, in row-major order, and a column for each axis.
+
+    Examples:
+        >>> ops.npx_nonzero(jnp.array([[0, 5], [7, 0]])).tolist()
+        [[0, 1], [1, 0]]
+    """
     found: Any = nonzero_on_host(concrete(x)) if size is None else jnp.argwhere(jnp.atleast_1d(x), size=size)
     return jnp.asarray(found, real_dtype("int64"))
 
@@ -93,9 +106,26 @@ def np_unique(
     axis: int | None = None,
     size: int | None = None,
 ) -> Array | tuple[Array, ...]:
-    """Sort the distinct elements, or the distinct slices along `axis`. There is no gradient.
+    """Sort the distinct elements, or the distinct slices along an axis.
 
-    The flags add int64 vectors: where each first occurs, which one each of the data's is, and their counts.
+    Each NaN counts as distinct. There is no gradient.
+
+    Args:
+        data: An array of any shape.
+        return_index: Whether to give the position where each distinct one first occurs.
+        return_inverse: Whether to give, for each one of `data`, its position among the distinct ones.
+        return_counts: Whether to give how often each distinct one occurs.
+        axis: The axis whose slices are compared. With None, `data` is flattened.
+        size: The result's length, which `jit` and `vmap` need and MXNet lacks. The result is cut to it, or
+            filled up with zeros.
+
+    Returns:
+        The distinct values: a vector, or `data` shortened along `axis`. Each flag adds an int64 vector, in
+            the order above.
+
+    Examples:
+        >>> [x.tolist() for x in ops.np_unique(jnp.array([3, 1, 3]), return_counts=True)]
+        [[1, 3], [1, 2]]
     """
     extras = return_index, return_inverse, return_counts
     if size is None:
@@ -143,7 +173,22 @@ def np_bincount(
     has_weights: bool = False,
     size: int | None = None,
 ) -> Array:
-    """Count each integer from 0 up, in the data's dtype, or add up its `weights`. There is no gradient."""
+    """Count each integer from 0 up, or add up its weights.
+
+    Unlike in NumPy, the counts have the dtype of `data`. There is no gradient.
+
+    Args:
+        data: A vector of integers, none of them negative.
+        weights: A vector as long as `data`, with what each element adds in place of 1.
+        minlength: The least length of the result.
+        has_weights: Whether there is a `weights` input.
+        size: The result's length, which `jit` and `vmap` need and MXNet lacks. The result is cut to it, or
+            filled up with zeros.
+
+    Returns:
+        A vector of length `max(data) + 1` or `minlength`, whichever is larger. With `weights`, it has their
+            dtype.
+    """
     if size is None:
         return jnp.asarray(
             bincount_on_host(concrete(data), None if weights is None else concrete(weights), minlength)
@@ -174,14 +219,35 @@ _assignment = family(shapes=like_first, dtypes=usual_dtypes(free=("mask",)), ind
 
 @_assignment("_npi_boolean_mask_assign_scalar", operands=("value",))
 def np_boolean_mask_assign_scalar(data: Array, mask: Array, *, value: Scalar, start_axis: int = 0) -> Array:
-    """Put `value` wherever `mask`, which covers the data's axes from `start_axis` on, is not zero."""
+    """Put a number wherever `mask` is not zero, as NumPy's `data[mask] = value`.
+
+    Args:
+        data: The array to change a copy of.
+        mask: An array of any dtype, with the shape of the axes of `data` from `start_axis` on that it covers.
+        value: The number to put there, converted to the dtype of `data`.
+        start_axis: The first axis that `mask` covers. 1 means `data[:, mask]`.
+
+    Returns:
+        A new array of the shape and dtype of `data`.
+    """
     _, after = _masked_axes(data.shape, mask.shape, start_axis)
     return jnp.where(mask.reshape(mask.shape + (1,) * len(after)), convert(value, data.dtype), data)
 
 
 @_assignment("_npi_boolean_mask_assign_tensor", check_values=_check_value_count)
 def np_boolean_mask_assign_tensor(data: Array, mask: Array, value: Array, *, start_axis: int = 0) -> Array:
-    """Put the slices of `value`, in order, where `mask` is not zero, as NumPy's `data[..., mask] = value`."""
+    """Put the slices of `value`, in order, where `mask` is not zero, as NumPy's `data[mask] = value`.
+
+    Args:
+        data: The array to change a copy of.
+        mask: An array of any dtype, with the shape of the axes of `data` from `start_axis` on that it covers.
+        value: An array that broadcasts to the chosen part: the shape of `data`, with the covered axes
+            replaced by one that counts the chosen positions.
+        start_axis: The first axis that `mask` covers. 1 means `data[:, mask]`.
+
+    Returns:
+        A new array of the shape and dtype of `data`.
+    """
     before, after = _masked_axes(data.shape, mask.shape, start_axis)
     if not value.size:
         return data
@@ -212,7 +278,17 @@ def check_constraint(inputs: Sequence[Any], settings: Settings) -> None:
     check_values=check_constraint,
 )
 def npx_constraint_check(input: Array, *, msg: str = "Constraint violated.") -> Array:
-    """Give True, or raise a `ValueError` with `msg` if an element is False. Under `jit` that gives False."""
+    """Raise a `ValueError` unless all elements are True.
+
+    Under `jit`, where nothing can raise, it gives False instead.
+
+    Args:
+        input: The conditions that must hold: bools, of any shape.
+        msg: The error's message.
+
+    Returns:
+        A 0-d True.
+    """
     return input.all()
 
 
@@ -220,5 +296,14 @@ def npx_constraint_check(input: Array, *, msg: str = "Constraint violated.") -> 
     "_npi_share_memory", shapes=_one_truth_value, dtypes=usual_dtypes(("a", "b"), "bool"), amp="unchanged"
 )
 def np_share_memory(a: Array, b: Array) -> Array:
-    """Tell whether both inputs are one array that has elements. A graph's values have no views."""
+    """Tell whether both inputs are one array that has elements.
+
+    A graph's values have no views, so that nothing else shares memory.
+
+    Args:
+        a, b: Arrays of any shapes and dtypes.
+
+    Returns:
+        A 0-d bool.
+    """
     return jnp.asarray(a is b and a.size > 0)

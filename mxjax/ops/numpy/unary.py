@@ -9,6 +9,7 @@ from mxjax._core.arrays import Array, convert, is_float, wide_float
 from mxjax._core.errors import require
 from mxjax._core.kernels.division import divide
 from mxjax._core.operator.attributes import Scalar
+from mxjax._core.operator.docstrings import Docstring, compose
 from mxjax._core.operator.families import register
 from mxjax._core.operator.registry import operator, operator_of
 from mxjax._core.operator.rules import usual_dtypes
@@ -24,7 +25,12 @@ def like(classic: Any, names: str) -> Any:
         return original.function(x)
 
     facts = {"amp": original.amp, "gradient_from_output": original.gradient_from_output}
-    return register(function, names, classic.__doc__, elementwise=True, **facts)
+    doc = compose(
+        Docstring(Docstring.parse(classic.__doc__).description).renamed("data", "x").description,
+        {"x": "An array of any shape."},
+        "An array of the same shape and dtype. Unlike in NumPy, integers give integers, by truncation.",
+    )
+    return register(function, names, doc, elementwise=True, **facts)
 
 
 def predicate(name: str, formula: Formula, meaning: str) -> Any:
@@ -32,7 +38,15 @@ def predicate(name: str, formula: Formula, meaning: str) -> Any:
         return formula(x)
 
     facts = {"dtypes": usual_dtypes(output="bool"), "amp": "widest", "compares": True}
-    return register(function, name, f"Tell which elements are {meaning}.", elementwise=True, **facts)
+    doc = f"""Tell which elements are {meaning}.
+
+    Args:
+        x: An array of any shape and dtype.
+
+    Returns:
+        Bools of the same shape.
+    """
+    return register(function, name, doc, elementwise=True, **facts)
 
 
 np_absolute = like(unary.abs, "_npi_absolute _npi_abs")
@@ -78,26 +92,67 @@ np_isfinite = predicate("_npi_isfinite", jnp.isfinite, "neither infinite nor NaN
 
 @operator("_npx_relu", elementwise=True, amp="widest", gradient_from_output=True)
 def npx_relu(data: Array) -> Array:
-    """Compute `max(data, 0)`. The gradient at 0 is 0."""
+    """Compute `max(data, 0)`.
+
+    The gradient at 0 is 0, and NaN stays NaN.
+
+    Args:
+        data: An array of any shape.
+
+    Returns:
+        An array of the same shape and dtype.
+
+    Examples:
+        >>> ops.npx_relu(jnp.array([-1.0, 0.0, 2.0])).tolist()
+        [0.0, 0.0, 2.0]
+    """
     return operator_of(unary.relu).function(data)
 
 
 @operator("_npx_sigmoid", elementwise=True, amp="widest", gradient_from_output=True)
 def npx_sigmoid(data: Array) -> Array:
-    """Compute `1 / (1 + exp(-data))`."""
+    """Compute `1 / (1 + exp(-data))`.
+
+    Args:
+        data: An array of any shape. For integers the result is truncated.
+
+    Returns:
+        Values from 0 to 1, of the same shape and dtype.
+    """
     return unary.in_floats(lax.logistic, data)
 
 
 @operator("_npi_bitwise_not", elementwise=True, amp="widest", integer_gradients=False)
 def np_bitwise_not(x: Array) -> Array:
-    """Flip every bit of integers, or negate bools."""
+    """Flip every bit of integers, or negate bools.
+
+    Args:
+        x: Integers or bools, of any shape. Floats raise.
+
+    Returns:
+        `~x`, of the same shape and dtype.
+    """
     require(not is_float(x), f"needs integers or bools, not {x.dtype}")
     return ~x
 
 
 @operator("_npi_around", elementwise=True)
 def np_around(x: Array, *, decimals: int = 0) -> Array:
-    """Round to `decimals` places, with ties to even. A negative number rounds to tens, hundreds and so on."""
+    """Round to a number of decimal places.
+
+    Ties go to the even neighbour, where the classic `round` goes away from zero. The gradient is zero.
+
+    Args:
+        x: An array of any shape.
+        decimals: How many places to keep. A negative number rounds to tens, hundreds and so on.
+
+    Returns:
+        An array of the same shape and dtype.
+
+    Examples:
+        >>> ops.np_around(jnp.array([0.5, 1.5, 2.5])).tolist()
+        [0.0, 2.0, 2.0]
+    """
     if decimals >= 0 and not is_float(x):
         return x
     wide = lax.stop_gradient(x).astype(wide_float(x.dtype))
@@ -117,9 +172,17 @@ def np_nan_to_num(
     posinf: float | None = None,
     neginf: float | None = None,
 ) -> Array:
-    """Replace NaN and the infinities, the latter by default with the dtype's largest and smallest numbers.
+    """Replace NaN and the infinities by finite numbers.
 
-    The operator always gives a new array. For `copy=False`, `mx.np` passes `data` as `out`.
+    Args:
+        data: An array of any shape. Integers pass unchanged.
+        copy: Has no effect on the operator, which always gives a new array. For `copy=False`, `mx.np` passes
+            the input as `out`.
+        nan: What replaces NaN.
+        posinf, neginf: What replaces each infinity; by default the dtype's largest and smallest number.
+
+    Returns:
+        An array of the same shape and dtype.
     """
     if not is_float(data):
         return data

@@ -55,9 +55,18 @@ def _shapes(inputs: Slots, outputs: Slots, settings: Settings) -> None:
 def calibrate_entropy(
     hist: Array, hist_edges: Array, *, num_quantized_bins: int = 255
 ) -> tuple[Array, Array]:
-    """Find the magnitude to clip at whose quantized histogram has the least Kullback-Leibler divergence.
+    """Find the magnitude to clip at that loses the least information when values are quantized.
 
-    `hist` has an odd number of bins, with zero in the middle one. Returns that magnitude and the divergence.
+    Among the ranges of bins around the middle one, it picks that whose clipped histogram has the least
+    Kullback-Leibler divergence from its quantized form. The search runs on the host, and has no gradient.
+
+    Args:
+        hist: The counts of the values: an odd number of bins, with zero in the middle one.
+        hist_edges: The bins' edges, of which there is one more.
+        num_quantized_bins: The number of levels to quantize to. It is odd, and at most the number of bins.
+
+    Returns:
+        That magnitude and its divergence, each of shape (1,).
     """
     bins = hist.size
     require(hist_edges.size == bins + 1, f"{bins} bins have {bins + 1} edges, not {hist_edges.size}")

@@ -69,7 +69,18 @@ def _infer_in_body(kind: Kind, inputs: Slots, outputs: Slots, settings: Settings
 def cached_op(
     *data: Array, subgraphs: tuple[Subgraph, ...] = (), key: Key | None = None, training: bool = False
 ) -> tuple[Array, ...]:
-    """Run a subgraph on `data`."""
+    """Run a subgraph as one node, as MXNet's partitioners leave it in a graph.
+
+    Args:
+        *data: The subgraph's inputs, in its own order, auxiliary states included.
+        subgraphs: The one graph to run.
+        key: The JAX random key, if the subgraph draws random numbers.
+        training: Whether the subgraph runs in training mode.
+
+    Returns:
+        The subgraph's outputs.
+        Then the new value of each of its auxiliary states, if it changes any.
+    """
     body = _body(subgraphs)
     outputs, state = body(data, key=key, training=training)
     return *outputs, *(state.get(i, data[i]) for i in body.state_positions if state)
@@ -308,9 +319,29 @@ def sg_mkldnn_conv(
     """Run a convolution, and after it any of BatchNorm, an activation, a sum and another activation.
 
     The weights are floats even if `quantized`. They are then rounded to int8 with the BatchNorm folded in,
-    each filter over its own range if the output is calibrated. That is uint8 after an activation without
-    negative values. As in MXNet, a result with a sum also stays within the limits of the addend's dtype.
-    `with_relu` and `with_postsum_relu` are the spellings of MXNet 1.4.
+    each filter over its own range if the output is calibrated. As in MXNet, a result with a sum also stays
+    within the limits of the addend's dtype. BatchNorm always uses its moving statistics, and leaves them as
+    they are. The `with_` flags must agree with the subgraph.
+
+    Args:
+        *data: The convolution's data, weight and any bias; BatchNorm's gamma, beta, moving mean and moving
+            variance; and the addend. If `quantized`, the minimum and maximum of the data, and of the addend,
+            come last.
+        subgraphs: The one graph of the plain layers, whose nodes hold their attributes.
+        quantized: Whether the data and the addend are int8 or uint8.
+        with_bn: Whether a BatchNorm follows the convolution.
+        with_act: Whether an activation follows, before any sum.
+        with_sum: Whether an array of the output's shape is added.
+        with_postsum_act: Whether an activation follows the sum.
+        with_relu, with_postsum_relu: MXNet 1.4's spellings of `with_act` and `with_postsum_act`.
+        dedup_sum: Whether the addend is the data itself, and so no input of its own.
+        min_calib_range, max_calib_range: The real range of an 8-bit output, found by calibration. Give both
+            or neither.
+
+    Returns:
+        An array of the convolution's output shape. If `quantized`, the two ends of its real range, each of
+            shape (1,), follow. It is then int32 without calibration, uint8 after an activation without
+            negative values, and otherwise int8.
     """
     chain = Chain.of(subgraphs, "Convolution")
     _require_flag("with_bn", with_bn, chain.norm)
@@ -348,8 +379,23 @@ def sg_mkldnn_fully_connected(
 ) -> Array | Results:
     """Run a fully connected layer, and after it any activation.
 
-    If `quantized`, the weight and the bias are int8, or with `channel_wise_quantize` floats, of which each
-    row is rounded over its own range. `with_relu` is MXNet 1.5's spelling of `with_eltwise`.
+    Args:
+        *data: The data, the weight and any bias. If `quantized`, the minimum and maximum of each come last,
+            or with `channel_wise_quantize` only the data's.
+        subgraphs: The one graph of the plain layers, whose nodes hold their attributes.
+        quantized: Whether the data is int8 or uint8, and the weight and the bias are int8.
+        enable_float_output: Whether to give real values in float32, without a range.
+        with_eltwise: Whether an activation follows. It must agree with the subgraph.
+        with_relu: MXNet 1.5's spelling of `with_eltwise`.
+        channel_wise_quantize: Whether the weight and the bias are floats even if `quantized`. Each row is
+            then rounded over its own range, unless the output is int32.
+        min_calib_range, max_calib_range: The real range of an 8-bit output, found by calibration. Give both
+            or neither.
+
+    Returns:
+        An array of the layer's output shape. If `quantized` and not `enable_float_output`, it is int8 over a
+            calibrated range or else int32, and the two ends of its real range, each of shape (1,), follow.
+            After an activation without negative values, uint8 replaces int8.
     """
     chain = Chain.of(subgraphs, "FullyConnected")
     _require_flag("with_eltwise", with_eltwise or with_relu, chain.activation)
@@ -388,7 +434,24 @@ def sg_mkldnn_selfatt_qk(
     min_calib_range: float | None = None,
     max_calib_range: float | None = None,
 ) -> Array | Results:
-    """Compute `interleaved_matmul_selfatt_qk`, on int8 if `quantized`."""
+    """Compute the scores of self-attention as `interleaved_matmul_selfatt_qk` does, in floats or on int8.
+
+    Args:
+        queries_keys_values: Each head's query, key and value in turn, of shape (length, batch, heads * 3 *
+            width). It is float32, or int8 if `quantized`.
+        min_qkv, max_qkv: If `quantized`, its real range: float32, of shape (1,).
+        subgraphs: The plain nodes that this one replaced. They serve only to infer shapes.
+        heads: The number of attention heads.
+        quantized: Whether the input is int8, with a range.
+        enable_float_output: Whether to give real values in float32, without a range.
+        min_calib_range, max_calib_range: The real range of an 8-bit output, found by calibration. Give both
+            or neither.
+
+    Returns:
+        An array of scores, of shape (batch * heads, length, length). If `quantized` and not
+            `enable_float_output`, it is int8 over a calibrated range or else int32, and the two ends of its
+            real range, each of shape (1,), follow.
+    """
     if not quantized:
         return call(interleaved_matmul_selfatt_qk, queries_keys_values, heads=heads)
     given = Quantized(queries_keys_values, min_qkv, max_qkv)
@@ -415,7 +478,27 @@ def sg_mkldnn_selfatt_valatt(
     min_calib_range: float | None = None,
     max_calib_range: float | None = None,
 ) -> Array | Results:
-    """Compute `interleaved_matmul_selfatt_valatt`, on int8 values and uint8 attention if `quantized`."""
+    """Mix the values by attention as `interleaved_matmul_selfatt_valatt` does, in floats or on 8 bits.
+
+    Args:
+        queries_keys_values: Each head's query, key and value in turn, of shape (length, batch, heads * 3 *
+            width). It is float32, or int8 if `quantized`.
+        attention: The weights, of shape (batch * heads, length, length). They are float32, or uint8 if
+            `quantized`.
+        min_qkv, max_qkv, min_attention, max_attention: If `quantized`, the real range of each input: float32,
+            of shape (1,).
+        subgraphs: The plain nodes that this one replaced. They serve only to infer shapes.
+        heads: The number of attention heads.
+        quantized: Whether the inputs are 8-bit, with ranges.
+        enable_float_output: Whether to give real values in float32, without a range.
+        min_calib_range, max_calib_range: The real range of an 8-bit output, found by calibration. Give both
+            or neither.
+
+    Returns:
+        An array of shape (length, batch, heads * width). If `quantized` and not `enable_float_output`, it is
+            int8 over a calibrated range or else int32, and the two ends of its real range, each of shape
+            (1,), follow.
+    """
     if not quantized:
         return call(interleaved_matmul_selfatt_valatt, queries_keys_values, attention, heads=heads)
     values = Quantized(queries_keys_values, min_qkv, max_qkv)

@@ -50,14 +50,34 @@ def _same_dtype(inputs: Slots, outputs: Slots, settings: Settings) -> None:
 
 @operator("_contrib_quantized_act", shapes=shapes_like(activation), dtypes=_same_dtype)
 def quantized_act(data: Array, min_data: Array, max_data: Array, *, act_type: Literal["relu"]) -> Results:
-    """Apply ReLU to 8-bit `data`, whose range stays."""
+    """Apply ReLU to quantized data.
+
+    Negative integers become 0, and the range stays. uint8 data stays uint8, where MXNet reinterprets it as
+    int8.
+
+    Args:
+        data: An int8 or uint8 array of any shape.
+        min_data, max_data: The real range that `data` covers: float32, of shape (1,).
+        act_type: Must be "relu".
+
+    Returns:
+        An array of the same shape and dtype, and then `min_data` and `max_data`, unchanged.
+    """
     output = call(activation, call(cast, data, dtype="float32"), act_type=act_type)
     return call(cast, output, dtype=data.dtype.name), min_data, max_data
 
 
 @operator("_contrib_quantized_flatten", shapes=shapes_like(flatten), dtypes=_same_dtype)
 def quantized_flatten(data: Array, min_data: Array, max_data: Array) -> Results:
-    """Flatten 8-bit `data`, whose range stays."""
+    """Flatten all axes but the first of quantized data.
+
+    Args:
+        data: An int8 or uint8 array of shape (batch, ...).
+        min_data, max_data: The real range that `data` covers: float32, of shape (1,).
+
+    Returns:
+        The same integers in the shape (batch, rest), and then `min_data` and `max_data`, unchanged.
+    """
     output = call(flatten, call(cast, data, dtype="float32"))
     return call(cast, output, dtype=data.dtype.name), min_data, max_data
 
@@ -79,7 +99,29 @@ def quantized_pooling(
     count_include_pad: bool | None = None,
     layout: Literal["NCW", "NCHW", "NCDHW", "NWC", "NHWC", "NDHWC"] | None = None,
 ) -> Results:
-    """Pool 8-bit `data` as `pooling` does. Averages are rounded, and the range stays."""
+    """Pool quantized data as `pooling` does.
+
+    Averages are rounded to the nearest integer, and the range stays.
+
+    Args:
+        data: An int8 or uint8 array of shape (batch, channels, *spatial), or as `layout` says.
+        min_data, max_data: The real range that `data` covers: float32, of shape (1,).
+        kernel: The window's size along each spatial axis.
+        pool_type: Whether a window gives its largest element ("max") or its mean ("avg").
+        global_pool: Whether one window covers all spatial positions, whatever `kernel` is.
+        cudnn_off: A hint, which has no effect.
+        pooling_convention: The number of windows along an axis: `(size + 2 * pad - kernel) / stride + 1`,
+            rounded down ("valid") or up ("full"), or `size / stride` rounded up ("same").
+        stride: The distance between windows along each spatial axis; by default 1.
+        pad: The padding at both ends of each spatial axis; by default 0.
+        p_value: Has no effect, as there is no quantized Lp pooling.
+        count_include_pad: Whether a mean counts the padding, as it does by default.
+        layout: The order of the axes of `data` and of the result; by default channels first.
+
+    Returns:
+        An array of the same dtype with an element for each window and channel, and then `min_data` and
+            `max_data`, unchanged.
+    """
     window = {"kernel": kernel, "stride": stride, "pad": pad, "pooling_convention": pooling_convention}
     kind = {"pool_type": pool_type, "p_value": p_value, "count_include_pad": count_include_pad}
     wide = call(cast, data, dtype="float32")
@@ -138,10 +180,31 @@ def quantized_conv(
     cudnn_off: bool = False,
     layout: Layout | None = None,
 ) -> Results:
-    """Convolve 8-bit `data` with an int8 `weight`, and give the int32 sums and their range.
+    """Convolve quantized data with a quantized weight, as `convolution` does.
 
     With int8 data, the bias is first brought to the sums' scale. With uint8 data, as on MXNet's CPU, its
-    integers are added as they are, and the range is the one that int8 data would give.
+    integers are added as they are, and the range is the one that int8 data would give. The sums are exact up
+    to 2**24. `requantize` turns them into 8 bits again.
+
+    Args:
+        data: An int8 or uint8 array of shape (batch, channels, *spatial), or as `layout` says.
+        weight: The int8 filters, of shape (num_filter, channels / num_group, *kernel) if channels come first.
+        bias: An int8 vector of length `num_filter`, unless `no_bias`.
+        min_data, max_data, min_weight, max_weight: The real range that each covers: float32, of shape (1,).
+        min_bias, max_bias: The same for `bias`, if there is one.
+        kernel: A filter's size along each spatial axis.
+        stride: The distance between windows along each spatial axis; by default 1.
+        dilate: The distance between a filter's taps along each spatial axis; by default 1.
+        pad: The zeros at both ends of each spatial axis; by default none.
+        num_filter: The number of output channels.
+        num_group: Into how many groups the channels are split, each with its own filters.
+        workspace, cudnn_tune, cudnn_off: Hints, which have no effect.
+        no_bias: Whether `bias` and its range are left out.
+        layout: The order of the axes of `data`, `weight` and the result; by default channels first.
+
+    Returns:
+        The int32 sums, of shape (batch, num_filter, *windows) if channels come first, and the two ends of
+            their real range, each of shape (1,).
     """
     given, filters = Quantized(data, min_data, max_data), Quantized(weight, min_weight, max_weight)
     inputs = [given.wide(), filters.wide()]
@@ -177,7 +240,25 @@ def quantized_fully_connected(
     no_bias: bool = False,
     flatten: bool = True,
 ) -> Results:
-    """Compute `data @ weight.T + bias` on 8-bit integers, and give the int32 sums and their range."""
+    """Compute `data @ weight.T + bias` on quantized arrays.
+
+    The bias is first brought to the sums' scale, and truncated. The sums are exact up to 2**24. `requantize`
+    turns them into 8 bits again, and `dequantize` into floats.
+
+    Args:
+        data: An int8 or uint8 array of shape (batch, ...).
+        weight: An int8 matrix of shape (num_hidden, features).
+        bias: An int8 vector of length `num_hidden`, unless `no_bias`.
+        min_data, max_data, min_weight, max_weight: The real range that each covers: float32, of shape (1,).
+        min_bias, max_bias: The same for `bias`, if there is one.
+        num_hidden: The number of output features.
+        no_bias: Whether `bias` and its range are left out.
+        flatten: Whether the features are all axes of `data` but the first, rather than only the last.
+
+    Returns:
+        The int32 sums, of shape (batch, num_hidden), or (..., num_hidden) without `flatten`, and the two ends
+            of their real range, each of shape (1,).
+    """
     given, matrix = Quantized(data, min_data, max_data), Quantized(weight, min_weight, max_weight)
     offsets = [] if no_bias else [_in_product_steps(Quantized(bias, min_bias, max_bias), given, matrix)]
     inputs = given.wide(), matrix.wide(), *offsets
@@ -224,9 +305,25 @@ def quantized_batch_norm(
     min_calib_range: float | None = None,
     max_calib_range: float | None = None,
 ) -> Results:
-    """Normalize 8-bit `data` by the moving statistics, to int8 over the calibrated range.
+    """Normalize quantized data by the moving statistics.
 
-    It never trains, and as in MXNet it multiplies by `gamma` even with `fix_gamma`.
+    The real values become `gamma * (x - moving_mean) / sqrt(moving_var + eps) + beta`, rounded to int8 over
+    the calibrated range. It never trains, so the statistics stay as they are.
+
+    Args:
+        data: An int8 or uint8 array with its channels along `axis`.
+        gamma, beta: Each channel's scale and shift: float32 vectors.
+        moving_mean, moving_var: Each channel's mean and variance: float32 vectors.
+        min_data, max_data: The real range that `data` covers: float32, of shape (1,).
+        eps: Added to the variance, to keep the divisor from 0.
+        momentum, use_global_stats, cudnn_off: Have no effect.
+        fix_gamma: Has no effect: as in MXNet, `gamma` is always applied.
+        output_mean_var: Must be False.
+        axis: The axis of the channels.
+        min_calib_range, max_calib_range: The output's real range, found by calibration. Both must be given.
+
+    Returns:
+        An int8 array of the shape of `data`, and the two ends of that range, each of shape (1,).
     """
     limits = calibration(data, min_calib_range, max_calib_range)
     require(limits, "needs min_calib_range and max_calib_range")
@@ -268,9 +365,19 @@ def _union(xp: Any, *ends: Any) -> Any:
     dtypes=_concat_dtypes,
 )
 def quantized_concat(*data: Array, num_args: int, dim: int = 1) -> Results:
-    """Join `num_args` 8-bit arrays over the union of their ranges, which follow them in pairs.
+    """Join quantized arrays along an axis.
 
-    The output is uint8 if all are, and otherwise int8.
+    Each is first rescaled to the union of their ranges, which includes 0.
+
+    Args:
+        *data: The int8 or uint8 arrays, whose shapes differ only along `dim`. After them all come the minimum
+            and the maximum of each one's real range, in pairs: float32, of shape (1,).
+        num_args: The number of arrays, which is a third of the number of inputs.
+        dim: The axis to join along.
+
+    Returns:
+        The joined array, which is uint8 if all are and otherwise int8, and the two ends of its real range,
+            each of shape (1,).
     """
     ends = data[num_args:]
     parts = list(map(Quantized, data[:num_args], ends[::2], ends[1::2]))
@@ -305,7 +412,20 @@ def quantized_elemwise_add(
     min_calib_range: float | None = None,
     max_calib_range: float | None = None,
 ) -> Results:
-    """Add two 8-bit arrays. The sum is int32, or 8-bit over a calibrated range: uint8 if both arrays are."""
+    """Add two quantized arrays, each with its own range.
+
+    Without calibration the sum is int32, over the sum of the two ranges' magnitudes. With it, the sum
+    saturates in 8 bits: uint8 if both arrays are, and otherwise int8.
+
+    Args:
+        lhs, rhs: int8 or uint8 arrays of one shape.
+        lhs_min, lhs_max, rhs_min, rhs_max: The real range that each covers: float32, of shape (1,).
+        min_calib_range, max_calib_range: The real range of an 8-bit output, found by calibration. Give both
+            or neither.
+
+    Returns:
+        The sum, of the same shape, and the two ends of its real range, each of shape (1,).
+    """
     left, right = Quantized(lhs, lhs_min, lhs_max), Quantized(rhs, rhs_min, rhs_max)
     limits = calibration(lhs, min_calib_range, max_calib_range)
     dtype = _joint_dtype([left.dtype, right.dtype]) if limits else "int32"
@@ -368,7 +488,22 @@ def quantized_elemwise_mul(
     max_calib_range: float | None = None,
     enable_float_output: bool = False,
 ) -> Array | Results:
-    """Multiply two 8-bit arrays. The product is int32, int8 over a calibrated range, or float32 alone."""
+    """Multiply two quantized arrays, element by element.
+
+    Without calibration the product is int32. With it, the product is truncated to int8, and saturates where
+    MXNet wraps around.
+
+    Args:
+        lhs, rhs: int8 or uint8 arrays of one shape.
+        lhs_min, lhs_max, rhs_min, rhs_max: The real range that each covers: float32, of shape (1,).
+        min_calib_range, max_calib_range: The real range of an 8-bit output, found by calibration. Give both
+            or neither.
+        enable_float_output: Whether to give real values in float32, without a range.
+
+    Returns:
+        The product, of the same shape, and unless it is float32 the two ends of its real range, each of shape
+            (1,).
+    """
     left, right = Quantized(lhs, lhs_min, lhs_max), Quantized(rhs, rhs_min, rhs_max)
     dtype = product_dtype(enable_float_output, min_calib_range, max_calib_range)
     products, limits = call(elemwise_mul, left.wide(), right.wide()), (min_calib_range, max_calib_range)
@@ -398,6 +533,18 @@ def quantized_embedding(
     dtype: DType = "float32",
     sparse_grad: bool = False,
 ) -> Results:
-    """Look up rows of an int8 `weight` at the clipped indices `data`. They have the weight's range."""
+    """Look up rows of a quantized table.
+
+    Args:
+        data: The rows' indices, of any shape and dtype. Floats are truncated, and all are clipped to the
+            table.
+        weight: The int8 table, of shape (input_dim, output_dim).
+        min_weight, max_weight: The real range that `weight` covers: float32, of shape (1,).
+        input_dim, output_dim: The table's number of rows, and the length of each.
+        dtype, sparse_grad: Have no effect. They are copied from the `embedding` that was quantized.
+
+    Returns:
+        int8 rows of shape `(*data.shape, output_dim)`, and then `min_weight` and `max_weight`, unchanged.
+    """
     rows = call(embedding, data, weight, input_dim=input_dim, output_dim=output_dim, dtype="int8")
     return rows, min_weight, max_weight

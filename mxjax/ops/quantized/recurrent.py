@@ -84,10 +84,31 @@ def quantized_rnn(
     use_sequence_length: bool = False,
     quantized: bool = True,
 ) -> Array | tuple[Array, ...]:
-    """Run the LSTM of `rnn` on uint8 `data` from `quantize_asym`, with float32 results.
+    """Run the LSTM of `rnn` on uint8 data from `quantize_asym`.
 
     Each gate's weights are rounded to int8, and each hidden state to the data's own grid. It only predicts,
-    so dropout `p` never acts.
+    and has no gradient.
+
+    Args:
+        data: The uint8 sequences, of shape (time, batch, features).
+        parameters: All float32 weights and then all biases in one vector, packed as for `rnn`.
+        state, state_cell: The first hidden and cell states: float32, of shape (num_layers * directions,
+            batch, state_size).
+        data_scale, data_shift: The grid of `data`, whose real values are `(data - data_shift) / data_scale`:
+            float32, of shape (1,).
+        state_size: The length of a hidden state.
+        num_layers: The number of stacked layers.
+        bidirectional: Whether each layer also runs backwards, which makes two directions.
+        mode: Must be "lstm".
+        p: The dropout between layers, which never acts.
+        state_outputs: Whether to give the last states too.
+        projection_size, lstm_state_clip_min, lstm_state_clip_max, lstm_state_clip_nan, use_sequence_length:
+            Options of `rnn` that raise if they are set.
+        quantized: Must be True.
+
+    Returns:
+        The last layer's hidden states in float32, of shape (time, batch, directions * state_size). With
+            `state_outputs`, also the last hidden and cell states, each of the shape of `state`.
     """
     require(quantized, "quantized must be true")
     extras = (

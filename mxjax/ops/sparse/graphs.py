@@ -60,7 +60,17 @@ def _edge_id_shapes(inputs: Slots, outputs: Slots, settings: Settings) -> None:
     storage=lambda stypes, settings: ["default"],
 )
 def edge_id(data: Array, u: Array, v: Array) -> Array:
-    """The id of the edge from each of `u` to the same one of `v` in a csr graph, or -1 if there is none."""
+    """Look up the ids of a graph's edges by their two ends.
+
+    It runs on the host, so not under `jit`, and has no gradient.
+
+    Args:
+        data: A csr matrix, whose stored value at (i, j) is the id of the edge from vertex i to vertex j.
+        u, v: Vectors of one length, with the vertex that each edge leaves and the one that it reaches.
+
+    Returns:
+        A dense vector of that length in the dtype of `data`, with -1 where there is no such edge.
+    """
     edges = _edges(data)
     rows, columns = edges.shape
     wanted = _vertices(u, rows, "u").astype("int64") * columns + _vertices(v, columns, "v")
@@ -77,7 +87,16 @@ def edge_id(data: Array, u: Array, v: Array) -> Array:
     storage=lambda stypes, settings: ["csr"],
 )
 def dgl_adjacency(data: Array) -> Any:
-    """A csr graph's adjacency matrix, with a float32 1 for each edge, even one whose id is 0."""
+    """Make a graph's adjacency matrix.
+
+    It runs on the host, so not under `jit`, and has no gradient.
+
+    Args:
+        data: A csr matrix of shape (n, n), whose stored values are the edges' ids.
+
+    Returns:
+        A csr matrix of the same shape with a float32 1 for each edge, even one whose id is 0.
+    """
     edges = _edges(data)
     return CSR(np.ones(len(edges.data), "float32"), edges.indices, edges.indptr, edges.shape)
 
@@ -138,9 +157,19 @@ def _subgraph_shapes(inputs: Slots, outputs: Slots, settings: Settings) -> None:
     **_subgraph_facts(lambda settings: settings["num_args"] - 1),
 )
 def dgl_subgraph(graph: Array, *data: Array, num_args: int, return_mapping: bool) -> tuple[Any, ...]:
-    """The subgraph that each sorted list of vertices induces, with its edges numbered from 0.
+    """Take the subgraphs that lists of vertices induce: all edges with both ends in the list.
 
-    With `return_mapping` the same subgraphs follow, with the edges' old ids.
+    It runs on the host, so not under `jit`, and has no gradient.
+
+    Args:
+        graph: A csr matrix of shape (n, n), whose stored values are the edges' ids.
+        *data: For each subgraph, a sorted vector of distinct vertices.
+        num_args: The number of inputs, the graph included.
+        return_mapping: Whether to give the edges' old ids too.
+
+    Returns:
+        For each list of k vertices an int64 csr matrix of shape (k, k), with its edges numbered from 0. With
+            `return_mapping` the same subgraphs follow, with the edges' old ids.
     """
     require(data, "needs at least one list of vertices")
     edges = _edges(graph)
@@ -165,10 +194,19 @@ def _compact_shapes(inputs: Slots, outputs: Slots, settings: Settings) -> None:
 def dgl_graph_compact(
     *graph_data: Array, num_args: int, return_mapping: bool, graph_sizes: Shape
 ) -> tuple[Any, ...]:
-    """Drop the empty rows and columns of sampled graphs, and number their edges from 0.
+    """Drop the empty rows and columns of the graphs that a neighbor sampler gives.
 
-    The inputs are the samplers' graphs, and then their vertices. With `return_mapping` the same graphs
-    follow, with the edges' old ids.
+    It runs on the host, so not under `jit`, and has no gradient.
+
+    Args:
+        *graph_data: The sampled csr graphs, and then each one's vertices, as the sampler gave them.
+        num_args: The number of inputs: twice the number of graphs.
+        return_mapping: Whether to give the edges' old ids too.
+        graph_sizes: Each graph's number of vertices, k, which is the last element of its list.
+
+    Returns:
+        For each graph an int64 csr matrix of shape (k, k), with its edges numbered from 0. With
+            `return_mapping` the same graphs follow, with the edges' old ids.
     """
     pairs = []
     for graph, padded, size in zip(graph_data, graph_data[len(graph_sizes) :], graph_sizes):
@@ -288,11 +326,23 @@ def dgl_csr_neighbor_uniform_sample(
     max_num_vertices: int = 100,
     key: Key,
 ) -> tuple[Any, ...]:
-    """From each array of seeds, follow up to `num_neighbor` random edges of each vertex for `num_hops` hops.
+    """Sample the neighborhood of some vertices, breadth first, with all edges equally likely.
 
-    Gives each sample's sorted vertices, padded with -1 and followed by their number; then each one's edges,
-    with a row for each of those vertices; then the hop that reached each vertex. The search ends as soon as
-    it has `max_num_vertices` vertices.
+    It runs on the host, so not under `jit`, and has no gradient.
+
+    Args:
+        csr_matrix: A csr matrix of shape (n, n), whose stored values are the edges' ids.
+        *seed_arrays: For each sample, a vector of the vertices to start from.
+        num_args: The number of inputs, all counted.
+        num_hops: How many edges away from the seeds to go.
+        num_neighbor: The most edges to follow from each vertex, drawn without replacement.
+        max_num_vertices: The most vertices in a sample, m. The search ends as soon as it has so many.
+        key: The JAX random key to draw with.
+
+    Returns:
+        Three groups of int64 arrays, each with one for every sample. First the sorted vertices, padded with
+            -1 and followed by their number: (m + 1,). Then the edges, as a csr matrix with a row for each of
+            those vertices: (m, n). Then the hop that reached each vertex, padded with -1: (m,).
     """
     return _sample(csr_matrix, None, seed_arrays, num_hops, num_neighbor, max_num_vertices, key)
 
@@ -311,8 +361,23 @@ def dgl_csr_neighbor_non_uniform_sample(
     max_num_vertices: int = 100,
     key: Key,
 ) -> tuple[Any, ...]:
-    """`dgl_csr_neighbor_uniform_sample`, drawing each neighbor in proportion to its `probability`.
+    """Sample the neighborhood of some vertices, breadth first, with some neighbors more likely than others.
 
-    The sampled vertices' probabilities come between the edges and the hops.
+    It runs on the host, so not under `jit`, and has no gradient.
+
+    Args:
+        csr_matrix: A csr matrix of shape (n, n), whose stored values are the edges' ids.
+        probability: A vector of n numbers, none negative. A neighbor is drawn in proportion to its own.
+        *seed_arrays: For each sample, a vector of the vertices to start from.
+        num_args: The number of inputs, all counted.
+        num_hops: How many edges away from the seeds to go.
+        num_neighbor: The most edges to follow from each vertex, drawn without replacement.
+        max_num_vertices: The most vertices in a sample, m. The search ends as soon as it has so many.
+        key: The JAX random key to draw with.
+
+    Returns:
+        Four groups of arrays, each with one for every sample: the vertices (m + 1,) and the edges (m, n) as
+            from `dgl_csr_neighbor_uniform_sample`, the vertices' float32 probabilities (m,), and the hop that
+            reached each vertex (m,).
     """
     return _sample(csr_matrix, probability, seed_arrays, num_hops, num_neighbor, max_num_vertices, key)

@@ -27,10 +27,22 @@ from mxjax.ops.sparse import (  # noqa: F401
 
 @operator("cast_storage", "_sparse_cast_storage", shapes=like_first, amp="unchanged")
 def cast_storage(data: Array, *, stype: StorageType, size: int | None = None) -> Any:
-    """Store `data` densely ("default"), by its nonzero items ("csr") or by its nonzero rows ("row_sparse").
+    """Convert an array to another storage type, with the same values.
 
-    `size` is the room to keep for items or rows. Under `jit` the default is room for all of them, and
-    those that do not fit in a smaller `size` are lost.
+    To go from one sparse type to the other, cast to "default" first.
+
+    Args:
+        data: A dense or sparse array. For "csr" it must be a matrix.
+        stype: "default" stores all elements, "csr" the nonzero ones, and "row_sparse" the rows that have any.
+        size: The capacity of a sparse result, in elements or rows, which MXNet lacks. Under `jit` the default
+            is room for all of them, and those that do not fit in a smaller one are lost.
+
+    Returns:
+        An array of the same shape and dtype, with the storage type `stype`.
+
+    Examples:
+        >>> ops.cast_storage(jnp.array([[0.0, 2.0], [0.0, 0.0]]), stype="csr").data.tolist()
+        [2.0]
     """
     return data if stype == "default" else KINDS[stype].fromdense(data, size)
 
@@ -57,9 +69,19 @@ define(
 
 @operator("_sparse_retain", shapes=like_first, dtypes=usual_dtypes(free=("indices",)), amp="unchanged")
 def sparse_retain(data: Array, indices: Array) -> Array:
-    """Keep the rows of `data` that are in `indices`, and make all others zero.
+    """Keep some rows of an array, and make all others zero.
 
-    Indices may repeat and come in any order. One that is out of range keeps nothing.
+    Args:
+        data: A row-sparse or dense array.
+        indices: The rows to keep. They may repeat and come in any order. One that is out of range keeps
+            nothing.
+
+    Returns:
+        An array of the same shape and storage type.
+
+    Examples:
+        >>> ops.sparse_retain(jnp.array([[1, 2], [3, 4]]), jnp.array([1])).tolist()
+        [[0, 0], [3, 4]]
     """
     kept = jnp.zeros(data.shape[0], bool).at[row_numbers(indices, data.shape[0])].set(True, mode="drop")
     return jnp.where(kept.reshape(-1, *(1,) * (data.ndim - 1)), data, jnp.zeros((), data.dtype))
@@ -76,5 +98,15 @@ def _getnnz_shapes(inputs: Slots, outputs: Slots, settings: Settings) -> None:
 
 @operator("_contrib_getnnz", shapes=_getnnz_shapes, dtypes=usual_dtypes(output="int64"), amp="unchanged")
 def getnnz(data: Array, *, axis: int | None = None) -> Array:
-    """Count the stored items of a csr matrix, in all or along `axis`. A dense one stores its nonzeros."""
+    """Count the stored elements of a csr matrix.
+
+    A stored zero counts. A dense matrix is taken to store its nonzeros.
+
+    Args:
+        data: A matrix of shape (m, n).
+        axis: The axis to count along: 1 gives each row's count, 0 each column's, and None the total.
+
+    Returns:
+        An int64 vector of length m, n or 1.
+    """
     return jnp.sum(data != 0, axis, real_dtype("int64")).reshape(-1)

@@ -38,10 +38,33 @@ def adam_update(
     clip_gradient: Scalar = -1.0,
     lazy_update: bool = True,
 ) -> tuple[Array, Array, Array]:
-    """Update the moments, and step by `lr * mean / (sqrt(var) + epsilon)`.
+    """Take a step of Adam, without bias correction.
 
-    Decay joins the gradient before clipping. There is no bias correction: callers fold it into `lr`.
-    `lazy_update` concerns row-sparse gradients only.
+    With `g = clip(rescale_grad * grad + wd * weight)`, the averages are updated, and the weight moves by
+    `-lr * mean / (sqrt(var) + epsilon)`. So decay joins the gradient before clipping, unlike in `sgd_update`.
+
+    Args:
+        weight: The parameter to update, of any shape and a floating-point dtype.
+        grad: Its gradient, of the same shape.
+        mean, var: The moving averages of `g` and of `g**2`, of the same shape; zeros at first.
+        lr: The learning rate. For bias correction at step t, multiply it by
+            `sqrt(1 - beta2**t) / (1 - beta1**t)`.
+        beta1, beta2: The share of `mean`, and of `var`, that carries over.
+        epsilon: Keeps the divisor from 0. It is added outside the root.
+        wd: The weight decay: the coefficient of an L2 penalty.
+        rescale_grad: The factor for `grad`, such as 1 / batch size.
+        clip_gradient: The bound of `clip`, on each element's magnitude. Only a negative one turns it off.
+        lazy_update: With a row-sparse `grad`, whether to leave the rows that it lacks as they are, in the
+            weight and the state. That needs the state to have the weight's storage type.
+
+    Returns:
+        The new weight, of the same shape and dtype.
+        Then the new `mean` and `var`.
+
+    Examples:
+        >>> one, zero = jnp.ones(1), jnp.zeros(1)
+        >>> [x.item() for x in ops.adam_update(one, 2 * one, zero, zero, lr=0.5, beta1=0.5, beta2=0.75)]
+        [0.5, 1.0, 1.0]
     """
     mean, var = moments(clipped(rescale_grad * grad + wd * weight, clip_gradient), mean, var, beta1, beta2)
     return weight - lr * mean / (jnp.sqrt(var) + epsilon), mean, var
@@ -69,9 +92,27 @@ def adamw_update(
     eta: Scalar,
     clip_gradient: Scalar = -1.0,
 ) -> tuple[Array, ...]:
-    """Update the moments, and step by `eta * (lr * mean / (sqrt(var) + epsilon) + wd * weight)`.
+    """Take a step of AdamW, which applies weight decay apart from the gradient.
 
-    `rescale_grad` is an input of one number. If it is 0, infinite or NaN, nothing changes.
+    With `g = clip(rescale_grad * grad)`, the averages are updated, and the weight moves by
+    `-eta * (lr * mean / (sqrt(var) + epsilon) + wd * weight)`. There is no bias correction.
+
+    Args:
+        weight: The parameter to update, of any shape and a floating-point dtype.
+        grad: Its gradient, of the same shape.
+        mean, var: The moving averages of `g` and of `g**2`, of the same shape; zeros at first.
+        rescale_grad: The factor for `grad`, as an array of one number. If it is 0, infinite or NaN, nothing
+            changes, which lets a loss scaler skip a step.
+        lr: The learning rate. It does not scale the decay.
+        beta1, beta2: The share of `mean`, and of `var`, that carries over.
+        epsilon: Keeps the divisor from 0. It is added outside the root.
+        wd: The share of the weight that decays, before `eta`.
+        eta: The schedule's factor for the whole step.
+        clip_gradient: The bound of `clip`, on each element's magnitude. Only a negative one turns it off.
+
+    Returns:
+        The new weight, of the same shape and dtype.
+        Then the new `mean` and `var`.
     """
     scale = rescale_grad.reshape(())
     new_mean, new_var = moments(clipped(scale * grad, clip_gradient), mean, var, beta1, beta2)
@@ -100,7 +141,10 @@ def _multi_adamw(
     return layout.run(adamw_update, data[:-1], each, rescale_grad=data[-1], **common)
 
 
-_ON_EACH = "on each {} in `data`.\n\nThe last input is `rescale_grad`."
+_ON_EACH = (
+    "on several weights in one call.\n\n"
+    "The last input, `rescale_grad`, scales every gradient. If it is 0, infinite or NaN, nothing changes."
+)
 multi_adamw_update = Layout(("mean", "var"), ("rescale_grad",)).operator(
     "_multi_adamw_update", _multi_adamw, f"Run `adamw_update` {_ON_EACH}"
 )

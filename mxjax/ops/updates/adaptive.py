@@ -28,9 +28,24 @@ def sparse_adagrad_update(
     rescale_grad: Scalar = 1.0,
     clip_gradient: Scalar = -1.0,
 ) -> tuple[Array, Array]:
-    """Add the squared gradient to `history`, and step by `lr * grad / sqrt(history + epsilon)`.
+    """Take a step of AdaGrad.
 
-    `wd` must be 0. Under `jit`, where it cannot be checked, it decays the weight as in `sgd_update`.
+    With `g = clip(rescale_grad * grad)`, `history` grows by `g**2`, and the weight moves by
+    `-lr * g / sqrt(history + epsilon)`. MXNet needs a row-sparse `grad`; here a dense one works too.
+
+    Args:
+        weight: The parameter to update, of any shape and a floating-point dtype.
+        grad: Its gradient, of the same shape.
+        history: The sum of the past `g**2`, of the same shape; zeros at first.
+        lr: The learning rate.
+        epsilon: Keeps the divisor from 0. It is added inside the root.
+        wd: Must be 0. Under `jit`, where it cannot be checked, it decays the weight as in `sgd_update`.
+        rescale_grad: The factor for `grad`, such as 1 / batch size.
+        clip_gradient: The bound of `clip`, on each element's magnitude. Only a negative one turns it off.
+
+    Returns:
+        The new weight, of the same shape and dtype.
+        Then the new `history`.
     """
     grad = clipped(rescale_grad * grad, clip_gradient)
     history = history + grad * grad
@@ -55,7 +70,24 @@ def group_adagrad_update(
     clip_gradient: Scalar = -1.0,
     epsilon: Scalar = 1e-5,
 ) -> tuple[Array, Array]:
-    """Run AdaGrad with one `history` for each row, which sums the row's mean squared gradients."""
+    """Take a step of AdaGrad with one rate for each row, as for an embedding.
+
+    With `g = clip(rescale_grad * grad)`, `history` grows by each row's mean of `g**2`, and the weight moves
+    by `-lr * g / sqrt(history + epsilon)`. MXNet needs a row-sparse `grad`; here a dense one works too.
+
+    Args:
+        weight: The parameter to update, of any shape and a floating-point dtype.
+        grad: Its gradient, of the same shape.
+        history: The sum of the past means, of shape (rows,) or (rows, 1); zeros at first.
+        lr: The learning rate.
+        rescale_grad: The factor for `grad`, such as 1 / batch size.
+        clip_gradient: The bound of `clip`, on each element's magnitude. Only a negative one turns it off.
+        epsilon: Keeps the divisor from 0. It is added inside the root.
+
+    Returns:
+        The new weight, of the same shape and dtype.
+        Then the new `history`.
+    """
     grad = clipped(rescale_grad * grad, clip_gradient)
     squares = jnp.mean(grad * grad, tuple(range(1, grad.ndim)), keepdims=True)
     total = history.reshape(squares.shape) + squares
@@ -77,9 +109,26 @@ def rmsprop_update(
     clip_gradient: Scalar = -1.0,
     clip_weights: Scalar = -1.0,
 ) -> tuple[Array, Array]:
-    """Average the squared gradient in `n`, and step by `lr * grad / sqrt(n + epsilon)`.
+    """Take a step of RMSProp.
 
-    Decay joins the gradient before clipping. `clip_weights` limits the result, unless it is negative.
+    With `g = clip(rescale_grad * grad + wd * weight)`, `n` is updated, and the weight moves by
+    `-lr * g / sqrt(n + epsilon)`. So decay joins the gradient before clipping.
+
+    Args:
+        weight: The parameter to update, of any shape and a floating-point dtype.
+        grad: Its gradient, of the same shape.
+        n: The moving average of `g**2`, of the same shape; zeros at first.
+        lr: The learning rate.
+        gamma1: The share of `n` that carries over.
+        epsilon: Keeps the divisor from 0. It is added inside the root.
+        wd: The weight decay: the coefficient of an L2 penalty.
+        rescale_grad: The factor for `grad`, such as 1 / batch size.
+        clip_gradient: The bound of `clip`, on each element's magnitude. Only a negative one turns it off.
+        clip_weights: A bound on the magnitude of the new weight's elements. A negative one turns it off.
+
+    Returns:
+        The new weight, of the same shape and dtype.
+        Then the new `n`.
     """
     grad = clipped(rescale_grad * grad + wd * weight, clip_gradient)
     n = moving_average(n, grad * grad, gamma1)
@@ -104,7 +153,29 @@ def rmspropalex_update(
     clip_gradient: Scalar = -1.0,
     clip_weights: Scalar = -1.0,
 ) -> tuple[Array, Array, Array, Array]:
-    """Run centred RMSProp: `g` averages the gradient, `n` its square, and `delta` is the momentum."""
+    """Take a step of centred RMSProp with momentum, after Alex Graves.
+
+    With `x = clip(rescale_grad * grad + wd * weight)`, the averages are updated. Then `delta` becomes
+    `gamma2 * delta - lr * x / sqrt(n - g**2 + epsilon)`, and is added to the weight.
+
+    Args:
+        weight: The parameter to update, of any shape and a floating-point dtype.
+        grad: Its gradient, of the same shape.
+        n, g: The moving averages of `x**2` and of `x`, of the same shape; zeros at first.
+        delta: The last step, of the same shape; zeros at first.
+        lr: The learning rate.
+        gamma1: The share of `n` and of `g` that carries over.
+        gamma2: The momentum: the share of `delta` that carries over.
+        epsilon: Keeps the divisor from 0. It is added inside the root.
+        wd: The weight decay: the coefficient of an L2 penalty.
+        rescale_grad: The factor for `grad`, such as 1 / batch size.
+        clip_gradient: The bound of `clip`, on each element's magnitude. Only a negative one turns it off.
+        clip_weights: A bound on the magnitude of the new weight's elements. A negative one turns it off.
+
+    Returns:
+        The new weight, of the same shape and dtype.
+        Then the new `n`, `g` and `delta`.
+    """
     grad = clipped(rescale_grad * grad + wd * weight, clip_gradient)
     n, g = moving_average(n, grad * grad, gamma1), moving_average(g, grad, gamma1)
     delta = gamma2 * delta - lr * grad / jnp.sqrt(n - g * g + epsilon)
@@ -126,7 +197,27 @@ def ftrl_update(
     rescale_grad: Scalar = 1.0,
     clip_gradient: Scalar = -1.0,
 ) -> tuple[Array, Array, Array]:
-    """Follow the regularised leader. A weight is exactly 0 while its `z` is within `lamda1` of 0."""
+    """Take a step of FTRL (follow the regularised leader), which makes weights sparse.
+
+    With `g = clip(rescale_grad * grad)`, `z` grows by `g - (sqrt(n + g**2) - sqrt(n)) * weight / lr`, and `n`
+    by `g**2`. The new weight is `(sign(z) * lamda1 - z) / ((beta + sqrt(n)) / lr + wd)`, or exactly 0 while
+    `z` is within `lamda1` of 0.
+
+    Args:
+        weight: The parameter to update, of any shape and a floating-point dtype.
+        grad: Its gradient, of the same shape.
+        z, n: The sums of the adjusted gradients and of `g**2`, of the same shape; zeros at first.
+        lr: The learning rate.
+        lamda1: The coefficient of the L1 penalty, in MXNet's spelling.
+        beta: Added to `sqrt(n)`, to damp the first steps.
+        wd: The weight decay: the coefficient of an L2 penalty.
+        rescale_grad: The factor for `grad`, such as 1 / batch size.
+        clip_gradient: The bound of `clip`, on each element's magnitude. Only a negative one turns it off.
+
+    Returns:
+        The new weight, of the same shape and dtype.
+        Then the new `z` and `n`.
+    """
     grad = clipped(rescale_grad * grad, clip_gradient)
     new_n = n + grad * grad
     z = z + grad - (jnp.sqrt(new_n) - jnp.sqrt(n)) * weight / lr
@@ -152,7 +243,30 @@ def ftml_update(
     rescale_grad: Scalar = 1.0,
     clip_grad: Scalar = -1.0,
 ) -> tuple[Array, Array, Array, Array]:
-    """Follow the moving leader, at step `t`. Decay joins the gradient before clipping."""
+    """Take a step of FTML (follow the moving leader).
+
+    With `g = clip(rescale_grad * grad + wd * weight)`, `v` is updated, and `d` becomes
+    `new_d = (1 - beta1**t) / lr * (sqrt(v / (1 - beta2**t)) + epsilon)`. Then `z` becomes
+    `beta1 * z + (1 - beta1) * g - (new_d - beta1 * d) * weight`, and the weight `-z / new_d`.
+
+    Args:
+        weight: The parameter to update, of any shape and a floating-point dtype.
+        grad: Its gradient, of the same shape.
+        d, v, z: The last divisor, the moving average of `g**2`, and that of the adjusted gradient. They have
+            the same shape, and are zeros at first.
+        lr: The learning rate.
+        beta1, beta2: The share of `z`, and of `v`, that carries over.
+        epsilon: Keeps the divisor from 0. It is added outside the root.
+        t: The number of this step, from 1.
+        wd: The weight decay: the coefficient of an L2 penalty.
+        rescale_grad: The factor for `grad`, such as 1 / batch size.
+        clip_grad: The bound of `clip`, which other steps call `clip_gradient`. Only a negative one turns it
+            off.
+
+    Returns:
+        The new weight, of the same shape and dtype.
+        Then the new `d`, `v` and `z`.
+    """
     grad = clipped(rescale_grad * grad + wd * weight, clip_grad)
     v = moving_average(v, grad * grad, beta2)
     new_d = (1 - beta1**t) / lr * (jnp.sqrt(v / (1 - beta2**t)) + epsilon)

@@ -28,9 +28,26 @@ def lamb_update_phase1(
     rescale_grad: Scalar = 1.0,
     clip_gradient: Scalar = -1.0,
 ) -> tuple[Array, Array, Array]:
-    """Update the moments, and return the direction `mean / (sqrt(var) + epsilon) + wd * weight`.
+    """Find the direction of a step of LAMB, which `lamb_update_phase2` then takes.
 
-    With `bias_correction`, the direction uses the moments as corrected for step `t`.
+    With `g = clip(rescale_grad * grad)`, the averages are updated, and the direction is
+    `mean / (sqrt(var) + epsilon) + wd * weight`.
+
+    Args:
+        weight: The parameter to update, of any shape and a floating-point dtype.
+        grad: Its gradient, of the same shape.
+        mean, var: The moving averages of `g` and of `g**2`, of the same shape; zeros at first.
+        beta1, beta2: The share of `mean`, and of `var`, that carries over.
+        epsilon: Keeps the divisor from 0. It is added outside the root.
+        t: The number of this step, from 1.
+        bias_correction: Whether the direction uses `mean / (1 - beta1**t)` and `var / (1 - beta2**t)`.
+        wd: The weight decay: the coefficient of an L2 penalty.
+        rescale_grad: The factor for `grad`, such as 1 / batch size.
+        clip_gradient: The bound of `clip`, on each element's magnitude. Only a negative one turns it off.
+
+    Returns:
+        The direction, of the weight's shape and dtype.
+        Then the new `mean` and `var`.
     """
     mean, var = moments(clipped(rescale_grad * grad, clip_gradient), mean, var, beta1, beta2)
     first, second = (mean / (1 - beta1**t), var / (1 - beta2**t)) if bias_correction else (mean, var)
@@ -49,9 +66,19 @@ def lamb_update_phase2(
     lower_bound: Scalar = -1.0,
     upper_bound: Scalar = -1.0,
 ) -> Array:
-    """Step along `g` by `lr * r1 / r2`, where `r1` is the weight's norm and `r2` that of `g`.
+    """Take a step of LAMB, whose length is in proportion to the weight's norm.
 
-    Each bound limits `r1`, unless it is negative. If either norm is 0, the ratio counts as 1.
+    The new weight is `weight - lr * r1 / r2 * g`. If either norm is 0, the ratio counts as 1.
+
+    Args:
+        weight: The parameter to update, of any shape and a floating-point dtype.
+        g: The direction from `lamb_update_phase1`, of the same shape.
+        r1, r2: The L2 norms of `weight` and of `g`, each an array of one number.
+        lr: The learning rate.
+        lower_bound, upper_bound: Limits for `r1`. A negative one is off.
+
+    Returns:
+        The new weight, of the same shape and dtype.
     """
     r1, r2 = r1.reshape(()), r2.reshape(())
     r1 = jnp.where(lower_bound >= 0, jnp.maximum(r1, lower_bound), r1)
@@ -81,7 +108,28 @@ def mp_lamb_update_phase1(
     rescale_grad: Scalar = 1.0,
     clip_gradient: Scalar = -1.0,
 ) -> tuple[Array, Array, Array]:
-    """Run `lamb_update_phase1` on `weight32`, the float32 copy of `weight`. The direction is float32."""
+    """Run `lamb_update_phase1` on the float32 copy of a weight.
+
+    With `g = clip(rescale_grad * grad)`, the averages are updated, and the direction is
+    `mean / (sqrt(var) + epsilon) + wd * weight32`.
+
+    Args:
+        weight: The parameter, usually in float16. Its values are not read.
+        grad: Its gradient, of the same shape and dtype.
+        mean, var: The float32 moving averages of `g` and of `g**2`, of the same shape; zeros at first.
+        weight32: The float32 copy of `weight`.
+        beta1, beta2: The share of `mean`, and of `var`, that carries over.
+        epsilon: Keeps the divisor from 0. It is added outside the root.
+        t: The number of this step, from 1.
+        bias_correction: Whether the direction uses `mean / (1 - beta1**t)` and `var / (1 - beta2**t)`.
+        wd: The weight decay: the coefficient of an L2 penalty.
+        rescale_grad: The factor for `grad`, such as 1 / batch size.
+        clip_gradient: The bound of `clip`, on each element's magnitude. Only a negative one turns it off.
+
+    Returns:
+        The direction, of the weight's shape, in float32.
+        Then the new `mean` and `var`.
+    """
     return lamb_update_phase1(
         weight32,
         grad.astype("float32"),
@@ -112,9 +160,21 @@ def mp_lamb_update_phase2(
     lower_bound: Scalar = -1.0,
     upper_bound: Scalar = -1.0,
 ) -> Array:
-    """Run `lamb_update_phase2` on `weight32`, and give the result the dtype of `weight`.
+    """Run `lamb_update_phase2` on the float32 copy of a weight.
 
-    As in MXNet, and unlike in every other `mp_` step, `weight32` itself is not replaced.
+    The new weight is `weight32 - lr * r1 / r2 * g`, where the ratio counts as 1 if either norm is 0. As in
+    MXNet, and unlike in every other `mp_` step, `weight32` itself is not replaced.
+
+    Args:
+        weight: The parameter, usually in float16. It gives only the result's dtype.
+        g: The float32 direction from `mp_lamb_update_phase1`, of the same shape.
+        r1, r2: The L2 norms of the weight and of `g`, each a float32 array of one number.
+        weight32: The float32 copy of `weight`.
+        lr: The learning rate.
+        lower_bound, upper_bound: Limits for `r1`. A negative one is off.
+
+    Returns:
+        The new weight, with the shape and dtype of `weight`.
     """
     return lamb_update_phase2(
         weight32, g, r1, r2, lr=lr, lower_bound=lower_bound, upper_bound=upper_bound
@@ -176,7 +236,10 @@ def _multi_lamb(
     )
 
 
-_BOTH_PHASES = "Run both phases of LAMB on each {} in `data`."
+_BOTH_PHASES = """Run both phases of LAMB on several weights in one call.
+
+For each, `lamb_update_phase1` finds a direction `g`, and the weight moves by
+`-lr * norm(weight) / norm(g) * g`. As in MXNet, the norm is never that of a float32 copy."""
 multi_lamb_update = Layout(("mean", "var"), count="num_tensors").operator(
     "_multi_lamb_update", _multi_lamb, _BOTH_PHASES
 )
@@ -197,9 +260,22 @@ def multi_lars(
     eps: Scalar,
     rescale_grad: Scalar = 1.0,
 ) -> Array:
-    """Scale each weight's rate by `eta * |w| / (rescale_grad * |g| + wd * |w| + eps)`.
+    """Scale the learning rates of several weights as LARS does.
 
-    Each input has one element for each weight. A rate stays as it is where either norm is 0.
+    For a weight of norm `w` with a gradient of norm `g`, the factor is
+    `eta * w / (rescale_grad * g + wd * w + eps)`. A rate stays as it is where either norm is 0.
+
+    Args:
+        lrs: A vector with each weight's learning rate.
+        weights_sum_sq, grads_sum_sq: Vectors of each weight's and each gradient's sum of squares, as from
+            `multi_sum_sq`.
+        wds: A vector with each weight's decay, `wd`.
+        eta: The trust coefficient, which scales every rate.
+        eps: Keeps the divisor from 0.
+        rescale_grad: The factor for the gradients, such as 1 / batch size.
+
+    Returns:
+        The new rates, of the shape of `lrs`.
     """
     weight_norm, grad_norm = jnp.sqrt(weights_sum_sq), jnp.sqrt(grads_sum_sq)
     scaled = lrs * eta * weight_norm / (rescale_grad * grad_norm + wds * weight_norm + eps)

@@ -65,13 +65,13 @@ def _preloaded_multi_momentum(
 def _multi(
     single: str, body: Callable[Concatenate[Layout, Arguments], Arrays], *state: str
 ) -> Callable[Arguments, Arrays]:
-    return Layout(state).operator(f"multi_{single}", body, f"Run `{single}` on each {{}} in `data`.")
+    return Layout(state).operator(f"multi_{single}", body, f"Run `{single}` on several weights in one call.")
 
 
 def _preloaded(
     single: str, body: Callable[Concatenate[Layout, Arguments], Arrays], *state: str
 ) -> Callable[Arguments, Arrays]:
-    doc = f"Run `multi_{single}` with the last two inputs as `lrs` and `wds`."
+    doc = f"Run `{single}` on several weights, with their rates `lrs` and decays `wds` as inputs."
     return Layout(state, ("lrs", "wds")).operator(f"preloaded_multi_{single}", body, doc)
 
 

@@ -16,5 +16,16 @@ from mxjax.ops.updates.shared import operator
     dtypes=lambda inputs, outputs, settings: None,
 )
 def reset_arrays(*data: Array, num_arrays: int) -> tuple[Array, ...]:
-    """Replace each input with zeros. These are new state: in MXNet the operator has no outputs."""
+    """Replace several arrays with zeros, as for gradients between steps.
+
+    The zeros are new state: in MXNet the operator has no outputs.
+
+    Args:
+        *data: Arrays of any shapes and dtypes.
+        num_arrays: The number of arrays.
+
+    Returns:
+        No outputs.
+        Then the new value of each input: zeros of its shape and dtype.
+    """
     return tuple(map(jnp.zeros_like, data))

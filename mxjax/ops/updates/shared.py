@@ -13,6 +13,7 @@ import jax.numpy as jnp
 from mxjax._core.arrays import Array, require_float, wide_float
 from mxjax._core.errors import require
 from mxjax._core.operator.attributes import Scalar, Settings
+from mxjax._core.operator.docstrings import NEW_STATE, Docstring, compose
 from mxjax._core.operator.families import family, register
 from mxjax._core.operator.registry import Function
 from mxjax._core.operator.rules import Rule, Slots, tie
@@ -22,6 +23,26 @@ Arrays = tuple[Array, ...]
 
 _AMP = "unchanged"  # the caller chooses the dtypes of a step
 operator = family(amp=_AMP)
+
+_MULTI_ARGS = {
+    "lrs": "Each weight's learning rate.",
+    "learning_rates": "Each weight's learning rate.",
+    "wds": "Each weight's decay, `wd`.",
+    "etas": "Each weight's `eta`, the schedule's factor for the whole step.",
+    "step_count": "For each weight, the number of this step, from 1.",
+    "momentum": "The share of each `mom` that carries over.",
+    "beta1": "The share of each `mean` that carries over.",
+    "beta2": "The share of each `var` that carries over.",
+    "epsilon": "Keeps the divisor from 0. It is added outside the root.",
+    "rescale_grad": "The factor for every gradient, such as 1 / batch size.",
+    "clip_gradient": "A bound on the magnitude of each rescaled gradient. Only a negative one turns it off.",
+    "lower_bound": "The least value for a weight's norm. A negative one is off.",
+    "upper_bound": "The largest value for a weight's norm. A negative one is off.",
+    "bias_correction": "Whether step t uses `mean / (1 - beta1**t)` and `var / (1 - beta2**t)`.",
+    "num_weights": "The number of weights.",
+    "num_tensors": "The number of weights.",
+}
+"""What the attributes of the `multi_` steps mean."""
 
 
 def widened(rule: Function) -> Function:
@@ -56,6 +77,22 @@ def on_master(rule: Callable[..., Any], weight: Array, grad: Array, *state: Arra
     return weight32.astype(weight.dtype), *moments, weight32
 
 
+def _mixed_precision_docstring(rule: Any, parameters: Sequence[str], state: Sequence[str]) -> str:
+    plain, names = Docstring.parse(rule.__doc__), ", ".join(f"`{name}`" for name in state)
+    entries = plain.entries() | {
+        "weight": "The parameter, usually in float16. It gives only the result's shape and dtype.",
+        "grad": "Its gradient, of the same shape and dtype.",
+        "weight32": "The float32 copy of `weight`, which takes its place in the step.",
+        "lazy_update": "Has no effect: this form updates every row.",
+    }
+    formula = plain.description.partition("\n\n")[2]
+    return compose(
+        f"Run `{rule.__name__}` on the float32 copy of a weight, with all state in float32.\n\n{formula}",
+        {name: entries.get(name, "") for name in parameters},
+        f"The new `weight32`, rounded to the dtype of `weight`.{NEW_STATE}{names}.",
+    )
+
+
 def mixed_precision(name: str, rule: Any, *float32_inputs: str) -> Callable[..., Arrays]:
     """Register the `mp_` form of the operator `rule`, which takes `weight32` after its other states."""
     state, signature = (*rule.operator.state, "weight32"), inspect.signature(rule)
@@ -68,7 +105,7 @@ def mixed_precision(name: str, rule: Any, *float32_inputs: str) -> Callable[...,
         return on_master(rule, *[arguments.pop(x) for x in ("weight", "grad", *state)], **arguments)
 
     update.__module__, update.__signature__ = rule.__module__, signature  # type: ignore[attr-defined]
-    doc = f"Run `{rule.__name__}` on `weight32`, the float32 copy of `weight`."
+    doc = _mixed_precision_docstring(rule, list(signature.parameters), state)
     dtypes = float32_for(*state, *float32_inputs)
     return register(update, name, doc, state=state, shapes=rule.operator.shapes, dtypes=dtypes, amp=_AMP)
 
@@ -110,13 +147,13 @@ class Layout:
     def operator(
         self, name: str, body: Callable[Concatenate["Layout", Arguments], Arrays], doc: str
     ) -> Callable[Arguments, Arrays]:
-        """Register `body`, with this layout as its first argument. `{}` in `doc` is one weight's inputs."""
+        """Register `body`, with this layout as its first argument. `doc` is the text before `Args:`."""
         update = functools.partial(body, self)
         update.__module__ = body.__module__
         return register(
             update,
             name,
-            doc.format(f"({', '.join(('weight', 'grad', *self.state))})"),
+            self._docstring(body, doc),
             amp=_AMP,
             inputs=self._names,
             inferred={self.count: lambda given: (given.inputs - len(self.trailing)) // (2 + len(self.state))},
@@ -124,6 +161,22 @@ class Layout:
             state=lambda settings: [i for group in self._groups(settings[self.count]) for i in group[2:]],
             shapes=self._shapes,
             dtypes=self._dtypes,
+        )
+
+    def _docstring(self, body: Callable[..., Any], description: str) -> str:
+        data = f"For each weight in turn, arrays of its shape: {', '.join(('weight', 'grad', *self.state))}."
+        if "weight32" in self.state:
+            data += "\n        The step runs on weight32, the weight's copy. All state is float32."
+        if self.trailing:
+            shape = "(1,)" if "rescale_grad" in self.trailing else f"({self.count},)"
+            data += f"\n        After them all: {' and '.join(self.trailing)}, float32 of shape {shape}."
+        code = body.__code__
+        attributes = code.co_varnames[code.co_argcount :][: code.co_kwonlyargcount]
+        state = f"{NEW_STATE}state of each weight in turn: {', '.join(self.state)}." if self.state else ""
+        return compose(
+            description,
+            {"*data": data} | {name: _MULTI_ARGS[name] for name in attributes},
+            f"The new weights, each with its old shape and dtype.{state}",
         )
 
     def run(

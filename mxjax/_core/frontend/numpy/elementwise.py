@@ -5,16 +5,23 @@ from typing import Any
 
 import numpy as np
 
+from mxjax._core.frontend.docstrings import inherits
 from mxjax._core.frontend.numpy.front_end import NumpyFrontEnd, is_number
+from mxjax._core.operator.docstrings import Docstring
+from mxjax._core.operator.registry import find
 from mxjax.base import BadTypeError, BadValueError
 from mxjax.util import require_ufunc_defaults
 
 __all__ = ["around", "clip", "nan_to_num", "round", "round_", "where"]
 
 
-def _define(name: str, function: Callable[..., Any], summary: str) -> Callable[..., Any]:
+_UFUNC_ARGS = """    out: An array to write the result into and return. Symbols ignore it.
+    kwargs: The options of NumPy's ufuncs, such as `where`. Any value but the default raises."""
+
+
+def _define(name: str, function: Callable[..., Any], doc: Docstring) -> Callable[..., Any]:
     function.__name__ = function.__qualname__ = name
-    function.__doc__ = summary
+    function.__doc__ = str(doc)
     __all__.append(name)
     globals()[name] = function
     return function
@@ -30,7 +37,8 @@ def _unary(name: str, operator: str | None = None) -> Callable[..., Any]:
             return of_number(x, out=out)
         return F.apply(spelling, (x,), {}, out)
 
-    return _define(name, function, f"NumPy's `{name}` of each element.")
+    doc = Docstring.parse(find(spelling).function.__doc__)
+    return _define(name, function, Docstring(doc.description, f"{doc.args}\n{_UFUNC_ARGS}", doc.returns))
 
 
 def _binary(name: str, operator: str | None = None, reflected: str | None = None) -> Callable[..., Any]:
@@ -48,7 +56,11 @@ def _binary(name: str, operator: str | None = None, reflected: str | None = None
             return _with_number(F, left, x2, x1, out)
         return F.apply(both, (x1, x2), {}, out)
 
-    return _define(name, function, f"NumPy's `{name}` of two arrays that broadcast, or of one and a number.")
+    doc = Docstring.parse(find(both).function.__doc__)
+    description = doc.description.replace("lhs", "x1").replace("rhs", "x2")
+    args = f"    x1, x2: The operands: arrays whose shapes broadcast, or numbers.\n{_UFUNC_ARGS}"
+    returns = "    An array of the broadcast shape, or a number if both operands are numbers."
+    return _define(name, function, Docstring(description, args, returns))
 
 
 def _with_number(F: NumpyFrontEnd, spelling: str, data: Any, number: Any, out: Any) -> Any:
@@ -88,8 +100,13 @@ greater = _binary("greater", reflected="less")
 greater_equal = _binary("greater_equal", reflected="less_equal")
 
 
+@inherits("_npi_around")
 def around(F: NumpyFrontEnd, x: Any, decimals: int = 0, out: Any = None, **kwargs: Any) -> Any:
-    """Round to a number of decimals, with halves going to the even neighbour."""
+    """Round to a number of decimal places.
+
+    Args:
+        kwargs: The options of NumPy's ufuncs, such as `where`. Any value but the default raises.
+    """
     require_ufunc_defaults("around", kwargs)
     if isinstance(x, (int, float, np.generic)):
         return np.around(x, decimals)
@@ -99,8 +116,20 @@ def around(F: NumpyFrontEnd, x: Any, decimals: int = 0, out: Any = None, **kwarg
 round = round_ = around
 
 
+@inherits()
 def clip(F: NumpyFrontEnd, a: Any, a_min: Any, a_max: Any, out: Any = None) -> Any:
-    """Limit the elements to the range between two numbers. One of them may be None."""
+    """Limit the elements to the range between two numbers.
+
+    The gradient at either bound is 1.
+
+    Args:
+        a: An array of any shape, or a number.
+        a_min, a_max: The lower and the upper bound, which cannot be arrays. One of them may be None, for no
+            bound.
+
+    Returns:
+        An array of the same shape and dtype.
+    """
     if a_min is None and a_max is None:
         raise BadValueError("clip needs a_min or a_max")
     if is_number(a):
@@ -109,6 +138,7 @@ def clip(F: NumpyFrontEnd, a: Any, a_min: Any, a_max: Any, out: Any = None) -> A
     return F.invoke("_npi_clip", a, a_min=low, a_max=high, out=out)
 
 
+@inherits("_npi_nan_to_num", x="data")
 def nan_to_num(
     F: NumpyFrontEnd,
     x: Any,
@@ -118,7 +148,12 @@ def nan_to_num(
     neginf: float | None = None,
     **kwargs: Any,
 ) -> Any:
-    """Replace NaN and the infinities by finite numbers. Without `copy`, an array is changed in place."""
+    """Replace NaN and the infinities by finite numbers.
+
+    Args:
+        copy: Whether to give a new array, rather than change `x` in place.
+        kwargs: The options of NumPy's ufuncs, such as `where`. Any value but the default raises.
+    """
     require_ufunc_defaults("nan_to_num", kwargs)
     if is_number(x):
         return np.nan_to_num(x, nan=nan, posinf=posinf, neginf=neginf)
@@ -126,8 +161,16 @@ def nan_to_num(
     return F.invoke("_npi_nan_to_num", x, copy=copy, nan=nan, posinf=posinf, neginf=neginf, out=out)
 
 
+@inherits("_npi_where")
 def where(F: NumpyFrontEnd, condition: Any, x: Any = None, y: Any = None) -> Any:
-    """The elements of `x` where `condition` holds, and of `y` elsewhere. With neither, `nonzero`."""
+    """The elements of `x` where `condition` holds, and of `y` elsewhere. With neither, `nonzero`.
+
+    Args:
+        x, y: The values to choose from, as arrays or numbers. Give both or neither. Two numbers give float32.
+
+    Returns:
+        An array of the broadcast shape, or without `x` and `y` a tuple of coordinates.
+    """
     if x is None and y is None:
         if F.is_symbolic:
             raise BadTypeError("where needs x and y for a symbol; npx.nonzero gives the positions")

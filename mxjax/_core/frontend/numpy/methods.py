@@ -5,6 +5,7 @@ from typing import Any, ClassVar, NoReturn
 
 import numpy as np
 
+from mxjax._core.frontend.docstrings import inherits, method_docstring
 from mxjax._core.frontend.fluent import Fluent
 from mxjax._core.frontend.numpy import elementwise, products, reductions, shapes
 from mxjax.base import BadTypeError, BadValueError
@@ -28,7 +29,8 @@ def _method(function: Any) -> Any:
     def method(self: Any, *args: Any, **kwargs: Any) -> Any:
         return function(self._front_end, self, *args, **kwargs)
 
-    method.__name__, method.__doc__ = function.__name__, function.__doc__
+    method.__name__ = function.__name__
+    method.__doc__ = method_docstring(function.__doc__, function.__code__.co_varnames[1])
     return method
 
 
@@ -88,42 +90,63 @@ class NumpyMethods:
     broadcast_to, take = map(_method, (shapes.broadcast_to, shapes.take))
     dot, round = _method(products.dot), _method(elementwise.around)
 
+    @inherits(reductions.all, self="a")
     def all(self, axis: Any = None, out: Any = None, keepdims: bool = False) -> Any:
         """Whether all elements are true."""
         return reductions.all(self._front_end, self, axis, keepdims, out)
 
+    @inherits(reductions.any, self="a")
     def any(self, axis: Any = None, out: Any = None, keepdims: bool = False) -> Any:
         """Whether any element is true."""
         return reductions.any(self._front_end, self, axis, keepdims, out)
 
+    @inherits(reductions.max, self="a")
     def max(self, axis: Any = None, out: Any = None, keepdims: bool = False) -> Any:
         """The largest element."""
         return reductions.max(self._front_end, self, axis, keepdims, out)
 
+    @inherits(reductions.min, self="a")
     def min(self, axis: Any = None, out: Any = None, keepdims: bool = False) -> Any:
         """The smallest element."""
         return reductions.min(self._front_end, self, axis, keepdims, out)
 
+    @inherits(reductions.sum, self="a")
     def sum(self, axis: Any = None, dtype: Any = None, out: Any = None, keepdims: bool = False) -> Any:
         """The sum."""
         return reductions.sum(self._front_end, self, axis, dtype, keepdims, None, out)
 
+    @inherits()
     def clip(self, min: Any = None, max: Any = None, out: Any = None) -> Any:
-        """Limit the elements to the range between two numbers. One of them may be None."""
+        """Limit the elements to the range between two numbers.
+
+        Args:
+            min, max: The lower and the upper bound. One of them may be None, for no bound.
+        """
         return elementwise.clip(self._front_end, self, min, max, out)
 
+    @inherits()
     def reshape(self, *shape: Any, order: str = "C") -> Any:
-        """A copy in another shape, given as a tuple or as separate lengths. One may be -1."""
+        """A copy in another shape.
+
+        Args:
+            shape: A tuple of lengths, or the lengths one by one. One may be -1, to take what is left.
+        """
         if not shape:
             raise BadTypeError("reshape needs a shape")
         return shapes.reshape(self._front_end, self, shape[0] if len(shape) == 1 else shape, order)
 
+    @inherits()
     def flatten(self, order: str = "C") -> Any:
         """A copy as a vector."""
         return shapes.reshape(self._front_end, self, -1, order)
 
+    @inherits()
     def transpose(self, *axes: Any) -> Any:
-        """A copy with the axes permuted, or by default reversed."""
+        """A copy with the axes permuted, or by default reversed.
+
+        Args:
+            axes: For each axis of the result, the axis that it was: in a tuple, or one by one.
+        """
         return shapes.transpose(self._front_end, self, axes[0] if len(axes) == 1 else axes or None)
 
     @property
@@ -131,10 +154,17 @@ class NumpyMethods:
         """A copy with the axes reversed."""
         return self.transpose()
 
+    @inherits()
     def astype(
         self, dtype: Any, order: str = "K", casting: str = "unsafe", subok: bool = True, copy: bool = True
     ) -> Any:
-        """A copy in another dtype. Without `copy`, this very array if it has that dtype."""
+        """A copy in another dtype.
+
+        Args:
+            dtype: The result's dtype. None means float32.
+            order, casting, subok: Only the defaults are implemented, and `order="C"`.
+            copy: Whether to copy even if the array has that dtype already.
+        """
         if order not in (None, "K", "C") or casting != "unsafe" or not subok:
             raise BadValueError("astype implements only order='K' or 'C', casting='unsafe' and subok=True")
         return self._cast(dtype, copy)

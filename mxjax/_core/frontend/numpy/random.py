@@ -4,6 +4,7 @@ from typing import Any
 
 import numpy as np
 
+from mxjax._core.frontend.docstrings import inherits
 from mxjax._core.frontend.numpy.front_end import NumpyFrontEnd, dtype_attribute, is_number
 from mxjax._core.scopes import numpy_shapes
 from mxjax.base import BadValueError
@@ -37,6 +38,7 @@ def draw(
     )
 
 
+@inherits("_npi_uniform")
 def uniform(
     F: NumpyFrontEnd,
     low: Any = 0.0,
@@ -46,10 +48,15 @@ def uniform(
     ctx: Any = None,
     out: Any = None,
 ) -> Any:
-    """Draw evenly from `low` up to, but not including, `high`."""
+    """Draw evenly from `low` up to, but not including, `high`.
+
+    Args:
+        low, high: The ends of the interval, each a number or an array.
+    """
     return draw(F, "_npi_uniform", {"low": low, "high": high}, size, dtype=dtype, ctx=ctx, out=out)
 
 
+@inherits("_npi_normal")
 def normal(
     F: NumpyFrontEnd,
     loc: Any = 0.0,
@@ -59,20 +66,39 @@ def normal(
     ctx: Any = None,
     out: Any = None,
 ) -> Any:
-    """Draw from the normal distribution with mean `loc` and standard deviation `scale`."""
+    """Draw from the normal distribution with mean `loc` and standard deviation `scale`.
+
+    Args:
+        loc, scale: The mean, and the standard deviation of 0 or more. Each is a number or an array.
+    """
     return draw(F, "_npi_normal", {"loc": loc, "scale": scale}, size, dtype=dtype, ctx=ctx, out=out)
 
 
+@inherits()
 def rand(F: NumpyFrontEnd, *size: int, **kwargs: Any) -> Any:
-    """Draw evenly from [0, 1), in the shape that the arguments spell."""
+    """Draw evenly from [0, 1), in the shape that the arguments spell.
+
+    Args:
+        size: The length of each axis. With none, the result is 0-d.
+        kwargs: The `dtype`, `ctx` and `out` of `uniform`.
+
+    Returns:
+        Samples of that shape, by default in float32.
+    """
     return uniform(F, 0, 1, size, **kwargs)
 
 
+@inherits(rand)
 def randn(F: NumpyFrontEnd, *size: int, **kwargs: Any) -> Any:
-    """Draw from the standard normal distribution, in the shape that the arguments spell."""
+    """Draw from the standard normal distribution, in the shape that the arguments spell.
+
+    Args:
+        kwargs: The `dtype`, `ctx` and `out` of `normal`.
+    """
     return normal(F, 0, 1, size, **kwargs)
 
 
+@inherits(normal)
 def lognormal(
     F: NumpyFrontEnd,
     mean: Any = 0.0,
@@ -82,14 +108,32 @@ def lognormal(
     ctx: Any = None,
     out: Any = None,
 ) -> Any:
-    """Draw numbers whose logarithms are normal, with this mean and standard deviation."""
+    """Draw numbers whose logarithms are normal, with this mean and standard deviation.
+
+    A sample is `exp(mean + sigma * z)` for a standard normal `z`, so gradients reach both parameters.
+
+    Args:
+        mean, sigma: The logarithm's mean, and its standard deviation of 0 or more. Each is a number or an
+            array.
+    """
     return F.invoke("_npi_exp", normal(F, mean, sigma, size, dtype, ctx), out=out)
 
 
+@inherits()
 def multivariate_normal(
     F: NumpyFrontEnd, mean: Any, cov: Any, size: Any = None, check_valid: Any = None, tol: Any = None
 ) -> Any:
-    """Draw normal vectors with a positive definite covariance. The axes `size` come first."""
+    """Draw normal vectors.
+
+    Args:
+        mean: The means, of shape (..., n).
+        cov: The positive definite covariance matrices, of shape (..., n, n).
+        size: The axes of independent draws, which come first.
+        check_valid, tol: Not implemented, as in MXNet: they must be None.
+
+    Returns:
+        Samples of shape (*size, ..., n).
+    """
     if check_valid is not None or tol is not None:
         raise NotImplementedError("multivariate_normal: check_valid and tol are not implemented, as in MXNet")
     factor = F.invoke("_npi_cholesky", cov)
@@ -98,6 +142,7 @@ def multivariate_normal(
     return mean + F.invoke("_np_sum", factor * noise, axis=-1)
 
 
+@inherits("_npi_gamma")
 def gamma(
     F: NumpyFrontEnd,
     shape: Any,
@@ -112,8 +157,18 @@ def gamma(
     return draw(F, "_npi_gamma", {"shape": shape, "scale": scale}, size, dtype=dtype, ctx=ctx, out=out)
 
 
+@inherits()
 def beta(F: NumpyFrontEnd, a: Any, b: Any, size: Any = None, dtype: Any = None, ctx: Any = None) -> Any:
-    """Draw from the beta distribution, whose mean is `a / (a + b)`."""
+    """Draw from the beta distribution, whose mean is `a / (a + b)`.
+
+    Args:
+        a, b: The two positive shape parameters, each a number or an array.
+        size: The result's shape, to which the parameters must broadcast; by default their own.
+        dtype: The samples' floating-point dtype; by default float32.
+
+    Returns:
+        Samples of shape `size`, or of the parameters' broadcast shape.
+    """
     if not (is_number(a) and is_number(b)):  # each sample needs its own two draws
         a, b = a + b * 0, b + a * 0
     first, second = (gamma(F, shape, 1, size, "float64", ctx) for shape in (a, b))
@@ -122,11 +177,17 @@ def beta(F: NumpyFrontEnd, a: Any, b: Any, size: Any = None, dtype: Any = None, 
     )
 
 
+@inherits(beta)
 def chisquare(F: NumpyFrontEnd, df: Any, size: Any = None, dtype: Any = None, ctx: Any = None) -> Any:
-    """Draw from the chi-squared distribution with `df` degrees of freedom."""
+    """Draw from the chi-squared distribution with `df` degrees of freedom.
+
+    Args:
+        df: The positive mean: a number or an array. MXNet's own samples have only a quarter of it.
+    """
     return gamma(F, df / 2, 2, size, dtype, ctx)
 
 
+@inherits("_npi_exponential")
 def exponential(
     F: NumpyFrontEnd, scale: Any = 1.0, size: Any = None, ctx: Any = None, out: Any = None
 ) -> Any:
@@ -134,6 +195,7 @@ def exponential(
     return draw(F, "_npi_exponential", {"scale": scale}, size, ctx=ctx, out=out)
 
 
+@inherits("_npi_gumbel")
 def gumbel(
     F: NumpyFrontEnd, loc: Any = 0.0, scale: Any = 1.0, size: Any = None, ctx: Any = None, out: Any = None
 ) -> Any:
@@ -141,6 +203,7 @@ def gumbel(
     return draw(F, "_npi_gumbel", {"loc": loc, "scale": scale}, size, ctx=ctx, out=out)
 
 
+@inherits("_npi_logistic")
 def logistic(
     F: NumpyFrontEnd, loc: Any = 0.0, scale: Any = 1.0, size: Any = None, ctx: Any = None, out: Any = None
 ) -> Any:
@@ -148,26 +211,31 @@ def logistic(
     return draw(F, "_npi_logistic", {"loc": loc, "scale": scale}, size, ctx=ctx, out=out)
 
 
+@inherits("_npi_pareto")
 def pareto(F: NumpyFrontEnd, a: Any, size: Any = None, ctx: Any = None, out: Any = None) -> Any:
     """Draw from the Pareto II (Lomax) distribution with shape `a`."""
     return draw(F, "_npi_pareto", {"a": a}, size, ctx=ctx, out=out)
 
 
+@inherits("_npi_powerd")
 def power(F: NumpyFrontEnd, a: Any, size: Any = None) -> Any:
     """Draw from the distribution on [0, 1] whose density is `a * x**(a - 1)`."""
     return draw(F, "_npi_powerd", {"a": a}, size)
 
 
+@inherits("_npi_rayleigh")
 def rayleigh(F: NumpyFrontEnd, scale: Any = 1.0, size: Any = None, ctx: Any = None, out: Any = None) -> Any:
     """Draw from the Rayleigh distribution with mode `scale`."""
     return draw(F, "_npi_rayleigh", {"scale": scale}, size, ctx=ctx, out=out)
 
 
+@inherits("_npi_weibull")
 def weibull(F: NumpyFrontEnd, a: Any, size: Any = None, ctx: Any = None, out: Any = None) -> Any:
     """Draw from the Weibull distribution with shape `a` and scale 1."""
     return draw(F, "_npi_weibull", {"a": a}, size, ctx=ctx, out=out)
 
 
+@inherits()
 def randint(
     F: NumpyFrontEnd,
     low: Any,
@@ -177,13 +245,24 @@ def randint(
     ctx: Any = None,
     out: Any = None,
 ) -> Any:
-    """Draw integers from `low` up to, but not including, `high`; or below `low`. The default is int64."""
+    """Draw integers evenly from `low` up to, but not including, `high`.
+
+    Args:
+        low: The smallest integer. Without `high` it is the end, and the smallest is 0.
+        high: The end, which is left out.
+        size: The result's shape; by default 0-d.
+        dtype: int64, the default, or int32.
+
+    Returns:
+        Integers of that shape.
+    """
     low, high = (0, low) if high is None else (low, high)
     shape, dtype = () if size is None else size, np.dtype("int64" if dtype is None else dtype)
     with numpy_shapes(True):  # the operator is a classic one, to which () would mean (1,)
         return F.invoke("_npi_random_randint", low=low, high=high, shape=shape, dtype=dtype, ctx=ctx, out=out)
 
 
+@inherits()
 def choice(
     F: NumpyFrontEnd,
     a: Any,
@@ -193,15 +272,30 @@ def choice(
     ctx: Any = None,
     out: Any = None,
 ) -> Any:
-    """Draw rows of the array `a`, or integers below the number `a`. The array `p` holds their chances."""
+    """Draw rows of an array, or integers below a number.
+
+    Args:
+        a: The array whose first axis is drawn from, or the number of integers.
+        size: The shape of the draws; by default there is one.
+        replace: Whether one may be drawn more than once.
+        p: An array with the chance of each, which is scaled to add up to 1. By default all are equal.
+
+    Returns:
+        int64 integers of shape `size`, or rows in that shape.
+    """
     options = {"size": size, "replace": replace, "weighted": p is not None, "ctx": ctx}
     if is_number(a):
         return F.invoke("_npi_choice", p, a=a, out=out, **options)
     return F.invoke("_npi_take", a, F.invoke("_npi_choice", a, p, a=None, **options), out=out)
 
 
+@inherits("_npi_multinomial")
 def multinomial(F: NumpyFrontEnd, n: int, pvals: Any, size: Any = None, **kwargs: Any) -> Any:
-    """Count how often each class comes up in `n` trials. The last has the chance that the others leave."""
+    """Count how often each class comes up in `n` trials.
+
+    Args:
+        pvals: The chance of each of the k classes: a flat list, or an `mx.np` vector.
+    """
     if F.is_array(pvals):
         return F.invoke("_npi_multinomial", pvals, n=n, pvals=None, size=size, **kwargs)
     if isinstance(pvals, np.ndarray) or any(isinstance(x, list) for x in pvals):
@@ -209,6 +303,11 @@ def multinomial(F: NumpyFrontEnd, n: int, pvals: Any, size: Any = None, **kwargs
     return F.invoke("_npi_multinomial", n=n, pvals=tuple(map(float, pvals)), size=size, **kwargs)
 
 
+@inherits()
 def shuffle(F: NumpyFrontEnd, x: Any) -> None:
-    """Put the slices along the first axis in a random order, in place."""
+    """Put the slices along the first axis in a random order, in place.
+
+    Args:
+        x: An array of one or more axes, which is changed.
+    """
     F.invoke("_npi_shuffle", x, out=x)

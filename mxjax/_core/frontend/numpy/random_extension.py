@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from mxjax._core.frontend.docstrings import inherits
 from mxjax._core.frontend.numpy.front_end import NumpyFrontEnd
 from mxjax._core.frontend.numpy.random import draw
 from mxjax.base import BadValueError
@@ -9,6 +10,7 @@ from mxjax.base import BadValueError
 __all__ = ["bernoulli", "normal_n", "uniform_n"]
 
 
+@inherits("_npi_bernoulli")
 def bernoulli(
     F: NumpyFrontEnd,
     prob: Any = None,
@@ -18,13 +20,17 @@ def bernoulli(
     ctx: Any = None,
     out: Any = None,
 ) -> Any:
-    """Draw 1 with the chance `prob`, or `sigmoid(logit)`, and otherwise 0."""
+    """Draw 1 with the chance `prob`, or `sigmoid(logit)`, and otherwise 0.
+
+    Give exactly one of the two, as a number or an array.
+    """
     if (prob is None) == (logit is None):
         raise BadValueError("bernoulli needs either prob or logit, and not both")
     parameters = {"prob": prob, "logit": logit}
     return draw(F, "_npi_bernoulli", parameters, size, is_logit=prob is None, dtype=dtype, ctx=ctx, out=out)
 
 
+@inherits("_npi_normal_n", batch_shape="size")
 def normal_n(
     F: NumpyFrontEnd,
     loc: Any = 0.0,
@@ -37,6 +43,7 @@ def normal_n(
     return draw(F, "_npi_normal_n", {"loc": loc, "scale": scale}, batch_shape, dtype=dtype, ctx=ctx)
 
 
+@inherits("_npi_uniform_n", batch_shape="size")
 def uniform_n(
     F: NumpyFrontEnd,
     low: Any = 0.0,
