@@ -15,15 +15,18 @@ def explained(function):
 
 def test_a_front_end_explains_its_own_parameters_in_place_of_the_key():
     assert explained(ops.np_powerd) == ["input1", "a", "size", "key"]
+    assert set(explained(ops.dropout)) - set(explained(nd.Dropout)) == {"key", "training"}
     assert explained(nd.sgd_update)[-3:] == ["lazy_update", "out", "name"]
     assert explained(sym.sgd_update)[-4:] == ["lazy_update", "name", "attr", "out"]
     assert explained(nd.np._internal.powerd) == ["input1", "a", "size", "ctx", "out", "name"]
 
 
 def test_state_that_nd_writes_in_place_is_not_said_to_be_returned():
-    assert "Then the new `mom`." in ops.sgd_mom_update.__doc__
-    assert "Then the new" not in nd.sgd_mom_update.__doc__
-    assert "The state (`mom`) is updated in place." in nd.sgd_mom_update.__doc__
+    assert "and then the new `mom`." in ops.sgd_mom_update.__doc__
+    assert "the new `mom`" not in nd.sgd_mom_update.__doc__
+    assert "The auxiliary state (`mom`) is updated in place." in nd.sgd_mom_update.__doc__
+    assert "new moving mean" not in Docstring.parse(nd.BatchNorm.__doc__).returns
+    assert "is updated in place by the backward pass" in nd.BatchNorm.__doc__
 
 
 def test_a_numpy_function_inherits_the_text_under_its_own_names():

@@ -30,10 +30,12 @@ def _common_args(names: tuple[str, ...]) -> str:
 
 def _without_state(returns: str, operator: Operator) -> str:
     """`nd` and executors write the new state into its arrays, and return only the outputs."""
-    outputs, has_state, _ = returns.partition(NEW_STATE)
+    outputs, *has_state = NEW_STATE.split(returns, 1)
     names = "" if callable(operator.state) else f" ({', '.join(f'`{name}`' for name in operator.state)})"
     when = " by the backward pass" * operator.state_in_backward
-    return f"{outputs}\n    The state{names} is updated in place{when}." if has_state else returns
+    return (
+        f"{outputs}.\n        The auxiliary state{names} is updated in place{when}." if has_state else returns
+    )
 
 
 @functools.cache

@@ -69,16 +69,25 @@ def attribute_names(operator: Operator) -> list[str]:
     return names
 
 
-@functools.cache
 def _signature(operator: Operator, trailing: tuple[str, ...]) -> inspect.Signature:
-    parameter = inspect.Parameter
     if operator.variadic:
-        name = next(p.name for p in operator.parameters.values() if p.kind == parameter.VAR_POSITIONAL)
-        leading = [parameter(name, parameter.VAR_POSITIONAL)]
-    else:
-        defaults = dict.fromkeys(operator.declared_inputs) | dict.fromkeys(attribute_names(operator), _Null)
-        leading = [_parameter(*item) for item in (defaults | dict.fromkeys(trailing)).items()]
-    return inspect.Signature([*leading, _OTHER_KEYWORDS])
+        return _variadic_signature(
+            next(p.name for p in operator.parameters.values() if p.kind == p.VAR_POSITIONAL)
+        )
+    return _fixed_signature(operator.declared_inputs, tuple(attribute_names(operator)), trailing)
+
+
+@functools.cache
+def _variadic_signature(name: str) -> inspect.Signature:
+    return inspect.Signature([inspect.Parameter(name, inspect.Parameter.VAR_POSITIONAL), _OTHER_KEYWORDS])
+
+
+@functools.cache  # many operators share one
+def _fixed_signature(
+    inputs: tuple[str, ...], attributes: tuple[str, ...], trailing: tuple[str, ...]
+) -> inspect.Signature:
+    defaults = dict.fromkeys(inputs) | dict.fromkeys(attributes, _Null) | dict.fromkeys(trailing)
+    return inspect.Signature([*(_parameter(*item) for item in defaults.items()), _OTHER_KEYWORDS])
 
 
 @functools.cache

@@ -9,8 +9,8 @@ import re
 from collections.abc import Mapping
 from typing import NamedTuple
 
-NEW_STATE = "\n    Then the new "
-"""Opens the last part of `Returns:`, about the state that `mxjax.ops` returns and `nd` writes in place."""
+NEW_STATE = re.compile(r",\s+and\s+(?:then|in\s+training)\b")
+"""Opens the last clause of `Returns:`, about the state that `mxjax.ops` returns and `nd` writes in place."""
 
 _ENTRY = re.compile(r"^    (\S[^:\n]*): (.*(?:\n     .*)*)", re.MULTILINE)
 

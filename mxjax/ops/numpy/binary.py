@@ -89,7 +89,12 @@ def of_arrays(name: str, formula: Formula, meaning: str, operands: str = "Arrays
     Returns:
         An array of the broadcast shape, {_result_words(facts)}.
     """
-    shared = {"elementwise": True, "shapes": broadcast_shapes, "dtypes": promoted_dtypes(), "amp": "widest"}
+    shared: dict[str, Any] = {
+        "elementwise": True,
+        "shapes": broadcast_shapes,
+        "dtypes": promoted_dtypes(),
+        "amp": "widest",
+    }
     return register(function, f"_npi_{name}", doc, **(shared | facts))
 
 
@@ -124,7 +129,7 @@ def of_scalar(
     Returns:
         An array of the shape of `data`, {_result_words(facts)}.
     """
-    shared = {"elementwise": True, "dtypes": dtypes, "amp": "widest"}
+    shared: dict[str, Any] = {"elementwise": True, "dtypes": dtypes, "amp": "widest"}
     return register(function, f"_npi_{'r' * reverse}{name}_scalar", doc, **(shared | facts))
 
 

@@ -194,7 +194,12 @@ def _truth(names: str, test: Callable[..., Array], which: str) -> Any:
     def function(data: Array, *, axis: Shape | None = None, keepdims: bool = False) -> Array:
         return test(data.astype(bool), axes_of(axis, data.ndim), keepdims=keepdims)
 
-    facts = {"shapes": _shapes, "dtypes": usual_dtypes(output="bool"), "compares": True, "amp": "widest"}
+    facts: dict[str, Any] = {
+        "shapes": _shapes,
+        "dtypes": usual_dtypes(output="bool"),
+        "compares": True,
+        "amp": "widest",
+    }
     doc = f"""Tell whether {which} element differs from zero.
 
     Args:
@@ -224,7 +229,11 @@ def _position(name: str, find: Callable[..., Array], which: str) -> Any:
     Returns:
         An array with the shape of `data` less `axis`; 0-d if that is None.
     """
-    facts = {"dtypes": usual_dtypes(output="int64"), "gives_indices": True, "integer_gradients": False}
+    facts: dict[str, Any] = {
+        "dtypes": usual_dtypes(output="int64"),
+        "gives_indices": True,
+        "integer_gradients": False,
+    }
     return register(function, name, doc, shapes=_search_shapes, amp="widest", **facts)
 
 

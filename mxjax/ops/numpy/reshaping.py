@@ -205,7 +205,11 @@ def _at_least(rank: int, gains: str) -> Any:
     Returns:
         An array for each, with the same elements and a rank of at least {rank}.
     """
-    facts = {"count": "num_args", "outputs": lambda settings: settings["num_args"], "amp": "unchanged"}
+    facts: dict[str, Any] = {
+        "count": "num_args",
+        "outputs": lambda settings: settings["num_args"],
+        "amp": "unchanged",
+    }
     return register(function, f"_np_atleast_{rank}d", doc, shapes=shapes, dtypes=dtypes, **facts)
 
 

@@ -24,7 +24,7 @@ def like(classic: Any, names: str) -> Any:
     def function(x: Array) -> Array:
         return original.function(x)
 
-    facts = {"amp": original.amp, "gradient_from_output": original.gradient_from_output}
+    facts: dict[str, Any] = {"amp": original.amp, "gradient_from_output": original.gradient_from_output}
     doc = compose(
         Docstring(Docstring.parse(classic.__doc__).description).renamed("data", "x").description,
         {"x": "An array of any shape."},
@@ -37,7 +37,7 @@ def predicate(name: str, formula: Formula, meaning: str) -> Any:
     def function(x: Array) -> Array:
         return formula(x)
 
-    facts = {"dtypes": usual_dtypes(output="bool"), "amp": "widest", "compares": True}
+    facts: dict[str, Any] = {"dtypes": usual_dtypes(output="bool"), "amp": "widest", "compares": True}
     doc = f"""Tell which elements are {meaning}.
 
     Args:

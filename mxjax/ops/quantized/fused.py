@@ -78,8 +78,7 @@ def cached_op(
         training: Whether the subgraph runs in training mode.
 
     Returns:
-        The subgraph's outputs.
-        Then the new value of each of its auxiliary states, if it changes any.
+        The subgraph's outputs, and then the new value of each of its auxiliary states, if it changes any.
     """
     body = _body(subgraphs)
     outputs, state = body(data, key=key, training=training)

@@ -58,8 +58,7 @@ def adam_update(
             weight and the state. That needs the state to have the weight's storage type.
 
     Returns:
-        The new weight, of the same shape and dtype.
-        Then the new `mean` and `var`.
+        The new weight, of the same shape and dtype, and then the new `mean` and `var`.
 
     Examples:
         >>> one, zero = jnp.ones(1), jnp.zeros(1)
@@ -111,8 +110,7 @@ def adamw_update(
         clip_gradient: The bound of `clip`, on each element's magnitude. Only a negative one turns it off.
 
     Returns:
-        The new weight, of the same shape and dtype.
-        Then the new `mean` and `var`.
+        The new weight, of the same shape and dtype, and then the new `mean` and `var`.
     """
     scale = rescale_grad.reshape(())
     new_mean, new_var = moments(clipped(scale * grad, clip_gradient), mean, var, beta1, beta2)

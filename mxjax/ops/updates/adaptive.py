@@ -44,8 +44,7 @@ def sparse_adagrad_update(
         clip_gradient: The bound of `clip`, on each element's magnitude. Only a negative one turns it off.
 
     Returns:
-        The new weight, of the same shape and dtype.
-        Then the new `history`.
+        The new weight, of the same shape and dtype, and then the new `history`.
     """
     grad = clipped(rescale_grad * grad, clip_gradient)
     history = history + grad * grad
@@ -85,8 +84,7 @@ def group_adagrad_update(
         epsilon: Keeps the divisor from 0. It is added inside the root.
 
     Returns:
-        The new weight, of the same shape and dtype.
-        Then the new `history`.
+        The new weight, of the same shape and dtype, and then the new `history`.
     """
     grad = clipped(rescale_grad * grad, clip_gradient)
     squares = jnp.mean(grad * grad, tuple(range(1, grad.ndim)), keepdims=True)
@@ -127,8 +125,7 @@ def rmsprop_update(
         clip_weights: A bound on the magnitude of the new weight's elements. A negative one turns it off.
 
     Returns:
-        The new weight, of the same shape and dtype.
-        Then the new `n`.
+        The new weight, of the same shape and dtype, and then the new `n`.
     """
     grad = clipped(rescale_grad * grad + wd * weight, clip_gradient)
     n = moving_average(n, grad * grad, gamma1)
@@ -173,8 +170,7 @@ def rmspropalex_update(
         clip_weights: A bound on the magnitude of the new weight's elements. A negative one turns it off.
 
     Returns:
-        The new weight, of the same shape and dtype.
-        Then the new `n`, `g` and `delta`.
+        The new weight, of the same shape and dtype, and then the new `n`, `g` and `delta`.
     """
     grad = clipped(rescale_grad * grad + wd * weight, clip_gradient)
     n, g = moving_average(n, grad * grad, gamma1), moving_average(g, grad, gamma1)
@@ -215,8 +211,7 @@ def ftrl_update(
         clip_gradient: The bound of `clip`, on each element's magnitude. Only a negative one turns it off.
 
     Returns:
-        The new weight, of the same shape and dtype.
-        Then the new `z` and `n`.
+        The new weight, of the same shape and dtype, and then the new `z` and `n`.
     """
     grad = clipped(rescale_grad * grad, clip_gradient)
     new_n = n + grad * grad
@@ -264,8 +259,7 @@ def ftml_update(
             off.
 
     Returns:
-        The new weight, of the same shape and dtype.
-        Then the new `d`, `v` and `z`.
+        The new weight, of the same shape and dtype, and then the new `d`, `v` and `z`.
     """
     grad = clipped(rescale_grad * grad + wd * weight, clip_grad)
     v = moving_average(v, grad * grad, beta2)

@@ -46,8 +46,7 @@ def lamb_update_phase1(
         clip_gradient: The bound of `clip`, on each element's magnitude. Only a negative one turns it off.
 
     Returns:
-        The direction, of the weight's shape and dtype.
-        Then the new `mean` and `var`.
+        The direction, of the weight's shape and dtype, and then the new `mean` and `var`.
     """
     mean, var = moments(clipped(rescale_grad * grad, clip_gradient), mean, var, beta1, beta2)
     first, second = (mean / (1 - beta1**t), var / (1 - beta2**t)) if bias_correction else (mean, var)
@@ -127,8 +126,7 @@ def mp_lamb_update_phase1(
         clip_gradient: The bound of `clip`, on each element's magnitude. Only a negative one turns it off.
 
     Returns:
-        The direction, of the weight's shape, in float32.
-        Then the new `mean` and `var`.
+        The direction, of the weight's shape, in float32, and then the new `mean` and `var`.
     """
     return lamb_update_phase1(
         weight32,

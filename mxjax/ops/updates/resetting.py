@@ -25,7 +25,6 @@ def reset_arrays(*data: Array, num_arrays: int) -> tuple[Array, ...]:
         num_arrays: The number of arrays.
 
     Returns:
-        No outputs.
-        Then the new value of each input: zeros of its shape and dtype.
+        No outputs, and then the new value of each input: zeros of its shape and dtype.
     """
     return tuple(map(jnp.zeros_like, data))

@@ -77,8 +77,7 @@ def sgd_mom_update(
             weight and the state. That needs the state to have the weight's storage type.
 
     Returns:
-        The new weight, of the same shape and dtype.
-        Then the new `mom`.
+        The new weight, of the same shape and dtype, and then the new `mom`.
 
     Examples:
         >>> weight, mom = ops.sgd_mom_update(jnp.ones(1), jnp.ones(1), -jnp.ones(1), lr=0.25, momentum=0.5)
@@ -118,8 +117,7 @@ def nag_mom_update(
         clip_gradient: The bound of `clip`, on each element's magnitude. Only a negative one turns it off.
 
     Returns:
-        The new weight, of the same shape and dtype.
-        Then the new `mom`.
+        The new weight, of the same shape and dtype, and then the new `mom`.
     """
     step = -lr * (clipped(rescale_grad * grad, clip_gradient) + wd * weight)
     mom = momentum * mom + step
@@ -190,8 +188,7 @@ def signum_update(
         wd_lh: The weight decay that shrinks the weight directly.
 
     Returns:
-        The new weight, of the same shape and dtype.
-        Then the new `mom`.
+        The new weight, of the same shape and dtype, and then the new `mom`.
     """
     mom = moving_average(mom, -clipped(rescale_grad * grad, clip_gradient) - wd * weight, momentum)
     return (1 - lr * wd_lh) * weight + lr * _sign(mom), mom

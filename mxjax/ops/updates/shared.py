@@ -13,7 +13,7 @@ import jax.numpy as jnp
 from mxjax._core.arrays import Array, require_float, wide_float
 from mxjax._core.errors import require
 from mxjax._core.operator.attributes import Scalar, Settings
-from mxjax._core.operator.docstrings import NEW_STATE, Docstring, compose
+from mxjax._core.operator.docstrings import Docstring, compose
 from mxjax._core.operator.families import family, register
 from mxjax._core.operator.registry import Function
 from mxjax._core.operator.rules import Rule, Slots, tie
@@ -89,7 +89,7 @@ def _mixed_precision_docstring(rule: Any, parameters: Sequence[str], state: Sequ
     return compose(
         f"Run `{rule.__name__}` on the float32 copy of a weight, with all state in float32.\n\n{formula}",
         {name: entries.get(name, "") for name in parameters},
-        f"The new `weight32`, rounded to the dtype of `weight`.{NEW_STATE}{names}.",
+        f"The new `weight32`, rounded to the dtype of `weight`, and then the new {names}.",
     )
 
 
@@ -172,11 +172,11 @@ class Layout:
             data += f"\n        After them all: {' and '.join(self.trailing)}, float32 of shape {shape}."
         code = body.__code__
         attributes = code.co_varnames[code.co_argcount :][: code.co_kwonlyargcount]
-        state = f"{NEW_STATE}state of each weight in turn: {', '.join(self.state)}." if self.state else ""
+        state = f", and then each one's new {', '.join(self.state)}" if self.state else ""
         return compose(
             description,
             {"*data": data} | {name: _MULTI_ARGS[name] for name in attributes},
-            f"The new weights, each with its old shape and dtype.{state}",
+            f"The new weights, each with its old shape and dtype{state}.",
         )
 
     def run(
