@@ -14,6 +14,10 @@ MODULES = """
     ndarray.random ndarray.sparse nnx numpy numpy.linalg numpy.random numpy_extension numpy_extension.random
     onnx operator ops optax optimizer profiler random recordio registry rnn
     symbol symbol.contrib symbol.random symbol.sparse test_utils viz
+    attribute contrib.autograd contrib.io contrib.onnx contrib.svrg_optimization contrib.tensorboard
+    contrib.text.embedding contrib.text.utils contrib.text.vocab error executor_manager gluon.contrib.data
+    gluon.contrib.estimator gluon.model_zoo.model_store loader log misc numpy_extension.image
+    optimizer.contrib runtime symbol.image symbol.linalg symbol.numpy symbol.numpy_extension util
 """
 
 
