@@ -3,6 +3,7 @@ site_description: MXNet's operators as pure JAX functions, with MXNet's API on t
 site_dir: build/site
 use_directory_urls: false
 hooks: [tools/site/hooks.py]
+extra_css: [wide.css]
 
 theme:
   name: material
@@ -20,7 +21,6 @@ plugins:
 
 markdown_extensions:
   - attr_list
-  - def_list
   - pymdownx.superfences
   - toc: {permalink: true, toc_depth: 3}
 

@@ -20,12 +20,12 @@ def prose(text: str) -> str:
     return "\n".join(f"\n```pycon\n{part}```\n" if i % 2 else escaped(part) for i, part in enumerate(parts))
 
 
-def definitions(text: str) -> str:
+def entry_list(text: str) -> str:
     before, *entries = ENTRY.split(text)
     lines = [prose(before)]
     for names, meaning in zip(entries[::2], entries[1::2]):
         term = ", ".join(f"`{name.strip()}`" for name in names.split(","))
-        lines.append(f"{term}\n:   {escaped(' '.join(meaning.split()))}\n")
+        lines.append(f"- {term}: {escaped(' '.join(meaning.split()))}")
     return "\n".join(lines)
 
 
@@ -33,6 +33,6 @@ def to_markdown(docstring: str) -> str:
     before, *sections = SECTION.split(docstring + "\n")
     parts = [prose(before)]
     for title, body, after in zip(sections[::3], sections[1::3], sections[2::3]):
-        convert = definitions if title in LISTS else prose
+        convert = entry_list if title in LISTS else prose
         parts += [f"**{title}**", convert(textwrap.dedent(body)), prose(after)]
     return "\n\n".join(part.strip("\n") for part in parts if part.strip())

@@ -27,7 +27,10 @@ def on_config(config: MkDocsConfig) -> None:
 
 
 def on_files(files: Files, config: MkDocsConfig) -> Files:
-    pages: dict[str, Any] = dict(reference.pages())
+    pages = {
+        "wide.css": (ROOT / "tools/site/wide.css").read_text(encoding="utf-8"),
+        **dict(reference.pages()),
+    }
     for source, page in PAGE_OF.items():
         text = (ROOT / source).read_text(encoding="utf-8")
         if source in NOTEBOOKS:
