@@ -127,7 +127,12 @@ GROUPS = {
         **{f"{name}, batch 16": Job(partial(training.vision_step, name)) for name in TRAINED},
         "LSTM 2x650, 35 steps, batch 32": Job(partial(training.gluon_step, training.lstm, (35, 32, 650))),
     },
-    "memory": {"resnet50_v2 Gluon step, batch 16": Job(partial(training.vision_step, "resnet50_v2"))},
+    "memory": {
+        "resnet50_v2 Gluon step, batch 16": Job(partial(training.vision_step, "resnet50_v2")),
+        "LSTM 2x200, unrolled 30 steps, batch 32": Job(
+            partial(training.gluon_step, training.unrolled, (32, 30, 200))
+        ),
+    },
     "scaling": {f"{name}, {factor}x": job(factor) for name, job in SCALED.items() for factor in FACTORS},
     "gpu": gpu_jobs("cuda", batch=32, side=224, layers=12),
     "gpu-trial": gpu_jobs("cpu", batch=2, side=64, layers=2),

@@ -93,6 +93,7 @@ def measure(group: str, name: str, mxnet: str | None, baselines: set[str], again
             x: statistics.median(r[x]["seconds"] / r["mxjax"]["seconds"] for r in rounds) for x in others
         },
         "first": first["mxjax"]["seconds"],
+        **({"other's first": first["other"]["seconds"]} if against else {}),
         "memory": {x: rounds[-1][x]["memory"] for x in timed if x in ("mxjax", "mxnet")},
         "error": errors,
         "versions": {

@@ -22,7 +22,7 @@ TITLES = {
     "eager": "Eager overhead",
     "apply": "Training through `model.apply`",
     "gluon": "Hybridized Gluon training steps",
-    "memory": "A large training step, for its memory",
+    "memory": "Large training graphs, for their memory and first call",
 }
 LIBRARIES = {
     "mxjax": "mxjax",
@@ -51,9 +51,10 @@ def progress(row: Row) -> str:
     ratios = " / ".join(f"{ratio:.2f}" for ratio in row["speed-up"].values())
     if row["group"] == "cold":
         return f"{row['name']}: {times(row)} ms; speed-up {ratios}"
+    first = " / ".join(f"{row[x]:.1f}" for x in ("first", "other's first") if x in row)
     memory = " / ".join(f"{megabytes:.0f}" for megabytes in row["memory"].values())
     return (
-        f"{row['name']}: {times(row)} ms; speed-up {ratios or '-'}; first call {row['first']:.1f} s; "
+        f"{row['name']}: {times(row)} ms; speed-up {ratios or '-'}; first call {first} s; "
         f"peak {memory} MB; outputs within {max(row['error'].values()):.1e}"
     )
 

@@ -92,6 +92,7 @@ def main() -> None:
         if options.write:
             for figures in ("ms", "speed-up", "error"):  # another checkout's are only shown
                 row.get(figures, {}).pop("other", None)
+            row.pop("other's first", None)
             results.record(row, "gpu" if options.gpu else "cpu")
     if options.write and len(failed) < len(selected):
         report.write()

@@ -87,3 +87,20 @@ def perceptron(mx: Any) -> Any:
 
 def lstm(mx: Any) -> Any:
     return stack(mx, lambda g: [g.rnn.LSTM(650, 2, input_size=650), g.nn.Dense(10, flatten=False)])
+
+
+def unrolled(mx: Any) -> Any:
+    def layers(gluon: Any) -> list[Any]:
+        class Unrolled(gluon.HybridBlock):
+            def __init__(self) -> None:
+                super().__init__()
+                with self.name_scope():
+                    self.cell = gluon.rnn.LSTMCell(200, input_size=200)
+
+            def hybrid_forward(self, F: Any, x: Any) -> Any:
+                states = [F.zeros((32, 200))] * 2
+                return self.cell.unroll(30, x, states, merge_outputs=True)[0]
+
+        return [Unrolled(), Unrolled(), gluon.nn.Dense(10, flatten=False)]
+
+    return stack(mx, layers)
