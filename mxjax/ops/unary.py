@@ -42,7 +42,8 @@ def exact(
         return formula(data).astype(data.dtype)
 
     doc = _DOC.format(doc=doc, integers=integers)
-    return register(function, names, doc, elementwise=True, **({"amp": "widest"} | facts))
+    facts.setdefault("amp", "widest")
+    return register(function, names, doc, elementwise=True, **facts)
 
 
 def in_floats(formula: Formula, data: Array) -> Array:
