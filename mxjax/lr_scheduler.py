@@ -12,8 +12,23 @@ __all__ = ["LRScheduler", "FactorScheduler", "MultiFactorScheduler", "PolySchedu
 class LRScheduler:
     """The base of schedules. A subclass defines `__call__`.
 
-    For the first `warmup_steps` updates, the rate rises from `warmup_begin_lr` to `base_lr` ("linear")
-    or stays at `warmup_begin_lr` ("constant").
+    Give one to an optimizer as `lr_scheduler`. It is called with the number of the update, from 1, and
+    returns the rate. It counts batches, not epochs.
+
+    Args:
+        base_lr: The rate after the warm-up, before any fall. An optimizer's `learning_rate` replaces it, but
+            the warm-up still aims at the value given here.
+        warmup_steps: The number of the update at which the warm-up ends.
+        warmup_begin_lr: The rate from which the warm-up starts. It must not exceed `base_lr`.
+        warmup_mode: "linear" rises to `base_lr`, and "constant" stays at `warmup_begin_lr`.
+
+    Examples:
+        >>> class Constant(mx.lr_scheduler.LRScheduler):
+        ...     def __call__(self, update):
+        ...         return self.get_warmup_lr(update) if update < self.warmup_steps else self.base_lr
+        >>> schedule = Constant(base_lr=1.0, warmup_steps=4)
+        >>> [schedule(update) for update in range(1, 6)]
+        [0.25, 0.5, 0.75, 1.0, 1.0]
     """
 
     warmup_steps = 0  # schedules saved by early versions of MXNet have none
@@ -57,7 +72,21 @@ def _log_change(num_update: int, rate: float) -> None:
 
 
 class FactorScheduler(LRScheduler):
-    """Multiply `base_lr` by `factor` after every `step` updates, down to `stop_factor_lr`."""
+    """Multiply `base_lr` by `factor` after every `step` updates, down to `stop_factor_lr`.
+
+    It remembers its drops, so a call with an earlier number does not undo them. The other arguments are those
+    of `LRScheduler`.
+
+    Args:
+        step: The number of updates between drops.
+        factor: What the rate is multiplied by at each drop. It must be at most 1.
+        stop_factor_lr: The rate below which it does not drop.
+
+    Examples:
+        >>> schedule = mx.lr_scheduler.FactorScheduler(step=2, factor=0.5, base_lr=1.0)
+        >>> [round(schedule(update), 3) for update in range(1, 6)]
+        [1.0, 1.0, 0.5, 0.5, 0.25]
+    """
 
     def __init__(
         self,
@@ -85,7 +114,20 @@ class FactorScheduler(LRScheduler):
 
 
 class MultiFactorScheduler(LRScheduler):
-    """Multiply `base_lr` by `factor` after each of the updates listed in `step`."""
+    """Multiply `base_lr` by `factor` after each of the updates listed in `step`.
+
+    It remembers its drops, so a call with an earlier number does not undo them. The other arguments are those
+    of `LRScheduler`.
+
+    Args:
+        step: A list of increasing numbers of updates, from 1.
+        factor: What the rate is multiplied by at each drop. It must be at most 1.
+
+    Examples:
+        >>> schedule = mx.lr_scheduler.MultiFactorScheduler(step=[1, 4], factor=0.5, base_lr=1.0)
+        >>> [round(schedule(update), 3) for update in range(1, 6)]
+        [1.0, 0.5, 0.5, 0.5, 0.25]
+    """
 
     def __init__(
         self,
@@ -145,7 +187,22 @@ class _Curve(LRScheduler):
 
 
 class PolyScheduler(_Curve):
-    """Fall from `base_lr` to `final_lr` at update `max_update`, as `(1 - progress) ** pwr`."""
+    """Falls along a power curve: `final_lr + (base_lr - final_lr) * (1 - progress)**pwr`.
+
+    `progress` runs from 0 at the end of the warm-up to 1 at `max_update`. As in MXNet, the curve starts from
+    the `base_lr` that is given here, whatever the optimizer's `learning_rate` is. The other arguments are
+    those of `LRScheduler`.
+
+    Args:
+        max_update: The number of the update at which the fall ends, counting the warm-up.
+        pwr: The power: 1 falls in a straight line.
+        final_lr: The rate from then on.
+
+    Examples:
+        >>> schedule = mx.lr_scheduler.PolyScheduler(max_update=4, base_lr=1.0, pwr=1)
+        >>> [round(schedule(update), 3) for update in range(1, 6)]
+        [0.75, 0.5, 0.25, 0.0, 0.0]
+    """
 
     def __init__(
         self,
@@ -165,7 +222,21 @@ class PolyScheduler(_Curve):
 
 
 class CosineScheduler(_Curve):
-    """Fall from `base_lr` to `final_lr` at update `max_update`, along half a cosine wave."""
+    """Falls along half a cosine: `final_lr + (base_lr - final_lr) * (1 + cos(pi * progress)) / 2`.
+
+    `progress` runs from 0 at the end of the warm-up to 1 at `max_update`. As in MXNet, the curve starts from
+    the `base_lr` that is given here, whatever the optimizer's `learning_rate` is. The other arguments are
+    those of `LRScheduler`.
+
+    Args:
+        max_update: The number of the update at which the fall ends, counting the warm-up.
+        final_lr: The rate from then on.
+
+    Examples:
+        >>> schedule = mx.lr_scheduler.CosineScheduler(max_update=4, base_lr=1.0)
+        >>> [round(schedule(update), 3) for update in range(1, 6)]
+        [0.854, 0.5, 0.146, 0.0, 0.0]
+    """
 
     def _height(self, progress: float) -> float:
         return (1 + math.cos(math.pi * progress)) / 2

@@ -18,7 +18,17 @@ _TIMEOUT = 60  # seconds of silence from a server
 
 
 def check_sha1(filename: files.PathLike, sha1_hash: str) -> bool:
-    """Whether a file has this SHA-1 digest, in hexadecimal."""
+    """Whether a file has this SHA-1 digest, in hexadecimal.
+
+    Args:
+        filename: The file to read.
+        sha1_hash: All 40 digits, in lower case.
+
+    Examples:
+        >>> open("empty", "w").close()
+        >>> mx.gluon.utils.check_sha1("empty", "da39a3ee5e6b4b0d3255bfef95601890afd80709")
+        True
+    """
     with files.reading(filename) as stream:
         return hashlib.file_digest(stream, "sha1").hexdigest() == sha1_hash  # type: ignore[call-overload]
 
@@ -34,6 +44,20 @@ def download(
     """Fetch an HTTP or HTTPS URL into a file or folder, unless it is there already. Returns the file's path.
 
     A download that fails, or whose digest is not `sha1_hash`, is tried again. An earlier file stays whole.
+
+    Args:
+        url: The address to fetch.
+        path: A file's path, or an existing folder. For a folder or None, the file's name is the end of the
+            URL.
+        overwrite: Fetch it even if the file is there.
+        sha1_hash: The expected SHA-1 digest, in hexadecimal. A file with another one is fetched again.
+        retries: The number of further attempts after the first.
+        verify_ssl: Whether to check the server's certificate. False warns.
+
+    Examples:
+        >>> open("notes.txt", "w").close()  # the file is there, so nothing is fetched
+        >>> mx.gluon.utils.download("https://example.com/notes.txt")
+        'notes.txt'
     """
     check(retries >= 0, f"retries must not be negative, but is {retries}")
     parts = urllib.parse.urlsplit(url)

@@ -63,7 +63,26 @@ def _logit_cross_entropy(F: Any, logit: Any, label: Any, pos_weight: Any = None)
 
 
 class Loss(HybridBlock):
-    """The base of all losses."""
+    """The base of all losses. A subclass defines `hybrid_forward`.
+
+    Make a loss once, and then call it on predictions and labels, with every argument by position. It gives
+    one value for each sample, unless it says otherwise: the mean over every axis but `batch_axis`. `backward`
+    sums those values, and `Trainer.step(batch_size)` divides by their number.
+
+    Most losses take a third array, `sample_weight`, which multiplies the elements before the mean. It is
+    broadcast against them, so for (N, C) predictions a weight for each sample has shape (N, 1).
+
+    Args:
+        weight: A number that scales the loss, or None.
+        batch_axis: The axis of the samples.
+
+    Examples:
+        >>> class WorstError(mx.gluon.loss.Loss):
+        ...     def hybrid_forward(self, F, pred, label):
+        ...         return F.max(F.abs(pred - label), axis=1)
+        >>> WorstError(weight=None, batch_axis=0)(nd.array([[1, 5]]), nd.array([[0, 2]])).asnumpy().tolist()
+        [3.0]
+    """
 
     def __init__(self, weight: float | None, batch_axis: int, **kwargs: Any) -> None:
         super().__init__(**kwargs)
@@ -96,7 +115,15 @@ class _ItemLoss(Loss):
 
 
 class L2Loss(_ItemLoss):
-    """`(label - pred)**2 / 2`."""
+    """Half the mean squared error: the mean of `(label - pred)**2 / 2`.
+
+    Call it as `loss(pred, label, sample_weight=None)`. `label` is reshaped like `pred`, and the result has
+    shape (batch,).
+
+    Examples:
+        >>> mx.gluon.loss.L2Loss()(nd.array([[1, 3], [0, 0]]), nd.zeros((2, 2))).asnumpy().tolist()
+        [2.5, 0.0]
+    """
 
     def __init__(self, weight: float | None = 1.0, batch_axis: int = 0, **kwargs: Any) -> None:
         super().__init__(weight, batch_axis, **kwargs)
@@ -106,7 +133,15 @@ class L2Loss(_ItemLoss):
 
 
 class L1Loss(_ItemLoss):
-    """`abs(label - pred)`."""
+    """The mean absolute error: the mean of `abs(label - pred)`.
+
+    Call it as `loss(pred, label, sample_weight=None)`. `label` is reshaped like `pred`, and the result has
+    shape (batch,).
+
+    Examples:
+        >>> mx.gluon.loss.L1Loss()(nd.array([[1, -3], [0, 0]]), nd.zeros((2, 2))).asnumpy().tolist()
+        [2.0, 0.0]
+    """
 
     def __init__(self, weight: float | None = None, batch_axis: int = 0, **kwargs: Any) -> None:
         super().__init__(weight, batch_axis, **kwargs)
@@ -116,7 +151,20 @@ class L1Loss(_ItemLoss):
 
 
 class HuberLoss(_ItemLoss):
-    """`d**2 / (2 * rho)` while `d = abs(label - pred)` is at most `rho`, and then `d - rho / 2`."""
+    """The smooth L1 loss, which is quadratic for small errors and linear for large ones.
+
+    With `d = abs(label - pred)`, it is the mean of `d**2 / (2 * rho)` up to `rho`, and of `d - rho / 2`
+    beyond. That is the textbook Huber loss divided by `rho`. Call it as
+    `loss(pred, label, sample_weight=None)`. `label` is reshaped like `pred`, and the result has shape
+    (batch,).
+
+    Args:
+        rho: The error at which the loss turns linear.
+
+    Examples:
+        >>> mx.gluon.loss.HuberLoss()(nd.array([0.5, 3]), nd.zeros(2)).asnumpy().tolist()
+        [0.125, 2.5]
+    """
 
     def __init__(
         self, rho: float = 1, weight: float | None = None, batch_axis: int = 0, **kwargs: Any
@@ -144,18 +192,51 @@ class _MarginLoss(_ItemLoss):
 
 
 class HingeLoss(_MarginLoss):
-    """`max(0, margin - pred * label)`, for labels of -1 and 1."""
+    """The mean of `max(0, margin - pred * label)`, for labels of -1 and 1.
+
+    Call it as `loss(pred, label, sample_weight=None)`. `label` is reshaped like `pred`, and the result has
+    shape (batch,).
+
+    Args:
+        margin: The score on the right side of 0 from which the loss is 0.
+
+    Examples:
+        >>> mx.gluon.loss.HingeLoss()(nd.array([2, 0.5]), nd.array([1, -1])).asnumpy().tolist()
+        [0.0, 1.5]
+    """
 
 
 class SquaredHingeLoss(_MarginLoss):
-    """`max(0, margin - pred * label)**2`, for labels of -1 and 1."""
+    """The mean of `max(0, margin - pred * label)**2`, for labels of -1 and 1.
+
+    Call it as `loss(pred, label, sample_weight=None)`. `label` is reshaped like `pred`, and the result has
+    shape (batch,).
+
+    Args:
+        margin: The score on the right side of 0 from which the loss is 0.
+
+    Examples:
+        >>> mx.gluon.loss.SquaredHingeLoss()(nd.array([2, 0.5]), nd.array([1, -1])).asnumpy().tolist()
+        [0.0, 2.25]
+    """
 
     def _items(self, F: Any, pred: Any, label: Any) -> Any:
         return F.square(super()._items(F, pred, label))
 
 
 class LogisticLoss(_ItemLoss):
-    """`log(1 + exp(-pred * label))`, for "signed" labels (-1 and 1). "binary" labels are 0 and 1."""
+    """The mean of `log(1 + exp(-pred * label))`, for logits and labels of -1 and 1.
+
+    Call it as `loss(pred, label, sample_weight=None)`. `label` is reshaped like `pred`, and the result has
+    shape (batch,).
+
+    Args:
+        label_format: "signed" for labels of -1 and 1, or "binary" for 0 and 1.
+
+    Examples:
+        >>> print(mx.gluon.loss.LogisticLoss()(nd.array([0, 2]), nd.array([1, -1])).asnumpy().round(3))
+        [0.693 2.127]
+    """
 
     def __init__(
         self, weight: float | None = None, batch_axis: int = 0, label_format: str = "signed", **kwargs: Any
@@ -170,9 +251,18 @@ class LogisticLoss(_ItemLoss):
 
 
 class SigmoidBinaryCrossEntropyLoss(Loss):
-    """The cross-entropy of labels from 0 to 1 and logits, or probabilities if `from_sigmoid`.
+    """Binary cross-entropy, for labels from 0 to 1. `SigmoidBCELoss` is another name for it.
 
-    `pos_weight`, broadcast against the labels, scales the term of the positive class.
+    With `p = sigmoid(pred)`, it is the mean of `-(pos_weight * label * log(p) + (1 - label) * log(1 - p))`.
+    Call it as `loss(pred, label, sample_weight=None, pos_weight=None)`, for a result of shape (batch,).
+    `pos_weight` is an array that is broadcast against the labels, such as (1, C).
+
+    Args:
+        from_sigmoid: Whether `pred` is already `p`. Logits are numerically safer.
+
+    Examples:
+        >>> print(mx.gluon.loss.SigmoidBCELoss()(nd.array([0, 2]), nd.array([1, 0])).asnumpy().round(3))
+        [0.693 2.127]
     """
 
     def __init__(
@@ -192,9 +282,22 @@ class SigmoidBinaryCrossEntropyLoss(Loss):
 
 
 class SoftmaxCrossEntropyLoss(Loss):
-    """The cross-entropy of scores along `axis`, or of log-probabilities if `from_logits`.
+    """Cross-entropy over classes: `-log(softmax(pred)[label])`. `SoftmaxCELoss` is another name for it.
 
-    Labels are class numbers if `sparse_label`, and otherwise distributions shaped like the scores.
+    Call it as `loss(pred, label, sample_weight=None)`. The result has shape (batch,): any other axes, such as
+    time, are averaged. For (N, C) scores, `sample_weight` is (N, 1).
+
+    Args:
+        axis: The axis of the classes in `pred`.
+        sparse_label: Whether labels are class numbers, shaped like `pred` without `axis`. Otherwise they are
+            distributions, shaped like `pred`.
+        from_logits: Whether `pred` holds log-probabilities, so that no softmax is applied. Despite the name,
+            leave it False for raw scores.
+
+    Examples:
+        >>> scores, labels = nd.array([[0, 0], [0, 2]]), nd.array([0, 1])
+        >>> print(mx.gluon.loss.SoftmaxCELoss()(scores, labels).asnumpy().round(3))
+        [0.693 0.127]
     """
 
     def __init__(
@@ -223,7 +326,21 @@ SoftmaxCELoss = SoftmaxCrossEntropyLoss
 
 
 class KLDivLoss(Loss):
-    """The sum of `label * (log(label) - pred)`. Without `from_logits`, `pred` holds scores along `axis`."""
+    """The Kullback-Leibler divergence: the sum of `label * (log(label) - pred)` for each sample.
+
+    Call it as `loss(pred, label, sample_weight=None)`, where `label` holds probabilities and is shaped like
+    `pred`. The result has shape (batch,).
+
+    Args:
+        from_logits: Whether `pred` holds log-probabilities. Despite the name, pass False for raw scores,
+            which then go through `log_softmax`.
+        axis: The axis of that softmax.
+
+    Examples:
+        >>> loss = mx.gluon.loss.KLDivLoss(from_logits=False)
+        >>> print(loss(nd.array([[0, 0]]), nd.array([[1, 0]])).asnumpy().round(3))
+        [0.693]
+    """
 
     def __init__(
         self,
@@ -242,7 +359,21 @@ class KLDivLoss(Loss):
 
 
 class CTCLoss(Loss):
-    """Connectionist temporal classification. The last class is the blank, and labels are padded with -1."""
+    """Connectionist temporal classification: minus the log-probability of a label over all its alignments.
+
+    Call it as `loss(pred, label, pred_lengths=None, label_lengths=None, sample_weight=None)`. `pred` holds
+    scores before the softmax, and its last class is the blank. `label` holds class numbers from 0, padded
+    with -1. The lengths and the result have shape (batch,).
+
+    Args:
+        layout: That of `pred`: "NTC" (batch, time, classes) or "TNC".
+        label_layout: That of `label`: "NT" or "TN".
+
+    Examples:
+        >>> pred = nd.zeros((1, 2, 2))  # 3 of the 4 equally likely paths spell the label
+        >>> print(mx.gluon.loss.CTCLoss()(pred, nd.array([[0, -1]])).asnumpy().round(3))
+        [0.288]
+    """
 
     def __init__(
         self, layout: str = "NTC", label_layout: str = "NT", weight: float | None = None, **kwargs: Any
@@ -274,7 +405,19 @@ class CTCLoss(Loss):
 
 
 class TripletLoss(_MarginLoss):
-    """`max(0, |positive - pred|**2 - |negative - pred|**2 + margin)`."""
+    """`max(0, |positive - pred|**2 - |negative - pred|**2 + margin)`.
+
+    Call it as `loss(pred, positive, negative)`, with arrays of one size. The squared distances are summed
+    over every axis but `batch_axis`, and the result has shape (batch,).
+
+    Args:
+        margin: How much greater the squared distance to `negative` must be for a loss of 0.
+
+    Examples:
+        >>> pred, positive, negative = nd.array([[0, 0]]), nd.array([[1, 1]]), nd.array([[0, 1]])
+        >>> mx.gluon.loss.TripletLoss()(pred, positive, negative).asnumpy().tolist()
+        [2.0]
+    """
 
     def hybrid_forward(self, F: Any, pred: Any, positive: Any, negative: Any) -> Any:  # type: ignore[override]
         near, far = (F.square(_reshape_like(F, other, pred) - pred) for other in (positive, negative))
@@ -283,9 +426,19 @@ class TripletLoss(_MarginLoss):
 
 
 class PoissonNLLLoss(Loss):
-    """`rate - target * log(rate)`, averaged over the whole batch. With `from_logits`, `pred` is `log(rate)`.
+    """The negative log-likelihood of counts under a Poisson distribution: `rate - target * log(rate)`.
 
-    `compute_full` adds Stirling's estimate of `log(target!)` where the target is above 1.
+    Call it as `loss(pred, target, sample_weight=None, epsilon=1e-8)`. Unlike the other losses, it gives one
+    number, the mean over the whole batch.
+
+    Args:
+        from_logits: Whether `pred` is `log(rate)`. Otherwise it is the rate, and `epsilon` is added to it
+            inside the logarithm.
+        compute_full: Add Stirling's estimate of `log(target!)` where the target is above 1.
+
+    Examples:
+        >>> mx.gluon.loss.PoissonNLLLoss()(nd.array([0, 0]), nd.array([1, 3])).asnumpy().tolist()
+        [1.0]
     """
 
     def __init__(
@@ -312,7 +465,19 @@ class PoissonNLLLoss(Loss):
 
 
 class CosineEmbeddingLoss(Loss):
-    """`1 - cosine` where the label is 1, and `max(0, cosine - margin)` where it is -1, as one column."""
+    """`1 - cosine` for pairs with the label 1, and `max(0, cosine - margin)` for those with -1.
+
+    Call it as `loss(input1, input2, label, sample_weight=None)`, with two (N, C) arrays and N labels. The
+    result is a column, of shape (N, 1).
+
+    Args:
+        margin: The cosine below which a dissimilar pair costs nothing.
+
+    Examples:
+        >>> a, b = nd.array([[1, 0], [1, 0]]), nd.array([[0, 1], [0, 1]])
+        >>> mx.gluon.loss.CosineEmbeddingLoss()(a, b, nd.array([1, -1])).asnumpy().tolist()
+        [[1.0], [0.0]]
+    """
 
     def __init__(
         self, weight: float | None = None, batch_axis: int = 0, margin: float = 0, **kwargs: Any
@@ -331,8 +496,18 @@ class CosineEmbeddingLoss(Loss):
 class SDMLLoss(Loss):
     """Smoothed deep metric learning: each row of `x1` should be nearest to the same row of `x2`.
 
-    It is the KL divergence of the softmax of negated squared distances from a target that shares
-    `smoothing_parameter` among the other rows.
+    Call it as `loss(x1, x2)`, with two (N, C) arrays, for a result of shape (N,). It is the KL divergence
+    between a smoothed one-hot target and the softmax of the negated squared distances to the rows of `x2`. So
+    the other rows of the batch serve as negatives.
+
+    Args:
+        smoothing_parameter: The probability that the target shares among the other rows.
+        batch_axis: Unused. Anything but 0 warns.
+
+    Examples:
+        >>> x = nd.array([[0, 0], [1, 0]])
+        >>> print(mx.gluon.loss.SDMLLoss()(x, x).asnumpy().round(3))
+        [0.002 0.002]
     """
 
     def __init__(

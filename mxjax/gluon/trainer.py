@@ -26,9 +26,29 @@ class _TrainerWarning(MXNetError, UserWarning):
 class Trainer:
     """Updates parameters from their gradients, all in one compiled call for each context.
 
-    `optimizer` is an instance, or a name with `optimizer_params`. With several contexts, a distributed
-    store or sparse weights, gradients are summed through `kvstore`. `update_on_kvstore` says whether the
-    store then updates one copy of the weights and hands it out, or each context updates its own.
+    Record a forward pass, call `backward`, and then `step`. Unlike under `Module`, weight decay reaches
+    biases too, unless their `wd_mult` is 0.
+
+    Args:
+        params: A `ParameterDict`, or a dict or list of parameters, all initialized in the same contexts.
+        optimizer: An `Optimizer`, or its name, such as "sgd" or "adam".
+        optimizer_params: With a name, the optimizer's arguments, such as `{"learning_rate": 0.1}`.
+        kvstore: A store, its name, or None. With several contexts, a distributed store or sparse weights,
+            gradients are summed through it.
+        compression_params: The store's gradient compression, such as `{"type": "2bit", "threshold": 0.5}`.
+        update_on_kvstore: Whether the store updates one copy of the weights and hands it out, or each context
+            updates its own. None chooses by the store and the parameters.
+
+    Examples:
+        >>> net = mx.gluon.nn.Dense(1, use_bias=False, in_units=2)
+        >>> net.initialize(mx.init.One())
+        >>> trainer = mx.gluon.Trainer(net.collect_params(), "sgd", {"learning_rate": 0.5})
+        >>> with mx.autograd.record():
+        ...     loss = net(nd.array([[1, 0], [1, 2]]))
+        >>> loss.backward()
+        >>> trainer.step(batch_size=2)
+        >>> net.weight.data().asnumpy().tolist()
+        [[0.5, 0.5]]
     """
 
     def __init__(
@@ -163,8 +183,11 @@ class Trainer:
     def step(self, batch_size: float, ignore_stale_grad: bool = False) -> None:
         """Sum the gradients over the contexts, divide them by `batch_size`, and update the weights.
 
-        A parameter that no `backward` has reached since the last step raises, or with
-        `ignore_stale_grad` is skipped.
+        Args:
+            batch_size: The gradients are divided by this. Pass 1 if the loss is already a mean over the
+                batch.
+            ignore_stale_grad: Skip a parameter that no `backward` has reached since the last step. Otherwise
+                that raises.
         """
         self._rescale(batch_size)
         self._prepare()
@@ -185,7 +208,11 @@ class Trainer:
         self._allreduce_grads()
 
     def update(self, batch_size: float, ignore_stale_grad: bool = False) -> None:
-        """The second half of `step`, for use after changing the summed gradients."""
+        """The second half of `step`, for use after changing the summed gradients.
+
+        Call `allreduce_grads` first. Neither works while the store updates the weights, so with several
+        contexts pass `update_on_kvstore=False`. The arguments are those of `step`.
+        """
         self._require_halves()
         self._rescale(batch_size)
         self._update(ignore_stale_grad)

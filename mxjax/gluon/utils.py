@@ -31,7 +31,18 @@ def as_array(data: Any, ctx: Context | None = None) -> NDArray:
 
 
 def split_data(data: NDArray, num_slice: int, batch_axis: int = 0, even_split: bool = True) -> list[NDArray]:
-    """Cut a batch into slices. Without `even_split`, the first ones may be one sample longer."""
+    """Cut a batch into a list of consecutive slices.
+
+    Args:
+        data: The batch.
+        num_slice: How many slices to make.
+        batch_axis: The axis of the samples.
+        even_split: Whether slices of unequal length raise. If False, the first ones may be one sample longer.
+
+    Examples:
+        >>> [part.shape for part in mx.gluon.utils.split_data(nd.ones((5, 3)), 2, even_split=False)]
+        [(3, 3), (2, 3)]
+    """
     check(num_slice > 0, f"num_slice must be positive, not {num_slice}")
     size = data.shape[batch_axis]
     length, longer = divmod(size, num_slice)
@@ -56,7 +67,19 @@ def split_data(data: NDArray, num_slice: int, batch_axis: int = 0, even_split: b
 def split_and_load(
     data: Any, ctx_list: Sequence[Context], batch_axis: int = 0, even_split: bool = True
 ) -> list[NDArray]:
-    """Cut a batch into one slice for each context, and move it there."""
+    """Cut a batch into one slice for each context, and move it there.
+
+    Args:
+        data: The batch, as an array or anything that `nd.array` takes.
+        ctx_list: The contexts, as a list even if there is one.
+        batch_axis: The axis of the samples.
+        even_split: Whether slices of unequal length raise. If False, the first ones may be one sample longer.
+
+    Examples:
+        >>> parts = mx.gluon.utils.split_and_load(nd.ones((4, 3)), [mx.cpu(0), mx.cpu(1)])
+        >>> [(part.shape, part.context) for part in parts]
+        [((2, 3), cpu(0)), ((2, 3), cpu(1))]
+    """
     check_type(isinstance(ctx_list, Sized), "ctx_list must be a list of contexts", ctx_list)
     data = as_array(data, ctx_list[0])
     parts = [data] if len(ctx_list) == 1 else split_data(data, len(ctx_list), batch_axis, even_split)
@@ -66,8 +89,18 @@ def split_and_load(
 def clip_global_norm(arrays: Sequence[NDArray], max_norm: float, check_isfinite: bool = True) -> Any:
     """Scale arrays in place so that their joint 2-norm is at most `max_norm`, and return the norm before.
 
-    With `check_isfinite` the norm is a number, with a warning if it is not finite. Otherwise it is an
-    NDArray, and the call does not wait for it, unless an array is row_sparse.
+    Args:
+        arrays: A list of arrays, usually gradients.
+        max_norm: The bound on the root of the sum of all their squares.
+        check_isfinite: If True, the norm is a number, with a warning if it is not finite. Otherwise it is an
+            NDArray, and the call does not wait for it, unless an array is row_sparse.
+
+    Examples:
+        >>> grads = [nd.array([3]), nd.array([4])]
+        >>> float(mx.gluon.utils.clip_global_norm(grads, max_norm=1))
+        5.0
+        >>> print(nd.concat(*grads, dim=0).asnumpy().round(3))
+        [0.6 0.8]
     """
     check_type(
         isinstance(arrays, Sized), "clip_global_norm takes a list of arrays, such as gradients", arrays

@@ -27,8 +27,22 @@ __all__ += box_augmenters.__all__
 class ImageDetIter(ImageIter):
     """An `ImageIter` whose labels are rows of (class, left, top, right, bottom, ...), padded with -1.
 
-    A stored label is its header's length, a row's length, the rest of the header, and then the rows.
-    Without `aug_list`, the other keyword arguments go to `CreateDetAugmenter`.
+    The sides are shares of the image's, from 0 to 1. A stored label is its header's length, a row's length,
+    the rest of the header, and then the rows. A batch's labels are (batch_size, most boxes of any image,
+    row's length). The other arguments are those of `ImageIter`.
+
+    Args:
+        aug_list: Functions that take and return an image and its rows, which are applied in turn.
+        **kwargs: Without `aug_list`, the arguments of `CreateDetAugmenter`. With none, each image is
+            stretched to `data_shape`.
+
+    Examples:
+        >>> import PIL.Image
+        >>> PIL.Image.new("RGB", (8, 8)).save("cat.png")
+        >>> label = [2, 5, 1, 0, 0, 0.5, 0.5]  # a header, and one box of class 1
+        >>> batch = mx.image.ImageDetIter(1, (3, 4, 4), imglist=[[label, "cat.png"]]).next()
+        >>> batch.label[0].asnumpy().tolist()
+        [[[1.0, 0.0, 0.0, 0.5, 0.5]]]
     """
 
     _create_augmenters = staticmethod(CreateDetAugmenter)
@@ -110,7 +124,12 @@ class ImageDetIter(ImageIter):
     def reshape(
         self, data_shape: tuple[int, ...] | None = None, label_shape: tuple[int, ...] | None = None
     ) -> None:
-        """Change an image's shape, which the augmenters must then give, or make room for more objects."""
+        """Change the shapes of the batches. None leaves one as it is.
+
+        Args:
+            data_shape: A new (3, height, width), which the augmenters must then give.
+            label_shape: A new (boxes, row's length), with no fewer boxes than now.
+        """
         if data_shape is not None:
             self.check_data_shape(data_shape)
             self.data_shape = tuple(data_shape)

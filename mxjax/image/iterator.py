@@ -27,10 +27,39 @@ Example = tuple[np.ndarray, np.ndarray]
 
 
 class ImageIter(DataIter):
-    """Batches of RGB images from a `.rec` file, a `.lst` file, or an `imglist` of [label, file name] entries.
+    """Batches of images that pass through a list of augmenters, in Python.
 
-    Shuffling or splitting a `.rec` file needs `path_imgidx`. `dtype` is that of the labels. Without
-    `aug_list`, the other keyword arguments go to `CreateAugmenter`.
+    The data are float32 (batch_size, 3, height, width), with red first, and run from 0 to 255 unless they are
+    normalized. The source is a `.rec` file, a `.lst` file or `imglist`. Call `reset` between epochs.
+
+    Args:
+        batch_size: The number of examples in a batch.
+        data_shape: The (3, height, width) of one image, which the augmenters must give.
+        label_width: The number of labels of each image. With 1, a batch's labels are (batch_size,).
+        path_imgrec: A RecordIO file of images.
+        path_imglist: A `.lst` file, whose lines hold an index, the labels and a file name, between tabs.
+            Beside a `.rec` file, it only replaces the labels.
+        path_root: The folder in which the listed file names start.
+        path_imgidx: The `.idx` file of the `.rec` file, which shuffling or splitting it needs.
+        shuffle: Take the examples in a new order at each reset, which Python's `random` draws.
+        part_index: Which run to read, from 0.
+        num_parts: Split the examples into this many equal runs, as for so many workers. Any rest is dropped.
+        aug_list: Functions from one (H, W, C) image to another, which are applied in turn.
+        imglist: A list of [label, file name] entries, in place of a `.lst` file.
+        data_name: The data's name in `provide_data`, which must be that of the symbol's input.
+        label_name: The same for the labels.
+        dtype: That of the labels.
+        last_batch_handle: A short last batch is filled from the start ("pad"), dropped ("discard"), or kept
+            to begin the next epoch ("roll_over").
+        **kwargs: Without `aug_list`, the arguments of `CreateAugmenter`, such as `resize`, `rand_crop` or
+            `mean`. With none, each image is cropped at its centre.
+
+    Examples:
+        >>> import PIL.Image
+        >>> PIL.Image.new("RGB", (8, 8)).save("cat.png")
+        >>> batch = mx.image.ImageIter(1, (3, 4, 4), imglist=[[7, "cat.png"]]).next()
+        >>> batch.data[0].shape, batch.label[0].asnumpy().tolist()
+        ((1, 3, 4, 4), [7.0])
     """
 
     _create_augmenters: Callable[..., list[Any]] = staticmethod(CreateAugmenter)

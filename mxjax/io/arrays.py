@@ -25,10 +25,28 @@ def check_last_batch_handle(mode: str) -> None:
 
 
 class NDArrayIter(DataIter):
-    """Batches of `data` and `label`, each an array, or a list or dict of arrays. NumPy data become float32.
+    """Batches of arrays that are in memory.
 
-    A short last batch is filled from the start ("pad"), dropped ("discard"), or kept to begin the next
-    epoch ("roll_over"). csr arrays need "discard". `shuffle` draws from `numpy.random` at each reset.
+    Call `reset` between epochs. A batch's `pad` counts the examples that only fill it up, or with
+    "roll_over", those that it took over from the last epoch.
+
+    Args:
+        data: An array, or a list or dict of arrays. NumPy data become float32. A dict's keys are the inputs'
+            names.
+        label: The same for the labels, or None.
+        batch_size: The number of examples in a batch.
+        shuffle: Take the examples in a new order at each reset, which `numpy.random` draws.
+        last_batch_handle: A short last batch is filled from the start ("pad"), dropped ("discard"), or kept
+            to begin the next epoch ("roll_over"). csr arrays need "discard".
+        data_name: The data's name in `provide_data`, which must be that of the symbol's input.
+        label_name: The same for the labels.
+        layout: The position of N in it is the axis of the examples.
+
+    Examples:
+        >>> for batch in mx.io.NDArrayIter(np.arange(5), batch_size=3):
+        ...     print(batch.data[0].asnumpy().tolist(), batch.pad)
+        [0.0, 1.0, 2.0] 0
+        [3.0, 4.0, 0.0] 1
     """
 
     def __init__(

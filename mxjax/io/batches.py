@@ -16,7 +16,22 @@ class _NameAndShape(NamedTuple):
 
 
 class DataDesc(_NameAndShape):
-    """The pair (name, shape) of an input, which also carries its `dtype` and `layout`."""
+    """The pair (name, shape) of an input, which also carries its `dtype` and `layout`.
+
+    It unpacks and compares as that pair alone.
+
+    Args:
+        name: That of the symbol's variable.
+        shape: The shape of a batch.
+        dtype: The dtype in which a module binds the input.
+        layout: A letter for each axis. The position of N is the axis along which a batch is split among
+            contexts.
+
+    Examples:
+        >>> description = mx.io.DataDesc("data", (35, 8), layout="TN")
+        >>> tuple(description), mx.io.DataDesc.get_batch_axis(description.layout)
+        (('data', (35, 8)), 1)
+    """
 
     dtype: Any
     layout: str
@@ -44,7 +59,21 @@ class DataDesc(_NameAndShape):
 
 
 class DataBatch:
-    """Lists of `data` and `label` arrays. The last `pad` examples only fill the batch up."""
+    """One batch, as an iterator gives it and a module takes it. Each argument becomes an attribute.
+
+    Args:
+        data: A list with an array for each input, even if there is only one.
+        label: The same for the labels, or None.
+        pad: The number of examples at the end that only fill the batch up.
+        index: The examples' numbers, if they have any.
+        bucket_key: Chooses the symbol of a `BucketingModule`.
+        provide_data: A `DataDesc` or (name, shape) for each input. A new bucket needs it.
+        provide_label: The same for the labels.
+
+    Examples:
+        >>> print(mx.io.DataBatch([nd.ones((2, 3))], [nd.zeros(2)]))
+        DataBatch: data shapes: [(2, 3)] label shapes: [(2,)]
+    """
 
     def __init__(
         self,
@@ -70,7 +99,25 @@ class DataBatch:
 
 
 class DataIter:
-    """The base of iterators over batches. Override `next`, or else `iter_next` and the getters."""
+    """The base of iterators over batches. Override `next`, or else `iter_next` and the getters.
+
+    A `for` loop gives one epoch of `DataBatch`es. Call `reset` before the next, or that loop is empty. For a
+    module, an iterator also needs `provide_data` and `provide_label`: lists of `DataDesc` or (name, shape).
+
+    Args:
+        batch_size: The number of examples in a batch.
+
+    Examples:
+        >>> class Ones(mx.io.DataIter):
+        ...     left = 2
+        ...     def next(self):
+        ...         if not self.left:
+        ...             raise StopIteration
+        ...         self.left -= 1
+        ...         return mx.io.DataBatch([nd.ones((self.batch_size, 3))])
+        >>> [batch.data[0].shape for batch in Ones(batch_size=4)]
+        [(4, 3), (4, 3)]
+    """
 
     def __init__(self, batch_size: int = 0) -> None:
         self.batch_size = batch_size

@@ -58,10 +58,19 @@ def require_shape(name: str, shape: Shape) -> None:
 
 
 class MXDataIter(DataIter):
-    """Batches of one data and one label array, from a file.
+    """The base of the iterators that read files, such as `CSVIter`. A batch has one data and one label array.
 
-    With `round_batch`, a short last batch is filled from the next epoch, which goes on after those examples.
-    Without, it is filled from the batch before. `prefetch_buffer` and `ctx` are hints that change nothing.
+    Options are keywords, and may be text, as in `data_shape="(3, 8, 8)"`. An unknown one warns. Call `reset`
+    between epochs. A short last batch is always filled up, and its `pad` says by how many examples.
+
+    Args:
+        batch_size: The number of examples in a batch.
+        round_batch: Fill it from the next epoch, which then goes on after those examples. Otherwise it is
+            filled from the batch before.
+        data_name: The data's name in `provide_data`, which must be that of the symbol's input.
+        label_name: The same for the labels.
+        prefetch_buffer: A hint that changes nothing.
+        ctx: Another such hint: batches are on the CPU.
     """
 
     @with_options

@@ -72,13 +72,64 @@ class _Records:
 
 
 class ImageRecordIter(MXDataIter):
-    """Batches of (channels, height, width) images with red first, from a `.rec` file.
+    """Batches of decoded and augmented images from a RecordIO file.
 
-    `path_imgrec` may also be a folder, or several names with `;` between them.
+    The data are (batch_size, channels, height, width), with red first, and run from 0 to 255 unless they are
+    normalized. By default an image is cropped at its centre, not resized; one that is too small is enlarged
+    first. Further keywords change each image, in this order:
 
-    It also takes the fields of `Augmentation`, and `mean_r`, `std_r`, `scale` and their kin. A `mean_img`
-    file that does not exist is computed and saved. `shuffle` mixes the whole file, so the options for
-    shuffling in chunks are only hints, as are `verbose` and `device_id`.
+    - `resize` is the new length of the shorter side. `inter_method` is OpenCV's code: 0 nearest, 1 bilinear
+      (the default), 2 bicubic, 3 area, 4 Lanczos, 9 by the sizes, or 10 at random.
+    - The image is turned by one of the angles in `rotate_list`, such as "90,180", or else by `rotate`
+      degrees, or else by up to `max_rotate_angle` either way. It is sheared by up to `max_shear_ratio`, and
+      scaled by a factor from `min_random_scale` to `max_random_scale`, with its sides kept from
+      `min_img_size` to `max_img_size`. It is stretched by a ratio from `min_aspect_ratio` to
+      `max_aspect_ratio`, or without the first, within `max_aspect_ratio` of 1.
+    - `pad` adds so many pixels on each side. They, and empty corners, get `fill_value` (255).
+    - `rand_crop` crops at a random place. With `min_crop_size` and `max_crop_size`, a square of a size
+      between them is cropped and resized. `random_resized_crop` instead takes a share of the area from
+      `min_random_area` to `max_random_area`, and applies the aspect ratios to that crop.
+    - `brightness`, `contrast` and `saturation` each scale by a random factor within that much of 1.
+      `random_h` (of 180), `random_s` and `random_l` (of 255) are the greatest shifts of hue, saturation and
+      lightness. `pca_noise` is the deviation of AlexNet's lighting noise.
+    - A value becomes `((value - mean) * contrast + illumination) * scale / std`. `mean_r`, `mean_g`, `mean_b`
+      and `mean_a` give the mean, and `std_r` and its kin the deviation. `mean_img` is a file with a mean
+      image instead, which is computed and saved if it does not exist. The contrast is within
+      `max_random_contrast` of 1, and the illumination within `max_random_illumination` of 0.
+
+    Args:
+        path_imgrec: The `.rec` file, a folder of them, or several names with `;` between them.
+        data_shape: The (channels, height, width) of one image, with 1, 3 or 4 channels.
+        path_imgidx: The `.idx` file of a single `.rec` file. Only the records that it lists are read.
+        path_imglist: A `.lst` file, whose labels replace those of the records with the same ids.
+        label_width: The number of labels of each image. With 1, a batch's labels are (batch_size,).
+        dtype: That of the data, by default float32. uint8 is not normalized, and int8 only loses the mean.
+        shuffle: Mix the whole file anew for each epoch.
+        mirror: Flip every image left to right.
+        rand_mirror: Flip each with a probability of one half.
+        seed: Decides the order, and without `seed_aug` the random changes too.
+        seed_aug: Decides the random changes.
+        num_parts: Split the examples into this many runs, as for so many workers.
+        part_index: Which of those runs to read, from 0.
+        preprocess_threads: The number of threads that decode. It changes no result.
+        aug_seq: Only "aug_default".
+        shuffle_chunk_size: A hint that changes nothing, as `shuffle` mixes the whole file.
+        shuffle_chunk_seed: Another such hint.
+        verbose: Another such hint.
+        device_id: Another such hint.
+        **others: The keywords above, and `batch_size` and the other options of `MXDataIter`.
+
+    Examples:
+        >>> writer = mx.recordio.MXRecordIO("images.rec", "w")
+        >>> header, pixels = mx.recordio.IRHeader(0, 7, 0, 0), np.full((8, 8, 3), 200, "uint8")
+        >>> writer.write(mx.recordio.pack_img(header, pixels, img_fmt=".png"))
+        >>> writer.close()
+        >>> batches = mx.io.ImageRecordIter(
+        ...     path_imgrec="images.rec", data_shape=(3, 4, 4), batch_size=1, mean_r=50
+        ... )
+        >>> batch = batches.next()
+        >>> batch.data[0][0, :, 0, 0].asnumpy().tolist(), batch.label[0].asnumpy().tolist()
+        ([150.0, 200.0, 200.0], [7.0])
     """
 
     _default_dtype = "float32"
@@ -215,22 +266,92 @@ class ImageRecordIter(MXDataIter):
 
 
 class ImageRecordUInt8Iter(ImageRecordIter):
-    """`ImageRecordIter` with the pixels left as bytes."""
+    """`ImageRecordIter` with the pixels left as bytes.
+
+    Options of normalization, such as `mean_r`, are not applied, and warn.
+
+    Examples:
+        >>> writer = mx.recordio.MXRecordIO("images.rec", "w")
+        >>> header, pixels = mx.recordio.IRHeader(0, 7, 0, 0), np.full((8, 8, 3), 200, "uint8")
+        >>> writer.write(mx.recordio.pack_img(header, pixels, img_fmt=".png"))
+        >>> writer.close()
+        >>> batches = mx.io.ImageRecordUInt8Iter(
+        ...     path_imgrec="images.rec", data_shape=(3, 4, 4), batch_size=1
+        ... )
+        >>> batch = batches.next()
+        >>> batch.data[0][0, :, 0, 0].asnumpy().tolist()
+        [200, 200, 200]
+    """
 
     _default_dtype = "uint8"
 
 
 class ImageRecordInt8Iter(ImageRecordIter):
-    """`ImageRecordIter` with the pixels, less their mean, limited to int8."""
+    """`ImageRecordIter` with the pixels, less their mean, limited to int8.
+
+    The other options of normalization, such as `std_r` and `scale`, are not applied, and warn.
+
+    Examples:
+        >>> writer = mx.recordio.MXRecordIO("images.rec", "w")
+        >>> header, pixels = mx.recordio.IRHeader(0, 7, 0, 0), np.full((8, 8, 3), 200, "uint8")
+        >>> writer.write(mx.recordio.pack_img(header, pixels, img_fmt=".png"))
+        >>> writer.close()
+        >>> batches = mx.io.ImageRecordInt8Iter(
+        ...     path_imgrec="images.rec", data_shape=(3, 4, 4), batch_size=1, mean_r=128
+        ... )
+        >>> batch = batches.next()
+        >>> batch.data[0][0, :, 0, 0].asnumpy().tolist()
+        [72, 127, 127]
+    """
 
     _default_dtype = "int8"
 
 
 class ImageDetRecordIter(ImageRecordIter):
-    """Batches of images with boxes. It takes the fields of `BoxAugmentation`, not those of `Augmentation`.
+    """Batches of images with their boxes, from a RecordIO file.
 
-    A label is the image's (channels, height, width), a length, that many labels, and then padding.
-    An image that is smaller than `data_shape` lies at the top left, on black.
+    A stored label is its header's length, a row's length, the rest of the header, and then a row (class,
+    left, top, right, bottom, ...) for each box, with the sides as shares of the image's. A batch's label is
+    the image's (channels, height, width), a length, that many labels in the stored form, and then padding.
+
+    The files, the order and the normalization are as for `ImageRecordIter`, but other keywords change each
+    image and its boxes, in this order:
+
+    - `resize` and `inter_method` are as there.
+    - With the probability `random_hue_prob`, the hue shifts by up to `max_random_hue`. There are such pairs
+      for `saturation`, `illumination` and `contrast` too.
+    - After the flip, with the probability `rand_pad_prob`, the image is put on a canvas of `fill_value` (127)
+      that is up to `max_pad_scale` times as wide and high.
+    - With the probability `rand_crop_prob`, `num_crop_sampler` samplers each try up to `max_crop_trials`
+      crops, until one suits. `min_crop_scales` and `max_crop_scales` bound its size, and such pairs for
+      `aspect_ratios` its proportions. Those for `overlaps`, `sample_coverages` and `object_coverages` bound
+      the area that it shares with some box, as a share of their union, of the crop and of the box. Each has a
+      value for each sampler, or one for all.
+    - A crop keeps the boxes whose centre it holds, or with `crop_emit_mode="overlap"`, of which it holds more
+      than `emit_overlap_thresh`.
+
+    Args:
+        label_width: The length that every stored label must have, or -1 for any.
+        label_pad_width: The length to which stored labels are padded. 0 takes the longest.
+        label_pad_value: What they are padded with.
+        rand_mirror_prob: The probability of a flip from left to right. `mirror` and `rand_mirror` are unused.
+        resize_mode: "force" stretches to `data_shape`. "shrink" and "fit" keep the proportions, and "fit"
+            also enlarges. An image that is then smaller lies at the top left, on black.
+        aug_seq: Only "det_aug_default".
+        **others: The keywords above, and `path_imgrec`, `data_shape`, `batch_size` and the like.
+
+    Examples:
+        >>> writer = mx.recordio.MXRecordIO("images.rec", "w")
+        >>> labels = [2, 5, 1, 0, 0, 0.5, 0.5]  # a header, and one box of class 1
+        >>> header, pixels = mx.recordio.IRHeader(0, labels, 0, 0), np.full((8, 8, 3), 200, "uint8")
+        >>> writer.write(mx.recordio.pack_img(header, pixels, img_fmt=".png"))
+        >>> writer.close()
+        >>> batches = mx.io.ImageDetRecordIter(
+        ...     path_imgrec="images.rec", data_shape=(3, 4, 4), batch_size=1
+        ... )
+        >>> batch = batches.next()
+        >>> batch.label[0].asnumpy().tolist()
+        [[3.0, 4.0, 4.0, 7.0, 2.0, 5.0, 1.0, 0.0, 0.0, 0.5, 0.5]]
     """
 
     _augmentation = BoxAugmentation

@@ -40,7 +40,25 @@ class _TableIter(MXDataIter):
 
 
 class CSVIter(_TableIter):
-    """Batches of the rows of a CSV file without a header. Without `label_csv` the labels are zeros."""
+    """Batches of the rows of a CSV file of numbers, without a header.
+
+    The file is read whole when the iterator is made.
+
+    Args:
+        data_csv: The file, with one example in each row.
+        data_shape: The shape of one example, into which a row is reshaped.
+        label_csv: A file with a row of labels for each example. Without it the labels are zeros.
+        label_shape: The shape of one label. (1,) gives batches of shape (batch_size,).
+        dtype: That of the data and the labels, by default float32.
+        **common: `batch_size` and the other options of `MXDataIter`.
+
+    Examples:
+        >>> np.savetxt("data.csv", [[1, 2], [3, 4], [5, 6]], delimiter=",")
+        >>> for batch in mx.io.CSVIter(data_csv="data.csv", data_shape=(2,), batch_size=2):
+        ...     print(batch.data[0].asnumpy().tolist(), batch.pad)
+        [[1.0, 2.0], [3.0, 4.0]] 0
+        [[5.0, 6.0], [1.0, 2.0]] 1
+    """
 
     @with_options
     def __init__(
@@ -72,7 +90,28 @@ def _read_libsvm(path: PathLike, name: str, shape: Shape) -> tuple[Any, np.ndarr
 
 
 class LibSVMIter(_TableIter):
-    """csr batches of a LibSVM file. With `label_libsvm`, the labels are that file's features, also as csr."""
+    """Batches of a LibSVM file, as csr arrays.
+
+    A line is a label and then `index:value` pairs. Indices count from 0, though many published files count
+    from 1. The file is read whole when the iterator is made, and `round_batch` must stay True.
+
+    Args:
+        data_libsvm: The file, with one example on each line.
+        data_shape: The number of features, as a tuple of one length.
+        label_libsvm: Another such file, whose features are then the labels, also as csr.
+        label_shape: With that file, its number of features, which must be above 1.
+        num_parts: Split the examples into this many runs, as for so many workers.
+        part_index: Which of those runs to read, from 0.
+        dtype: Only float32.
+        **common: `batch_size` and the other options of `MXDataIter`.
+
+    Examples:
+        >>> with open("data.svm", "w") as file:
+        ...     print("1 0:0.5 2:4", file=file)
+        >>> batch = mx.io.LibSVMIter(data_libsvm="data.svm", data_shape=(3,), batch_size=1).next()
+        >>> batch.data[0].stype, batch.data[0].asnumpy().tolist(), batch.label[0].asnumpy().tolist()
+        ('csr', [[0.5, 0.0, 4.0]], [1.0])
+    """
 
     @with_options
     def __init__(
@@ -100,7 +139,31 @@ class LibSVMIter(_TableIter):
 
 
 class MNISTIter(_TableIter):
-    """Batches of MNIST's pixels divided by 256. They are shuffled once, and a short last batch is dropped."""
+    """Batches of MNIST's files, with the pixels divided by 256, not 255.
+
+    The data are (batch_size, 1, 28, 28), and the labels (batch_size,). A short last batch is dropped.
+
+    Args:
+        image: The file of images, in IDX format.
+        label: The file of labels.
+        batch_size: The number of examples in a batch.
+        shuffle: Whether to shuffle the examples. That happens once, so every epoch has the same order.
+        flat: Give each image as a vector of 784 pixels.
+        seed: Decides that order.
+        silent: A hint that changes nothing.
+        num_parts: Split the examples into this many runs, as for so many workers.
+        part_index: Which of those runs to read, from 0.
+        dtype: Only float32.
+        **common: The other options of `MXDataIter`.
+
+    Examples:
+        >>> import pathlib, struct
+        >>> _ = pathlib.Path("images").write_bytes(struct.pack(">4i", 2051, 1, 28, 28) + bytes([128] * 784))
+        >>> _ = pathlib.Path("labels").write_bytes(struct.pack(">2iB", 2049, 1, 7))
+        >>> batch = mx.io.MNISTIter(image="images", label="labels", batch_size=1).next()
+        >>> batch.data[0].shape, float(batch.data[0].max()), batch.label[0].asnumpy().tolist()
+        ((1, 1, 28, 28), 0.5, [7.0])
+    """
 
     @with_options
     def __init__(

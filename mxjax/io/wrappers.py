@@ -11,7 +11,19 @@ __all__ = ["ResizeIter", "PrefetchingIter"]
 
 
 class ResizeIter(BatchHolder):
-    """Epochs of `size` batches. `data_iter` restarts when it runs out, and on reset if `reset_internal`."""
+    """Gives another iterator's batches in epochs of a fixed length.
+
+    Args:
+        data_iter: The source, which restarts whenever it runs out.
+        size: The number of batches in an epoch.
+        reset_internal: Whether `reset` restarts the source too. Otherwise the next epoch goes on where this
+            one stopped.
+
+    Examples:
+        >>> source = mx.io.NDArrayIter(np.arange(4), batch_size=2)
+        >>> [batch.data[0].asnumpy().tolist() for batch in mx.io.ResizeIter(source, 3)]
+        [[0.0, 1.0], [2.0, 3.0], [0.0, 1.0]]
+    """
 
     def __init__(self, data_iter: Any, size: int, reset_internal: bool = True) -> None:
         super().__init__(data_iter.batch_size)
@@ -46,7 +58,17 @@ def _next_or_none(iterator: Any) -> DataBatch | None:
 class PrefetchingIter(BatchHolder):
     """The batches of one or more iterators, joined, and fetched one step ahead by threads.
 
-    `rename_data` and `rename_label` hold a dict from old to new names for each iterator.
+    Args:
+        iters: An iterator, or a list of them with equal numbers of examples. A batch has the arrays of each
+            in turn.
+        rename_data: A list with a dict from old to new names for each iterator, or None.
+        rename_label: The same for the labels.
+
+    Examples:
+        >>> sources = [mx.io.NDArrayIter(np.ones((4, width)), batch_size=2) for width in (3, 5)]
+        >>> both = mx.io.PrefetchingIter(sources, rename_data=[{"data": "left"}, {"data": "right"}])
+        >>> [tuple(description) for description in both.provide_data]
+        [('left', (2, 3)), ('right', (2, 5))]
     """
 
     def __init__(self, iters: Any, rename_data: Any = None, rename_label: Any = None) -> None:

@@ -87,7 +87,15 @@ def _require_iterator(data: Any, attribute: str) -> None:
 
 
 class BaseModule:
-    """A computation that is bound to shapes, given parameters and an optimizer, and then run on batches."""
+    """A computation that is bound to shapes, given parameters and an optimizer, and then run on batches.
+
+    The steps are `bind`, `init_params` and `init_optimizer`, and then for each batch `forward`, `backward`
+    and `update`. `fit` takes them all; `predict` and `score` need only the first two. A subclass defines the
+    steps, and inherits those loops. See `Module` for an example.
+
+    Args:
+        logger: Where progress and warnings are logged.
+    """
 
     def __init__(self, logger: Any = logging) -> None:
         self.logger = logger
@@ -118,6 +126,7 @@ class BaseModule:
     # Loops
 
     def forward_backward(self, data_batch: Any) -> None:
+        """`forward` in training mode, and then `backward`."""
         self.forward(data_batch, is_train=True)
         self.backward()
 
@@ -151,7 +160,22 @@ class BaseModule:
         epoch: int = 0,
         sparse_row_id_fn: Any = None,
     ) -> list[tuple[str, float]]:
-        """The metric's names and values over an iterator. As in MXNet, padding counts."""
+        """Measure the predictions over an iterator. As in MXNet, the padding of the last batch counts.
+
+        Args:
+            eval_data: A `DataIter` with labels.
+            eval_metric: A metric, its name, a function of labels and predictions, or a list of those.
+            num_batch: Stop after this many batches. None takes them all.
+            batch_end_callback: A function, or a list of them, called with a `BatchEndParam` after each batch.
+            score_end_callback: The same, called once at the end.
+            reset: Whether to reset the iterator first.
+            epoch: The number that the callbacks are told.
+            sparse_row_id_fn: For row_sparse weights in a store, a function from a batch to a dict of the row
+                ids that it needs of each.
+
+        Returns:
+            A list of each metric's (name, value).
+        """
         eval_metric = _as_metric(eval_metric)
         eval_metric.reset()
         nbatch = -1
@@ -164,7 +188,10 @@ class BaseModule:
     def iter_predict(
         self, eval_data: Any, num_batch: int | None = None, reset: bool = True, sparse_row_id_fn: Any = None
     ) -> Iterator[tuple[list[NDArray], int, Any]]:
-        """For each batch: its outputs without the padding, its number, and the batch."""
+        """For each batch: its outputs without the padding, its number, and the batch.
+
+        The arguments are those of `predict`.
+        """
         for number, batch in self._predictions(eval_data, num_batch, reset, sparse_row_id_fn):
             yield (
                 [(x[: len(x) - batch.pad] if batch.pad else x).copy() for x in self.get_outputs()],
@@ -181,10 +208,17 @@ class BaseModule:
         always_output_list: bool = False,
         sparse_row_id_fn: Any = None,
     ) -> Any:
-        """The outputs over an iterator, joined along the first axis, or the first output for one array.
+        """Compute the outputs in prediction mode, without the padding of the last batch.
 
-        A lone output comes without a list, unless `always_output_list`. Without `merge_batches`, the
-        result is a list of outputs for each batch.
+        Args:
+            eval_data: A `DataIter`. Or one array, which is run as one batch and gives the first output alone.
+            num_batch: Stop after this many batches. None takes them all.
+            merge_batches: Join each output's batches along the first axis. Otherwise the result is a list of
+                outputs for each batch.
+            reset: Whether to reset the iterator first.
+            always_output_list: Give a list even if there is only one output.
+            sparse_row_id_fn: For row_sparse weights in a store, a function from a batch to a dict of the row
+                ids that it needs of each.
         """
         if isinstance(eval_data, NDArray | np.ndarray):
             self.forward(DataBatch([nd.array(eval_data)]), is_train=False)
@@ -226,9 +260,37 @@ class BaseModule:
         monitor: Any = None,
         sparse_row_id_fn: Any = None,
     ) -> None:
-        """Bind, initialize, and train from `begin_epoch` up to `num_epoch`, scoring `eval_data` after each.
+        """Bind, initialize and train.
 
-        An epoch's callbacks get `(epoch, symbol, arg_params, aux_params)`, and the others a `BatchEndParam`.
+        The metrics are logged at the level INFO, so they show only after
+        `logging.basicConfig(level=logging.INFO)`. A second call goes on with the parameters and the optimizer
+        that the module has, and ignores new `optimizer_params`.
+
+        Args:
+            train_data: A `DataIter`, which is reset after each epoch.
+            eval_data: A `DataIter` to score after each epoch.
+            eval_metric: A metric, its name, a function of labels and predictions, or a list of those.
+            epoch_end_callback: A function, or a list of them, called with
+                `(epoch, symbol, arg_params, aux_params)` after each epoch, as `mx.callback.do_checkpoint` is.
+            batch_end_callback: A function, or a list of them, called with a `BatchEndParam` after each batch.
+            kvstore: The store that sums the gradients of several contexts or workers, its name, or None.
+            optimizer: An `Optimizer`, or its name.
+            optimizer_params: With a name, the optimizer's arguments. See `init_optimizer`.
+            eval_end_callback: As `batch_end_callback`, but called after each pass over `eval_data`.
+            eval_batch_end_callback: The same, called after each of its batches.
+            initializer: Draws the parameters that are not given.
+            arg_params: Weights to start from, as a dict of arrays by name.
+            aux_params: The same for the auxiliary states, such as BatchNorm's moving statistics.
+            allow_missing: Let those dicts lack parameters, which `initializer` then draws.
+            force_rebind: Bind again, even if the module is bound.
+            force_init: Initialize the parameters again, even if they have values.
+            begin_epoch: The number of the first epoch, as when resuming from a checkpoint.
+            num_epoch: Required. The number of the epoch before which to stop, so `num_epoch - begin_epoch`
+                are run.
+            validation_metric: The metric for `eval_data`, by default `eval_metric`.
+            monitor: A `Monitor`, to log the values inside the graph.
+            sparse_row_id_fn: For row_sparse weights in a store, a function from a batch to a dict of the row
+                ids that it needs of each.
         """
         check(num_epoch is not None, "please specify the number of epochs, num_epoch")
         _require_iterator(train_data, "provide_data")
@@ -292,13 +354,24 @@ class BaseModule:
         force_init: bool = True,
         allow_extra: bool = False,
     ) -> None:
-        """Copy these values into the parameters."""
+        """Copy these values into the parameters of a bound module.
+
+        Args:
+            arg_params: The weights, as a dict of arrays by name.
+            aux_params: The same for the auxiliary states, such as BatchNorm's moving statistics.
+            allow_missing: Leave the parameters that the dicts lack as they are. Otherwise those raise.
+            force_init: If False, a module that has its parameters keeps them.
+            allow_extra: Pass over names that the module lacks in silence. Otherwise they warn, or together
+                with `allow_missing`, raise.
+        """
         self.init_params(None, arg_params, aux_params, allow_missing, force_init, allow_extra)
 
     def save_params(self, fname: PathLike) -> None:
+        """Write the parameters to the file `fname`, with `arg:` or `aux:` before each name."""
         nd.save(fname, tagged(*self.get_params()))
 
     def load_params(self, fname: PathLike) -> None:
+        """Read the parameters of a bound module from a file of `save_params`, or a checkpoint's."""
         self.set_params(*read_tagged(fname))
 
     def get_states(self, merge_multi_context: bool = True) -> list[Any]:
@@ -354,7 +427,19 @@ class BaseModule:
         shared_module: Any = None,
         grad_req: Any = "write",
     ) -> None:
-        """Make the arrays for inputs of these shapes. The parameters may be those of `shared_module`."""
+        """Make the arrays for inputs of these shapes.
+
+        Args:
+            data_shapes: A (name, shape) or `DataDesc` for each input, as an iterator's `provide_data` is. The
+                shapes include the batch axis.
+            label_shapes: The same for the labels. None suits prediction.
+            for_training: Whether to keep gradients, so that `backward` and `update` can run.
+            inputs_need_grad: Whether to compute the data's gradients too, for `get_input_grads`.
+            force_rebind: Bind again. Otherwise a bound module logs a warning, and stays as it is.
+            shared_module: A bound and initialized module, whose parameters this one then shares.
+            grad_req: "write" replaces the gradients at each `backward`, "add" accumulates them, and "null"
+                skips them. A dict gives one for each name.
+        """
         raise NotImplementedError
 
     def init_params(
@@ -366,7 +451,17 @@ class BaseModule:
         force_init: bool = False,
         allow_extra: bool = False,
     ) -> None:
-        """Copy the given parameters, and draw the others, which a given dict may lack if `allow_missing`."""
+        """Copy the given parameters, and draw the others.
+
+        Args:
+            initializer: Draws the parameters that are not given, by their names. The default is uniform from
+                -0.01 to 0.01.
+            arg_params: The weights, as a dict of arrays by name.
+            aux_params: The same for the auxiliary states, such as BatchNorm's moving statistics.
+            allow_missing: Let a given dict lack parameters. Otherwise those raise.
+            force_init: Initialize again. Otherwise a module that has its parameters keeps them.
+            allow_extra: Pass over names that the module lacks in silence. Otherwise they warn.
+        """
         raise NotImplementedError
 
     def get_params(self) -> tuple[Params, Params]:
@@ -380,15 +475,38 @@ class BaseModule:
         optimizer_params: Any = SGD_PARAMS,
         force_init: bool = False,
     ) -> None:
-        """Set the optimizer. One given by name divides gradients by the batch size, unless told otherwise."""
+        """Set the optimizer, once the module has its parameters.
+
+        With an optimizer's name, gradients are divided by the batch size, and only weights whose names end in
+        `_weight` or `_gamma` decay. An instance keeps its own `rescale_grad`, with a warning if that differs.
+
+        Args:
+            kvstore: The store that sums the gradients of several contexts or workers, its name, or None.
+            optimizer: An `Optimizer`, or its name.
+            optimizer_params: With a name, the optimizer's arguments, as a dict or as pairs. They may set
+                `rescale_grad`.
+            force_init: Replace an optimizer that is already set. Otherwise that one stays, with a warning in
+                the log.
+        """
         raise NotImplementedError
 
     def forward(self, data_batch: Any, is_train: bool | None = None) -> None:
-        """Run on a batch, whose shapes may differ from those bound. `is_train` defaults to `for_training`."""
+        """Run on one batch. `get_outputs` then gives the results.
+
+        Args:
+            data_batch: A `DataBatch`, whose shapes may differ from those bound.
+            is_train: Whether dropout and BatchNorm are in training mode. It defaults to `for_training`, so
+                pass False to predict with a module that is bound for training.
+        """
         raise NotImplementedError
 
     def backward(self, out_grads: Any = None) -> None:
-        """Compute the gradients. Outputs that are no losses need `out_grads`."""
+        """Compute the gradients of the latest `forward`.
+
+        Args:
+            out_grads: A list with the gradient of each output. Outputs that are losses, such as
+                `SoftmaxOutput`, need none.
+        """
         raise NotImplementedError
 
     def update(self) -> None:
@@ -396,7 +514,12 @@ class BaseModule:
         raise NotImplementedError
 
     def get_outputs(self, merge_multi_context: bool = True) -> list[Any]:
-        """The latest outputs, or without `merge_multi_context` a list of each one's parts."""
+        """The list of outputs of the latest `forward`, with any padding.
+
+        Args:
+            merge_multi_context: Whether to join the contexts' parts along the batch axis. Otherwise each item
+                is a list of its parts.
+        """
         raise NotImplementedError
 
     def get_input_grads(self, merge_multi_context: bool = True) -> list[Any]:
@@ -404,8 +527,15 @@ class BaseModule:
         raise NotImplementedError
 
     def update_metric(self, eval_metric: Any, labels: Any, pre_sliced: bool = False) -> None:
-        """Give the latest outputs to a metric. If `pre_sliced`, `labels` has a list for each context."""
+        """Give the latest outputs to a metric.
+
+        Args:
+            eval_metric: An `EvalMetric`.
+            labels: A list of arrays, such as `batch.label`.
+            pre_sliced: Whether `labels` has such a list for each context.
+        """
         raise NotImplementedError
 
     def install_monitor(self, mon: Any) -> None:
+        """Let the `Monitor` `mon` see the values inside a bound module's graph."""
         raise NotImplementedError

@@ -18,9 +18,27 @@ __all__ = ["BucketingModule"]
 
 
 class BucketingModule(BaseModule):
-    """`sym_gen(key)` returns a symbol, its data names and its label names. A batch's `bucket_key` chooses.
+    """A module with one symbol for each bucket, such as each length of sentence, on shared parameters.
 
-    The symbol of `default_bucket_key` must have every parameter. Each bucket compiles on first use.
+    A batch's `bucket_key` chooses the symbol, and its `provide_data` gives the shapes, as in those of
+    `rnn.BucketSentenceIter`. Each bucket compiles on first use. The other arguments are those of `Module`.
+
+    Args:
+        sym_gen: A function from a key to a symbol, its data names and its label names.
+        default_bucket_key: Required. The key of the bucket that `bind` binds, usually the longest. Its symbol
+            must have every parameter.
+
+    Examples:
+        >>> def sym_gen(length):
+        ...     words = mx.sym.Embedding(mx.sym.var("data"), input_dim=9, output_dim=4, name="words")
+        ...     return words.reshape((-1, length * 4)), ["data"], []
+        >>> module = mx.mod.BucketingModule(sym_gen, default_bucket_key=5)
+        >>> module.bind([("data", (2, 5))], for_training=False)
+        >>> module.init_params()
+        >>> batch = mx.io.DataBatch([nd.ones((2, 3))], bucket_key=3, provide_data=[("data", (2, 3))])
+        >>> module.forward(batch)
+        >>> module.get_outputs()[0].shape
+        (2, 12)
     """
 
     def __init__(
@@ -217,7 +235,15 @@ class BucketingModule(BaseModule):
         self._monitor = mon
 
     def save_checkpoint(self, prefix: PathLike, epoch: int, remove_amp_cast: bool = False) -> None:
-        """Write the parameters, each bucket's `PREFIX-KEY-symbol.json`, and the keys in `PREFIX.buckets`."""
+        """Write the parameters, each bucket's `PREFIX-KEY-symbol.json`, and the keys in `PREFIX.buckets`.
+
+        Only integer keys can be saved.
+
+        Args:
+            prefix: The start of the files' paths.
+            epoch: The number in the name of the `.params` file.
+            remove_amp_cast: Leave the casts of mixed precision out of the graph.
+        """
         check(
             all(hasattr(key, "__index__") for key in self._buckets), "only integer bucket keys can be saved"
         )
@@ -230,7 +256,15 @@ class BucketingModule(BaseModule):
     def load(
         prefix: PathLike, epoch: int, sym_gen: Any = None, default_bucket_key: Any = None, **kwargs: Any
     ) -> "BucketingModule":
-        """A module from what `save_checkpoint` wrote. `sym_gen` still supplies the names and new buckets."""
+        """A module from what `save_checkpoint` wrote. `sym_gen` still supplies the names and new buckets.
+
+        Args:
+            prefix: The start of the files' paths.
+            epoch: The number in the name of the `.params` file.
+            sym_gen: Required, as for the constructor.
+            default_bucket_key: Required too.
+            **kwargs: Other arguments of the constructor.
+        """
         stored = nd.load(path := f"{path_text(prefix)}.buckets")
         check(isinstance(stored, list) and len(stored) == 1, f"{path} must hold one array, of bucket keys")
         keys = stored[0].asnumpy().tolist()

@@ -46,7 +46,22 @@ def save_checkpoint(
     aux_params: Mapping[str, NDArray],
     remove_amp_cast: bool = True,
 ) -> None:
-    """Write the parameters, and the symbol unless it is None. A failure leaves earlier files whole."""
+    """Write `PREFIX-symbol.json` and `PREFIX-0001.params`. A failure leaves earlier files whole.
+
+    Args:
+        prefix: The start of the files' paths.
+        epoch: The number in the name of the `.params` file.
+        symbol: The graph. With None, only the parameters are written.
+        arg_params: The weights, as a dict of arrays by name.
+        aux_params: The same for the auxiliary states, such as BatchNorm's moving statistics.
+        remove_amp_cast: Leave the casts of mixed precision out of the graph.
+
+    Examples:
+        >>> net = mx.sym.FullyConnected(mx.sym.var("data"), num_hidden=1, no_bias=True, name="fc")
+        >>> mx.model.save_checkpoint("net", 3, net, {"fc_weight": nd.ones((1, 2))}, {})
+        >>> list(nd.load("net-0003.params"))
+        ['arg:fc_weight']
+    """
     arrays = tagged(arg_params, aux_params)
     if symbol is None:
         nd.save(epoch_file(prefix, epoch), arrays)
@@ -57,10 +72,39 @@ def save_checkpoint(
 
 
 def load_params(prefix: PathLike, epoch: int) -> tuple[Params, Params]:
-    """A checkpoint's arguments and auxiliary states."""
+    """Read a checkpoint's parameters, without its symbol.
+
+    Args:
+        prefix: The start of the files' paths.
+        epoch: The number in the name of the `.params` file.
+
+    Returns:
+        The arguments and the auxiliary states, each as a dict of arrays by name.
+
+    Examples:
+        >>> mx.model.save_checkpoint("net", 3, None, {"fc_weight": nd.ones((1, 2))}, {})
+        >>> arg_params, aux_params = mx.model.load_params("net", 3)
+        >>> list(arg_params), aux_params
+        (['fc_weight'], {})
+    """
     return read_tagged(epoch_file(prefix, epoch))
 
 
 def load_checkpoint(prefix: PathLike, epoch: int) -> tuple[sym.Symbol, Params, Params]:
-    """A checkpoint's symbol, arguments and auxiliary states."""
+    """Read `PREFIX-symbol.json` and `PREFIX-0001.params`.
+
+    Args:
+        prefix: The start of the files' paths.
+        epoch: The number in the name of the `.params` file.
+
+    Returns:
+        The symbol, and the arguments and the auxiliary states, each as a dict of arrays by name.
+
+    Examples:
+        >>> net = mx.sym.FullyConnected(mx.sym.var("data"), num_hidden=1, no_bias=True, name="fc")
+        >>> mx.model.save_checkpoint("net", 3, net, {"fc_weight": nd.ones((1, 2))}, {})
+        >>> symbol, arg_params, aux_params = mx.model.load_checkpoint("net", 3)
+        >>> symbol.list_arguments(), arg_params["fc_weight"].shape
+        (['data', 'fc_weight'], (1, 2))
+    """
     return sym.load(f"{path_text(prefix)}-symbol.json"), *load_params(prefix, epoch)

@@ -21,10 +21,33 @@ __all__ = ["FeedForward"]
 
 
 class FeedForward:
-    """A symbol and its parameters, which take an iterator or plain arrays.
+    """MXNet's oldest training interface: a symbol and its parameters, which take an iterator or arrays.
 
-    `symbol` may also be a function from a bucket key to a symbol. `kwargs` go to the optimizer.
-    `epoch_size` is the number of batches in an epoch, if that is not one pass over the data.
+    It is deprecated in favour of `Module`, and warns of that.
+
+    Args:
+        symbol: The graph, or a function from a bucket key to one.
+        ctx: A context or a list of them, by default the CPU.
+        num_epoch: The number of the epoch before which `fit` stops.
+        epoch_size: The number of batches in an epoch, if that is not one pass over the data.
+        optimizer: An `Optimizer`, or its name.
+        initializer: Draws the parameters that are not given.
+        numpy_batch_size: The batch size for data that are given as arrays.
+        arg_params: The weights, as a dict of arrays by name.
+        aux_params: The same for the auxiliary states, such as BatchNorm's moving statistics.
+        allow_extra_params: Pass over names in those dicts that the symbol lacks.
+        begin_epoch: The number of the first epoch.
+        **kwargs: The optimizer's arguments, such as `learning_rate`.
+
+    Examples:
+        >>> import warnings
+        >>> scores = mx.sym.FullyConnected(mx.sym.var("data"), num_hidden=2)
+        >>> net = mx.sym.SoftmaxOutput(scores, name="softmax")
+        >>> with warnings.catch_warnings(action="ignore", category=DeprecationWarning):
+        ...     model = mx.model.FeedForward(net, num_epoch=2, learning_rate=1)
+        >>> model.fit(np.eye(2), np.array([1, 0]))
+        >>> model.predict(np.eye(2)).argmax(axis=1).tolist()
+        [1, 0]
     """
 
     def __init__(
@@ -98,7 +121,14 @@ class FeedForward:
     def predict(
         self, X: Any, num_batch: int | None = None, return_data: bool = False, reset: bool = True
     ) -> Any:
-        """The outputs as NumPy arrays, and with `return_data` also the data and the labels."""
+        """Compute the outputs, as NumPy arrays.
+
+        Args:
+            X: A `DataIter`, or an array with one example in each row.
+            num_batch: Stop after this many batches. None takes them all.
+            return_data: Give the outputs, the data and the labels, as a tuple.
+            reset: Whether to reset the iterator first.
+        """
         data = self._iterator(X, None, False)
         rows = []
         for outputs, _, batch in self._predictor(data).iter_predict(data, num_batch, reset):
@@ -137,7 +167,15 @@ class FeedForward:
         eval_end_callback: Any = None,
         eval_batch_end_callback: Any = None,
     ) -> None:
-        """Train, from the parameters that the model has so far. `eval_data` is an iterator or (X, y)."""
+        """Train, from the parameters that the model has so far.
+
+        `work_load_list` is as for `Module`, and the other arguments as for `BaseModule.fit`.
+
+        Args:
+            X: A `DataIter`, or an array with one example in each row, which is shuffled.
+            y: With an array, one label for each example.
+            eval_data: A `DataIter` or a pair (X, y), to score after each epoch.
+        """
         data = self._iterator(X, y, True)
         if isinstance(eval_data, tuple | list):
             eval_data = self._iterator(np.asarray(eval_data[0]), eval_data[1], True)

@@ -27,9 +27,32 @@ CPU = cpu()
 
 
 class Module(BaseModule):
-    """Every argument of the symbol that is no data, label or state is a parameter.
+    """Trains or runs one symbol, on one or more contexts.
 
-    With a list of contexts, each gets a share of the batch, in proportion to `work_load_list`.
+    Every argument of the symbol that is no data, label or state is a parameter. `BaseModule` explains the
+    methods.
+
+    Args:
+        symbol: The graph. For training, it usually ends in a loss head such as `SoftmaxOutput`.
+        data_names: A list of the names of its inputs.
+        label_names: The same for its labels, or None if it has none. A head named `x` calls its label
+            `x_label`.
+        logger: Where progress and warnings are logged.
+        context: A context, or a list of them that each get a share of the batch.
+        work_load_list: The proportions of those shares, by default equal.
+        fixed_param_names: The parameters that training leaves alone.
+        state_names: Inputs that keep their values from batch to batch, and are set by `set_states`.
+        group2ctxs: A dict from each `ctx_group` attribute in the symbol to a context, or a list of such
+            dicts, one for each of `context`.
+        compression_params: The store's gradient compression, such as `{"type": "2bit", "threshold": 0.5}`.
+
+    Examples:
+        >>> scores = mx.sym.FullyConnected(mx.sym.var("data"), num_hidden=2)
+        >>> module = mx.mod.Module(mx.sym.SoftmaxOutput(scores, name="softmax"))
+        >>> data = mx.io.NDArrayIter(np.eye(2), np.array([1, 0]), batch_size=2)
+        >>> module.fit(data, num_epoch=2, optimizer_params={"learning_rate": 1})
+        >>> module.predict(data).argmax(axis=1).asnumpy().tolist()
+        [1.0, 0.0]
     """
 
     def __init__(
@@ -80,7 +103,14 @@ class Module(BaseModule):
 
     @staticmethod
     def load(prefix: PathLike, epoch: int, load_optimizer_states: bool = False, **kwargs: Any) -> "Module":
-        """A module from a checkpoint. Its optimizer's states are read by `init_optimizer`."""
+        """Make a module from a checkpoint. It has its parameters, but still needs `bind` or `fit`.
+
+        Args:
+            prefix: The start of the files' paths.
+            epoch: The number in the name of the `.params` file.
+            load_optimizer_states: Whether `init_optimizer` should read the `.states` file too.
+            **kwargs: Arguments of `Module`, such as `context` or `label_names`.
+        """
         symbol, arg_params, aux_params = checkpoints.load_checkpoint(prefix, epoch)
         module = Module(symbol, **kwargs)
         module._arg_params, module._aux_params, module.params_initialized = arg_params, aux_params, True
@@ -91,7 +121,14 @@ class Module(BaseModule):
     def save_checkpoint(
         self, prefix: PathLike, epoch: int, save_optimizer_states: bool = False, remove_amp_cast: bool = True
     ) -> None:
-        """Write `PREFIX-symbol.json` and `PREFIX-0001.params`, and if asked `PREFIX-0001.states`."""
+        """Write `PREFIX-symbol.json` and `PREFIX-0001.params`, which MXNet reads too.
+
+        Args:
+            prefix: The start of the files' paths.
+            epoch: The number in the name of the `.params` file.
+            save_optimizer_states: Also write `PREFIX-0001.states`, in a format that only mxjax reads.
+            remove_amp_cast: Leave the casts of mixed precision out of the graph.
+        """
         checkpoints.save_checkpoint(prefix, epoch, self._symbol, *self.get_params(), remove_amp_cast)
         if save_optimizer_states:
             self.save_optimizer_states(name := checkpoints.epoch_file(prefix, epoch, "states"))
@@ -187,7 +224,11 @@ class Module(BaseModule):
         self.binded = True
 
     def reshape(self, data_shapes: Any, label_shapes: Any = None) -> None:
-        """Bind to new shapes of the inputs, keeping the parameters."""
+        """Bind to new shapes of the inputs, keeping the parameters.
+
+        `data_shapes` and `label_shapes` are as for `bind`. `forward` does this by itself for a batch of
+        another shape.
+        """
         shapes = _parse_data_desc(self.data_names, self.label_names, data_shapes, label_shapes)
         self._group(False).reshape(*shapes)
         self._data_shapes, self._label_shapes = shapes
@@ -325,6 +366,7 @@ class Module(BaseModule):
         self.optimizer_initialized = True
 
     def save_optimizer_states(self, fname: PathLike) -> None:
+        """Write the optimizer's states, such as momenta, to the file `fname`. MXNet cannot read it."""
         self._require(optimizer=True)
         if self._update_on_kvstore:
             self._kvstore.save_optimizer_states(fname)
@@ -332,6 +374,7 @@ class Module(BaseModule):
             save_states(self._updater, fname)
 
     def load_optimizer_states(self, fname: PathLike) -> None:
+        """Read the optimizer's states from a file that mxjax or MXNet wrote, after `init_optimizer`."""
         self._require(optimizer=True)
         if self._update_on_kvstore:
             self._kvstore.load_optimizer_states(fname)

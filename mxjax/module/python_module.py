@@ -13,7 +13,28 @@ __all__ = ["PythonModule", "PythonLossModule"]
 
 
 class PythonModule(BaseModule):
-    """A subclass defines `_compute_output_shapes`, `forward`, `backward` and the two getters."""
+    """The base of modules without parameters, whose computation is written in Python.
+
+    A subclass defines `_compute_output_shapes`, `forward` and `get_outputs`, and for training `backward` and
+    `get_input_grads`.
+
+    Args:
+        data_names: The names of its inputs, in the order in which `bind` gets them.
+        label_names: The same for its labels, or None.
+        output_names: The names of its outputs.
+        logger: Where progress and warnings are logged.
+
+    Examples:
+        >>> class Double(mx.mod.PythonModule):
+        ...     def _compute_output_shapes(self):
+        ...         return [("doubled", self.data_shapes[0][1])]
+        ...     def forward(self, data_batch, is_train=None):
+        ...         self.outputs = [data_batch.data[0] * 2]
+        ...     def get_outputs(self, merge_multi_context=True):
+        ...         return self.outputs
+        >>> Double(["data"], None, ["doubled"]).predict(nd.array([1, 2])).asnumpy().tolist()
+        [2.0, 4.0]
+    """
 
     def __init__(
         self,
@@ -108,7 +129,26 @@ class PythonModule(BaseModule):
 
 
 class PythonLossModule(PythonModule):
-    """A loss whose output is its input, and whose gradient is `grad_func(scores, labels)`."""
+    """A loss whose output is its input, and whose gradient is `grad_func(scores, labels)`.
+
+    It goes at the end of a `SequentialModule`, with `take_labels=True`. The loss's own value is never
+    computed.
+
+    Args:
+        name: Its output is named `NAME_output`.
+        data_names: A list of one name, for the scores.
+        label_names: A list of one name, for the labels.
+        logger: Where progress and warnings are logged.
+        grad_func: Gets both as NDArrays, and returns the scores' gradient as an NDArray or a NumPy array.
+            Without it, a subclass defines `_backward_impl`.
+
+    Examples:
+        >>> loss = mx.mod.PythonLossModule(grad_func=lambda scores, labels: scores - labels)
+        >>> loss.bind([("data", (2,))], [("softmax_label", (2,))])
+        >>> loss.forward_backward(mx.io.DataBatch([nd.array([3, 5])], [nd.array([1, 1])]))
+        >>> loss.get_input_grads()[0].asnumpy().tolist()
+        [2.0, 4.0]
+    """
 
     def __init__(
         self,

@@ -14,7 +14,21 @@ __all__ = ["SequentialModule"]
 
 
 class SequentialModule(BaseModule):
-    """Each module's outputs are the next one's data."""
+    """A chain of modules, in which each one's outputs are the next one's data.
+
+    Fill it with `add`. No two modules may have a parameter of the same name.
+
+    Args:
+        logger: Where progress and warnings are logged.
+
+    Examples:
+        >>> first = mx.mod.Module(mx.sym.FullyConnected(mx.sym.var("data"), num_hidden=4), label_names=None)
+        >>> last = mx.mod.Module(mx.sym.SoftmaxOutput(mx.sym.var("data"), name="softmax"))
+        >>> chain = mx.mod.SequentialModule().add(first).add(last, take_labels=True, auto_wiring=True)
+        >>> chain.bind([("data", (2, 3))], [("softmax_label", (2,))])
+        >>> chain.output_shapes
+        [('softmax_output', (2, 4))]
+    """
 
     META_TAKE_LABELS = "take_labels"
     META_AUTO_WIRING = "auto_wiring"
@@ -26,7 +40,13 @@ class SequentialModule(BaseModule):
         self._label_shapes: Any = None
 
     def add(self, module: BaseModule, **kwargs: bool) -> Self:
-        """Append a module. With `take_labels` it gets the labels; with `auto_wiring` its data go by order."""
+        """Append a module, and return the chain, which must then be bound again.
+
+        Args:
+            module: The next in the chain.
+            **kwargs: With `take_labels=True`, the module gets the labels. With `auto_wiring=True`, it takes
+                the previous outputs in order, whatever their names.
+        """
         unknown = kwargs.keys() - {self.META_TAKE_LABELS, self.META_AUTO_WIRING}
         check(not unknown, f"add takes take_labels and auto_wiring, not {listed(unknown)}")
         self._modules.append(module)

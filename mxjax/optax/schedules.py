@@ -38,7 +38,26 @@ def factor_schedule(
     warmup_begin_lr: float = 0.0,
     warmup_mode: WarmupMode = "linear",
 ) -> Schedule:
-    """Multiply the rate by `factor` after every `step` steps, down to `stop_factor_lr`."""
+    """Multiply the rate by `factor` after every `step` steps, down to `stop_factor_lr`.
+
+    This is `lr_scheduler.FactorScheduler` for Optax, which counts the steps already taken: `schedule(n)` is
+    the scheduler's rate at `n + 1`.
+
+    Args:
+        step: The number of steps between drops.
+        factor: What the rate is multiplied by at each drop.
+        stop_factor_lr: The rate below which it does not drop.
+        base_lr: The rate after the warm-up, before any fall.
+        warmup_steps: The number of the step at which the warm-up ends.
+        warmup_begin_lr: The rate from which the warm-up starts.
+        warmup_mode: "linear" rises to `base_lr`, and "constant" stays at `warmup_begin_lr`.
+
+    Examples:
+        >>> import mxjax.optax
+        >>> schedule = mxjax.optax.factor_schedule(step=2, factor=0.5, base_lr=1.0)
+        >>> [round(float(schedule(taken)), 3) for taken in range(5)]
+        [1.0, 1.0, 0.5, 0.5, 0.25]
+    """
     require(step >= 1, f"step must be at least 1, not {step}")
 
     def rate(number: Array) -> Array:
@@ -56,7 +75,25 @@ def multi_factor_schedule(
     warmup_begin_lr: float = 0.0,
     warmup_mode: WarmupMode = "linear",
 ) -> Schedule:
-    """Multiply the rate by `factor` after each of the steps whose numbers are in `step`."""
+    """Multiply the rate by `factor` after each of the steps whose numbers are in `step`.
+
+    This is `lr_scheduler.MultiFactorScheduler` for Optax, which counts the steps already taken: `schedule(n)`
+    is the scheduler's rate at `n + 1`.
+
+    Args:
+        step: Increasing numbers of steps, from 1.
+        factor: What the rate is multiplied by at each drop.
+        base_lr: The rate after the warm-up, before any fall.
+        warmup_steps: The number of the step at which the warm-up ends.
+        warmup_begin_lr: The rate from which the warm-up starts.
+        warmup_mode: "linear" rises to `base_lr`, and "constant" stays at `warmup_begin_lr`.
+
+    Examples:
+        >>> import mxjax.optax
+        >>> schedule = mxjax.optax.multi_factor_schedule(step=[1, 4], factor=0.5, base_lr=1.0)
+        >>> [round(float(schedule(taken)), 3) for taken in range(5)]
+        [1.0, 0.5, 0.5, 0.5, 0.25]
+    """
     require(all(a < b for a, b in zip([0, *step], step)), f"step must be positive and increasing, not {step}")
 
     def rate(number: Array) -> Array:
@@ -85,7 +122,26 @@ def poly_schedule(
     warmup_begin_lr: float = 0.0,
     warmup_mode: WarmupMode = "linear",
 ) -> Schedule:
-    """Fall to `final_lr` at step `max_update`, as the part that remains to the power `pwr`."""
+    """Fall to `final_lr` at step `max_update`, as the part that remains to the power `pwr`.
+
+    This is `lr_scheduler.PolyScheduler` for Optax, which counts the steps already taken: `schedule(n)` is the
+    scheduler's rate at `n + 1`.
+
+    Args:
+        max_update: The number of the step at which the fall ends, counting the warm-up.
+        base_lr: The rate after the warm-up, before any fall.
+        pwr: The power: 1 falls in a straight line.
+        final_lr: The rate from then on.
+        warmup_steps: The number of the step at which the warm-up ends.
+        warmup_begin_lr: The rate from which the warm-up starts.
+        warmup_mode: "linear" rises to `base_lr`, and "constant" stays at `warmup_begin_lr`.
+
+    Examples:
+        >>> import mxjax.optax
+        >>> schedule = mxjax.optax.poly_schedule(max_update=4, base_lr=1.0, pwr=1)
+        >>> [round(float(schedule(taken)), 3) for taken in range(5)]
+        [0.75, 0.5, 0.25, 0.0, 0.0]
+    """
     rate = _falling(lambda done: (1 - done) ** pwr, max_update, base_lr, final_lr, warmup_steps)
     return _with_warmup(rate, base_lr, warmup_steps, warmup_begin_lr, warmup_mode)
 
@@ -98,7 +154,25 @@ def cosine_schedule(
     warmup_begin_lr: float = 0.0,
     warmup_mode: WarmupMode = "linear",
 ) -> Schedule:
-    """Fall to `final_lr` at step `max_update`, along half a cosine."""
+    """Fall to `final_lr` at step `max_update`, along half a cosine.
+
+    This is `lr_scheduler.CosineScheduler` for Optax, which counts the steps already taken: `schedule(n)` is
+    the scheduler's rate at `n + 1`.
+
+    Args:
+        max_update: The number of the step at which the fall ends, counting the warm-up.
+        base_lr: The rate after the warm-up, before any fall.
+        final_lr: The rate from then on.
+        warmup_steps: The number of the step at which the warm-up ends.
+        warmup_begin_lr: The rate from which the warm-up starts.
+        warmup_mode: "linear" rises to `base_lr`, and "constant" stays at `warmup_begin_lr`.
+
+    Examples:
+        >>> import mxjax.optax
+        >>> schedule = mxjax.optax.cosine_schedule(max_update=4, base_lr=1.0)
+        >>> [round(float(schedule(taken)), 3) for taken in range(5)]
+        [0.854, 0.5, 0.146, 0.0, 0.0]
+    """
     rate = _falling(
         lambda done: (1 + jnp.cos(jnp.pi * done)) / 2, max_update, base_lr, final_lr, warmup_steps
     )

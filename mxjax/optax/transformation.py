@@ -29,7 +29,20 @@ Transformation: TypeAlias = optax.GradientTransformation
 
 
 class Options(TypedDict, total=False):
-    """The keywords that every optimizer takes, as MXNet's `Optimizer` does."""
+    """The keywords that every optimizer takes, as MXNet's `Optimizer` does.
+
+    A parameter's name is its innermost dict key. Every parameter decays, unless `wd_mult` spares it;
+    `multipliers` gives `Module`'s choice. Each optimizer's `update` needs the parameters as its third
+    argument.
+
+    Examples:
+        >>> import mxjax.optax
+        >>> optimizer = mxjax.optax.sgd(0.1, clip_gradient=1.0, lr_mult={"w": 2.0})
+        >>> params, grads = {"w": jnp.array([1.0, 1.0])}, {"w": jnp.array([1.0, -2.0])}
+        >>> updates, state = optimizer.update(grads, optimizer.init(params), params)
+        >>> print(np.asarray(params["w"] + updates["w"]).round(3))
+        [0.8 1.2]
+    """
 
     wd: Scalar
     """Weight decay, 0 by default."""
@@ -46,7 +59,17 @@ class Options(TypedDict, total=False):
 
 
 class State(NamedTuple):
-    """The steps taken, and one pytree like the parameters for each state of the operator."""
+    """The steps taken, and one pytree like the parameters for each state of the operator.
+
+    An optimizer's `init` makes it, and each `update` returns a new one. The slots of 16-bit weights are
+    float32.
+
+    Examples:
+        >>> import mxjax.optax
+        >>> state = mxjax.optax.adam().init({"w": jnp.ones(3)})
+        >>> int(state.steps), [slot["w"].shape for slot in state.slots]
+        (0, [(3,), (3,)])
+    """
 
     steps: Array
     slots: tuple[Any, ...]
@@ -164,7 +187,21 @@ def multipliers(model: Model, params: Any = None) -> Options:
     """The `lr_mult` and `wd_mult` with which MXNet's `Module` would train `model`.
 
     They come from the variables' attributes. Without one, only a `_weight` or a `_gamma` decays.
-    `params` limits them to the leaves of a pytree, such as the weights that are not frozen.
+
+    Args:
+        model: A `Model`, as `mxjax.load` gives.
+        params: A pytree to whose leaves they are limited, such as the weights that are not frozen.
+
+    Returns:
+        Keywords for any optimizer here, as in `sgd(0.1, wd=1e-4, **multipliers(model))`.
+
+    Examples:
+        >>> import mxjax.optax
+        >>> net = mx.sym.FullyConnected(mx.sym.var("data"), num_hidden=1, name="fc")
+        >>> weights = {"fc_weight": nd.ones((1, 2)), "fc_bias": nd.zeros(1)}
+        >>> mx.model.save_checkpoint("net", 0, net, weights, {})
+        >>> mxjax.optax.multipliers(mx.load("net-symbol.json", "net-0000.params"))["wd_mult"]
+        {'fc_weight': 1.0, 'fc_bias': 0.0}
     """
     chosen = model.params.keys() & (model.params if params is None else _names(params))
     attrs = {node.name: node.attrs for node in model.graph.variables if node.name in chosen}

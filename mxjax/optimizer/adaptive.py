@@ -12,7 +12,30 @@ from mxjax.optimizer.compiled import CompiledOptimizer, zeros_for
 
 @Optimizer.register
 class Adam(CompiledOptimizer):
-    """Adam. Decay joins the gradient. With `lazy_update`, a row-sparse gradient touches only its rows."""
+    """Adam, which divides the gradient's moving average by the root of its square's.
+
+    Weight decay joins the gradient before clipping: here `g = clip(rescale_grad * grad + wd * w)`. So it is
+    not AdamW. The bias correction goes into the rate, so `epsilon` meets the uncorrected `v`, unlike in
+    PyTorch and Optax. The symbols and the other arguments are those of `Optimizer`.
+
+        m = beta1 * m + (1 - beta1) * g
+        v = beta2 * v + (1 - beta2) * g * g
+        w = w - lr * sqrt(1 - beta2**t) / (1 - beta1**t) * m / (sqrt(v) + epsilon)
+
+    Args:
+        beta1: The decay of the gradient's moving average `m`.
+        beta2: The decay of the squared gradient's moving average `v`.
+        epsilon: Keeps the divisor above 0.
+        lazy_update: With a row-sparse gradient, update only its rows, and not the decay or the state of the
+            others.
+
+    Examples:
+        >>> update = mx.optimizer.get_updater(mx.optimizer.Adam(learning_rate=0.1))
+        >>> weight = nd.array([1, 1])
+        >>> update(0, nd.array([1, -2]), weight)
+        >>> print(weight.asnumpy().round(3))
+        [0.9 1.1]
+    """
 
     def __init__(
         self,
@@ -35,7 +58,26 @@ class Adam(CompiledOptimizer):
 
 @Optimizer.register
 class Adamax(CompiledOptimizer):
-    """Adam with a fading maximum of the gradient in place of its second moment."""
+    """Adam with a fading maximum of the gradient in place of its second moment.
+
+    Weight decay joins the gradient before clipping: here `g = clip(rescale_grad * grad + wd * w)`. A weight
+    whose gradient has always been 0 stays. The symbols and the other arguments are those of `Optimizer`.
+
+        m = beta1 * m + (1 - beta1) * g
+        u = max(beta2 * u, abs(g))
+        w = w - lr / (1 - beta1**t) * m / u
+
+    Args:
+        beta1: The decay of the gradient's moving average `m`.
+        beta2: The decay of the maximum `u`.
+
+    Examples:
+        >>> update = mx.optimizer.get_updater(mx.optimizer.Adamax(learning_rate=0.1))
+        >>> weight = nd.array([1, 1])
+        >>> update(0, nd.array([1, -2]), weight)
+        >>> print(weight.asnumpy().round(3))
+        [0.9 1.1]
+    """
 
     def __init__(
         self, learning_rate: float = 0.002, beta1: float = 0.9, beta2: float = 0.999, **kwargs: Any
@@ -53,7 +95,29 @@ class Adamax(CompiledOptimizer):
 
 @Optimizer.register
 class Nadam(CompiledOptimizer):
-    """Adam with Nesterov's momentum, which rises towards `beta1` at the pace `schedule_decay`."""
+    """Adam with Nesterov's momentum.
+
+    `m`, `v` and the weight decay are as in `Adam`. `p` is the product of every `mu(t)` so far. As in MXNet,
+    it gains a factor for each weight that is updated, and not once for each step. The symbols and the other
+    arguments are those of `Optimizer`.
+
+        mu(t) = beta1 * (1 - 0.96**(t * schedule_decay) / 2)
+        ahead = (1 - mu(t)) * g / (1 - p) + mu(t + 1) * m / (1 - p * mu(t + 1))
+        w = w - lr * ahead / (sqrt(v / (1 - beta2**t)) + epsilon)
+
+    Args:
+        beta1: The decay of the gradient's moving average `m`.
+        beta2: The decay of the squared gradient's moving average `v`.
+        epsilon: Keeps the divisor above 0.
+        schedule_decay: The pace at which the momentum `mu` rises from half of `beta1` towards it.
+
+    Examples:
+        >>> update = mx.optimizer.get_updater(mx.optimizer.Nadam(learning_rate=0.1))
+        >>> weight = nd.array([1, 1])
+        >>> update(0, nd.array([1, -2]), weight)
+        >>> print(weight.asnumpy().round(3))
+        [0.894 1.106]
+    """
 
     def __init__(
         self,
@@ -83,7 +147,25 @@ class Nadam(CompiledOptimizer):
 
 @Optimizer.register
 class AdaGrad(CompiledOptimizer):
-    """Divide by the root of the sum of squared gradients. A row-sparse gradient allows no decay."""
+    """AdaGrad, which divides by the root of the sum of all squared gradients.
+
+    A row-sparse gradient allows no weight decay. The symbols and the other arguments are those of
+    `Optimizer`.
+
+        h = h + g * g
+        w = w - lr * (g / sqrt(h + eps) + wd * w)
+
+    Args:
+        eps: Keeps the divisor above 0.
+
+    Examples:
+        >>> update = mx.optimizer.get_updater(mx.optimizer.AdaGrad(learning_rate=0.1))
+        >>> weight = nd.array([1, 1])
+        >>> for _ in range(2):
+        ...     update(0, nd.array([1, -2]), weight)
+        >>> print(weight.asnumpy().round(3))
+        [0.829 1.171]
+    """
 
     def __init__(self, eps: float = 1e-7, **kwargs: Any) -> None:
         super().__init__(**kwargs)
@@ -98,7 +180,26 @@ class AdaGrad(CompiledOptimizer):
 
 @Optimizer.register
 class AdaDelta(CompiledOptimizer):
-    """AdaDelta, which has no use for a learning rate. `rho` is the decay of its two averages."""
+    """AdaDelta, which sizes each step by the earlier ones, and has no use for a learning rate.
+
+    The symbols and the other arguments are those of `Optimizer`.
+
+        v = rho * v + (1 - rho) * g * g
+        step = sqrt(u + epsilon) / sqrt(v + epsilon) * g
+        u = rho * u + (1 - rho) * step * step
+        w = w - step - wd * w
+
+    Args:
+        rho: The decay of both moving averages.
+        epsilon: Keeps both roots above 0, and so sets the size of the first steps.
+
+    Examples:
+        >>> update = mx.optimizer.get_updater(mx.optimizer.AdaDelta())
+        >>> weight = nd.array([1, 1])
+        >>> update(0, nd.array([1, -2]), weight)
+        >>> print(weight.asnumpy().round(3))
+        [0.99 1.01]
+    """
 
     def __init__(self, rho: float = 0.9, epsilon: float = 1e-5, **kwargs: Any) -> None:
         super().__init__(**kwargs)
@@ -113,7 +214,34 @@ class AdaDelta(CompiledOptimizer):
 
 @Optimizer.register
 class RMSProp(CompiledOptimizer):
-    """RMSProp, whose averages decay by `gamma1`. The `centered` form also has the momentum `gamma2`."""
+    """RMSProp, which divides by the root of the squared gradient's moving average.
+
+    Weight decay joins the gradient before clipping: here `g = clip(rescale_grad * grad + wd * w)`. The
+    symbols and the other arguments are those of `Optimizer`.
+
+        v = gamma1 * v + (1 - gamma1) * g * g
+        w = w - lr * g / sqrt(v + epsilon)
+
+    The centered form, that of Graves, divides by the deviation instead, and has a momentum:
+
+        m = gamma1 * m + (1 - gamma1) * g
+        step = gamma2 * step - lr * g / sqrt(v - m * m + epsilon)
+        w = w + step
+
+    Args:
+        gamma1: The decay of the moving averages.
+        gamma2: The momentum of the centered form. The other form has none.
+        epsilon: Keeps the divisor above 0.
+        centered: Whether to use the centered form.
+        clip_weights: Limits each element of the new weight to this, either way.
+
+    Examples:
+        >>> update = mx.optimizer.get_updater(mx.optimizer.RMSProp(learning_rate=0.1))
+        >>> weight = nd.array([1, 1])
+        >>> update(0, nd.array([1, -2]), weight)
+        >>> print(weight.asnumpy().round(3))
+        [0.684 1.316]
+    """
 
     def __init__(
         self,
@@ -140,7 +268,26 @@ class RMSProp(CompiledOptimizer):
 
 @Optimizer.register
 class Ftrl(CompiledOptimizer):
-    """Follow the regularised leader. `lamda1` is the L1 penalty, which drives weights to exactly 0."""
+    """Follow the regularised leader (FTRL-Proximal), whose L1 penalty drives weights to exactly 0.
+
+    A weight is 0 while `abs(z) <= lamda1`. The symbols and the other arguments are those of `Optimizer`.
+
+        z = z + g - (sqrt(h + g * g) - sqrt(h)) * w / lr
+        h = h + g * g
+        w = (sign(z) * lamda1 - z) / ((beta + sqrt(h)) / lr + wd)
+
+    Args:
+        lamda1: The L1 penalty. The spelling is MXNet's.
+        learning_rate: The rate `lr`. Unlike in other optimizers, it leaves a schedule's `base_lr` alone.
+        beta: Added to the root of `h`, which damps the first steps.
+
+    Examples:
+        >>> update = mx.optimizer.get_updater(mx.optimizer.Ftrl(lamda1=1))
+        >>> weight = nd.array([0, 0])
+        >>> update(0, nd.array([0.5, -4]), weight)
+        >>> print(weight.asnumpy().round(3))
+        [0.   0.06]
+    """
 
     def __init__(
         self, lamda1: float = 0.01, learning_rate: float = 0.1, beta: float = 1, **kwargs: Any
@@ -157,7 +304,28 @@ class Ftrl(CompiledOptimizer):
 
 @Optimizer.register
 class FTML(CompiledOptimizer):
-    """Follow the moving leader."""
+    """Follow the moving leader.
+
+    Weight decay joins the gradient before clipping: here `g = clip(rescale_grad * grad + wd * w)`. The
+    symbols and the other arguments are those of `Optimizer`.
+
+        v = beta2 * v + (1 - beta2) * g * g
+        new_d = (1 - beta1**t) / lr * (sqrt(v / (1 - beta2**t)) + epsilon)
+        z = beta1 * z + (1 - beta1) * g - (new_d - beta1 * d) * w
+        w, d = -z / new_d, new_d
+
+    Args:
+        beta1: The decay of `z`, which sums the gradients.
+        beta2: The decay of the squared gradient's moving average `v`.
+        epsilon: Keeps the divisor above 0.
+
+    Examples:
+        >>> update = mx.optimizer.get_updater(mx.optimizer.FTML(learning_rate=0.1))
+        >>> weight = nd.array([1, 1])
+        >>> update(0, nd.array([1, -2]), weight)
+        >>> print(weight.asnumpy().round(3))
+        [0.9 1.1]
+    """
 
     def __init__(
         self, beta1: float = 0.6, beta2: float = 0.999, epsilon: float = 1e-8, **kwargs: Any

@@ -30,10 +30,35 @@ def is_half(array: NDArray) -> bool:
 class Optimizer:
     """The base of optimizers. A subclass defines `update`, and `create_state` if it has any.
 
-    Gradients are multiplied by `rescale_grad` and limited to ±`clip_gradient`. `wd` is the weight
-    decay. A parameter's multipliers of rate and decay come from `param_dict` (Gluon's parameters, by
-    index), or else from `set_lr_mult` and `set_wd_mult`. With `multi_precision`, a 16-bit weight is
-    updated through a float32 copy.
+    Hand an optimizer to a `gluon.Trainer` or a `Module`, or apply it yourself with `get_updater`. Every
+    optimizer takes the arguments below. In their formulas, `w` is the weight, `t` counts its updates from 1,
+    `lr` and `wd` include its multipliers, and `g = clip(rescale_grad * grad)`. States start at 0.
+
+    Args:
+        rescale_grad: A factor on the gradient. `Trainer.step` and `Module` set it, to divide by the batch
+            size.
+        param_idx2name: The name for each index. Among named weights, only those that end in `_weight` or
+            `_gamma` decay, unless `set_wd_mult` says otherwise.
+        wd: The weight decay. Most optimizers add `wd * w` to the gradient, as an L2 penalty does.
+        clip_gradient: Limits each element of the rescaled gradient to this, either way. None and 0 mean no
+            limit.
+        learning_rate: The rate `lr`, by default 0.01. If given, it replaces the `base_lr` of `lr_scheduler`,
+            as does the default of an optimizer that has its own, such as `Adam`.
+        lr_scheduler: An `LRScheduler`, which gives the rate from the number of updates.
+        sym: A symbol whose variables state multipliers, as `lr_mult` and `wd_mult`.
+        begin_num_update: The number of updates that were made before, as when resuming.
+        multi_precision: Update a 16-bit weight through a float32 copy, so that small steps are not lost.
+        param_dict: Gluon's parameters by index, which a `Trainer` sets. Their multipliers take precedence
+            over those of `set_lr_mult` and `set_wd_mult`.
+
+    Examples:
+        >>> class Plain(mx.optimizer.Optimizer):
+        ...     def update(self, index, weight, grad, state):
+        ...         weight -= self.learning_rate * self.rescale_grad * grad
+        >>> weight = nd.array([1, 1])
+        >>> mx.optimizer.get_updater(Plain(learning_rate=0.5))(0, nd.array([1, -2]), weight)
+        >>> weight.asnumpy().tolist()
+        [0.5, 2.0]
     """
 
     opt_registry: ClassVar[dict[str, type["Optimizer"]]] = {}
@@ -74,7 +99,20 @@ class Optimizer:
 
     @staticmethod
     def register(klass: Class) -> Class:
-        """Let `create` find an optimizer class by its name, in any case."""
+        """Let `create` find an optimizer class by its name, in any case.
+
+        Args:
+            klass: A subclass of `Optimizer`, which is returned, so that this can be a decorator. It replaces
+                one of the same name, with a warning.
+
+        Examples:
+            >>> @mx.optimizer.register
+            ... class MySGD(mx.optimizer.SGD):
+            ...     pass
+            >>> type(mx.optimizer.create("mysgd")).__name__
+            'MySGD'
+            >>> del mx.optimizer.Optimizer.opt_registry["mysgd"]
+        """
         name = klass.__name__.lower()
         if name in Optimizer.opt_registry:
             warnings.warn(f"{klass.__module__}.{klass.__name__} replaces the optimizer {name}", stacklevel=2)
@@ -83,7 +121,16 @@ class Optimizer:
 
     @staticmethod
     def create_optimizer(name: str, **kwargs: Any) -> "Optimizer":
-        """An instance of the registered optimizer `name`."""
+        """Make an optimizer by its name. This is also `mx.optimizer.create`.
+
+        Args:
+            name: That of a registered class, in any case, such as "sgd".
+            **kwargs: The arguments of that class.
+
+        Examples:
+            >>> mx.optimizer.create("adam", beta1=0.5).learning_rate
+            0.001
+        """
         known, wanted = Optimizer.opt_registry, str(name).lower()
         if wanted not in known:
             raise BadValueError(f"Cannot find optimizer {name}{suggestion(wanted, known)}")
@@ -95,7 +142,14 @@ class Optimizer:
         """What `update` keeps for a weight between steps."""
 
     def update(self, index: Any, weight: Any, grad: Any, state: Any) -> None:
-        """Change `weight` and `state` in place."""
+        """Change `weight` and `state` in place.
+
+        Args:
+            index: The weight's number or name, which selects its multipliers and its count of updates.
+            weight: The array to update.
+            grad: Its gradient, not yet rescaled or clipped.
+            state: What `create_state` gave for this weight.
+        """
         raise NotImplementedError(f"{type(self).__name__} must define update")
 
     # Float32 copies
@@ -134,6 +188,7 @@ class Optimizer:
         return self.lr if self.lr_scheduler is None else self.lr_scheduler(self.num_update)
 
     def set_learning_rate(self, lr: float) -> None:
+        """Change the rate to `lr`. It raises if the optimizer has an `lr_scheduler`."""
         if self.lr_scheduler is not None:
             raise _ScheduledError("cannot set the learning rate of an optimizer that has an lr_scheduler")
         self.lr = lr

@@ -23,7 +23,27 @@ class WithMomentum(CompiledOptimizer):
 
 @Optimizer.register
 class SGD(WithMomentum):
-    """Gradient descent with momentum. With `lazy_update`, a row-sparse gradient touches only its rows."""
+    """Stochastic gradient descent, with momentum.
+
+    The rate is inside the momentum, unlike in PyTorch and Optax, so a new rate takes effect gradually. The
+    symbols and the other arguments are those of `Optimizer`.
+
+        m = momentum * m - lr * (g + wd * w)
+        w = w + m
+
+    Args:
+        momentum: The share of `m` that is kept at each step. With 0 there is no state.
+        lazy_update: With a row-sparse gradient, update only its rows, and not the decay or the state of the
+            others.
+
+    Examples:
+        >>> update = mx.optimizer.get_updater(mx.optimizer.SGD(learning_rate=0.1, momentum=0.9))
+        >>> weight = nd.array([1, 1])
+        >>> for _ in range(2):
+        ...     update(0, nd.array([1, -2]), weight)
+        >>> print(weight.asnumpy().round(3))
+        [0.71 1.58]
+    """
 
     _master_last = True
 
@@ -34,12 +54,37 @@ class SGD(WithMomentum):
 
 @Optimizer.register
 class ccSGD(SGD):
-    """An old name of `SGD`."""
+    """An old name of `SGD`.
+
+    Examples:
+        >>> update = mx.optimizer.get_updater(mx.optimizer.ccSGD(learning_rate=0.1))
+        >>> weight = nd.array([1, 1])
+        >>> update(0, nd.array([1, -2]), weight)
+        >>> print(weight.asnumpy().round(3))
+        [0.9 1.2]
+    """
 
 
 @Optimizer.register
 class NAG(WithMomentum):
-    """Gradient descent with Nesterov's momentum."""
+    """Gradient descent with Nesterov's momentum.
+
+    The symbols and the other arguments are those of `Optimizer`.
+
+        step = -lr * (g + wd * w)
+        m = momentum * m + step
+        w = w + momentum * m + step
+
+    Args:
+        momentum: The share of `m` that is kept at each step. With 0 there is no state.
+
+    Examples:
+        >>> update = mx.optimizer.get_updater(mx.optimizer.NAG(learning_rate=0.1, momentum=0.9))
+        >>> weight = nd.array([1, 1])
+        >>> update(0, nd.array([1, -2]), weight)
+        >>> print(weight.asnumpy().round(3))
+        [0.81 1.38]
+    """
 
     _master_last = True
 
@@ -56,7 +101,24 @@ class NAG(WithMomentum):
 
 @Optimizer.register
 class Signum(WithMomentum):
-    """Step by the sign of the momentum. `wd_lh` is a decay that stays out of the momentum."""
+    """Steps by the sign of the momentum, or without one by that of the gradient (signSGD).
+
+    The symbols and the other arguments are those of `Optimizer`.
+
+        m = momentum * m + (1 - momentum) * (g + wd * w)
+        w = (1 - lr * wd_lh) * w - lr * sign(m)
+
+    Args:
+        momentum: The decay of `m`. With 0, the sign is the raw gradient's, and `wd` acts as `wd_lh` does.
+        wd_lh: A weight decay that stays out of the momentum.
+
+    Examples:
+        >>> update = mx.optimizer.get_updater(mx.optimizer.Signum(learning_rate=0.1))
+        >>> weight = nd.array([1, 1])
+        >>> update(0, nd.array([1, -2]), weight)
+        >>> print(weight.asnumpy().round(3))
+        [0.9 1.1]
+    """
 
     def __init__(
         self, learning_rate: float = 0.01, momentum: float = 0.9, wd_lh: float = 0.0, **kwargs: Any
@@ -70,7 +132,23 @@ class Signum(WithMomentum):
 
 @Optimizer.register
 class DCASGD(CompiledOptimizer):
-    """Delay-compensated SGD. `lamda` scales the correction for the weight's last move."""
+    """Delay-compensated SGD, for gradients that were computed on an earlier weight.
+
+    It is `SGD` on `g + lamda * g * g * (w - previous)`, where `previous` is the weight before the last
+    update. The symbols and the other arguments are those of `Optimizer`.
+
+    Args:
+        momentum: As for `SGD`.
+        lamda: The strength of the correction. The spelling is MXNet's.
+
+    Examples:
+        >>> update = mx.optimizer.get_updater(mx.optimizer.DCASGD(learning_rate=0.1, lamda=0.5))
+        >>> weight = nd.array([1, 1])
+        >>> for _ in range(2):
+        ...     update(0, nd.array([1, -2]), weight)
+        >>> print(weight.asnumpy().round(3))
+        [0.805 1.36 ]
+    """
 
     def __init__(self, momentum: float = 0.0, lamda: float = 0.04, **kwargs: Any) -> None:
         super().__init__(**kwargs)
@@ -85,7 +163,20 @@ class DCASGD(CompiledOptimizer):
 
 @Optimizer.register
 class SGLD(CompiledOptimizer):
-    """Stochastic gradient Langevin dynamics: half a step of SGD, plus noise whose variance is the rate."""
+    """Stochastic gradient Langevin dynamics: half a step of SGD, plus noise whose variance is the rate.
+
+    It samples from a posterior, and does not settle at a minimum. The symbols and the arguments are those of
+    `Optimizer`.
+
+        w = w - lr / 2 * (g + wd * w) + sqrt(lr) * normal()
+
+    Examples:
+        >>> update = mx.optimizer.get_updater(mx.optimizer.SGLD(learning_rate=0.01))
+        >>> weight = nd.zeros(10_000)
+        >>> update(0, nd.zeros(10_000), weight)
+        >>> round(float(weight.asnumpy().std()), 1)
+        0.1
+    """
 
     def __init__(self, **kwargs: Any) -> None:
         super().__init__(**kwargs)
@@ -96,7 +187,15 @@ class SGLD(CompiledOptimizer):
 
 @Optimizer.register
 class Test(Optimizer):
-    """Add the rescaled gradient to the weight, and keep the result as the state. It serves tests."""
+    """Add the rescaled gradient to the weight, and keep the result as the state. It serves tests.
+
+    Examples:
+        >>> update = mx.optimizer.get_updater(mx.optimizer.Test(rescale_grad=0.5))
+        >>> weight = nd.array([1, 1])
+        >>> update(0, nd.array([1, -2]), weight)
+        >>> print(weight.asnumpy().round(3))
+        [1.5 0. ]
+    """
 
     __test__ = False  # pytest would collect it by its name
 

@@ -16,7 +16,31 @@ from mxjax.optimizer.steps import Step
 
 @Optimizer.register
 class LAMB(CompiledOptimizer):
-    """Adam's direction, scaled to the weight's norm, which the two bounds limit."""
+    """LAMB: a step in Adam's direction, whose length is `lr` times the weight's norm.
+
+    The norms are those of a whole weight. If either is 0, their ratio counts as 1. The symbols and the other
+    arguments are those of `Optimizer`.
+
+        m = beta1 * m + (1 - beta1) * g
+        v = beta2 * v + (1 - beta2) * g * g
+        r = m / (sqrt(v) + epsilon) + wd * w
+        w = w - lr * clip(norm(w), lower_bound, upper_bound) / norm(r) * r
+
+    Args:
+        beta1: The decay of the gradient's moving average `m`.
+        beta2: The decay of the squared gradient's moving average `v`.
+        epsilon: Keeps the divisor above 0.
+        lower_bound: The least that the weight's norm counts as, or None.
+        upper_bound: The most that it counts as, or None.
+        bias_correction: Whether `r` takes `m / (1 - beta1**t)` and `v / (1 - beta2**t)`.
+
+    Examples:
+        >>> update = mx.optimizer.get_updater(mx.optimizer.LAMB(learning_rate=0.1))
+        >>> weight = nd.array([10, 10])
+        >>> update(0, nd.array([1, -2]), weight)
+        >>> print(weight.asnumpy().round(3))
+        [ 9. 11.]
+    """
 
     def __init__(
         self,
@@ -43,9 +67,28 @@ class LAMB(CompiledOptimizer):
 
 @Optimizer.register
 class LARS(WithMomentum):
-    """SGD with the rate times `eta * |w| / (|g| + wd * |w| + eps)`, except for gammas, betas and biases.
+    """Layer-wise adaptive rate scaling: `SGD` at a rate that follows each weight's norm.
 
-    With `momentum_correction`, the momentum follows each change of the learning rate.
+    The rate is `lr * eta * norm(w) / (norm(g) + wd * norm(w) + eps)`. A weight whose name ends in `gamma`,
+    `beta` or `bias` takes plain `lr`. Those names come from `param_idx2name`, which `Module` sets and
+    `Trainer` does not. Among them, only a `_weight` decays by default. The symbols and the other arguments
+    are those of `Optimizer`.
+
+    Args:
+        momentum: As for `SGD`.
+        lazy_update: With a row-sparse gradient, update only its rows, and not the decay or the state of the
+            others.
+        eta: The trust coefficient: a step's length, as a share of `lr * norm(w)`.
+        eps: Added to the divisor.
+        momentum_correction: Rescale the momentum at each change of the learning rate, so that the change acts
+            at once.
+
+    Examples:
+        >>> update = mx.optimizer.get_updater(mx.optimizer.LARS(learning_rate=1, eta=0.1))
+        >>> weight = nd.array([3, 4])
+        >>> update(0, nd.array([0, 2]), weight)
+        >>> print(weight.asnumpy().round(3))
+        [3.  3.5]
     """
 
     _decayed = ("_weight",)
@@ -93,10 +136,28 @@ _WARMUP_POWERS = {"linear": 1, "power2": 2, "sqrt": 0.5}
 
 @Optimizer.register
 class LBSGD(WithMomentum):
-    """SGD on the mean of every `batch_scale` gradients.
+    """Large-batch SGD: one step of `SGD` on the mean of every `batch_scale` gradients.
 
-    Over `warmup_epochs` the rate's multiplier rises from 1 to `batch_scale`, along the curve "linear",
-    "power2" or "sqrt". With "lars" it is a ratio of norms instead. `num_epochs` has no effect in MXNet.
+    During a warm-up, a multiplier on the rate rises from 1 to `batch_scale`. The other arguments are those of
+    `Optimizer`.
+
+    Args:
+        momentum: As for `SGD`.
+        warmup_strategy: The curve of that rise: "linear", "power2" or "sqrt". With "lars", the multiplier is
+            always `norm(w) / sqrt(norm(grad)**2 + wd * norm(w)**2)`, kept from 0.01 to 100.
+        warmup_epochs: The length of the warm-up.
+        batch_scale: The number of gradients in one step.
+        updates_per_epoch: The number of gradients in an epoch.
+        begin_epoch: The number of epochs that were done before.
+        num_epochs: Has no effect, as in MXNet.
+
+    Examples:
+        >>> update = mx.optimizer.get_updater(mx.optimizer.LBSGD(batch_scale=2, warmup_epochs=0))
+        >>> weight = nd.array([1, 1])
+        >>> for _ in range(2):
+        ...     update(0, nd.array([1, -2]), weight)
+        >>> print(weight.asnumpy().round(3))
+        [0.98 1.04]
     """
 
     def __init__(

@@ -17,9 +17,21 @@ __all__ = ["Updater", "get_updater"]
 
 
 class Updater:
-    """Call it with an index, a gradient and a weight, or with a list of each, to update in place.
+    """An optimizer together with its state for each weight.
 
-    With lists, a built-in optimizer updates all the dense weights in one compiled program.
+    `updater(index, grad, weight)` updates the weight in place. The gradient comes first, unlike in
+    `Optimizer.update`. `index` is any number or name that stands for the weight, and keys its entry in
+    `states`. With a list of each, a built-in optimizer updates all the dense weights in one compiled program.
+
+    Args:
+        optimizer: The `Optimizer` that makes the states and takes the steps.
+
+    Examples:
+        >>> update = mx.optimizer.Updater(mx.optimizer.SGD(learning_rate=0.5, momentum=0.9))
+        >>> weight = nd.array([1, 1])
+        >>> update("w", nd.array([1, -2]), weight)
+        >>> weight.asnumpy().tolist(), update.states["w"].asnumpy().tolist()
+        ([0.5, 2.0], [-0.5, 1.0])
     """
 
     def __init__(self, optimizer: Optimizer) -> None:
@@ -87,7 +99,18 @@ class Updater:
 
 
 def get_updater(optimizer: Optimizer) -> Updater:
-    """A new `Updater` for an optimizer."""
+    """A new `Updater` for an optimizer.
+
+    Args:
+        optimizer: An instance, such as `create` gives.
+
+    Examples:
+        >>> update = mx.optimizer.get_updater(mx.optimizer.SGD(learning_rate=0.5))
+        >>> weight = nd.array([1, 1])
+        >>> update(0, nd.array([1, -2]), weight)
+        >>> print(weight.asnumpy().round(3))
+        [0.5 2. ]
+    """
     return Updater(optimizer)
 
 

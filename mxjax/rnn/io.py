@@ -25,10 +25,23 @@ def encode_sentences(
     start_label: int = 0,
     unknown_token: str | None = None,
 ) -> tuple[list[list[int]], dict[Any, int]]:
-    """The sentences as lists of numbers, and the vocabulary.
+    """Turn sentences of words into lists of numbers.
 
-    Without `vocab`, words are numbered from `start_label` as they appear. With one, a word that it lacks
-    is an error, or else becomes `unknown_token`, which is added to it if need be.
+    Args:
+        sentences: Each is a list of words.
+        vocab: A dict from words to numbers. Without one, words are numbered as they appear.
+        invalid_label: The number that is kept for padding, and given to no new word.
+        invalid_key: The word under which a new vocabulary holds that number.
+        start_label: The first number for new words.
+        unknown_token: Stands in for a word that `vocab` lacks, and is added to it if need be. Without it,
+            such a word is an error.
+
+    Returns:
+        The encoded sentences, and the vocabulary.
+
+    Examples:
+        >>> mx.rnn.encode_sentences([["to", "be"], ["be"]], invalid_key="<pad>")
+        ([[0, 1], [1]], {'<pad>': -1, 'to': 0, 'be': 1})
     """
     known = {invalid_key: invalid_label} if vocab is None else vocab
     taken = {invalid_label, *known.values()}
@@ -48,10 +61,26 @@ def encode_sentences(
 
 
 class BucketSentenceIter(DataIter):
-    """Shuffled batches of sentences, each padded with `invalid_label` to the shortest bucket that holds it.
+    """Shuffled batches of sentences, each padded to the shortest bucket that holds it.
 
-    The labels are the next words. By default, each length that fills a batch is a bucket. Sentences that
-    are longer than every bucket are dropped, as is the part of a bucket that does not fill a batch.
+    The labels are the next words. A batch's `bucket_key` is its length, for a `BucketingModule`, and
+    `default_bucket_key` is the greatest. Sentences that are longer than every bucket are dropped, as is the
+    part of a bucket that does not fill a batch.
+
+    Args:
+        sentences: Lists of word numbers, as `encode_sentences` gives.
+        batch_size: The number of examples in a batch.
+        buckets: The lengths to pad to. By default, each length whose sentences fill a batch.
+        invalid_label: The number that pads, and that is the last word's label.
+        data_name: The data's name in `provide_data`, which must be that of the symbol's input.
+        label_name: The same for the labels.
+        dtype: That of the data and the labels.
+        layout: "NT" for batches of (batch_size, length), or "TN" for the transpose.
+
+    Examples:
+        >>> batch = mx.rnn.BucketSentenceIter([[5, 6, 7]], batch_size=1, buckets=[4]).next()
+        >>> batch.bucket_key, batch.data[0].asnumpy().tolist(), batch.label[0].asnumpy().tolist()
+        (4, [[5.0, 6.0, 7.0, -1.0]], [[6.0, 7.0, -1.0, -1.0]])
     """
 
     def __init__(

@@ -40,8 +40,24 @@ def _in_either_mode(hybrid_forward: Callable[..., Any]) -> Callable[..., Any]:
 class HybridBlock(Block):
     """A block that defines `hybrid_forward(F, x, ...)`, where `F` is `nd` or `sym`.
 
-    Its parameters arrive as keyword arguments. After `hybridize()`, the first call traces it with
-    symbols, and every call runs that graph as one compiled program.
+    Its parameters arrive as keyword arguments. After `hybridize()`, the first call traces it with symbols,
+    and every call runs that graph as one compiled program.
+
+    A symbol has no shape or values, so `hybrid_forward` must not read or branch on them, and its Python code
+    runs only while it is traced. Every child must be a `HybridBlock` too.
+
+    Examples:
+        >>> class Scale(mx.gluon.HybridBlock):
+        ...     def __init__(self, **kwargs):
+        ...         super().__init__(**kwargs)
+        ...         self.gain = self.params.get("gain", shape=(1,), init=mx.init.Constant(2))
+        ...     def hybrid_forward(self, F, x, gain):
+        ...         return F.broadcast_mul(F.relu(x), gain)
+        >>> net = Scale()
+        >>> net.initialize()
+        >>> net.hybridize()
+        >>> net(nd.array([-1, 3])).asnumpy().tolist()
+        [0.0, 6.0]
     """
 
     def __init_subclass__(cls, **kwargs: Any) -> None:
@@ -90,9 +106,16 @@ class HybridBlock(Block):
         backward_bulk_size: int | None = None,
         **kwargs: Any,
     ) -> None:
-        """Run as one compiled program from now on, or with `active=False` step by step again.
+        """Run as one compiled program from the next call on.
 
-        `clear` forgets an earlier trace. The rest are hints about memory and fusion, which XLA manages.
+        `static_alloc`, `static_shape`, `inline_limit` and the two bulk sizes are hints about memory and
+        fusion, which XLA manages. They change no result.
+
+        Args:
+            active: False runs the block step by step again.
+            backend: The name of one of MXNet's graph partitioners. None is applied, and an unknown one warns.
+            clear: Whether to forget an earlier trace.
+            **kwargs: Options for the backend. Without one, they warn.
         """
         if backend is not None:
             sym.var("data").optimize_for(backend)  # warns of an unknown one
@@ -111,7 +134,15 @@ class HybridBlock(Block):
     def optimize_for(
         self, x: Any, *args: Any, backend: str | None = None, clear: bool = False, **kwargs: Any
     ) -> None:
-        """`hybridize`, and trace the block for these inputs, so that it is ready for `export`."""
+        """`hybridize`, and trace the block for these inputs, so that it is ready for `export`.
+
+        Args:
+            x: An example of the first input.
+            *args: Examples of the others.
+            backend: As for `hybridize`.
+            clear: Whether to forget an earlier trace.
+            **kwargs: Passed to `hybridize`.
+        """
         self.hybridize(True, backend, clear, **kwargs)
         self._compiled(x, *args)
 
@@ -273,7 +304,17 @@ class HybridBlock(Block):
         }
 
     def export(self, path: PathLike, epoch: int = 0, remove_amp_cast: bool = True) -> None:
-        """Write `path-symbol.json` and `path-0000.params`, a checkpoint that MXNet reads too."""
+        """Write `path-symbol.json` and `path-0000.params`, a checkpoint that MXNet reads too.
+
+        Call `hybridize` and run the block once first. The graph's input is named `data`, or if there are
+        several, `data0`, `data1` and so on. `SymbolBlock.imports`, `Module.load` and `mxjax.load` read the
+        files.
+
+        Args:
+            path: The start of both files' paths.
+            epoch: The number in the name of the `.params` file.
+            remove_amp_cast: Leave the casts of mixed precision out of the graph.
+        """
         require(self._cached_graph, "export needs a graph: call hybridize(), and then run the block once")
         outputs = self._cached_graph[1]
         kinds = dict.fromkeys(outputs.list_arguments(), "arg") | dict.fromkeys(

@@ -27,9 +27,31 @@ from mxjax.gluon.utils import HookHandle, _indent
 
 
 class Block:
-    """A layer or network. Define `forward`; blocks and parameters that are set as attributes belong to it.
+    """The base of layers and networks. A subclass defines `forward`.
 
-    `prefix` starts the names of its parameters. With `params`, it shares those of another block.
+    Blocks and parameters that are set as attributes belong to it; those inside a plain list or dict do not.
+    Call `initialize`, and then call the block itself, with its inputs by position. A layer that was not told
+    its input size gets its weights at that first call.
+
+    Args:
+        prefix: Starts the names of its parameters. By default it is the class's name and a count, as in
+            `dense0_`. Inside a parent's `name_scope()`, the parent's prefix comes first.
+        params: The `params` of another block, whose parameters this one then shares.
+
+    Examples:
+        >>> class Residual(mx.gluon.Block):
+        ...     def __init__(self, **kwargs):
+        ...         super().__init__(**kwargs)
+        ...         with self.name_scope():
+        ...             self.dense = mx.gluon.nn.Dense(3)
+        ...     def forward(self, x):
+        ...         return x + self.dense(x)
+        >>> net = Residual(prefix="net_")
+        >>> net.initialize()
+        >>> net(nd.ones((2, 3))).shape
+        (2, 3)
+        >>> list(net.collect_params())
+        ['net_dense0_weight', 'net_dense0_bias']
     """
 
     def __init__(self, prefix: str | None = None, params: ParameterDict | None = None) -> None:
@@ -103,7 +125,12 @@ class Block:
         return self
 
     def collect_params(self, select: str | None = None) -> ParameterDict:
-        """All parameters of the tree, or those whose names start with the regular expression `select`."""
+        """Gather the parameters of this block and of all below it, by their full names.
+
+        Args:
+            select: A regular expression that must match at the start of a name, such as ".*weight". None
+                takes all.
+        """
         self._check_container_with_block()
         found = ParameterDict(self._params.prefix)
         found.update({name: x for name, x in self.params.items() if not select or re.match(select, name)})
@@ -140,16 +167,35 @@ class Block:
         verbose: bool = False,
         force_reinit: bool = False,
     ) -> None:
-        """Initialize all parameters in `ctx`. `init` serves those without an initializer of their own."""
+        """Give all parameters their first values.
+
+        One whose shape is not yet known gets them at the first call.
+
+        Args:
+            init: An initializer or its name, for the parameters that have none of their own. The default is
+                uniform from -0.07 to 0.07.
+            ctx: A context, or a list of contexts that each get a copy. None means the current one.
+            verbose: Whether to log how each parameter is initialized.
+            force_reinit: Draw new values for what is already initialized. Otherwise that warns, and stays.
+        """
         self.collect_params().initialize(init, ctx, verbose, force_reinit)
 
     def hybridize(self, active: bool = True, **kwargs: Any) -> None:
-        """Hybridize each `HybridBlock` below this one."""
+        """Hybridize each `HybridBlock` below this one.
+
+        Args:
+            active: False turns compilation off again.
+            **kwargs: Passed to `HybridBlock.hybridize`.
+        """
         for child in self._children.values():
             child.hybridize(active, **kwargs)
 
     def cast(self, dtype: Any) -> None:
-        """Convert all parameters to another dtype."""
+        """Convert all parameters to another dtype.
+
+        Args:
+            dtype: Such as "float16". The inputs are not converted, so cast them too.
+        """
         for part in (*self._children.values(), *self.params.values()):
             part.cast(dtype)
 
@@ -184,11 +230,19 @@ class Block:
         forward: Callable[..., Any]  # type: ignore[no-redef]
 
     def register_forward_pre_hook(self, hook: Callable[..., Any]) -> HookHandle:
-        """Call `hook(block, inputs)` before each `forward`."""
+        """Call `hook(block, inputs)` before each `forward`.
+
+        Returns:
+            A handle whose `detach()` removes the hook.
+        """
         return HookHandle().attach(self._forward_pre_hooks, hook)
 
     def register_forward_hook(self, hook: Callable[..., Any]) -> HookHandle:
-        """Call `hook(block, inputs, outputs)` after each `forward`."""
+        """Call `hook(block, inputs, outputs)` after each `forward`.
+
+        Returns:
+            A handle whose `detach()` removes the hook.
+        """
         return HookHandle().attach(self._forward_hooks, hook)
 
     def register_op_hook(self, callback: Callable[..., Any], monitor_all: bool = False) -> None:
@@ -220,7 +274,15 @@ class Block:
     # Files
 
     def save_parameters(self, filename: PathLike, deduplicate: bool = False) -> None:
-        """Write the parameters under their paths of attributes. `deduplicate` writes a shared one once."""
+        """Write the parameters under their paths of attributes, such as `features.0.weight`.
+
+        The file has no graph, and does not depend on prefixes. `load_parameters` reads it into a network of
+        the same structure.
+
+        Args:
+            filename: The `.params` file to write.
+            deduplicate: Write a shared parameter once, and not under each of its paths.
+        """
         params = self._collect_params_with_prefix()
         if deduplicate:
             params = {path: param for param, path in {x: path for path, x in params.items()}.items()}
@@ -235,10 +297,20 @@ class Block:
         cast_dtype: bool = False,
         dtype_source: str = "current",
     ) -> None:
-        """Read a file from `save_parameters`, or one that has the parameters' names less this block's prefix.
+        """Read the parameters from a file. If anything does not fit, nothing changes.
 
-        With `cast_dtype`, a value of another dtype takes the parameter's ("current") or keeps its own
-        ("saved"). If anything does not fit, nothing changes.
+        The block need not be initialized first.
+
+        Args:
+            filename: A file from `save_parameters`, or one that has the parameters' names less this block's
+                prefix.
+            ctx: The contexts for parameters that are not yet initialized, by default the CPU. For the others,
+                it must be None or the contexts that they have.
+            allow_missing: Leave a parameter as it is if there is no value for it. Otherwise that raises.
+            ignore_extra: Skip values for which there is no parameter. Otherwise they raise.
+            cast_dtype: Accept values of another dtype than the parameter's.
+            dtype_source: With `cast_dtype`, which dtype wins: the parameter's ("current") or the value's
+                ("saved").
         """
         loaded, params = load_named(filename), self._collect_params_with_prefix()
         by_path = loaded.keys() <= params.keys() or any("." in name for name in loaded)

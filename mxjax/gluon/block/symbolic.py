@@ -24,9 +24,21 @@ from mxjax.symbol import Symbol
 
 
 class SymbolBlock(HybridBlock):
-    """Runs `outputs` as a function of the variables `inputs`, always compiled.
+    """A block that runs a symbol, always compiled. `imports` makes one from files.
 
-    Every other variable becomes a parameter of the same name, or is taken from `params`.
+    Every variable that is not an input becomes a parameter of the same name, without a prefix.
+
+    Args:
+        outputs: The symbol to compute, or a list of them.
+        inputs: The variable, or the list of variables, for which a call gives arrays, in that order.
+        params: Existing parameters to use where the names match, such as `net.collect_params()`.
+
+    Examples:
+        >>> data = mx.sym.var("data")
+        >>> net = mx.gluon.SymbolBlock(mx.sym.FullyConnected(data, num_hidden=2, name="fc"), data)
+        >>> net.initialize()
+        >>> net(nd.ones((4, 3))).shape, list(net.collect_params())
+        ((4, 2), ['fc_weight', 'fc_bias'])
     """
 
     def __init__(self, outputs: Any, inputs: Any, params: ParameterDict | None = None) -> None:
@@ -64,7 +76,17 @@ class SymbolBlock(HybridBlock):
         allow_missing: bool = False,
         ignore_extra: bool = False,
     ) -> "SymbolBlock":
-        """Read the files of `export`, or a checkpoint. The parameters keep their saved dtypes."""
+        """Read the files of `export`, or a checkpoint. The parameters keep their saved dtypes.
+
+        Args:
+            symbol_file: The path of the `-symbol.json` file.
+            input_names: The name of the input variable, usually "data", or a list of names in the order of a
+                call's arguments.
+            param_file: The path of the `.params` file. None leaves the parameters uninitialized.
+            ctx: A context for the parameters, or a list of them. None means the CPU.
+            allow_missing: Leave a parameter as it is if there is no value for it. Otherwise that raises.
+            ignore_extra: Skip values for which there is no parameter. Otherwise they raise.
+        """
         block = SymbolBlock(
             *in_mode((sym.load(symbol_file), [sym.var(name) for name in _as_list(input_names)]))
         )

@@ -25,7 +25,16 @@ Batchify = Callable[[Any], Any]
 
 
 def default_batchify_fn(data: Any) -> Any:
-    """Stack examples along a new first axis, keeping their dtype. Tuples give a list of such stacks."""
+    """Stack examples along a new first axis, keeping their dtype. Tuples give a list of such stacks.
+
+    Args:
+        data: A list of examples of one shape: arrays, numbers, or tuples of those.
+
+    Examples:
+        >>> from mxjax.gluon.data.dataloader import default_batchify_fn
+        >>> [x.shape for x in default_batchify_fn([(nd.ones(3), 0), (nd.ones(3), 1)])]
+        [(2, 3), (2,)]
+    """
     first = data[0]
     if isinstance(first, tuple):
         require(len({len(example) for example in data}) == 1, "the examples are tuples of different lengths")
@@ -120,10 +129,35 @@ class _MultiWorkerIter:
 
 
 class DataLoader:
-    """The batches of `dataset`, in a sampler's order, each made by `batchify_fn` from a list of examples.
+    """Iterates over a data set in batches.
 
-    `num_workers` threads, whatever `thread_pool` says, keep `prefetch` batches ready (by default two each).
-    With `auto_reload` they start on a pass before it is asked for.
+    Each `for` loop is one pass, and `len` is its number of batches. Examples that are tuples give a list of
+    arrays, such as `[data, label]`. The dtype is kept, so NumPy's float64 stays float64. Workers are threads,
+    where MXNet's are processes: they share the data set, which must be safe for that.
+
+    Args:
+        dataset: Anything with a length and indexing.
+        batch_size: The number of examples in a batch. Needed unless there is a `batch_sampler`.
+        shuffle: Take the examples in a new order at each pass, which `numpy.random` draws.
+        sampler: Gives the order of the examples, in place of `shuffle`.
+        last_batch: What becomes of a short last batch: "keep" (the default), "discard", or "rollover" to the
+            next pass.
+        batch_sampler: Gives a list of positions for each batch, in place of the four arguments above.
+        batchify_fn: Makes a batch from a list of examples. The default stacks them along a new first axis.
+        num_workers: The number of threads that make batches. With 0, the loop's own thread does.
+        pin_memory: Give the batches in a `cpu_pinned` context.
+        pin_device_id: The number of that context.
+        prefetch: How many batches the workers keep ready, by default two each.
+        thread_pool: Changes nothing, as the workers are always threads.
+        timeout: How many seconds to wait for a worker's batch before raising. None waits for ever.
+        auto_reload: Let the workers start on a pass before it is asked for.
+
+    Examples:
+        >>> dataset = mx.gluon.data.ArrayDataset(nd.ones((5, 3)), nd.arange(5))
+        >>> for data, label in mx.gluon.data.DataLoader(dataset, batch_size=3):
+        ...     print(data.shape, label.asnumpy().tolist())
+        (3, 3) [0.0, 1.0, 2.0]
+        (2, 3) [3.0, 4.0]
     """
 
     _worker_pool: Any = None

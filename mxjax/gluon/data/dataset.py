@@ -15,7 +15,20 @@ __all__ = ["Dataset", "SimpleDataset", "ArrayDataset", "RecordFileDataset"]
 
 
 class Dataset:
-    """The base of data sets, which define `__getitem__` and `__len__`."""
+    """The base of data sets, which define `__getitem__` and `__len__`.
+
+    An example is usually a tuple, such as `(image, label)`. `transform`, `filter`, `take`, `shard` and
+    `sample` each give a new data set.
+
+    Examples:
+        >>> class Squares(mx.gluon.data.Dataset):
+        ...     def __len__(self):
+        ...         return 5
+        ...     def __getitem__(self, i):
+        ...         return i, i * i
+        >>> Squares().transform_first(float)[3]
+        (3.0, 9)
+    """
 
     def __getitem__(self, idx: Any) -> Any:
         raise NotImplementedError(f"{type(self).__name__} must define __getitem__")
@@ -28,7 +41,12 @@ class Dataset:
         return self.sample(FilterSampler(fn, self))
 
     def shard(self, num_shards: int, index: int) -> "Dataset":
-        """One of `num_shards` runs of examples. The first runs take one more, if they are not equal."""
+        """One of several runs of consecutive examples, as for one worker.
+
+        Args:
+            num_shards: The number of runs. If they cannot be equal, the first ones take one more example.
+            index: Which run, from 0.
+        """
         if not 0 <= index < num_shards:
             raise FailedValueCheckError(f"index is {index}, but num_shards is {num_shards}")
         size, rest = divmod(len(self), num_shards)
@@ -45,17 +63,37 @@ class Dataset:
         return _SampledDataset(self, list(iter(sampler)))
 
     def transform(self, fn: Callable[..., Any], lazy: bool = True) -> "Dataset":
-        """The results of `fn`, which gets a tuple's items as arguments. Unless `lazy`, they are made now."""
+        """The data set of `fn`'s results.
+
+        Args:
+            fn: Gets an example, or a tuple's items as separate arguments.
+            lazy: If True, `fn` runs at each access, so random augmentations differ each time. Otherwise all
+                results are made now.
+        """
         results = _LazyTransformDataset(self, fn)
         return results if lazy else SimpleDataset([results[i] for i in range(len(results))])
 
     def transform_first(self, fn: Callable[[Any], Any], lazy: bool = True) -> "Dataset":
-        """As `transform`, for only the first item of each example."""
+        """As `transform`, for only the first item of each example.
+
+        Args:
+            fn: Gets that item, such as the image. The others, such as the label, stay as they are.
+            lazy: If True, `fn` runs at each access, so random augmentations differ each time. Otherwise all
+                results are made now.
+        """
         return self.transform(_TransformFirstClosure(fn), lazy)
 
 
 class SimpleDataset(Dataset):
-    """The items of a list or an array."""
+    """The items of a list or an array.
+
+    Args:
+        data: Anything with a length and indexing. It is not copied.
+
+    Examples:
+        >>> list(mx.gluon.data.SimpleDataset([1, 2, 3]).filter(lambda x: x > 1))
+        [2, 3]
+    """
 
     def __init__(self, data: Any) -> None:
         self._data = data
@@ -98,7 +136,18 @@ class _SampledDataset(Dataset):
 
 
 class ArrayDataset(Dataset):
-    """Tuples with an item from each array, list or data set. A 1-D NDArray gives NumPy scalars."""
+    """Pairs up arrays: example `i` is the tuple of each one's item `i`.
+
+    With one array, an example is the item itself. A 1-D NDArray gives NumPy scalars.
+
+    Args:
+        *args: Arrays, lists or data sets, all of one length.
+
+    Examples:
+        >>> features, label = mx.gluon.data.ArrayDataset(nd.ones((3, 2)), [7, 8, 9])[1]
+        >>> features.shape, label
+        ((2,), 8)
+    """
 
     def __init__(self, *args: Any) -> None:
         if len({len(each) for each in args}) != 1:
@@ -117,7 +166,18 @@ class ArrayDataset(Dataset):
 
 
 class RecordFileDataset(Dataset):
-    """The records of a `.rec` file, whose `.idx` file lies beside it."""
+    """The records of a RecordIO file, as bytes.
+
+    Args:
+        filename: The `.rec` file. Its `.idx` file must lie beside it, under the same name.
+
+    Examples:
+        >>> writer = mx.recordio.MXIndexedRecordIO("notes.idx", "notes.rec", "w")
+        >>> writer.write_idx(0, b"first")
+        >>> writer.close()
+        >>> mx.gluon.data.RecordFileDataset("notes.rec")[0]
+        b'first'
+    """
 
     def __init__(self, filename: PathLike) -> None:
         self.filename = files.path_text(filename)

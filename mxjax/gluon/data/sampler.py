@@ -11,7 +11,19 @@ __all__ = ["Sampler", "SequentialSampler", "RandomSampler", "FilterSampler", "Ba
 
 
 class Sampler:
-    """The base of samplers, which define `__iter__` and `__len__`."""
+    """The base of samplers, which define `__iter__` and `__len__`.
+
+    Each pass over a sampler gives positions in a data set, in the order in which to read them.
+
+    Examples:
+        >>> class Backwards(mx.gluon.data.Sampler):
+        ...     def __len__(self):
+        ...         return 3
+        ...     def __iter__(self):
+        ...         return iter([2, 1, 0])
+        >>> list(mx.gluon.data.SimpleDataset("abc").sample(Backwards()))
+        ['c', 'b', 'a']
+    """
 
     def __iter__(self) -> Iterator[Any]:
         raise NotImplementedError(f"{type(self).__name__} must define __iter__")
@@ -21,7 +33,16 @@ class Sampler:
 
 
 class SequentialSampler(Sampler):
-    """`length` positions in order, from `start`."""
+    """Consecutive positions, in order.
+
+    Args:
+        length: How many there are.
+        start: The first of them.
+
+    Examples:
+        >>> list(mx.gluon.data.SequentialSampler(3, start=5))
+        [5, 6, 7]
+    """
 
     def __init__(self, length: int, start: int = 0) -> None:
         self._length, self._start = length, start
@@ -34,7 +55,17 @@ class SequentialSampler(Sampler):
 
 
 class RandomSampler(Sampler):
-    """The positions below `length`, in an order that `numpy.random` draws for each pass."""
+    """Every position once, in a new random order at each pass.
+
+    The order comes from `numpy.random`, so `np.random.seed` fixes it, and `mx.random.seed` does not.
+
+    Args:
+        length: The number of examples.
+
+    Examples:
+        >>> sorted(mx.gluon.data.RandomSampler(4))
+        [0, 1, 2, 3]
+    """
 
     def __init__(self, length: int) -> None:
         self._length = length
@@ -47,7 +78,16 @@ class RandomSampler(Sampler):
 
 
 class FilterSampler(Sampler):
-    """The positions of the examples for which `fn` is true."""
+    """The positions of the examples for which `fn` is true.
+
+    Args:
+        fn: Gets one whole example. It is called on every example when the sampler is made.
+        dataset: Anything with a length and indexing.
+
+    Examples:
+        >>> list(mx.gluon.data.FilterSampler(lambda x: x > 0, [5, -1, 7]))
+        [0, 2]
+    """
 
     def __init__(self, fn: Callable[[Any], Any], dataset: Any) -> None:
         self._indices = [i for i in range(len(dataset)) if fn(dataset[i])]
@@ -60,7 +100,18 @@ class FilterSampler(Sampler):
 
 
 class BatchSampler(Sampler):
-    """Lists of `batch_size` positions. `last_batch` is "keep", "discard" or "rollover" to the next pass."""
+    """Groups another sampler's positions into lists.
+
+    Args:
+        sampler: Gives the positions.
+        batch_size: The length of each list.
+        last_batch: What becomes of a short last list: "keep" it, "discard" it, or "rollover" to the start of
+            the next pass.
+
+    Examples:
+        >>> list(mx.gluon.data.BatchSampler(mx.gluon.data.SequentialSampler(5), 2))
+        [[0, 1], [2, 3], [4]]
+    """
 
     def __init__(self, sampler: Any, batch_size: int, last_batch: str = "keep") -> None:
         if last_batch not in ("keep", "discard", "rollover"):

@@ -53,14 +53,31 @@ _model_sha1 = {
 
 
 def short_hash(name: str) -> str:
-    """The start of the checksum of a model's published weights, which is part of their file's name."""
+    """The start of the checksum of a model's published weights, which is part of their file's name.
+
+    Args:
+        name: A model's name, as `vision.get_model` takes it.
+
+    Examples:
+        >>> from mxjax.gluon.model_zoo import model_store
+        >>> model_store.short_hash("resnet18_v1")
+        'a0666292'
+    """
     if name not in _model_sha1:
         raise BadValueError(f"no pretrained weights were published for {name}")
     return _model_sha1[name][:8]
 
 
 def get_model_file(name: str, root: PathLike = DEFAULT_ROOT) -> str:
-    """The path of a model's weights in `root`. It warns if they are not the published ones."""
+    """The path of a model's weights in `root`. It warns if they are not the published ones.
+
+    The file is `NAME-HASH.params`, with the hash of `short_hash`. If it is missing, the error says where to
+    get it: nothing is downloaded.
+
+    Args:
+        name: A model's name, as `vision.get_model` takes it.
+        root: The folder of weight files, by default `$MXNET_HOME/models`.
+    """
     stem = f"{name}-{short_hash(name)}"
     path = Path(root).expanduser() / f"{stem}.params"
     require(
@@ -75,6 +92,19 @@ def get_model_file(name: str, root: PathLike = DEFAULT_ROOT) -> str:
 
 
 def purge(root: PathLike = DEFAULT_ROOT) -> None:
-    """Delete every `.params` file in `root`."""
+    """Delete every `.params` file in `root`.
+
+    Args:
+        root: The folder of weight files, by default `$MXNET_HOME/models`.
+
+    Examples:
+        >>> import os
+        >>> from mxjax.gluon.model_zoo import model_store
+        >>> os.mkdir("models")
+        >>> nd.save("models/old.params", [nd.ones(1)])
+        >>> model_store.purge("models")
+        >>> os.listdir("models")
+        []
+    """
     for path in Path(root).expanduser().glob("*.params"):
         path.unlink()

@@ -12,7 +12,16 @@ _QUARTER = initializer.Constant(0.25)
 
 
 class Activation(HybridBlock):
-    """One of the `Activation` operator's functions: "relu", "sigmoid", "tanh", "softrelu" or "softsign"."""
+    """Applies an activation function to each element.
+
+    Args:
+        activation: "relu", "sigmoid", "tanh", "softrelu" (softplus, `log(1 + exp(x))`) or "softsign"
+            (`x / (1 + abs(x))`).
+
+    Examples:
+        >>> mx.gluon.nn.Activation("relu")(nd.array([-2, 0, 2])).asnumpy().tolist()
+        [0.0, 0.0, 2.0]
+    """
 
     def __init__(self, activation: str, **kwargs: Any) -> None:
         self._act_type = activation
@@ -29,7 +38,15 @@ class Activation(HybridBlock):
 
 
 class LeakyReLU(HybridBlock):
-    """`x` where it is positive, and `alpha * x` elsewhere."""
+    """`x` where it is positive, and `alpha * x` elsewhere.
+
+    Args:
+        alpha: The slope below 0. It must not be negative.
+
+    Examples:
+        >>> mx.gluon.nn.LeakyReLU(0.25)(nd.array([-2, 0, 2])).asnumpy().tolist()
+        [-0.5, 0.0, 2.0]
+    """
 
     def __init__(self, alpha: float, **kwargs: Any) -> None:
         check(alpha >= 0, f"the slope of LeakyReLU must not be negative, but is {alpha}")
@@ -44,7 +61,18 @@ class LeakyReLU(HybridBlock):
 
 
 class PReLU(HybridBlock):
-    """`LeakyReLU` with a learned slope: one for all, or one for each of `in_channels`."""
+    """`LeakyReLU` whose slope, the parameter `alpha`, is learned.
+
+    Args:
+        alpha_initializer: Gives the first slopes, by default 0.25.
+        in_channels: The number of slopes: 1 for all elements, or the length of axis 1. It is not inferred.
+
+    Examples:
+        >>> layer = mx.gluon.nn.PReLU()
+        >>> layer.initialize()
+        >>> layer(nd.array([[-2, 0, 2]])).asnumpy().tolist()
+        [[-0.5, 0.0, 2.0]]
+    """
 
     def __init__(self, alpha_initializer: Any = _QUARTER, in_channels: int = 1, **kwargs: Any) -> None:
         super().__init__(**kwargs)
@@ -55,7 +83,15 @@ class PReLU(HybridBlock):
 
 
 class ELU(HybridBlock):
-    """`x` where it is positive, and `alpha * (exp(x) - 1)` elsewhere."""
+    """`x` where it is positive, and `alpha * (exp(x) - 1)` elsewhere.
+
+    Args:
+        alpha: The output tends to `-alpha` as `x` falls.
+
+    Examples:
+        >>> print(mx.gluon.nn.ELU()(nd.array([-2, 0, 2])).asnumpy().round(3))
+        [-0.865  0.     2.   ]
+    """
 
     def __init__(self, alpha: float = 1.0, **kwargs: Any) -> None:
         super().__init__(**kwargs)
@@ -66,21 +102,41 @@ class ELU(HybridBlock):
 
 
 class SELU(HybridBlock):
-    """The scaled `ELU` of self-normalizing networks."""
+    """The scaled `ELU` of self-normalizing networks: about `1.0507 * ELU(alpha=1.6733)`.
+
+    Examples:
+        >>> print(mx.gluon.nn.SELU()(nd.array([-2, 0, 2])).asnumpy().round(3))
+        [-1.52   0.     2.101]
+    """
 
     def hybrid_forward(self, F: Any, x: Any) -> Any:
         return F.LeakyReLU(x, act_type="selu", name="fwd")
 
 
 class GELU(HybridBlock):
-    """`x` times the standard normal distribution function at `x`."""
+    """`x` times the standard normal distribution function at `x`.
+
+    This is the exact form, `x * (1 + erf(x / sqrt(2))) / 2`, and not the approximation by tanh.
+
+    Examples:
+        >>> print(mx.gluon.nn.GELU()(nd.array([-2, 0, 2])).asnumpy().round(3))
+        [-0.046  0.     1.954]
+    """
 
     def hybrid_forward(self, F: Any, x: Any) -> Any:
         return F.LeakyReLU(x, act_type="gelu", name="fwd")
 
 
 class Swish(HybridBlock):
-    """`x * sigmoid(beta * x)`."""
+    """`x * sigmoid(beta * x)`.
+
+    Args:
+        beta: A fixed number, which is not learned. 1 gives SiLU.
+
+    Examples:
+        >>> print(mx.gluon.nn.Swish()(nd.array([-2, 0, 2])).asnumpy().round(3))
+        [-0.238  0.     1.762]
+    """
 
     def __init__(self, beta: float = 1.0, **kwargs: Any) -> None:
         super().__init__(**kwargs)

@@ -68,7 +68,19 @@ class _Stack(Block):
 
 
 class Sequential(_Stack):
-    """Runs blocks one after another."""
+    """Runs blocks one after another.
+
+    Fill it with `add`. It has a length, an index gives one child, and a slice gives a container that shares
+    those children. Each child takes one argument. `HybridSequential` can be compiled and exported as a whole.
+
+    Examples:
+        >>> net = mx.gluon.nn.Sequential()
+        >>> net.add(mx.gluon.nn.Dense(8, activation="relu"), mx.gluon.nn.Dense(2))
+        >>> net.initialize()
+        >>> x = nd.ones((4, 3))
+        >>> net(x).shape, net[:1](x).shape
+        ((4, 2), (4, 8))
+    """
 
     def forward(self, x: Any) -> Any:
         return self._in_turn(x)
@@ -85,14 +97,48 @@ class Sequential(_Stack):
 
 
 class HybridSequential(_Stack, HybridBlock):
-    """Runs hybrid blocks one after another."""
+    """Runs hybrid blocks one after another.
+
+    It is used as `Sequential` is. Every child must be a `HybridBlock`, and `hybridize` compiles them
+    together.
+
+    Examples:
+        >>> net = mx.gluon.nn.HybridSequential()
+        >>> net.add(mx.gluon.nn.Dense(8, activation="relu"), mx.gluon.nn.Dense(2))
+        >>> net.initialize()
+        >>> net.hybridize()
+        >>> net(nd.ones((4, 3))).shape
+        (4, 2)
+    """
 
     def hybrid_forward(self, F: Any, x: Any) -> Any:
         return self._in_turn(x)
 
 
 class Dense(HybridBlock):
-    """`activation(x @ weight.T + bias)`, on all axes after the first or, without `flatten`, on the last."""
+    """A fully connected layer: `activation(x @ weight.T + bias)`.
+
+    `weight` is (units, in_units), the transpose of a Flax or Keras kernel. By default all axes after the
+    first are flattened, so (N, T, C) gives (N, units). Pass `flatten=False` for sequences.
+
+    Args:
+        units: The number of output features.
+        activation: The name of an `Activation` to apply to the result, or None.
+        use_bias: Whether to add a learned bias, of shape (units,).
+        flatten: If False, only the last axis is mapped: (..., in_units) gives (..., units).
+        dtype: That of the parameters, which the input must share.
+        weight_initializer: An initializer or its name. None takes the one given to `initialize`.
+        bias_initializer: The same for the bias.
+        in_units: The number of input features. 0 leaves it to the first call.
+
+    Examples:
+        >>> layer = mx.gluon.nn.Dense(2, weight_initializer="ones")
+        >>> layer.initialize()
+        >>> layer(nd.array([[1, 2, 3]])).asnumpy().tolist()
+        [[6.0, 6.0]]
+        >>> layer.weight.shape
+        (2, 3)
+    """
 
     def __init__(
         self,
@@ -128,7 +174,23 @@ class Dense(HybridBlock):
 
 
 class Dropout(HybridBlock):
-    """In training, zeroes items with the chance `rate` and scales up the rest. `axes` share their draws."""
+    """In training, zeroes elements at random, and divides the rest by `1 - rate`.
+
+    Training means inside `autograd.record()` or `autograd.train_mode()`. Elsewhere the input passes
+    unchanged.
+
+    Args:
+        rate: The probability that an element is dropped.
+        axes: Axes along which one draw is shared. (2, 3) drops whole channels of NCHW images.
+
+    Examples:
+        >>> layer, x = mx.gluon.nn.Dropout(0.5), nd.ones(100)
+        >>> with mx.autograd.train_mode():
+        ...     np.unique(layer(x).asnumpy()).tolist()
+        [0.0, 2.0]
+        >>> np.unique(layer(x).asnumpy()).tolist()
+        [1.0]
+    """
 
     def __init__(self, rate: float, axes: tuple[int, ...] = (), **kwargs: Any) -> None:
         super().__init__(**kwargs)
@@ -144,7 +206,24 @@ class Dropout(HybridBlock):
 
 
 class Embedding(HybridBlock):
-    """Looks up a learned vector for each index. With `sparse_grad`, the gradient holds only those rows."""
+    """Looks up a learned vector for each index.
+
+    Indices of shape (...) give (..., output_dim). They may be floats. One that is out of range takes the
+    nearest row, without an error.
+
+    Args:
+        input_dim: The number of rows in `weight`, such as the size of a vocabulary.
+        output_dim: The length of each vector.
+        dtype: That of the weight and the output.
+        weight_initializer: An initializer or its name. None takes the one given to `initialize`.
+        sparse_grad: Whether the gradient is row_sparse, and holds only the rows that were looked up.
+
+    Examples:
+        >>> layer = mx.gluon.nn.Embedding(10, 4)
+        >>> layer.initialize()
+        >>> layer(nd.array([[1, 2, 9]])).shape
+        (1, 3, 4)
+    """
 
     def __init__(
         self,
@@ -179,7 +258,12 @@ class Embedding(HybridBlock):
 
 
 class Flatten(HybridBlock):
-    """Joins all axes after the first."""
+    """Joins all axes after the first.
+
+    Examples:
+        >>> mx.gluon.nn.Flatten()(nd.ones((2, 3, 4))).shape
+        (2, 12)
+    """
 
     def hybrid_forward(self, F: Any, x: Any) -> Any:
         return F.Flatten(x)
@@ -199,7 +283,15 @@ def _function_name(function: Any, *namespaces: Any) -> str:
 
 
 class Lambda(Block):
-    """A function of arrays, or the name of one in `nd`, as a block."""
+    """A function of arrays, or the name of one in `nd`, as a block.
+
+    Args:
+        function: Called with the block's inputs. A string such as "tanh" names a function of `nd`.
+
+    Examples:
+        >>> mx.gluon.nn.Lambda(lambda x: x * 2)(nd.array([1, 2])).asnumpy().tolist()
+        [2.0, 4.0]
+    """
 
     def __init__(self, function: str | Callable[..., Any], prefix: str | None = None) -> None:
         super().__init__(prefix)
@@ -213,7 +305,15 @@ class Lambda(Block):
 
 
 class HybridLambda(HybridBlock):
-    """A function of `F` and the inputs, or the name of one in both `nd` and `sym`, as a block."""
+    """A function of `F` and the inputs, or the name of one in both `nd` and `sym`, as a block.
+
+    Args:
+        function: Called as `function(F, x, *others)`, where `F` is `nd` or `sym`; or a name such as "tanh".
+
+    Examples:
+        >>> mx.gluon.nn.HybridLambda(lambda F, x: F.clip(x, 0, 6))(nd.array([-1, 3, 9])).asnumpy().tolist()
+        [0.0, 3.0, 6.0]
+    """
 
     def __init__(self, function: str | Callable[..., Any], prefix: str | None = None) -> None:
         super().__init__(prefix)

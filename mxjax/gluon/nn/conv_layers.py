@@ -103,7 +103,17 @@ class _Conv(HybridBlock):
 
 
 class Conv1D(_Conv):
-    """A convolution over one axis, with `channels` filters. `in_channels` may be left to the first call."""
+    """A convolution over one axis.
+
+    (N, in_channels, W) gives (N, channels, W'). The arguments and the output's lengths are as for `Conv2D`,
+    and `layout` is "NCW" or "NWC".
+
+    Examples:
+        >>> layer = mx.gluon.nn.Conv1D(4, kernel_size=3, strides=2, padding=1)
+        >>> layer.initialize()
+        >>> layer(nd.ones((1, 3, 8))).shape, layer.weight.shape
+        ((1, 4, 4), (4, 3, 3))
+    """
 
     def __init__(
         self,
@@ -127,7 +137,35 @@ class Conv1D(_Conv):
 
 
 class Conv2D(_Conv):
-    """A convolution over two axes, with `channels` filters. `in_channels` may be left to the first call."""
+    """A convolution over two axes.
+
+    (N, in_channels, H, W) gives (N, channels, H', W'). `weight` is (channels, in_channels / groups,
+    *kernel_size), and the kernel is not flipped. Each size is one number for all spatial axes, or one for
+    each. An axis of length `n` becomes:
+
+        (n + 2 * padding - dilation * (kernel_size - 1) - 1) // strides + 1
+
+    Args:
+        channels: The number of filters, and so of output channels.
+        kernel_size: The height and width of a filter.
+        strides: The step from one window to the next.
+        padding: The number of zeros added at both ends of each axis.
+        dilation: The distance between a filter's taps.
+        groups: Splits the input and output channels into this many separate convolutions. The number of input
+            channels makes it depthwise.
+        layout: "NCHW" or "NHWC". With channels last, they are last in `weight` too.
+        activation: The name of an `Activation` to apply to the result, or None.
+        use_bias: Whether to add a learned bias, one number for each output channel.
+        weight_initializer: An initializer or its name. None takes the one given to `initialize`.
+        bias_initializer: The same for the bias.
+        in_channels: The number of input channels. 0 leaves it to the first call.
+
+    Examples:
+        >>> layer = mx.gluon.nn.Conv2D(4, kernel_size=3, strides=2, padding=1)
+        >>> layer.initialize()
+        >>> layer(nd.ones((1, 3, 8, 8))).shape, layer.weight.shape
+        ((1, 4, 4, 4), (4, 3, 3, 3))
+    """
 
     def __init__(
         self,
@@ -151,7 +189,17 @@ class Conv2D(_Conv):
 
 
 class Conv3D(_Conv):
-    """A convolution over three axes, with `channels` filters. `in_channels` may be left to the first call."""
+    """A convolution over three axes.
+
+    (N, in_channels, D, H, W) gives (N, channels, D', H', W'). The arguments and the output's lengths are as
+    for `Conv2D`, and `layout` is "NCDHW" or "NDHWC".
+
+    Examples:
+        >>> layer = mx.gluon.nn.Conv3D(4, kernel_size=3, strides=2, padding=1)
+        >>> layer.initialize()
+        >>> layer(nd.ones((1, 3, 8, 8, 8))).shape, layer.weight.shape
+        ((1, 4, 4, 4, 4), (4, 3, 3, 3, 3))
+    """
 
     def __init__(
         self,
@@ -175,7 +223,17 @@ class Conv3D(_Conv):
 
 
 class Conv1DTranspose(_Conv):
-    """The transpose of `Conv1D`. `output_padding` lengthens the far end of each axis."""
+    """The transpose of `Conv1D`, also called a deconvolution.
+
+    (N, in_channels, W) gives (N, channels, W'). The arguments and the output's lengths are as for
+    `Conv2DTranspose`, and `layout` is "NCW" or "NWC".
+
+    Examples:
+        >>> layer = mx.gluon.nn.Conv1DTranspose(2, kernel_size=3, strides=2, padding=1, output_padding=1)
+        >>> layer.initialize()
+        >>> layer(nd.ones((1, 3, 4))).shape, layer.weight.shape
+        ((1, 2, 8), (3, 2, 3))
+    """
 
     def __init__(
         self,
@@ -201,7 +259,25 @@ class Conv1DTranspose(_Conv):
 
 
 class Conv2DTranspose(_Conv):
-    """The transpose of `Conv2D`. `output_padding` lengthens the far end of each axis."""
+    """The transpose of `Conv2D`, also called a deconvolution.
+
+    (N, in_channels, H, W) gives (N, channels, H', W'). `weight` is (in_channels, channels / groups,
+    *kernel_size). The other arguments are as for `Conv2D`. An axis of length `n` becomes:
+
+        (n - 1) * strides - 2 * padding + dilation * (kernel_size - 1) + 1 + output_padding
+
+    Args:
+        strides: The factor by which each axis is upsampled.
+        padding: How much is cut from both ends of each output axis.
+        output_padding: How much the far end of each output axis is lengthened. It chooses among the sizes
+            that a strided convolution maps to the same size.
+
+    Examples:
+        >>> layer = mx.gluon.nn.Conv2DTranspose(2, kernel_size=3, strides=2, padding=1, output_padding=1)
+        >>> layer.initialize()
+        >>> layer(nd.ones((1, 3, 4, 4))).shape, layer.weight.shape
+        ((1, 2, 8, 8), (3, 2, 3, 3))
+    """
 
     def __init__(
         self,
@@ -227,7 +303,17 @@ class Conv2DTranspose(_Conv):
 
 
 class Conv3DTranspose(_Conv):
-    """The transpose of `Conv3D`. `output_padding` lengthens the far end of each axis."""
+    """The transpose of `Conv3D`, also called a deconvolution.
+
+    (N, in_channels, D, H, W) gives (N, channels, D', H', W'). The arguments and the output's lengths are as
+    for `Conv2DTranspose`, and `layout` is "NCDHW" or "NDHWC".
+
+    Examples:
+        >>> layer = mx.gluon.nn.Conv3DTranspose(2, kernel_size=3, strides=2, padding=1, output_padding=1)
+        >>> layer.initialize()
+        >>> layer(nd.ones((1, 3, 4, 4, 4))).shape, layer.weight.shape
+        ((1, 2, 8, 8, 8), (3, 2, 3, 3, 3))
+    """
 
     def __init__(
         self,
@@ -253,7 +339,17 @@ class Conv3DTranspose(_Conv):
 
 
 class ReflectionPad2D(HybridBlock):
-    """Mirrors the borders of images: by one number, or by the `pad` operator's eight."""
+    """Pads (N, C, H, W) images with their mirror image, without repeating the edge.
+
+    Args:
+        padding: One width for all four sides, or the `pad` operator's eight: (0, 0, 0, 0, top, bottom, left,
+            right). Each must be less than its axis's length.
+
+    Examples:
+        >>> x = nd.arange(9).reshape((1, 1, 3, 3))
+        >>> mx.gluon.nn.ReflectionPad2D(1)(x)[0, 0, 1].asnumpy().tolist()
+        [1.0, 0.0, 1.0, 2.0, 1.0]
+    """
 
     def __init__(self, padding: int | Sequence[int] = 0, **kwargs: Any) -> None:
         super().__init__(**kwargs)

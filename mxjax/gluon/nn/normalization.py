@@ -81,17 +81,73 @@ class _BatchNorm(_Normalization):
 
 
 class BatchNorm(_BatchNorm):
-    """Normalizes each channel along `axis`: in training by the batch, otherwise by the running statistics."""
+    """Normalizes each channel: in training by the batch's statistics, otherwise by the running ones.
+
+    The output is `gamma * (x - mean) / sqrt(var + epsilon) + beta`, with the mean and the biased variance
+    taken over every axis but `axis`. The four parameters have one number for each channel, and stay float32
+    when the block is cast to float16.
+
+    Args:
+        axis: The axis of the channels.
+        momentum: The weight of the old value: `running = momentum * running + (1 - momentum) * batch`.
+            PyTorch's momentum is 1 minus this.
+        epsilon: Added to the variance, under the root.
+        center: Whether `beta` is learned. If not, it keeps its initial value.
+        scale: Whether `gamma` is learned. If not, 1 is used in its place.
+        use_global_stats: Use the running statistics in training too, and leave them unchanged.
+        beta_initializer: An initializer, or its name, for the shift `beta`.
+        gamma_initializer: The same for the scale `gamma`.
+        running_mean_initializer: The same for `running_mean`.
+        running_variance_initializer: The same for `running_var`.
+        in_channels: The number of input channels. 0 leaves it to the first call.
+
+    Examples:
+        >>> layer, x = mx.gluon.nn.BatchNorm(), nd.array([[1], [3]])
+        >>> layer.initialize()
+        >>> with mx.autograd.record():
+        ...     y = layer(x)
+        >>> print(y.T.asnumpy().round(3))
+        [[-1.  1.]]
+    """
 
 
 class BatchNormReLU(_BatchNorm):
-    """`BatchNorm`, and then ReLU."""
+    """`BatchNorm`, and then ReLU.
+
+    It takes the arguments of `BatchNorm`.
+
+    Examples:
+        >>> layer = mx.gluon.nn.BatchNormReLU()
+        >>> layer.initialize()
+        >>> print(layer(nd.array([[-1, 3]])).asnumpy().round(3))
+        [[0. 3.]]
+    """
 
     fuse_relu = True
 
 
 class InstanceNorm(_Normalization):
-    """Normalizes each channel of each sample. The channels are along `axis`."""
+    """Normalizes each channel of each sample, over the spatial axes.
+
+    The output is `gamma * (x - mean) / sqrt(var + epsilon) + beta`, in training and prediction alike. `gamma`
+    and `beta` have one number for each channel. Unlike in the other normalizations, `scale` is off by
+    default.
+
+    Args:
+        axis: The axis of the channels. The samples are along axis 0.
+        epsilon: Added to the variance, under the root.
+        center: Whether `beta` is learned. If not, it keeps its initial value.
+        scale: Whether `gamma` is learned. If not, it keeps its initial value.
+        beta_initializer: An initializer, or its name, for the shift `beta`.
+        gamma_initializer: The same for the scale `gamma`.
+        in_channels: The number of input channels. 0 leaves it to the first call.
+
+    Examples:
+        >>> layer = mx.gluon.nn.InstanceNorm()
+        >>> layer.initialize()
+        >>> print(layer(nd.array([[[1, 3]]])).asnumpy().round(3))
+        [[[-1.  1.]]]
+    """
 
     def __init__(
         self,
@@ -118,7 +174,26 @@ class InstanceNorm(_Normalization):
 
 
 class LayerNorm(_Normalization):
-    """Normalizes along `axis`."""
+    """Normalizes along one axis.
+
+    The output is `gamma * (x - mean) / sqrt(var + epsilon) + beta`, in training and prediction alike. `gamma`
+    and `beta` are as long as that axis.
+
+    Args:
+        axis: The axis over which the mean and the biased variance are taken.
+        epsilon: Added to the variance, under the root.
+        center: Whether `beta` is learned. If not, it keeps its initial value.
+        scale: Whether `gamma` is learned. If not, it keeps its initial value.
+        beta_initializer: An initializer, or its name, for the shift `beta`.
+        gamma_initializer: The same for the scale `gamma`.
+        in_channels: The length of that axis. 0 leaves it to the first call.
+
+    Examples:
+        >>> layer = mx.gluon.nn.LayerNorm()
+        >>> layer.initialize()
+        >>> print(layer(nd.array([[1, 3]])).asnumpy().round(3))
+        [[-1.  1.]]
+    """
 
     def __init__(
         self,
@@ -143,7 +218,27 @@ class LayerNorm(_Normalization):
 
 
 class GroupNorm(_Normalization):
-    """Normalizes each of `num_groups` groups of channels in each sample, with one scale and shift a group."""
+    """Normalizes each group of channels in each sample of an (N, C, ...) array.
+
+    The output is `gamma * (x - mean) / sqrt(var + epsilon) + beta`. `gamma` and `beta` have one number for
+    each group, where PyTorch and Flax have one for each channel.
+
+    Args:
+        num_groups: The number of runs of consecutive channels. It must divide C.
+        epsilon: Added to the variance, under the root.
+        center: Whether `beta` is learned. If not, it keeps its initial value.
+        scale: Whether `gamma` is learned. If not, it keeps its initial value.
+        beta_initializer: An initializer, or its name, for the shift `beta`.
+        gamma_initializer: The same for the scale `gamma`.
+
+    Examples:
+        >>> layer = mx.gluon.nn.GroupNorm(num_groups=2)
+        >>> layer.initialize()
+        >>> print(layer(nd.array([[[1], [3], [10], [30]]])).reshape(-1).asnumpy().round(3))
+        [-1.  1. -1.  1.]
+        >>> layer.gamma.shape
+        (2,)
+    """
 
     def __init__(
         self,

@@ -80,7 +80,16 @@ class _Pooling(HybridBlock):
 
 
 class MaxPool1D(_Pooling):
-    """The largest item of each window, over one axis."""
+    """The maximum of each window, over one axis.
+
+    It takes (N, C, W). The arguments and the output's lengths are as for `MaxPool2D`, and `layout` is "NCW"
+    or "NWC".
+
+    Examples:
+        >>> x = nd.array([[[1, 3, 2, 6]]])
+        >>> mx.gluon.nn.MaxPool1D(2)(x).asnumpy().tolist()
+        [[[3.0, 6.0]]]
+    """
 
     def __init__(
         self,
@@ -96,7 +105,23 @@ class MaxPool1D(_Pooling):
 
 
 class MaxPool2D(_Pooling):
-    """The largest item of each window, over two axes."""
+    """The maximum of each window, over two axes.
+
+    It takes (N, C, H, W), and pools each channel apart. Each size is one number for all spatial axes, or one
+    for each. An axis of length `n` becomes `(n + 2 * padding - pool_size) // strides + 1`.
+
+    Args:
+        pool_size: The height and width of a window.
+        strides: The step from one window to the next. None means `pool_size`, not 1.
+        padding: The number of positions added at both ends of each axis. They never hold the maximum.
+        layout: "NCHW" or "NHWC".
+        ceil_mode: Round the division up, which keeps a last, partial window.
+
+    Examples:
+        >>> x = nd.arange(8).reshape((1, 1, 2, 4))
+        >>> mx.gluon.nn.MaxPool2D(2)(x).asnumpy().tolist()
+        [[[[5.0, 7.0]]]]
+    """
 
     def __init__(
         self,
@@ -112,7 +137,16 @@ class MaxPool2D(_Pooling):
 
 
 class MaxPool3D(_Pooling):
-    """The largest item of each window, over three axes."""
+    """The maximum of each window, over three axes.
+
+    It takes (N, C, D, H, W). The arguments and the output's lengths are as for `MaxPool2D`, and `layout` is
+    "NCDHW" or "NDHWC".
+
+    Examples:
+        >>> x = nd.arange(16).reshape((1, 1, 2, 2, 4))
+        >>> mx.gluon.nn.MaxPool3D(2)(x).asnumpy().tolist()
+        [[[[[13.0, 15.0]]]]]
+    """
 
     def __init__(
         self,
@@ -128,7 +162,16 @@ class MaxPool3D(_Pooling):
 
 
 class AvgPool1D(_Pooling):
-    """The mean of each window, over one axis."""
+    """The mean of each window, over one axis.
+
+    It takes (N, C, W). The arguments and the output's lengths are as for `AvgPool2D`, and `layout` is "NCW"
+    or "NWC".
+
+    Examples:
+        >>> x = nd.array([[[1, 3, 2, 6]]])
+        >>> mx.gluon.nn.AvgPool1D(2)(x).asnumpy().tolist()
+        [[[2.0, 4.0]]]
+    """
 
     def __init__(
         self,
@@ -147,7 +190,19 @@ class AvgPool1D(_Pooling):
 
 
 class AvgPool2D(_Pooling):
-    """The mean of each window, over two axes."""
+    """The mean of each window, over two axes.
+
+    It takes (N, C, H, W), and pads with zeros. The other arguments and the output's lengths are as for
+    `MaxPool2D`.
+
+    Args:
+        count_include_pad: Whether the padding counts in the divisor, which lowers the means at the borders.
+
+    Examples:
+        >>> x = nd.arange(8).reshape((1, 1, 2, 4))
+        >>> mx.gluon.nn.AvgPool2D(2)(x).asnumpy().tolist()
+        [[[[2.5, 4.5]]]]
+    """
 
     def __init__(
         self,
@@ -166,7 +221,16 @@ class AvgPool2D(_Pooling):
 
 
 class AvgPool3D(_Pooling):
-    """The mean of each window, over three axes."""
+    """The mean of each window, over three axes.
+
+    It takes (N, C, D, H, W). The arguments and the output's lengths are as for `AvgPool2D`, and `layout` is
+    "NCDHW" or "NDHWC".
+
+    Examples:
+        >>> x = nd.arange(16).reshape((1, 1, 2, 2, 4))
+        >>> mx.gluon.nn.AvgPool3D(2)(x).asnumpy().tolist()
+        [[[[[6.5, 8.5]]]]]
+    """
 
     def __init__(
         self,
@@ -185,7 +249,18 @@ class AvgPool3D(_Pooling):
 
 
 class GlobalMaxPool1D(_Pooling):
-    """The largest item of each channel, over one axis."""
+    """The maximum of each channel, over one axis.
+
+    The pooled axes stay: (N, C, W) gives (N, C, 1).
+
+    Args:
+        layout: "NCW", or "NWC" for channels last.
+
+    Examples:
+        >>> x = nd.array([[[1, 3, 2, 6]]])
+        >>> mx.gluon.nn.GlobalMaxPool1D()(x).asnumpy().tolist()
+        [[[6.0]]]
+    """
 
     def __init__(self, layout: str = "NCW", **kwargs: Any) -> None:
         require_layout(layout, 1)
@@ -193,7 +268,18 @@ class GlobalMaxPool1D(_Pooling):
 
 
 class GlobalMaxPool2D(_Pooling):
-    """The largest item of each channel, over two axes."""
+    """The maximum of each channel, over two axes.
+
+    The pooled axes stay: (N, C, H, W) gives (N, C, 1, 1).
+
+    Args:
+        layout: "NCHW", or "NHWC" for channels last.
+
+    Examples:
+        >>> x = nd.arange(8).reshape((1, 1, 2, 4))
+        >>> mx.gluon.nn.GlobalMaxPool2D()(x).asnumpy().tolist()
+        [[[[7.0]]]]
+    """
 
     def __init__(self, layout: str = "NCHW", **kwargs: Any) -> None:
         require_layout(layout, 2)
@@ -201,7 +287,18 @@ class GlobalMaxPool2D(_Pooling):
 
 
 class GlobalMaxPool3D(_Pooling):
-    """The largest item of each channel, over three axes."""
+    """The maximum of each channel, over three axes.
+
+    The pooled axes stay: (N, C, D, H, W) gives (N, C, 1, 1, 1).
+
+    Args:
+        layout: "NCDHW", or "NDHWC" for channels last.
+
+    Examples:
+        >>> x = nd.arange(16).reshape((1, 1, 2, 2, 4))
+        >>> mx.gluon.nn.GlobalMaxPool3D()(x).asnumpy().tolist()
+        [[[[[15.0]]]]]
+    """
 
     def __init__(self, layout: str = "NCDHW", **kwargs: Any) -> None:
         require_layout(layout, 3)
@@ -209,7 +306,18 @@ class GlobalMaxPool3D(_Pooling):
 
 
 class GlobalAvgPool1D(_Pooling):
-    """The mean of each channel, over one axis."""
+    """The mean of each channel, over one axis.
+
+    The pooled axes stay: (N, C, W) gives (N, C, 1).
+
+    Args:
+        layout: "NCW", or "NWC" for channels last.
+
+    Examples:
+        >>> x = nd.array([[[1, 3, 2, 6]]])
+        >>> mx.gluon.nn.GlobalAvgPool1D()(x).asnumpy().tolist()
+        [[[3.0]]]
+    """
 
     def __init__(self, layout: str = "NCW", **kwargs: Any) -> None:
         require_layout(layout, 1)
@@ -217,7 +325,18 @@ class GlobalAvgPool1D(_Pooling):
 
 
 class GlobalAvgPool2D(_Pooling):
-    """The mean of each channel, over two axes."""
+    """The mean of each channel, over two axes.
+
+    The pooled axes stay: (N, C, H, W) gives (N, C, 1, 1).
+
+    Args:
+        layout: "NCHW", or "NHWC" for channels last.
+
+    Examples:
+        >>> x = nd.arange(8).reshape((1, 1, 2, 4))
+        >>> mx.gluon.nn.GlobalAvgPool2D()(x).asnumpy().tolist()
+        [[[[3.5]]]]
+    """
 
     def __init__(self, layout: str = "NCHW", **kwargs: Any) -> None:
         require_layout(layout, 2)
@@ -225,7 +344,18 @@ class GlobalAvgPool2D(_Pooling):
 
 
 class GlobalAvgPool3D(_Pooling):
-    """The mean of each channel, over three axes."""
+    """The mean of each channel, over three axes.
+
+    The pooled axes stay: (N, C, D, H, W) gives (N, C, 1, 1, 1).
+
+    Args:
+        layout: "NCDHW", or "NDHWC" for channels last.
+
+    Examples:
+        >>> x = nd.arange(16).reshape((1, 1, 2, 2, 4))
+        >>> mx.gluon.nn.GlobalAvgPool3D()(x).asnumpy().tolist()
+        [[[[[7.5]]]]]
+    """
 
     def __init__(self, layout: str = "NCDHW", **kwargs: Any) -> None:
         require_layout(layout, 3)

@@ -61,7 +61,22 @@ class _ExtraArrayError(BadValueError, AssertionError):
 
 
 class ParameterDict:
-    """Parameters by their full names. `get` adds `prefix`, and looks in `shared` before it creates one."""
+    """Parameters by their full names, as `Block.params` and `Block.collect_params()` give them.
+
+    Indexing takes a full name. Unlike a dict's, `get` adds the prefix, and creates a parameter that is
+    missing.
+
+    Args:
+        prefix: What `get` puts before each name.
+        shared: Another `ParameterDict`, in which `get` looks before it creates a parameter.
+
+    Examples:
+        >>> params = mx.gluon.ParameterDict("fc_")
+        >>> weight = params.get("weight", shape=(2,))
+        >>> params.initialize(mx.init.One())
+        >>> params["fc_weight"].data().asnumpy().tolist()
+        [1.0, 1.0]
+    """
 
     def __init__(self, prefix: str = "", shared: "ParameterDict | None" = None) -> None:
         self._prefix, self._shared = prefix, shared
@@ -102,7 +117,13 @@ class ParameterDict:
         return self._params.get(name)
 
     def get(self, name: str, **kwargs: Any) -> Parameter:
-        """The parameter `prefix + name`, which must agree with `kwargs`, or else a new one made from them."""
+        """Find the parameter `prefix + name`, or else create it.
+
+        Args:
+            name: Its name without the prefix.
+            **kwargs: Arguments of `Parameter`. One that exists must agree with them, though `shape` may fill
+                in its unknown lengths.
+        """
         name = self._prefix + name
         param = self._get_impl(name)
         if param is None:
@@ -146,7 +167,15 @@ class ParameterDict:
         verbose: bool = False,
         force_reinit: bool = False,
     ) -> None:
-        """Initialize every parameter. `init` serves those without an initializer of their own."""
+        """Give every parameter its first values.
+
+        Args:
+            init: An initializer or its name, for the parameters that have none of their own. The default is
+                uniform from -0.07 to 0.07.
+            ctx: A context, or a list of contexts that each get a copy. None means the current one.
+            verbose: Whether to log how each parameter is initialized.
+            force_reinit: Draw new values for what is already initialized. Otherwise that warns, and stays.
+        """
         if verbose:
             init = initializer.create(init).set_verbosity(True)
         for param in self.values():
@@ -172,7 +201,12 @@ class ParameterDict:
             setattr(param, name, value)
 
     def save(self, filename: PathLike, strip_prefix: str = "") -> None:
-        """Write the values under their full names, less `strip_prefix`."""
+        """Write the values under their full names.
+
+        Args:
+            filename: The `.params` file to write.
+            strip_prefix: Removed from each name. Every name must start with it.
+        """
         if strays := [param.name for param in self.values() if not param.name.startswith(strip_prefix)]:
             raise BadValueError(
                 f"cannot strip the prefix {strip_prefix!r} from {listed(strays)}; "
@@ -190,7 +224,11 @@ class ParameterDict:
         cast_dtype: bool = False,
         dtype_source: str = "current",
     ) -> None:
-        """`load_dict` from a file."""
+        """Read the values from a file, by name. The other arguments are those of `load_dict`.
+
+        Args:
+            filename: A file from `save` or `export`, or a checkpoint's `.params` file.
+        """
         options = ctx, allow_missing, ignore_extra, restore_prefix, filename, cast_dtype, dtype_source
         self.load_dict(load_named(filename), *options)
 
@@ -205,10 +243,20 @@ class ParameterDict:
         cast_dtype: bool = False,
         dtype_source: str = "current",
     ) -> None:
-        """Take values by name, with `restore_prefix` in place of any `arg:` or `aux:`.
+        """Take values by name. If anything does not fit, nothing changes.
 
-        With `cast_dtype`, a value of another dtype takes the parameter's ("current") or keeps its own
-        ("saved").
+        Args:
+            param_dict: Arrays by name.
+            ctx: The contexts for parameters that are not yet initialized, by default the CPU. For the others,
+                it must be None or the contexts that they have.
+            allow_missing: Leave a parameter as it is if there is no value for it. Otherwise that raises.
+            ignore_extra: Skip values for which there is no parameter. Otherwise they raise.
+            restore_prefix: Put before each saved name, in place of any `arg:` or `aux:`. Every parameter's
+                name must start with it.
+            filename: Where the arrays came from, for error messages.
+            cast_dtype: Accept values of another dtype than the parameter's.
+            dtype_source: With `cast_dtype`, which dtype wins: the parameter's ("current") or the value's
+                ("saved").
         """
         strays = [name for name in self if not name.startswith(restore_prefix)]
         check(

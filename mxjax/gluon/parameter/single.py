@@ -30,7 +30,19 @@ DEFAULT_INIT = initializer.Uniform()
 
 
 class DeferredInitializationError(MXNetError):
-    """A parameter was used before the first forward pass had decided its shape."""
+    """A parameter was used before the first forward pass had decided its shape.
+
+    Run the network on a batch first, or give the layer `in_units` or `in_channels`.
+
+    Examples:
+        >>> layer = mx.gluon.nn.Dense(2)
+        >>> layer.initialize()
+        >>> try:
+        ...     layer.weight.data()
+        ... except mx.gluon.DeferredInitializationError:
+        ...     print(layer.weight.shape)
+        (2, 0)
+    """
 
 
 class _Pending(NamedTuple):
@@ -73,9 +85,31 @@ def _fill(name: str, data: NDArray, init: Any, default_init: Any) -> None:
 class Parameter:
     """A weight, with its gradient, in one or more contexts.
 
-    A length of 0 in `shape` is unknown. With `allow_deferred_init`, `initialize` then waits for the
-    first forward pass. `grad_req` is "write", "add" or "null". `lr_mult` and `wd_mult` scale the
-    optimizer's learning rate and weight decay. `stype` and `grad_stype` are the storage types.
+    It has no values until `initialize`, or until it is loaded. `data()` and `grad()` then give its arrays. A
+    block usually makes one with `self.params.get`.
+
+    Args:
+        name: Its full name, in graphs and files.
+        grad_req: "write" replaces the gradient at each `backward`, "add" accumulates it until `zero_grad`,
+            and "null" freezes the parameter.
+        shape: A length of 0 is unknown, as is -1 with NumPy's shapes.
+        dtype: That of the values and the gradient.
+        lr_mult: A factor on the optimizer's learning rate.
+        wd_mult: A factor on its weight decay.
+        init: An initializer or its name. It takes precedence over the one given to `Block.initialize`.
+        allow_deferred_init: If the shape is not all known, let `initialize` wait for the first forward pass.
+        differentiable: If False, `grad_req` is always "null".
+        stype: The storage type of the values: "default", "row_sparse" or "csr".
+        grad_stype: That of the gradient.
+
+    Examples:
+        >>> weight = mx.gluon.Parameter("weight", shape=(2,), init="ones")
+        >>> weight.initialize()
+        >>> with mx.autograd.record():
+        ...     loss = (3 * weight.data()).sum()
+        >>> loss.backward()
+        >>> weight.grad().asnumpy().tolist()
+        [3.0, 3.0]
     """
 
     def __init__(
@@ -167,7 +201,14 @@ class Parameter:
         default_init: Any = DEFAULT_INIT,
         force_reinit: bool = False,
     ) -> None:
-        """Fill it by `init`, or else its own initializer, or else `default_init`, in each of `ctx`."""
+        """Give it its first values, now or as soon as its shape is known.
+
+        Args:
+            init: An initializer or its name, which takes precedence over the parameter's own.
+            ctx: A context, or a list of contexts that each get a copy. None means the current one.
+            default_init: Used if there is neither.
+            force_reinit: Draw new values for what is already initialized. Otherwise that warns, and stays.
+        """
         if self._data is not None and not force_reinit:
             warnings.warn(
                 f"Parameter {self.name!r} is already initialized, ignoring; pass force_reinit=True",
@@ -254,7 +295,11 @@ class Parameter:
     # Changing it
 
     def set_data(self, data: Any) -> None:
-        """Write a value in every context."""
+        """Write a value in every context.
+
+        Args:
+            data: An array of the parameter's shape, which is copied. `initialize` must have been called.
+        """
         check(
             self._data is not None or self._deferred_init, f"Parameter '{self.name}' has not been initialized"
         )
@@ -420,7 +465,21 @@ class Parameter:
 
 
 class Constant(Parameter):
-    """A parameter with a given value, which training leaves alone."""
+    """A parameter with a given value, which training leaves alone.
+
+    Like any parameter, it needs `initialize`, and is saved with its block. A block usually makes one with
+    `self.params.get_constant`.
+
+    Args:
+        name: Its full name, in graphs and files.
+        value: An array, or anything that `nd.array` takes.
+
+    Examples:
+        >>> table = mx.gluon.Constant("table", [1, 2])
+        >>> table.initialize()
+        >>> table.data().asnumpy().tolist(), table.grad_req
+        ([1.0, 2.0], 'null')
+    """
 
     def __init__(self, name: str, value: Any) -> None:
         self.value = value = as_array(value)

@@ -42,7 +42,21 @@ def zero_states(block: Any, inputs: Any, layout: str) -> list[Any]:
 
 
 class RecurrentCell(Block):
-    """A block that takes one step: `output, states = cell(inputs, states)`."""
+    """A block that takes one step: `output, states = cell(inputs, states)`.
+
+    `inputs` is (batch, features), and `states` is a list of arrays, at first from `begin_state`. `unroll`
+    runs a whole sequence. A subclass defines `state_info` and `forward`. The layers `RNN`, `LSTM` and `GRU`
+    run a sequence as one operator, and suit long ones better.
+
+    Examples:
+        >>> class RunningSum(mx.gluon.rnn.RecurrentCell):
+        ...     def state_info(self, batch_size=0):
+        ...         return [{"shape": (batch_size, 1)}]
+        ...     def forward(self, x, states):
+        ...         return x + states[0], [x + states[0]]
+        >>> RunningSum().unroll(3, nd.ones((1, 3, 1)), merge_outputs=True)[0].asnumpy().tolist()
+        [[[1.0], [2.0], [3.0]]]
+    """
 
     def __init__(self, prefix: str | None = None, params: ParameterDict | None = None) -> None:
         super().__init__(prefix, params)
@@ -66,7 +80,13 @@ class RecurrentCell(Block):
     def begin_state(
         self, batch_size: int = 0, func: Callable[..., Any] = nd.zeros, **kwargs: Any
     ) -> list[Any]:
-        """The first states, each made by `func` from its `state_info` and from `kwargs`."""
+        """Make the list of states with which a sequence starts.
+
+        Args:
+            batch_size: The number of sequences. It may stay 0 for symbols.
+            func: Makes one state from a `name` and its `state_info`, as `nd.zeros` and `sym.zeros` do.
+            **kwargs: Passed to `func`, such as `ctx` or `dtype`.
+        """
         self._check_unmodified()
         states = []
         for info in self.state_info(batch_size):
@@ -85,10 +105,19 @@ class RecurrentCell(Block):
         merge_outputs: bool | None = None,
         valid_length: Any = None,
     ) -> Step:
-        """Run `length` steps over a tensor in `layout`, or a list of steps. Gives outputs and last states.
+        """Run the cell over a sequence.
 
-        The outputs are one tensor if `merge_outputs`, a list if it is False, and either if it is None.
-        `valid_length` holds each sequence's length: later outputs are zero, and the states are from its end.
+        Args:
+            length: The number of steps.
+            inputs: One array or symbol in `layout`, or a list with a (batch, ...) one for each step.
+            begin_state: The first states, by default zeros.
+            layout: "NTC" (batch, time, features) or "TNC". The fused layers default to the other one.
+            merge_outputs: True gives one array in `layout`, False a list of steps, and None either.
+            valid_length: Each sequence's length, of shape (batch,). Later outputs are zero, and the states
+                are those at its end.
+
+        Returns:
+            The outputs, and the list of last states.
         """
         self.reset()
         run = Unrolling(namespace(inputs), length, layout, merge_outputs, valid_length)
@@ -110,4 +139,16 @@ class RecurrentCell(Block):
 
 
 class HybridRecurrentCell(RecurrentCell, HybridBlock):
-    """A cell that defines `hybrid_forward(F, inputs, states)`."""
+    """A cell that defines `hybrid_forward(F, inputs, states)`.
+
+    As in any `HybridBlock`, its parameters arrive as keyword arguments. `hybridize` compiles one step.
+
+    Examples:
+        >>> class RunningSum(mx.gluon.rnn.HybridRecurrentCell):
+        ...     def state_info(self, batch_size=0):
+        ...         return [{"shape": (batch_size, 1)}]
+        ...     def hybrid_forward(self, F, x, states):
+        ...         return x + states[0], [x + states[0]]
+        >>> RunningSum().unroll(3, nd.ones((1, 3, 1)), merge_outputs=True)[0].asnumpy().tolist()
+        [[[1.0], [2.0], [3.0]]]
+    """

@@ -74,7 +74,28 @@ class _DenseCell(_GatedCell):
 
 
 class RNNCell(_DenseCell):
-    """Elman's cell: `h = activation(W x + b + U h + c)`. `input_size` may be left to the first call."""
+    """Elman's cell: `h = activation(i2h + h2h)`.
+
+    Here `i2h = x @ i2h_weight.T + i2h_bias` and `h2h = h @ h2h_weight.T + h2h_bias`. The input is (batch,
+    input_size). The output `h` is (batch, hidden_size), and the states are `[h]`.
+
+    Args:
+        hidden_size: The number of features in the hidden state.
+        activation: The name of an activation, or a block. The layer `RNN` defaults to "relu" instead.
+        i2h_weight_initializer: An initializer, or its name, for the weights on the input. None takes the one
+            given to `initialize`.
+        h2h_weight_initializer: The same for the weights on the hidden state.
+        i2h_bias_initializer: The same for the bias that goes with the input.
+        h2h_bias_initializer: The same for the bias that goes with the hidden state.
+        input_size: The number of features in a step's input. 0 leaves it to the first call.
+
+    Examples:
+        >>> cell = mx.gluon.rnn.RNNCell(4)
+        >>> cell.initialize()
+        >>> output, states = cell(nd.ones((2, 3)), cell.begin_state(batch_size=2))
+        >>> output.shape, [state.shape for state in states]
+        ((2, 4), [(2, 4)])
+    """
 
     _kind = steps.PLAIN
 
@@ -99,7 +120,26 @@ class RNNCell(_DenseCell):
 
 
 class LSTMCell(_DenseCell):
-    """Long short-term memory. The states are the output and the memory; gates use `recurrent_activation`."""
+    """A long short-term memory cell, whose states are `[h, c]`: the output and the memory.
+
+    Both are (batch, hidden_size). The weights and biases stack the four gates' rows in the order below, and
+    the forget gate gets no extra bias. `i2h`, `h2h` and the other arguments are as for `RNNCell`.
+
+        i, f, g, o = split(i2h + h2h, 4)
+        c = sigmoid(f) * c + sigmoid(i) * tanh(g)
+        h = sigmoid(o) * tanh(c)
+
+    Args:
+        activation: The name of an activation, or a block, in place of tanh.
+        recurrent_activation: The same in place of the gates' sigmoid.
+
+    Examples:
+        >>> cell = mx.gluon.rnn.LSTMCell(4)
+        >>> cell.initialize()
+        >>> output, states = cell(nd.ones((2, 3)), cell.begin_state(batch_size=2))
+        >>> output.shape, [state.shape for state in states]
+        ((2, 4), [(2, 4), (2, 4)])
+    """
 
     _kind = steps.LSTM
 
@@ -128,7 +168,23 @@ class LSTMCell(_DenseCell):
 
 
 class GRUCell(_DenseCell):
-    """A gated recurrent unit, whose reset gate acts after the hidden state's linear map."""
+    """A gated recurrent unit, whose reset gate acts after the hidden state's linear map.
+
+    The states are `[h]`, of shape (batch, hidden_size). The weights and biases stack the rows of `r`, `z` and
+    `n` in that order. `i2h`, `h2h` and the arguments are as for `RNNCell`, without `activation`.
+
+        r = sigmoid(i2h_r + h2h_r)
+        z = sigmoid(i2h_z + h2h_z)
+        n = tanh(i2h_n + r * h2h_n)
+        h = (1 - z) * n + z * h
+
+    Examples:
+        >>> cell = mx.gluon.rnn.GRUCell(4)
+        >>> cell.initialize()
+        >>> output, states = cell(nd.ones((2, 3)), cell.begin_state(batch_size=2))
+        >>> output.shape, [state.shape for state in states]
+        ((2, 4), [(2, 4)])
+    """
 
     _kind = steps.GRU
 

@@ -71,18 +71,55 @@ class _Stack(_Container):
 
 
 class SequentialRNNCell(_Stack):
-    """Cells that each take the output of the one before."""
+    """A stack of cells, in which each takes the output of the one before.
+
+    `add` takes one cell at a time. The states are those of all the cells, in one flat list.
+
+    Examples:
+        >>> cell = mx.gluon.rnn.SequentialRNNCell()
+        >>> cell.add(mx.gluon.rnn.LSTMCell(4))
+        >>> cell.add(mx.gluon.rnn.GRUCell(6))
+        >>> cell.initialize()
+        >>> outputs, states = cell.unroll(5, nd.ones((2, 5, 3)), merge_outputs=True)
+        >>> outputs.shape, [state.shape for state in states]
+        ((2, 5, 6), [(2, 4), (2, 4), (2, 6)])
+    """
 
 
 class HybridSequentialRNNCell(_Stack, HybridRecurrentCell):
-    """A `SequentialRNNCell` that can be part of a `HybridBlock`."""
+    """A `SequentialRNNCell` that can be part of a `HybridBlock`.
+
+    Examples:
+        >>> cell = mx.gluon.rnn.HybridSequentialRNNCell()
+        >>> cell.add(mx.gluon.rnn.GRUCell(4))
+        >>> cell.add(mx.gluon.rnn.GRUCell(6))
+        >>> cell.initialize()
+        >>> outputs, states = cell.unroll(5, nd.ones((2, 5, 3)), merge_outputs=True)
+        >>> outputs.shape, [state.shape for state in states]
+        ((2, 5, 6), [(2, 4), (2, 6)])
+    """
 
     def hybrid_forward(self, F: Any, inputs: Any, states: Any) -> Step:
         return self.forward(inputs, states)
 
 
 class BidirectionalCell(_Container, HybridRecurrentCell):
-    """Unrolls `l_cell` forwards and `r_cell` backwards, and joins their outputs."""
+    """Unrolls one cell forwards and another backwards, and joins their outputs along the features.
+
+    It needs the whole sequence, so only `unroll` works. The states are those of `l_cell`, then of `r_cell`.
+
+    Args:
+        l_cell: Reads from the first step to the last.
+        r_cell: Reads from the last step to the first.
+        output_prefix: Starts the names of the outputs in a graph.
+
+    Examples:
+        >>> cell = mx.gluon.rnn.BidirectionalCell(mx.gluon.rnn.GRUCell(4), mx.gluon.rnn.GRUCell(4))
+        >>> cell.initialize()
+        >>> outputs, states = cell.unroll(5, nd.ones((2, 5, 3)), merge_outputs=True)
+        >>> outputs.shape, [state.shape for state in states]
+        ((2, 5, 8), [(2, 4), (2, 4)])
+    """
 
     def __init__(self, l_cell: RecurrentCell, r_cell: RecurrentCell, output_prefix: str = "bi_") -> None:
         super().__init__(prefix="")
@@ -103,7 +140,17 @@ class BidirectionalCell(_Container, HybridRecurrentCell):
 
 
 class DropoutCell(HybridRecurrentCell):
-    """Dropout between the cells of a stack, with one mask along each of `axes`."""
+    """Dropout between the cells of a stack. It has no states, and acts only in training.
+
+    Args:
+        rate: The probability that an element is dropped.
+        axes: Axes along which one draw is shared.
+
+    Examples:
+        >>> output, states = mx.gluon.rnn.DropoutCell(0.5)(nd.ones((1, 2)), [])
+        >>> output.asnumpy().tolist(), states
+        ([[1.0, 1.0]], [])
+    """
 
     def __init__(
         self,
@@ -135,7 +182,25 @@ class DropoutCell(HybridRecurrentCell):
 
 
 class ModifierCell(HybridRecurrentCell):
-    """The base of cells that change the steps of `base_cell`, which must then be used through them alone."""
+    """The base of cells that change the steps of `base_cell`, which must then be used through them alone.
+
+    It has the base cell's parameters and states. Its `begin_state` gives symbols unless you pass
+    `func=nd.zeros`; `unroll` makes the right kind by itself.
+
+    Args:
+        base_cell: The cell to wrap. No other modifier may wrap it already.
+
+    Examples:
+        >>> class Doubled(mx.gluon.rnn.ModifierCell):
+        ...     def hybrid_forward(self, F, x, states):
+        ...         output, states = self.base_cell(x, states)
+        ...         return output * 2, states
+        >>> cell = Doubled(mx.gluon.rnn.GRUCell(4))
+        >>> cell.initialize()
+        >>> outputs, states = cell.unroll(5, nd.ones((2, 5, 3)), merge_outputs=True)
+        >>> outputs.shape, [state.shape for state in states]
+        ((2, 5, 4), [(2, 4)])
+    """
 
     def __init__(self, base_cell: RecurrentCell) -> None:
         base_cell._check_unmodified()
@@ -162,7 +227,23 @@ class ModifierCell(HybridRecurrentCell):
 
 
 class ZoneoutCell(ModifierCell):
-    """In training, keeps items of the previous output and states at these rates, in place of the new ones."""
+    """In training, keeps random elements of the previous output and states in place of the new ones.
+
+    In prediction it gives the base cell's values. If you take the steps yourself, call `reset` before each
+    sequence.
+
+    Args:
+        base_cell: The cell to wrap, which must not be a `BidirectionalCell`.
+        zoneout_outputs: The probability that an element of the output keeps its previous value.
+        zoneout_states: The same for the states.
+
+    Examples:
+        >>> cell = mx.gluon.rnn.ZoneoutCell(mx.gluon.rnn.GRUCell(4), zoneout_states=0.1)
+        >>> cell.initialize()
+        >>> outputs, states = cell.unroll(5, nd.ones((2, 5, 3)), merge_outputs=True)
+        >>> outputs.shape, [state.shape for state in states]
+        ((2, 5, 4), [(2, 4)])
+    """
 
     def __init__(
         self, base_cell: RecurrentCell, zoneout_outputs: float = 0.0, zoneout_states: float = 0.0
@@ -191,7 +272,18 @@ class ZoneoutCell(ModifierCell):
 
 
 class ResidualCell(ModifierCell):
-    """Adds the input to the base cell's output."""
+    """Adds the input to the base cell's output.
+
+    Args:
+        base_cell: A cell whose output has the shape of its input.
+
+    Examples:
+        >>> cell = mx.gluon.rnn.ResidualCell(mx.gluon.rnn.GRUCell(3))
+        >>> cell.initialize()
+        >>> outputs, states = cell.unroll(5, nd.ones((2, 5, 3)), merge_outputs=True)
+        >>> outputs.shape, [state.shape for state in states]
+        ((2, 5, 3), [(2, 3)])
+    """
 
     def hybrid_forward(self, F: Any, inputs: Any, states: Any) -> Step:
         output, states = self.base_cell(inputs, states)

@@ -165,7 +165,35 @@ class _RNNLayer(HybridBlock):
 
 
 class RNN(_RNNLayer):
-    """Layers of Elman cells, with `activation` "relu" or "tanh", and `dropout` between the layers."""
+    """Layers of Elman cells (`RNNCell`), run over a whole sequence as one operator.
+
+    `layer(x)` starts from zeros and gives the outputs. `layer(x, states)` gives the outputs and the list of
+    last states. By default time comes first: (T, N, input_size) gives (T, N, directions * hidden_size). In
+    either layout, a state is (num_layers * directions, N, hidden_size).
+
+    Args:
+        hidden_size: The number of features in the hidden state.
+        num_layers: The number of stacked layers.
+        activation: "relu" or "tanh". `RNNCell` defaults to "tanh" instead.
+        layout: That of the input and the outputs: "TNC" (time, batch, features) or "NTC".
+        dropout: The rate of dropout between layers, in training. None follows the last layer.
+        bidirectional: Whether each layer also reads backwards, and joins both outputs.
+        i2h_weight_initializer: An initializer, or its name, for the weights on the input. None takes the one
+            given to `initialize`.
+        h2h_weight_initializer: The same for the weights on the hidden state.
+        i2h_bias_initializer: The same for the bias that goes with the input.
+        h2h_bias_initializer: The same for the bias that goes with the hidden state.
+        input_size: The number of features in a step's input. 0 leaves it to the first call.
+        dtype: That of the parameters and the states.
+        **kwargs: `prefix`, `params` and `use_sequence_length`. If that is True, the call takes
+            `sequence_length`, of shape (N,), and each sequence stops at its length.
+
+    Examples:
+        >>> layer = mx.gluon.rnn.RNN(4, num_layers=2)
+        >>> layer.initialize()
+        >>> layer(nd.ones((5, 2, 3))).shape
+        (5, 2, 4)
+    """
 
     def __init__(
         self,
@@ -190,7 +218,25 @@ class RNN(_RNNLayer):
 
 
 class LSTM(_RNNLayer):
-    """Layers of LSTM cells, with `dropout` between them. They may project the output, and clip the memory."""
+    """Layers of `LSTMCell`s, run over a whole sequence as one operator.
+
+    The call, the shapes and the other arguments are as for `RNN`, so time comes first by default. The states
+    are `[h, c]`: the output and the memory.
+
+    Args:
+        projection_size: If given, a learned matrix maps `h`, and so the outputs, to this many features.
+        h2r_weight_initializer: An initializer, or its name, for that matrix.
+        state_clip_min: A lower bound on the memory at each step. Give both bounds or neither.
+        state_clip_max: The upper bound.
+        state_clip_nan: Whether clipping turns NaN in the memory into the lower bound.
+
+    Examples:
+        >>> layer = mx.gluon.rnn.LSTM(4, bidirectional=True)
+        >>> layer.initialize()
+        >>> outputs, (h, c) = layer(nd.ones((5, 2, 3)), layer.begin_state(batch_size=2))
+        >>> outputs.shape, h.shape
+        ((5, 2, 8), (2, 2, 4))
+    """
 
     def __init__(
         self,
@@ -221,7 +267,17 @@ class LSTM(_RNNLayer):
 
 
 class GRU(_RNNLayer):
-    """Layers of gated recurrent units, with `dropout` between them."""
+    """Layers of `GRUCell`s, run over a whole sequence as one operator.
+
+    The call, the shapes and the arguments are as for `RNN`, so time comes first by default. The states are
+    `[h]`.
+
+    Examples:
+        >>> layer = mx.gluon.rnn.GRU(4, layout="NTC")
+        >>> layer.initialize()
+        >>> layer(nd.ones((2, 5, 3))).shape
+        (2, 5, 4)
+    """
 
     def __init__(
         self,

@@ -107,12 +107,41 @@ class _Deformable(HybridBlock):
 
 
 class DeformableConvolution(_Deformable):
-    """A 2-D convolution whose taps are moved by offsets, which a plain convolution of the input gives."""
+    """A 2-D convolution whose taps are moved by offsets, which a plain convolution of the input gives.
+
+    The input is sampled bilinearly at the moved taps. The offsets start at zero, so it begins as a
+    `nn.Conv2D`, whose shapes and other arguments it has.
+
+    Args:
+        num_deformable_group: The number of groups of input channels that have offsets of their own.
+        layout: Only "NCHW".
+        offset_weight_initializer: An initializer, or its name, for the convolution that gives the offsets.
+        offset_bias_initializer: The same for its bias.
+        offset_use_bias: Whether that convolution has a bias.
+        op_name: None, or the name of this layer's operator.
+        adj: Must be None.
+
+    Examples:
+        >>> layer = mx.gluon.contrib.cnn.DeformableConvolution(4, kernel_size=3)
+        >>> layer.initialize()
+        >>> layer(nd.ones((1, 2, 5, 5))).shape, layer.offset_weight.shape
+        ((1, 4, 3, 3), (18, 2, 3, 3))
+    """
 
     _modulated = False
 
 
 class ModulatedDeformableConvolution(_Deformable):
-    """A `DeformableConvolution` that also learns a gain from 0 to 2 for each tap."""
+    """A `DeformableConvolution` that also learns a gain from 0 to 2 for each tap.
+
+    The gain is twice the sigmoid of further channels of the offsets' convolution, so it starts at 1. The
+    arguments are those of `DeformableConvolution`.
+
+    Examples:
+        >>> layer = mx.gluon.contrib.cnn.ModulatedDeformableConvolution(4, kernel_size=3)
+        >>> layer.initialize()
+        >>> layer(nd.ones((1, 2, 5, 5))).shape, layer.offset_weight.shape
+        ((1, 4, 3, 3), (27, 2, 3, 3))
+    """
 
     _modulated = True

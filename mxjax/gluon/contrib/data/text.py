@@ -59,16 +59,40 @@ class _WikiText(_DownloadedDataset):
 
 
 class WikiText2(_WikiText):
-    """Runs of `seq_len` token numbers, each with the same run one token later as its label.
+    """The WikiText-2 corpus, as runs of token numbers for a language model.
 
-    `root`, by default `$MXNET_HOME/datasets/wikitext-2`, holds `wikitext-2-v1.zip` or the files in it.
-    `segment` is "train", "validation" or "test". Each line ends with the token `<eos>`.
+    An example is two int32 arrays of shape (seq_len,): a run, and as its label the same run one token later.
+    Each line ends with the token `<eos>`. Nothing is downloaded.
+
+    Args:
+        root: The folder that holds `wikitext-2-v1.zip` or the files in it, by default
+            `$MXNET_HOME/datasets/wikitext-2`.
+        segment: "train", "validation" or "test".
+        vocab: The `Vocabulary` that numbers the tokens. None builds one from this segment, so pass the
+            training set's `vocabulary` to the other two.
+        seq_len: The length of a run. Tokens that do not fill a last one are dropped.
+
+    Examples:
+        >>> with open("wiki.train.tokens", "w") as file:
+        ...     print("to be or not", file=file)
+        >>> corpus = mx.gluon.contrib.data.WikiText2(".", seq_len=4)
+        >>> [corpus.vocabulary.to_tokens(x.asnumpy().tolist()) for x in corpus[0]]
+        [['to', 'be', 'or', 'not'], ['be', 'or', 'not', '<eos>']]
     """
 
     _name = "wikitext-2"
 
 
 class WikiText103(_WikiText):
-    """The larger corpus in `WikiText2`'s form, by default from `$MXNET_HOME/datasets/wikitext-103`."""
+    """The larger corpus in `WikiText2`'s form, by default from `$MXNET_HOME/datasets/wikitext-103`.
+
+    The archive is `wikitext-103-v1.zip`, and the arguments are those of `WikiText2`.
+
+    Examples:
+        >>> with open("wiki.test.tokens", "w") as file:
+        ...     print("to be or not", file=file)
+        >>> len(mx.gluon.contrib.data.WikiText103(".", segment="test", seq_len=2))
+        2
+    """
 
     _name = "wikitext-103"

@@ -13,10 +13,36 @@ from mxjax.metric import EvalMetric
 
 
 class CheckpointHandler(TrainBegin, BatchEnd, EpochEnd):
-    """Writes `PREFIX-epochEbatchB.params` and `.states`, and keeps the last `max_checkpoints` that it wrote.
+    """Saves the weights and the trainer's states as `PREFIX-epochEbatchB.params` and `.states`.
 
-    `save_best` also writes `PREFIX-best` whenever `monitor` is at its best. With `resume_from_checkpoint`,
-    training starts from the latest checkpoint, and does only what is left of its epochs or batches.
+    For a hybridized network it also writes `PREFIX-symbol.json`.
+
+    Args:
+        model_dir: The folder for the files, which is made if need be.
+        model_prefix: The start of their names.
+        monitor: For `save_best`, one of the estimator's own `train_metrics` or `val_metrics`.
+        verbose: Log each save, unless it is 0.
+        save_best: At each checkpoint, also write `PREFIX-best` if `monitor` is at its best so far.
+        mode: Whether the "min" or the "max" of `monitor` is best. "auto" takes the maximum of a metric with
+            "acc" or "f1" in its name.
+        epoch_period: Save after every so many epochs, or with None never.
+        batch_period: The same for batches.
+        max_checkpoints: How many of the checkpoints that it wrote are kept. Older ones are deleted.
+        resume_from_checkpoint: Start from the latest checkpoint in the folder, and do only what is left of
+            the epochs or batches.
+
+    Examples:
+        >>> from mxjax.gluon.contrib import estimator
+        >>> net = mx.gluon.nn.Dense(1, in_units=1)
+        >>> net.initialize(mx.init.Zero())
+        >>> trainer = mx.gluon.Trainer(net.collect_params(), "sgd", {"learning_rate": 0.5})
+        >>> model = estimator.Estimator(net, mx.gluon.loss.L2Loss(), trainer=trainer, context=mx.cpu())
+        >>> model.logger.setLevel("WARNING")
+        >>> data = mx.gluon.data.DataLoader([(nd.zeros(1), nd.ones(1))] * 2, batch_size=1)
+        >>> saver = estimator.CheckpointHandler("saved", max_checkpoints=1)
+        >>> model.fit(data, epochs=2, event_handlers=[saver])
+        >>> saver.saved_checkpoints
+        ['epoch1batch4']
     """
 
     def __init__(

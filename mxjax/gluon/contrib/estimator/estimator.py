@@ -39,7 +39,37 @@ def _with_defaults(given: Any, defaults: list[Any]) -> list[Any]:
 
 
 class Estimator:
-    """Trains `net` on `loss`. Without a `trainer` it uses SGD with a learning rate of 0.001."""
+    """A network, a loss and a trainer, with the loops that fit and evaluate them.
+
+    It logs its progress to standard output, through `logger`. Event handlers add checkpoints, early stopping
+    and the like.
+
+    Args:
+        net: The block to train. It is initialized if it has not been.
+        loss: A `gluon.loss.Loss`, which is called with the predictions and the labels.
+        train_metrics: A metric or a list of them. The default is the loss, and for `SoftmaxCrossEntropyLoss`
+            also the accuracy. Their names get "training " in front.
+        val_metrics: The same for validation, by default copies of those. Their names get "validation ".
+        initializer: For a network that is not yet initialized.
+        trainer: None warns, and uses SGD with a learning rate of 0.001.
+        context: A context, or a list of them that share each batch. The default is `gpu(0)` if there is one,
+            and else the CPU.
+        val_net: The block to evaluate, by default `net`. It should share `net`'s parameters.
+        val_loss: The loss for validation, by default `loss`.
+        batch_processor: A `BatchProcessor`, to change what is done with each batch.
+
+    Examples:
+        >>> from mxjax.gluon.contrib import estimator
+        >>> net = mx.gluon.nn.Dense(1, in_units=1)
+        >>> net.initialize(mx.init.Zero())
+        >>> trainer = mx.gluon.Trainer(net.collect_params(), "sgd", {"learning_rate": 0.5})
+        >>> model = estimator.Estimator(net, mx.gluon.loss.L2Loss(), trainer=trainer, context=mx.cpu())
+        >>> model.logger.setLevel("WARNING")
+        >>> data = mx.gluon.data.DataLoader([(nd.zeros(1), nd.ones(1))] * 2, batch_size=1)
+        >>> model.fit(data, epochs=1)
+        >>> net.bias.data().asnumpy().tolist()
+        [0.75]
+    """
 
     def __init__(
         self,
@@ -88,7 +118,14 @@ class Estimator:
                 item.name = f"{stage} {item.name}"
 
     def evaluate(self, val_data: DataLoader, batch_axis: int = 0, event_handlers: Any = None) -> None:
-        """Measure `val_metrics` on one pass over `val_data`."""
+        """Measure `val_metrics` on one pass over `val_data`.
+
+        Args:
+            val_data: A `DataLoader` of (data, label) batches.
+            batch_axis: The axis along which a batch is split among the contexts.
+            event_handlers: A handler or a list of them, beside the default `MetricHandler` and
+                `LoggingHandler`.
+        """
         _checked("val_data", val_data, DataLoader)
         for item in self.val_metrics:
             item.reset()
@@ -105,7 +142,17 @@ class Estimator:
         batches: int | None = None,
         batch_axis: int = 0,
     ) -> None:
-        """Train for `epochs` or for `batches`, or until a handler asks to stop."""
+        """Train for `epochs` or for `batches`, or until a handler asks to stop.
+
+        Args:
+            train_data: A `DataLoader` of (data, label) batches.
+            val_data: Another, which is evaluated after each epoch.
+            epochs: The number of passes over `train_data`. Give this or `batches`.
+            event_handlers: A handler or a list of them. A `GradientUpdateHandler`, `MetricHandler`,
+                `ValidationHandler` or `LoggingHandler` replaces the default one.
+            batches: The number of batches to train on, over as many passes as that takes.
+            batch_axis: The axis along which a batch is split among the contexts.
+        """
         _checked("train_data", train_data, DataLoader)
         if bool(epochs) == bool(batches):
             raise BadValueError("give either epochs or batches")

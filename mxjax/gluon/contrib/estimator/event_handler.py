@@ -40,7 +40,27 @@ __all__ = [
 
 
 class StoppingHandler(TrainBegin, BatchEnd, EpochEnd):
-    """Ends the training at these limits, or else at those given to `fit`."""
+    """Ends the training at a limit.
+
+    `fit` always adds one for its own limit, and the first to be reached counts.
+
+    Args:
+        max_epoch: The number of epochs, by default that given to `fit`.
+        max_batch: The number of batches over all epochs, by default that given to `fit`.
+
+    Examples:
+        >>> from mxjax.gluon.contrib import estimator
+        >>> net = mx.gluon.nn.Dense(1, in_units=1)
+        >>> net.initialize(mx.init.Zero())
+        >>> trainer = mx.gluon.Trainer(net.collect_params(), "sgd", {"learning_rate": 0.5})
+        >>> model = estimator.Estimator(net, mx.gluon.loss.L2Loss(), trainer=trainer, context=mx.cpu())
+        >>> model.logger.setLevel("WARNING")
+        >>> data = mx.gluon.data.DataLoader([(nd.zeros(1), nd.ones(1))] * 2, batch_size=1)
+        >>> stopper = estimator.StoppingHandler(max_batch=3)
+        >>> model.fit(data, epochs=10, event_handlers=[stopper])
+        >>> stopper.current_batch
+        3
+    """
 
     def __init__(self, max_epoch: int | None = None, max_batch: int | None = None) -> None:
         self.max_epoch, self.max_batch = max_epoch, max_batch
@@ -63,7 +83,22 @@ class StoppingHandler(TrainBegin, BatchEnd, EpochEnd):
 
 
 class MetricHandler(EpochBegin, BatchEnd):
-    """Resets the metrics before each epoch, and updates them after each batch."""
+    """Resets the metrics before each epoch, and updates them after each batch.
+
+    A `metric.Loss` gets the losses, and any other metric the predictions. `fit` adds one by default.
+
+    Args:
+        metrics: A metric or a list of them. In `fit`, they must be the estimator's own.
+        priority: Handlers with a lower one are called earlier. One without a priority has 0.
+
+    Examples:
+        >>> from mxjax.gluon.contrib import estimator
+        >>> accuracy = mx.metric.Accuracy()
+        >>> handler = estimator.MetricHandler([accuracy])
+        >>> handler.batch_end(None, label=[nd.array([1, 0])], pred=[nd.array([[0, 9], [0, 9]])])
+        >>> float(accuracy.get()[1])
+        0.5
+    """
 
     def __init__(self, metrics: Any, priority: float = -1000) -> None:
         self.metrics, self.priority = _check_metrics(metrics), priority
@@ -78,7 +113,29 @@ class MetricHandler(EpochBegin, BatchEnd):
 
 
 class GradientUpdateHandler(BatchEnd):
-    """Takes the trainer's step."""
+    """Takes the trainer's step after each batch, with the number of losses as the batch size.
+
+    `fit` adds one by default. Pass a subclass to clip or accumulate gradients.
+
+    Args:
+        priority: Handlers with a lower one are called earlier. One without a priority has 0.
+
+    Examples:
+        >>> from mxjax.gluon.contrib import estimator
+        >>> net = mx.gluon.nn.Dense(1, in_units=1)
+        >>> net.initialize(mx.init.Zero())
+        >>> trainer = mx.gluon.Trainer(net.collect_params(), "sgd", {"learning_rate": 0.5})
+        >>> model = estimator.Estimator(net, mx.gluon.loss.L2Loss(), trainer=trainer, context=mx.cpu())
+        >>> model.logger.setLevel("WARNING")
+        >>> data = mx.gluon.data.DataLoader([(nd.zeros(1), nd.ones(1))] * 2, batch_size=1)
+        >>> class Clipped(estimator.GradientUpdateHandler):
+        ...     def batch_end(self, model, *args, **kwargs):
+        ...         mx.gluon.utils.clip_global_norm([net.bias.grad()], 0.5)
+        ...         super().batch_end(model, *args, **kwargs)
+        >>> model.fit(data, batches=1, event_handlers=[Clipped()])
+        >>> print(net.bias.data().asnumpy().round(3))
+        [0.25]
+    """
 
     def __init__(self, priority: float = -2000) -> None:
         self.priority = priority
@@ -88,7 +145,30 @@ class GradientUpdateHandler(BatchEnd):
 
 
 class ValidationHandler(TrainBegin, BatchEnd, EpochEnd):
-    """Calls `eval_fn` every so many epochs, and every so many batches."""
+    """Evaluates during the training. Given `val_data`, `fit` adds one that does so after each epoch.
+
+    Args:
+        val_data: A `DataLoader` of (data, label) batches.
+        eval_fn: Called with the keywords `val_data`, `batch_axis` and `event_handlers`. It is usually the
+            estimator's `evaluate`.
+        epoch_period: Evaluate after every so many epochs, or with None never.
+        batch_period: The same for batches.
+        priority: Handlers with a lower one are called earlier. One without a priority has 0.
+        event_handlers: The handlers of the evaluation's own loop.
+
+    Examples:
+        >>> from mxjax.gluon.contrib import estimator
+        >>> net = mx.gluon.nn.Dense(1, in_units=1)
+        >>> net.initialize(mx.init.Zero())
+        >>> trainer = mx.gluon.Trainer(net.collect_params(), "sgd", {"learning_rate": 0.5})
+        >>> model = estimator.Estimator(net, mx.gluon.loss.L2Loss(), trainer=trainer, context=mx.cpu())
+        >>> model.logger.setLevel("WARNING")
+        >>> data = mx.gluon.data.DataLoader([(nd.zeros(1), nd.ones(1))] * 2, batch_size=1)
+        >>> validator = estimator.ValidationHandler(data, model.evaluate, batch_period=1)
+        >>> model.fit(data, batches=1, event_handlers=[validator])
+        >>> float(model.val_metrics[0].get()[1])
+        0.125
+    """
 
     def __init__(
         self,
@@ -122,7 +202,26 @@ class ValidationHandler(TrainBegin, BatchEnd, EpochEnd):
 
 
 class LoggingHandler(TrainBegin, TrainEnd, EpochBegin, EpochEnd, BatchBegin, BatchEnd):
-    """Logs the metrics after each epoch, and with a number for `log_interval`, every so many batches."""
+    """Logs the metrics and the time taken, to the estimator's `logger`. `fit` adds one by default.
+
+    Args:
+        log_interval: "epoch" logs after each epoch. A number also logs every so many batches.
+        metrics: Those of the estimator's own metrics to show. None shows none.
+        priority: Handlers with a lower one are called earlier. One without a priority has 0.
+
+    Examples:
+        >>> from mxjax.gluon.contrib import estimator
+        >>> net = mx.gluon.nn.Dense(1, in_units=1)
+        >>> net.initialize(mx.init.Zero())
+        >>> trainer = mx.gluon.Trainer(net.collect_params(), "sgd", {"learning_rate": 0.5})
+        >>> model = estimator.Estimator(net, mx.gluon.loss.L2Loss(), trainer=trainer, context=mx.cpu())
+        >>> model.logger.setLevel("WARNING")
+        >>> data = mx.gluon.data.DataLoader([(nd.zeros(1), nd.ones(1))] * 2, batch_size=1)
+        >>> logger = estimator.LoggingHandler(log_interval=1, metrics=model.train_metrics)
+        >>> model.fit(data, epochs=2, event_handlers=[logger])
+        >>> logger.processed_samples
+        4
+    """
 
     def __init__(
         self, log_interval: int | str = "epoch", metrics: Any = None, priority: float = math.inf
@@ -182,9 +281,28 @@ class LoggingHandler(TrainBegin, TrainEnd, EpochBegin, EpochEnd, BatchBegin, Bat
 
 
 class EarlyStoppingHandler(TrainBegin, EpochEnd, TrainEnd):
-    """Ends the training once `monitor` has gone `patience` epochs without gaining more than `min_delta`.
+    """Ends the training once a metric has stopped improving.
 
-    `mode` is "min" or "max"; "auto" takes the maximum of a metric with "acc" or "f1" in its name.
+    Args:
+        monitor: One of the estimator's own `train_metrics` or `val_metrics`, which is read after each epoch.
+        min_delta: An improvement must beat the best value by more than this.
+        patience: Stop after this many epochs in a row without one. 0 acts as 1.
+        mode: Whether the "min" or the "max" of `monitor` is best. "auto" takes the maximum of a metric with
+            "acc" or "f1" in its name.
+        baseline: The value to beat at first. Without it, the first epoch is an improvement.
+
+    Examples:
+        >>> from mxjax.gluon.contrib import estimator
+        >>> net = mx.gluon.nn.Dense(1, in_units=1)
+        >>> net.initialize(mx.init.Zero())
+        >>> trainer = mx.gluon.Trainer(net.collect_params(), "sgd", {"learning_rate": 0.5})
+        >>> model = estimator.Estimator(net, mx.gluon.loss.L2Loss(), trainer=trainer, context=mx.cpu())
+        >>> model.logger.setLevel("WARNING")
+        >>> data = mx.gluon.data.DataLoader([(nd.zeros(1), nd.ones(1))] * 2, batch_size=1)
+        >>> stopper = estimator.EarlyStoppingHandler(model.train_metrics[0], min_delta=0.1)
+        >>> model.fit(data, epochs=10, event_handlers=[stopper])
+        >>> stopper.stopped_epoch
+        2
     """
 
     def __init__(

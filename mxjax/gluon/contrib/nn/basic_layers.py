@@ -23,7 +23,17 @@ __all__ = [
 
 
 class Concurrent(Sequential):
-    """Gives the input to every child, and joins their outputs along `axis`."""
+    """Gives the input to every child, and joins their outputs along `axis`.
+
+    Args:
+        axis: The axis of concatenation. The outputs must agree on every other.
+
+    Examples:
+        >>> net = mx.gluon.contrib.nn.Concurrent(axis=1)
+        >>> net.add(mx.gluon.contrib.nn.Identity(), mx.gluon.nn.Activation("relu"))
+        >>> net(nd.array([[-1, 2]])).asnumpy().tolist()
+        [[-1.0, 2.0, 0.0, 2.0]]
+    """
 
     def __init__(
         self, axis: int = -1, prefix: str | None = None, params: ParameterDict | None = None
@@ -36,7 +46,17 @@ class Concurrent(Sequential):
 
 
 class HybridConcurrent(HybridSequential):
-    """Gives the input to every hybrid child, and joins their outputs along `axis`."""
+    """Gives the input to every hybrid child, and joins their outputs along `axis`.
+
+    Args:
+        axis: The axis of concatenation. The outputs must agree on every other.
+
+    Examples:
+        >>> net = mx.gluon.contrib.nn.HybridConcurrent(axis=1)
+        >>> net.add(mx.gluon.contrib.nn.Identity(), mx.gluon.nn.Activation("relu"))
+        >>> net(nd.array([[-1, 2]])).asnumpy().tolist()
+        [[-1.0, 2.0, 0.0, 2.0]]
+    """
 
     def __init__(
         self, axis: int = -1, prefix: str | None = None, params: ParameterDict | None = None
@@ -49,14 +69,30 @@ class HybridConcurrent(HybridSequential):
 
 
 class Identity(HybridBlock):
-    """Returns its input: the shortcut among a `HybridConcurrent`'s branches."""
+    """Returns its input: the shortcut among a `HybridConcurrent`'s branches.
+
+    Examples:
+        >>> mx.gluon.contrib.nn.Identity()(nd.array([1, 2])).asnumpy().tolist()
+        [1.0, 2.0]
+    """
 
     def hybrid_forward(self, F: Any, x: Any) -> Any:
         return x
 
 
 class SparseEmbedding(Block):
-    """An embedding whose weight and gradient are both row-sparse. Make its `Trainer` first."""
+    """An embedding whose weight and gradient are both row-sparse.
+
+    Each call fetches the rows that it needs from the `Trainer`'s store, so make the trainer first. The
+    arguments and shapes are as for `nn.Embedding`, which with `sparse_grad=True` keeps a dense weight.
+
+    Examples:
+        >>> layer = mx.gluon.contrib.nn.SparseEmbedding(10, 4)
+        >>> layer.initialize()
+        >>> trainer = mx.gluon.Trainer(layer.collect_params(), "sgd")
+        >>> layer(nd.array([1, 9])).shape
+        (2, 4)
+    """
 
     def __init__(
         self,
@@ -85,7 +121,21 @@ class SparseEmbedding(Block):
 
 
 class SyncBatchNorm(BatchNorm):
-    """`BatchNorm` along axis 1, as the `SyncBatchNorm` operator for `num_devices` devices (default 1)."""
+    """`BatchNorm` along axis 1, as the `SyncBatchNorm` operator.
+
+    The other arguments are those of `nn.BatchNorm`. With one device, the statistics cover the batch that it
+    is called on, however JAX shards that. Separate calls on several contexts are not synchronized.
+
+    Args:
+        num_devices: The number of devices that share their statistics, by default 1. Training with more
+            raises, unless it is the number of shards under `shard_map`.
+
+    Examples:
+        >>> layer = mx.gluon.contrib.nn.SyncBatchNorm(in_channels=3)
+        >>> layer.initialize()
+        >>> layer(nd.ones((2, 3, 4, 4))).shape
+        (2, 3, 4, 4)
+    """
 
     def __init__(
         self,
@@ -134,18 +184,48 @@ class _PixelShuffle(HybridBlock):
 
 
 class PixelShuffle1D(_PixelShuffle):
-    """Moves channels into space: (N, C * f, W) becomes (N, C, W * f)."""
+    """Moves channels into space: (N, C * f, W) becomes (N, C, W * f).
+
+    Each run of consecutive channels fills one block of positions, in row-major order.
+
+    Args:
+        factor: How many times longer the axis becomes.
+
+    Examples:
+        >>> mx.gluon.contrib.nn.PixelShuffle1D(2)(nd.arange(2).reshape((1, 2, 1))).asnumpy().tolist()
+        [[[0.0, 1.0]]]
+    """
 
     _rank = 1
 
 
 class PixelShuffle2D(_PixelShuffle):
-    """Moves channels into space: (N, C * f1 * f2, H, W) becomes (N, C, H * f1, W * f2)."""
+    """Moves channels into space: (N, C * f1 * f2, H, W) becomes (N, C, H * f1, W * f2).
+
+    Each run of consecutive channels fills one block of positions, in row-major order.
+
+    Args:
+        factor: How many times longer each axis becomes: one number for all, or one for each.
+
+    Examples:
+        >>> mx.gluon.contrib.nn.PixelShuffle2D(2)(nd.arange(4).reshape((1, 4, 1, 1))).asnumpy().tolist()
+        [[[[0.0, 1.0], [2.0, 3.0]]]]
+    """
 
     _rank = 2
 
 
 class PixelShuffle3D(_PixelShuffle):
-    """Moves channels into space: (N, C * f1 * f2 * f3, D, H, W) becomes (N, C, D * f1, H * f2, W * f3)."""
+    """Moves channels into space: (N, C * f1 * f2 * f3, D, H, W) becomes (N, C, D * f1, H * f2, W * f3).
+
+    Each run of consecutive channels fills one block of positions, in row-major order.
+
+    Args:
+        factor: How many times longer each axis becomes: one number for all, or one for each.
+
+    Examples:
+        >>> mx.gluon.contrib.nn.PixelShuffle3D(2)(nd.arange(8).reshape((1, 8, 1, 1, 1))).asnumpy().tolist()
+        [[[[[0.0, 1.0], [2.0, 3.0]], [[4.0, 5.0], [6.0, 7.0]]]]]
+    """
 
     _rank = 3

@@ -96,54 +96,174 @@ class _ConvCell(_GatedCell):
 
 
 class Conv1DRNNCell(_ConvCell):
-    """An Elman cell that convolves over one axis."""
+    """An Elman cell that convolves over one axis.
+
+    It is `RNNCell` with convolutions in place of the matrix products, and has one state of shape (N,
+    hidden_channels, W). The arguments are as for `Conv2DRNNCell`, and `conv_layout` is "NCW" or "NWC".
+
+    Examples:
+        >>> cell = mx.gluon.contrib.rnn.Conv1DRNNCell((3, 5), 2, i2h_kernel=3, h2h_kernel=3)
+        >>> cell.initialize()
+        >>> output, states = cell(nd.ones((1, 3, 5)), cell.begin_state(batch_size=1))
+        >>> output.shape, len(states)
+        ((1, 2, 3), 1)
+    """
 
     _kind, _word, _conv_layout = steps.PLAIN, "rnn", "NCW"
 
 
 class Conv2DRNNCell(_ConvCell):
-    """An Elman cell that convolves over two axes."""
+    """An Elman cell that convolves over two axes.
+
+    It is `RNNCell` with convolutions in place of the matrix products, and has one state of shape (N,
+    hidden_channels, H, W). The states have the size that the input's convolution gives. Each size is one
+    number for all spatial axes, or one for each.
+
+    Args:
+        input_shape: That of one sample at one step, without the batch axis: (C, H, W) in the default layout.
+        hidden_channels: The number of channels in the output and in each state.
+        i2h_kernel: The size of the filters on the input.
+        h2h_kernel: The size of the filters on the state. It must be odd, so that padding can keep the state's
+            size.
+        i2h_pad: The number of zeros added at both ends of the input's axes.
+        i2h_dilate: The distance between the taps of the filters on the input.
+        h2h_dilate: The same for the filters on the state.
+        i2h_weight_initializer: An initializer, or its name, for the weights on the input. None takes the one
+            given to `initialize`.
+        h2h_weight_initializer: The same for the weights on the hidden state.
+        i2h_bias_initializer: The same for the bias that goes with the input.
+        h2h_bias_initializer: The same for the bias that goes with the hidden state.
+        conv_layout: "NCHW", the default, or "NHWC".
+        activation: The name of an activation, or a block.
+
+    Examples:
+        >>> cell = mx.gluon.contrib.rnn.Conv2DRNNCell((3, 5, 5), 2, i2h_kernel=3, h2h_kernel=3)
+        >>> cell.initialize()
+        >>> output, states = cell(nd.ones((1, 3, 5, 5)), cell.begin_state(batch_size=1))
+        >>> output.shape, len(states)
+        ((1, 2, 3, 3), 1)
+    """
 
     _kind, _word, _conv_layout = steps.PLAIN, "rnn", "NCHW"
 
 
 class Conv3DRNNCell(_ConvCell):
-    """An Elman cell that convolves over three axes."""
+    """An Elman cell that convolves over three axes.
+
+    It is `RNNCell` with convolutions in place of the matrix products, and has one state of shape (N,
+    hidden_channels, D, H, W). The arguments are as for `Conv2DRNNCell`, and `conv_layout` is "NCDHW" or
+    "NDHWC".
+
+    Examples:
+        >>> cell = mx.gluon.contrib.rnn.Conv3DRNNCell((3, 5, 5, 5), 2, i2h_kernel=3, h2h_kernel=3)
+        >>> cell.initialize()
+        >>> output, states = cell(nd.ones((1, 3, 5, 5, 5)), cell.begin_state(batch_size=1))
+        >>> output.shape, len(states)
+        ((1, 2, 3, 3, 3), 1)
+    """
 
     _kind, _word, _conv_layout = steps.PLAIN, "rnn", "NCDHW"
 
 
 class Conv1DLSTMCell(_ConvCell):
-    """An LSTM cell that convolves over one axis."""
+    """An LSTM cell that convolves over one axis.
+
+    It is `LSTMCell` with convolutions in place of the matrix products, and has two states of shape (N,
+    hidden_channels, W). The arguments are as for `Conv2DRNNCell`, and `conv_layout` is "NCW" or "NWC".
+
+    Examples:
+        >>> cell = mx.gluon.contrib.rnn.Conv1DLSTMCell((3, 5), 2, i2h_kernel=3, h2h_kernel=3)
+        >>> cell.initialize()
+        >>> output, states = cell(nd.ones((1, 3, 5)), cell.begin_state(batch_size=1))
+        >>> output.shape, len(states)
+        ((1, 2, 3), 2)
+    """
 
     _kind, _word, _conv_layout = steps.LSTM, "lstm", "NCW"
 
 
 class Conv2DLSTMCell(_ConvCell):
-    """An LSTM cell that convolves over two axes."""
+    """An LSTM cell that convolves over two axes.
+
+    It is `LSTMCell` with convolutions in place of the matrix products, and has two states of shape (N,
+    hidden_channels, H, W). The arguments are as for `Conv2DRNNCell`, and `conv_layout` is "NCHW" or "NHWC".
+
+    Examples:
+        >>> cell = mx.gluon.contrib.rnn.Conv2DLSTMCell((3, 5, 5), 2, i2h_kernel=3, h2h_kernel=3)
+        >>> cell.initialize()
+        >>> output, states = cell(nd.ones((1, 3, 5, 5)), cell.begin_state(batch_size=1))
+        >>> output.shape, len(states)
+        ((1, 2, 3, 3), 2)
+    """
 
     _kind, _word, _conv_layout = steps.LSTM, "lstm", "NCHW"
 
 
 class Conv3DLSTMCell(_ConvCell):
-    """An LSTM cell that convolves over three axes."""
+    """An LSTM cell that convolves over three axes.
+
+    It is `LSTMCell` with convolutions in place of the matrix products, and has two states of shape (N,
+    hidden_channels, D, H, W). The arguments are as for `Conv2DRNNCell`, and `conv_layout` is "NCDHW" or
+    "NDHWC".
+
+    Examples:
+        >>> cell = mx.gluon.contrib.rnn.Conv3DLSTMCell((3, 5, 5, 5), 2, i2h_kernel=3, h2h_kernel=3)
+        >>> cell.initialize()
+        >>> output, states = cell(nd.ones((1, 3, 5, 5, 5)), cell.begin_state(batch_size=1))
+        >>> output.shape, len(states)
+        ((1, 2, 3, 3, 3), 2)
+    """
 
     _kind, _word, _conv_layout = steps.LSTM, "lstm", "NCDHW"
 
 
 class Conv1DGRUCell(_ConvCell):
-    """A gated recurrent unit that convolves over one axis."""
+    """A gated recurrent unit that convolves over one axis.
+
+    It is `GRUCell` with convolutions in place of the matrix products, and has one state of shape (N,
+    hidden_channels, W). The arguments are as for `Conv2DRNNCell`, and `conv_layout` is "NCW" or "NWC".
+
+    Examples:
+        >>> cell = mx.gluon.contrib.rnn.Conv1DGRUCell((3, 5), 2, i2h_kernel=3, h2h_kernel=3)
+        >>> cell.initialize()
+        >>> output, states = cell(nd.ones((1, 3, 5)), cell.begin_state(batch_size=1))
+        >>> output.shape, len(states)
+        ((1, 2, 3), 1)
+    """
 
     _kind, _word, _conv_layout = steps.GRU, "gru", "NCW"
 
 
 class Conv2DGRUCell(_ConvCell):
-    """A gated recurrent unit that convolves over two axes."""
+    """A gated recurrent unit that convolves over two axes.
+
+    It is `GRUCell` with convolutions in place of the matrix products, and has one state of shape (N,
+    hidden_channels, H, W). The arguments are as for `Conv2DRNNCell`, and `conv_layout` is "NCHW" or "NHWC".
+
+    Examples:
+        >>> cell = mx.gluon.contrib.rnn.Conv2DGRUCell((3, 5, 5), 2, i2h_kernel=3, h2h_kernel=3)
+        >>> cell.initialize()
+        >>> output, states = cell(nd.ones((1, 3, 5, 5)), cell.begin_state(batch_size=1))
+        >>> output.shape, len(states)
+        ((1, 2, 3, 3), 1)
+    """
 
     _kind, _word, _conv_layout = steps.GRU, "gru", "NCHW"
 
 
 class Conv3DGRUCell(_ConvCell):
-    """A gated recurrent unit that convolves over three axes."""
+    """A gated recurrent unit that convolves over three axes.
+
+    It is `GRUCell` with convolutions in place of the matrix products, and has one state of shape (N,
+    hidden_channels, D, H, W). The arguments are as for `Conv2DRNNCell`, and `conv_layout` is "NCDHW" or
+    "NDHWC".
+
+    Examples:
+        >>> cell = mx.gluon.contrib.rnn.Conv3DGRUCell((3, 5, 5, 5), 2, i2h_kernel=3, h2h_kernel=3)
+        >>> cell.initialize()
+        >>> output, states = cell(nd.ones((1, 3, 5, 5, 5)), cell.begin_state(batch_size=1))
+        >>> output.shape, len(states)
+        ((1, 2, 3, 3, 3), 1)
+    """
 
     _kind, _word, _conv_layout = steps.GRU, "gru", "NCDHW"

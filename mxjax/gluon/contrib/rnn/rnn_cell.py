@@ -22,6 +22,19 @@ class VariationalDropoutCell(ModifierCell):
     """Dropout of the inputs, the first state and the outputs, with the same masks at every step.
 
     `unroll` draws new masks. When you take the steps yourself, call `reset` before each sequence.
+
+    Args:
+        base_cell: The cell to wrap. With `drop_states`, it must not be a `BidirectionalCell`.
+        drop_inputs: The probability that an input feature is dropped, in training.
+        drop_states: The same for the first state. An LSTM's memory is never dropped.
+        drop_outputs: The same for the output.
+
+    Examples:
+        >>> cell = mx.gluon.contrib.rnn.VariationalDropoutCell(mx.gluon.rnn.LSTMCell(4), drop_inputs=0.2)
+        >>> cell.initialize()
+        >>> outputs, states = cell.unroll(5, nd.ones((2, 5, 3)), merge_outputs=True)
+        >>> outputs.shape, [state.shape for state in states]
+        ((2, 5, 4), [(2, 4), (2, 4)])
     """
 
     def __init__(
@@ -69,7 +82,28 @@ class VariationalDropoutCell(ModifierCell):
 
 
 class LSTMPCell(_GatedCell):
-    """An LSTM cell whose output, which is also its first state, is projected to `projection_size`."""
+    """An `LSTMCell` whose output is projected: `r = h @ h2r_weight.T`.
+
+    `r` is the output, and feeds the gates at the next step. The states are `[r, c]`.
+
+    Args:
+        hidden_size: The number of features in the memory `c`.
+        projection_size: The number of features in `r`.
+        i2h_weight_initializer: An initializer, or its name, for the weights on the input. None takes the one
+            given to `initialize`.
+        h2h_weight_initializer: The same for the weights on the hidden state.
+        h2r_weight_initializer: The same for the projection.
+        i2h_bias_initializer: The same for the bias that goes with the input.
+        h2h_bias_initializer: The same for the bias that goes with the hidden state.
+        input_size: The number of features in a step's input. 0 leaves it to the first call.
+
+    Examples:
+        >>> cell = mx.gluon.contrib.rnn.LSTMPCell(8, projection_size=4)
+        >>> cell.initialize()
+        >>> output, states = cell(nd.ones((2, 3)), cell.begin_state(batch_size=2))
+        >>> output.shape, [state.shape for state in states]
+        ((2, 4), [(2, 4), (2, 8)])
+    """
 
     _kind = steps.LSTM
 
@@ -136,7 +170,28 @@ def dynamic_unroll(
     layout: str = "TNC",
     valid_length: Any = None,
 ) -> Step:
-    """Unroll as one `foreach` loop, whose graph suits any length. Dropout uses one mask for all steps."""
+    """Unroll as one `foreach` loop, whose graph suits any length. Dropout uses one mask for all steps.
+
+    Args:
+        cell: Takes each step.
+        inputs: One array or symbol in `layout`.
+        begin_state: The list of first states.
+        drop_inputs: The rate of dropout on the inputs, in training.
+        drop_outputs: The same on the outputs.
+        layout: "TNC" (time, batch, features) or "NTC".
+        valid_length: Each sequence's length, of shape (batch,). Later outputs are zero, and the states are
+            those at its end.
+
+    Returns:
+        The outputs as one array in `layout`, and the list of last states.
+
+    Examples:
+        >>> from mxjax.gluon.contrib.rnn.rnn_cell import dynamic_unroll
+        >>> cell = mx.gluon.rnn.GRUCell(4, input_size=3)
+        >>> cell.initialize()
+        >>> dynamic_unroll(cell, nd.ones((5, 2, 3)), cell.begin_state(batch_size=2))[0].shape
+        (5, 2, 4)
+    """
     run = Unrolling(namespace(inputs), None, layout, True, valid_length)
     F, inputs = run.F, run.formed(inputs, True)
     sequences = [_drop_along(F.swapaxes(inputs, 0, run.axis), drop_inputs, 0)]

@@ -49,7 +49,18 @@ class _LocalFiles(_DownloadedDataset):
 
 
 class MNIST(_LocalFiles):
-    """Digits of shape (28, 28, 1), from the files in `root`, by default `$MXNET_HOME/datasets/mnist`."""
+    """MNIST's handwritten digits, from local files.
+
+    An example is a uint8 image of shape (28, 28, 1) and an int32 label from 0 to 9. Nothing is downloaded: a
+    missing file raises, and the message says what to put where.
+
+    Args:
+        root: The folder with `train-images-idx3-ubyte` and the other three files, gzipped or not. The default
+            is `$MXNET_HOME/datasets/mnist`.
+        train: Whether to read the training set or the test set.
+        transform: A function of `(image, label)` whose result is the example. `transform_first` changes the
+            image alone.
+    """
 
     _folder, _origin = "mnist", "the MNIST database"
 
@@ -61,13 +72,26 @@ class MNIST(_LocalFiles):
 
 
 class FashionMNIST(MNIST):
-    """Clothes in MNIST's form, by default from `$MXNET_HOME/datasets/fashion-mnist`."""
+    """Clothes in MNIST's form, by default from `$MXNET_HOME/datasets/fashion-mnist`.
+
+    It has ten classes, and the arguments and file names of `MNIST`.
+    """
 
     _folder, _origin = "fashion-mnist", "Fashion-MNIST"
 
 
 class CIFAR10(_LocalFiles):
-    """Images of shape (32, 32, 3), from the files in `root`, by default `$MXNET_HOME/datasets/cifar10`."""
+    """CIFAR-10's photographs, from local files.
+
+    An example is a uint8 image of shape (32, 32, 3) and an int32 label from 0 to 9. Nothing is downloaded.
+
+    Args:
+        root: The folder into which `cifar-10-binary.tar.gz` was unpacked, by default
+            `$MXNET_HOME/datasets/cifar10`.
+        train: Whether to read the training set or the test set.
+        transform: A function of `(image, label)` whose result is the example. `transform_first` changes the
+            image alone.
+    """
 
     _folder, _origin = "cifar10", "the archive cifar-10-binary.tar.gz"
 
@@ -81,7 +105,16 @@ class CIFAR10(_LocalFiles):
 
 
 class CIFAR100(CIFAR10):
-    """As `CIFAR10`, in 20 classes or with `fine_label` in 100. The usual folder is `cifar100`."""
+    """CIFAR-100's photographs, in the form of `CIFAR10`.
+
+    Args:
+        root: The folder into which `cifar-100-binary.tar.gz` was unpacked, by default
+            `$MXNET_HOME/datasets/cifar100`.
+        fine_label: Whether the labels are the 100 classes. By default they are the 20 superclasses.
+        train: Whether to read the training set or the test set.
+        transform: A function of `(image, label)` whose result is the example. `transform_first` changes the
+            image alone.
+    """
 
     _folder, _origin = "cifar100", "the archive cifar-100-binary.tar.gz"
 
@@ -102,7 +135,26 @@ class CIFAR100(CIFAR10):
 
 
 class ImageRecordDataset(RecordFileDataset):
-    """The images and labels of an indexed `.rec` file. With `flag=0` the images are grey."""
+    """The images and labels of an indexed RecordIO file.
+
+    An example is a uint8 image of shape (height, width, channels), and the record's label: a float, or an
+    array if it has several.
+
+    Args:
+        filename: The `.rec` file. Its `.idx` file must lie beside it, under the same name.
+        flag: 1 for three RGB channels, or 0 for one grey channel.
+        transform: A function of `(image, label)` whose result is the example. `transform_first` changes the
+            image alone.
+
+    Examples:
+        >>> writer = mx.recordio.MXIndexedRecordIO("images.idx", "images.rec", "w")
+        >>> header, pixels = mx.recordio.IRHeader(0, 7, 0, 0), np.full((8, 8, 3), 200, "uint8")
+        >>> writer.write_idx(0, mx.recordio.pack_img(header, pixels, img_fmt=".png"))
+        >>> writer.close()
+        >>> image, label = mx.gluon.data.vision.ImageRecordDataset("images.rec")[0]
+        >>> image.shape, label
+        ((8, 8, 3), 7.0)
+    """
 
     def __init__(self, filename: PathLike, flag: int = 1, transform: Transform = None) -> None:
         super().__init__(filename)
@@ -118,9 +170,26 @@ class ImageRecordDataset(RecordFileDataset):
 
 
 class ImageFolderDataset(Dataset):
-    """The JPEG and PNG files in `root`'s folders. A label is the folder's position in `synsets`.
+    """The JPEG and PNG files in a folder that has one subfolder for each class.
 
-    `items` lists each (path, label). With `flag=0` the images are grey.
+    An example is a uint8 image of shape (height, width, channels), and its subfolder's position in `synsets`,
+    the sorted list of their names. `items` lists each (path, label). Other files are left out, with a
+    warning.
+
+    Args:
+        root: The folder of subfolders.
+        flag: 1 for three RGB channels, or 0 for one grey channel.
+        transform: A function of `(image, label)` whose result is the example. `transform_first` changes the
+            image alone.
+
+    Examples:
+        >>> import os, PIL.Image
+        >>> os.makedirs("pets/cat")
+        >>> PIL.Image.new("RGB", (6, 4)).save("pets/cat/1.png")
+        >>> dataset = mx.gluon.data.vision.ImageFolderDataset("pets")
+        >>> image, label = dataset[0]
+        >>> image.shape, dataset.synsets[label]
+        ((4, 6, 3), 'cat')
     """
 
     def __init__(self, root: PathLike, flag: int = 1, transform: Transform = None) -> None:

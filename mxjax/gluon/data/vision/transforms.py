@@ -66,7 +66,20 @@ class _Transform(HybridBlock):
 
 
 class Compose(Sequential):
-    """Applies transforms in turn."""
+    """Applies transforms in turn.
+
+    Pass it to a data set's `transform_first`. Most transforms take (H, W, C) images, and go before
+    `ToTensor`. `Normalize` and the rotations go after it.
+
+    Args:
+        transforms: A list of blocks, each of which gets the output of the one before.
+
+    Examples:
+        >>> from mxjax.gluon.data.vision import transforms
+        >>> prepare = transforms.Compose([transforms.Resize(4), transforms.ToTensor()])
+        >>> prepare(nd.zeros((8, 6, 3), dtype="uint8")).shape
+        (3, 4, 4)
+    """
 
     def __init__(self, transforms: Sequence[Block]) -> None:
         super().__init__()
@@ -85,7 +98,17 @@ class Compose(Sequential):
 
 
 class RandomApply(Sequential):
-    """Applies a transform, such as a `Compose`, with the chance `p`."""
+    """Applies a transform to some images, and leaves the others as they are.
+
+    Args:
+        transforms: One transform, such as a `Compose`; not a list.
+        p: The probability of applying it. Python's `random` decides.
+
+    Examples:
+        >>> from mxjax.gluon.data.vision import transforms
+        >>> transforms.RandomApply(transforms.Resize(4), p=1)(nd.zeros((8, 6, 3), dtype="uint8")).shape
+        (4, 4, 3)
+    """
 
     def __init__(self, transforms: Callable[[Any], Any], p: float = 0.5) -> None:
         super().__init__()
@@ -96,7 +119,16 @@ class RandomApply(Sequential):
 
 
 class Cast(_Transform):
-    """Casts to `dtype`."""
+    """Converts to another dtype, without rescaling.
+
+    Args:
+        dtype: The output's dtype, or its name.
+
+    Examples:
+        >>> from mxjax.gluon.data.vision import transforms
+        >>> transforms.Cast("float32")(nd.full((1, 1, 3), 255, dtype="uint8")).asnumpy().tolist()
+        [[[255.0, 255.0, 255.0]]]
+    """
 
     def __init__(self, dtype: Any = "float32") -> None:
         super().__init__()
@@ -110,7 +142,15 @@ class Cast(_Transform):
 
 
 class ToTensor(_Transform):
-    """From (height, width, channels) up to 255 to float32 (channels, height, width) up to 1, or a batch."""
+    """Puts the channels first, and divides by 255.
+
+    (H, W, C) gives float32 (C, H, W), and (N, H, W, C) gives (N, C, H, W). Floats are divided too.
+
+    Examples:
+        >>> from mxjax.gluon.data.vision import transforms
+        >>> transforms.ToTensor()(nd.array([[[0, 255, 0]]], dtype="uint8")).asnumpy().tolist()
+        [[[0.0]], [[1.0]], [[0.0]]]
+    """
 
     def __init__(self) -> None:
         super().__init__()
@@ -123,7 +163,19 @@ class ToTensor(_Transform):
 
 
 class Normalize(_Transform):
-    """`(x - mean) / std` after `ToTensor`, with one number for all channels or one for each."""
+    """Computes `(x - mean) / std` for each channel.
+
+    It goes after `ToTensor`, and takes (C, H, W) or (N, C, H, W) with 1 or 3 channels.
+
+    Args:
+        mean: One number for all channels, or one for each.
+        std: The same for the standard deviation.
+
+    Examples:
+        >>> from mxjax.gluon.data.vision import transforms
+        >>> transforms.Normalize(mean=0.5, std=0.25)(nd.array([[[0, 1]]])).asnumpy().tolist()
+        [[[-2.0, 2.0]]]
+    """
 
     def __init__(self, mean: Any = 0.0, std: Any = 1.0) -> None:
         super().__init__()
@@ -145,7 +197,18 @@ class Normalize(_Transform):
 
 
 class Resize(_Transform):
-    """Resizes to (width, height) or a square, or with `keep_ratio` the shorter side to one length."""
+    """Resizes (H, W, C) images, or a batch.
+
+    Args:
+        size: The output's (width, height), in that order, or one number for a square.
+        keep_ratio: With one number for `size`, give the shorter side that length, and keep the proportions.
+        interpolation: OpenCV's code: 0 nearest, 1 bilinear, 2 bicubic, 3 area or 4 Lanczos.
+
+    Examples:
+        >>> from mxjax.gluon.data.vision import transforms
+        >>> transforms.Resize(3, keep_ratio=True)(nd.zeros((8, 6, 3), dtype="uint8")).shape
+        (4, 3, 3)
+    """
 
     def __init__(self, size: Any, keep_ratio: bool = False, interpolation: int = 1) -> None:
         super().__init__()
@@ -160,7 +223,21 @@ class Resize(_Transform):
 
 
 class CropResize(_Transform):
-    """Cuts out the rectangle whose top left pixel is (`x`, `y`), and resizes it if `size` is given."""
+    """Cuts a fixed rectangle out of (H, W, C) images, or a batch, and optionally resizes it.
+
+    Args:
+        x: The rectangle's first column.
+        y: Its first row.
+        width: Its number of columns. It must lie within the image.
+        height: Its number of rows.
+        size: The output's (width, height), or one number for a square. None keeps the rectangle's size.
+        interpolation: As for `Resize`. None is bilinear.
+
+    Examples:
+        >>> from mxjax.gluon.data.vision import transforms
+        >>> transforms.CropResize(x=1, y=2, width=3, height=4)(nd.zeros((8, 6, 3), dtype="uint8")).shape
+        (4, 3, 3)
+    """
 
     def __init__(
         self, x: int, y: int, width: int, height: int, size: Any = None, interpolation: int | None = None
@@ -184,7 +261,19 @@ class CropResize(_Transform):
 
 
 class CenterCrop(Block):
-    """Cuts out the middle (width, height) or square. From too small an image, a smaller part is enlarged."""
+    """Cuts out the middle of an (H, W, C) image.
+
+    From an image that is too small, it cuts a smaller part of the same proportions, and enlarges that.
+
+    Args:
+        size: The output's (width, height), in that order, or one number for a square.
+        interpolation: OpenCV's code: 0 nearest, 1 bilinear, 2 bicubic, 3 area or 4 Lanczos.
+
+    Examples:
+        >>> from mxjax.gluon.data.vision import transforms
+        >>> transforms.CenterCrop((4, 2))(nd.zeros((8, 6, 3), dtype="uint8")).shape
+        (2, 4, 3)
+    """
 
     def __init__(self, size: Any, interpolation: int = 1) -> None:
         super().__init__()
@@ -195,7 +284,19 @@ class CenterCrop(Block):
 
 
 class RandomResizedCrop(Block):
-    """Cuts out a part with a share `scale` of the area and the aspect `ratio`, and resizes it to `size`."""
+    """Cuts a part of random area and proportions out of an (H, W, C) image, and resizes it.
+
+    Args:
+        size: The output's (width, height), in that order, or one number for a square.
+        scale: The least and greatest share of the image's area that the part covers.
+        ratio: The least and greatest ratio of its width to its height.
+        interpolation: OpenCV's code: 0 nearest, 1 bilinear, 2 bicubic, 3 area or 4 Lanczos.
+
+    Examples:
+        >>> from mxjax.gluon.data.vision import transforms
+        >>> transforms.RandomResizedCrop(4)(nd.zeros((8, 6, 3), dtype="uint8")).shape
+        (4, 4, 3)
+    """
 
     def __init__(
         self, size: Any, scale: Any = (0.08, 1.0), ratio: Any = (3 / 4, 4 / 3), interpolation: int = 1
@@ -208,7 +309,22 @@ class RandomResizedCrop(Block):
 
 
 class Rotate(Block):
-    """Applies `image.imrotate`, after `ToTensor`."""
+    """Rotates images about their centre, keeping their size.
+
+    It goes after `ToTensor`, and takes float32 (C, H, W) or (N, C, H, W). Empty corners are 0.
+
+    Args:
+        rotation_degrees: The angle, counterclockwise. For a batch it may be an array, with one for each
+            image.
+        zoom_in: Enlarge the image so that no corner is empty.
+        zoom_out: Shrink it so that nothing is cut off. It excludes `zoom_in`.
+
+    Examples:
+        >>> from mxjax.gluon.data.vision import transforms
+        >>> turned = transforms.Rotate(90)(nd.arange(9).reshape((1, 3, 3)))
+        >>> turned.round().astype("int32").asnumpy().tolist()
+        [[[2, 5, 8], [1, 4, 7], [0, 3, 6]]]
+    """
 
     def __init__(self, rotation_degrees: Any, zoom_in: bool = False, zoom_out: bool = False) -> None:
         super().__init__()
@@ -219,7 +335,19 @@ class Rotate(Block):
 
 
 class RandomRotation(Block):
-    """Applies `image.random_rotate` with the chance `rotate_with_proba`, after `ToTensor`."""
+    """Rotates images by a random angle, as `Rotate` does. It goes after `ToTensor`.
+
+    Args:
+        angle_limits: The least and greatest angle, in degrees.
+        zoom_in: Enlarge the image so that no corner is empty.
+        zoom_out: Shrink it so that nothing is cut off. It excludes `zoom_in`.
+        rotate_with_proba: The probability that an image is rotated at all.
+
+    Examples:
+        >>> from mxjax.gluon.data.vision import transforms
+        >>> transforms.RandomRotation((-10, 10))(nd.ones((3, 8, 6))).shape
+        (3, 8, 6)
+    """
 
     def __init__(
         self,
@@ -250,7 +378,14 @@ class _RandomFlip(_Transform):
 
 
 class RandomFlipLeftRight(_RandomFlip):
-    """Reverses the columns, half of the time."""
+    """Reverses the columns of an (H, W, C) image, half of the time.
+
+    Examples:
+        >>> from mxjax.gluon.data.vision import transforms
+        >>> flipped = transforms.RandomFlipLeftRight()(nd.array([[[1], [2]]]))
+        >>> flipped.reshape(-1).asnumpy().tolist() in ([1, 2], [2, 1])
+        True
+    """
 
     _axis = 1
 
@@ -259,7 +394,14 @@ class RandomFlipLeftRight(_RandomFlip):
 
 
 class RandomFlipTopBottom(_RandomFlip):
-    """Reverses the rows, half of the time."""
+    """Reverses the rows of an (H, W, C) image, half of the time.
+
+    Examples:
+        >>> from mxjax.gluon.data.vision import transforms
+        >>> flipped = transforms.RandomFlipTopBottom()(nd.array([[[1]], [[2]]]))
+        >>> flipped.reshape(-1).asnumpy().tolist() in ([1, 2], [2, 1])
+        True
+    """
 
     _axis = 0
 
@@ -299,7 +441,19 @@ class _RandomFactor(_ColorChange):
 
 
 class RandomBrightness(_RandomFactor):
-    """Multiplies by a random factor within `brightness` of 1."""
+    """Multiplies an image by a random factor.
+
+    It takes (H, W, C) images from 0 to 255, so it goes before `ToTensor`.
+
+    Args:
+        brightness: The factor is uniform from `max(0, 1 - brightness)` to `1 + brightness`.
+
+    Examples:
+        >>> from mxjax.gluon.data.vision import transforms
+        >>> changed = transforms.RandomBrightness(0.25)(nd.full((2, 2, 3), 100))
+        >>> 75 <= float(changed.mean()) <= 125
+        True
+    """
 
     _change = "brightness"
 
@@ -308,7 +462,18 @@ class RandomBrightness(_RandomFactor):
 
 
 class RandomContrast(_RandomFactor):
-    """Multiplies the distance from the image's mean grey by a random factor within `contrast` of 1."""
+    """Multiplies each value's distance from the image's mean grey by a random factor.
+
+    It takes (H, W, C) images from 0 to 255, so it goes before `ToTensor`.
+
+    Args:
+        contrast: The factor is uniform from `max(0, 1 - contrast)` to `1 + contrast`.
+
+    Examples:
+        >>> from mxjax.gluon.data.vision import transforms
+        >>> transforms.RandomContrast(0.25)(nd.zeros((8, 6, 3), dtype="uint8")).shape
+        (8, 6, 3)
+    """
 
     _change = "contrast"
 
@@ -317,7 +482,18 @@ class RandomContrast(_RandomFactor):
 
 
 class RandomSaturation(_RandomFactor):
-    """Multiplies the distance from each pixel's grey by a random factor within `saturation` of 1."""
+    """Multiplies each value's distance from its pixel's grey by a random factor.
+
+    It takes (H, W, C) images from 0 to 255, so it goes before `ToTensor`.
+
+    Args:
+        saturation: The factor is uniform from `max(0, 1 - saturation)` to `1 + saturation`.
+
+    Examples:
+        >>> from mxjax.gluon.data.vision import transforms
+        >>> transforms.RandomSaturation(0.25)(nd.zeros((8, 6, 3), dtype="uint8")).shape
+        (8, 6, 3)
+    """
 
     _change = "saturation"
 
@@ -326,7 +502,18 @@ class RandomSaturation(_RandomFactor):
 
 
 class RandomHue(_RandomFactor):
-    """Rotates the hues by up to `hue` turns either way."""
+    """Rotates an image's hues by a random angle.
+
+    It takes (H, W, C) images from 0 to 255, so it goes before `ToTensor`.
+
+    Args:
+        hue: The greatest angle either way, in whole turns: 0.5 reaches every hue.
+
+    Examples:
+        >>> from mxjax.gluon.data.vision import transforms
+        >>> transforms.RandomHue(0.1)(nd.zeros((8, 6, 3), dtype="uint8")).shape
+        (8, 6, 3)
+    """
 
     _change = "hue"
 
@@ -335,7 +522,23 @@ class RandomHue(_RandomFactor):
 
 
 class RandomColorJitter(_ColorChange):
-    """Changes brightness, contrast, saturation and hue at random, and in a random order."""
+    """Changes brightness, contrast, saturation and hue at random, and in a random order.
+
+    It takes (H, W, C) images from 0 to 255, so it goes before `ToTensor`. An amount of 0 leaves that change
+    out.
+
+    Args:
+        brightness: How far the factor may be from 1, as in `RandomBrightness`.
+        contrast: The same for `RandomContrast`.
+        saturation: The same for `RandomSaturation`.
+        hue: The greatest rotation of the hues, in whole turns.
+
+    Examples:
+        >>> from mxjax.gluon.data.vision import transforms
+        >>> jitter = transforms.RandomColorJitter(brightness=0.4, saturation=0.4)
+        >>> jitter(nd.zeros((8, 6, 3), dtype="uint8")).shape
+        (8, 6, 3)
+    """
 
     def __init__(
         self, brightness: float = 0, contrast: float = 0, saturation: float = 0, hue: float = 0
@@ -356,7 +559,18 @@ class RandomColorJitter(_ColorChange):
 
 
 class RandomLighting(_ColorChange):
-    """Adds ImageNet's principal colors, times normal noise with the deviation `alpha`."""
+    """Adds AlexNet's lighting noise: ImageNet's principal colors, each times a normal random number.
+
+    It takes (H, W, C) images from 0 to 255, so it goes before `ToTensor`.
+
+    Args:
+        alpha: The standard deviation of those numbers.
+
+    Examples:
+        >>> from mxjax.gluon.data.vision import transforms
+        >>> transforms.RandomLighting(0.1)(nd.zeros((8, 6, 3), dtype="uint8")).shape
+        (8, 6, 3)
+    """
 
     def __init__(self, alpha: float) -> None:
         super().__init__()

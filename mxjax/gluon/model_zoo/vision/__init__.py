@@ -39,7 +39,32 @@ _MODELS = {
 
 
 def get_model(name: str, **kwargs: Any) -> Classifier:
-    """Build a network by its name, such as `resnet50_v1` or `mobilenet1.0`."""
+    """Build a network by its name, such as `resnet50_v1` or `mobilenet1.0`.
+
+    The network maps (N, 3, H, W) images to (N, classes) scores, before any softmax. It is a `HybridBlock`
+    with the children `features` and `output`; replace `output` to train it on other classes. Without
+    pretrained weights it needs `initialize`. Those weights expect RGB images of 224x224 (299x299 for
+    Inception), scaled to the range from 0 to 1, and normalized by ImageNet's mean (0.485, 0.456, 0.406) and
+    standard deviation (0.229, 0.224, 0.225).
+
+    Every builder, such as `resnet50_v1` or `get_vgg`, takes these keywords:
+
+    - `pretrained`: Whether to load the published ImageNet weights from `root`. Nothing is downloaded: a
+      missing file raises, and the message says what to put where.
+    - `ctx`: The context, or the list of them, into which those weights are loaded, by default the CPU.
+    - `root`: The folder of weight files, by default `$MXNET_HOME/models`.
+    - `classes`, `prefix` and any other argument of the network's class. The published weights have 1000
+      classes.
+
+    Args:
+        name: In any case. An unknown name raises, and the message lists them all.
+        **kwargs: The keywords above.
+
+    Examples:
+        >>> from mxjax.gluon.model_zoo import vision
+        >>> vision.get_model("resnet18_v1", classes=10).output
+        Dense(512 -> 10, linear)
+    """
     if name.lower() not in _MODELS:
         raise BadValueError(f"Model {name} is not supported. The models are {', '.join(sorted(_MODELS))}")
     return _MODELS[name.lower()](**kwargs)

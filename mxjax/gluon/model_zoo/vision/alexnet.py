@@ -12,7 +12,16 @@ __all__ = ["AlexNet", "alexnet"]
 
 
 class AlexNet(Classifier):
-    """Five convolutions and three dense layers."""
+    """AlexNet: five convolutions and three dense layers, for images of 224x224.
+
+    Args:
+        classes: The number of scores for each image.
+
+    Examples:
+        >>> from mxjax.gluon.model_zoo import vision
+        >>> vision.AlexNet(classes=10).output
+        Dense(None -> 10, linear)
+    """
 
     def __init__(self, classes: int = 1000, **kwargs: Any) -> None:
         super().__init__(**kwargs)
@@ -34,5 +43,13 @@ class AlexNet(Classifier):
 def alexnet(
     pretrained: bool = False, ctx: Contexts = CPU, root: PathLike = ROOT, **kwargs: Any
 ) -> Classifier:
-    """Build AlexNet."""
+    """Build AlexNet.
+
+    `get_model` describes the network's input, and the keywords that all builders take.
+
+    Examples:
+        >>> from mxjax.gluon.model_zoo import vision
+        >>> vision.alexnet(classes=10).output
+        Dense(None -> 10, linear)
+    """
     return AlexNet(**kwargs)._with_weights("alexnet", pretrained, ctx, root)

@@ -41,7 +41,22 @@ def _make_transition(num_output_features: int) -> nn.HybridSequential:
 
 
 class DenseNet(Classifier):
-    """Stages of `block_config[i]` layers that each add `growth_rate` channels, for images of 224x224."""
+    """DenseNet-BC, in which each layer's output is joined to its input, for images of 224x224.
+
+    Args:
+        num_init_features: The number of channels of the first convolution.
+        growth_rate: The number of channels that each layer adds.
+        block_config: The number of layers in each stage. Between stages, the channels and the image are
+            halved.
+        bn_size: A layer's 1x1 bottleneck has `bn_size * growth_rate` channels.
+        dropout: The rate of dropout after each layer.
+        classes: The number of scores for each image.
+
+    Examples:
+        >>> from mxjax.gluon.model_zoo import vision
+        >>> vision.DenseNet(16, 8, [2, 2, 2, 2], classes=10).output
+        Dense(None -> 10, linear)
+    """
 
     def __init__(
         self,

@@ -89,7 +89,16 @@ def make_aux(classes: int) -> nn.HybridSequential:
 
 
 class Inception3(Classifier):
-    """Eleven modules of parallel branches, for images of 299x299."""
+    """Inception, version 3: eleven modules of parallel branches, for images of 299x299.
+
+    Args:
+        classes: The number of scores for each image.
+
+    Examples:
+        >>> from mxjax.gluon.model_zoo import vision
+        >>> vision.Inception3(classes=10).output
+        Dense(None -> 10, linear)
+    """
 
     def __init__(self, classes: int = 1000, **kwargs: Any) -> None:
         super().__init__(**kwargs)
@@ -107,5 +116,13 @@ class Inception3(Classifier):
 def inception_v3(
     pretrained: bool = False, ctx: Contexts = CPU, root: PathLike = ROOT, **kwargs: Any
 ) -> Classifier:
-    """Build Inception, version 3."""
+    """Build Inception, version 3.
+
+    `get_model` describes the network's input, and the keywords that all builders take.
+
+    Examples:
+        >>> from mxjax.gluon.model_zoo import vision
+        >>> vision.inception_v3(classes=10).output
+        Dense(None -> 10, linear)
+    """
     return Inception3(**kwargs)._with_weights("inceptionv3", pretrained, ctx, root)

@@ -61,7 +61,17 @@ class LinearBottleneck(HybridBlock):
 
 
 class MobileNet(Classifier):
-    """Thirteen separable convolutions. `multiplier` scales every count of channels."""
+    """MobileNet: thirteen depthwise separable convolutions.
+
+    Args:
+        multiplier: A factor on the numbers of channels.
+        classes: The number of scores for each image.
+
+    Examples:
+        >>> from mxjax.gluon.model_zoo import vision
+        >>> vision.MobileNet(0.5, classes=10).output
+        Dense(None -> 10, linear)
+    """
 
     def __init__(self, multiplier: float = 1.0, classes: int = 1000, **kwargs: Any) -> None:
         super().__init__(**kwargs)
@@ -78,7 +88,17 @@ class MobileNet(Classifier):
 
 
 class MobileNetV2(Classifier):
-    """Seventeen linear bottlenecks. `multiplier` scales their channels."""
+    """MobileNet, version 2: seventeen linear bottlenecks.
+
+    Args:
+        multiplier: A factor on their numbers of channels. The last convolution has at least 1280.
+        classes: The number of scores for each image.
+
+    Examples:
+        >>> from mxjax.gluon.model_zoo import vision
+        >>> vision.MobileNetV2(0.5, classes=10).output[0].weight.shape
+        (10, 0, 1, 1)
+    """
 
     def __init__(self, multiplier: float = 1.0, classes: int = 1000, **kwargs: Any) -> None:
         super().__init__(**kwargs)
@@ -100,7 +120,18 @@ class MobileNetV2(Classifier):
 def get_mobilenet(
     multiplier: float, pretrained: bool = False, ctx: Contexts = CPU, root: PathLike = ROOT, **kwargs: Any
 ) -> Classifier:
-    """Build MobileNet. There are weights for the multipliers 1, 0.75, 0.5 and 0.25."""
+    """Build MobileNet. There are weights for the multipliers 1, 0.75, 0.5 and 0.25.
+
+    `get_model` describes the network's input, and the keywords that all builders take.
+
+    Args:
+        multiplier: A factor on the numbers of channels.
+
+    Examples:
+        >>> from mxjax.gluon.model_zoo import vision
+        >>> vision.get_mobilenet(0.5, classes=10).output
+        Dense(None -> 10, linear)
+    """
     return MobileNet(multiplier, **kwargs)._with_weights(
         f"mobilenet{float(multiplier)}", pretrained, ctx, root
     )
@@ -109,7 +140,18 @@ def get_mobilenet(
 def get_mobilenet_v2(
     multiplier: float, pretrained: bool = False, ctx: Contexts = CPU, root: PathLike = ROOT, **kwargs: Any
 ) -> Classifier:
-    """Build MobileNetV2. There are weights for the multipliers 1, 0.75, 0.5 and 0.25."""
+    """Build MobileNetV2. There are weights for the multipliers 1, 0.75, 0.5 and 0.25.
+
+    `get_model` describes the network's input, and the keywords that all builders take.
+
+    Args:
+        multiplier: A factor on the numbers of channels.
+
+    Examples:
+        >>> from mxjax.gluon.model_zoo import vision
+        >>> vision.get_mobilenet_v2(0.5, classes=10).output[0].weight.shape
+        (10, 0, 1, 1)
+    """
     return MobileNetV2(multiplier, **kwargs)._with_weights(
         f"mobilenetv2_{float(multiplier)}", pretrained, ctx, root
     )

@@ -18,6 +18,17 @@ from mxjax.gluon.parameter.single import Contexts
 CPU = cpu()
 ROOT = model_store.DEFAULT_ROOT
 
+_PRESET_DOC = """Build {name}, one of the networks of `{family}`.
+
+`get_model` describes the network's input, and the keywords that all builders take: `pretrained`, `ctx`,
+`root`, and the arguments of the network's class, such as `classes`.
+
+Examples:
+    >>> net = mx.gluon.model_zoo.vision.{name}(classes=10)
+    >>> [weight.shape[0] for weight in net.output.collect_params(".*weight").values()]
+    [10]
+"""
+
 
 class Classifier(HybridBlock):
     """A network of `features` and then `output`. Replace `output` to train it on other classes."""
@@ -75,5 +86,5 @@ def preset(
 
     function.__name__ = function.__qualname__ = name
     function.__module__ = build.__module__
-    function.__doc__ = f"Build {name}. The keyword arguments are those of `{build.__name__}`."
+    function.__doc__ = _PRESET_DOC.format(name=name, family=build.__name__)
     return function

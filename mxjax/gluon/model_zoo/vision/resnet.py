@@ -68,7 +68,22 @@ class _UnitV1(_Unit):
 
 
 class BasicBlockV1(_UnitV1):
-    """Two 3x3 convolutions and a shortcut, in version 1."""
+    """ResNet's unit of two 3x3 convolutions and a shortcut, with ReLU after the sum.
+
+    Args:
+        channels: The number of output channels.
+        stride: The factor by which the image shrinks.
+        downsample: Fit the shortcut to the body with a strided 1x1 convolution. It is needed if the channels
+            or the size change.
+        in_channels: The number of input channels. 0 leaves it to the first call.
+
+    Examples:
+        >>> from mxjax.gluon.model_zoo import vision
+        >>> unit = vision.BasicBlockV1(8, stride=2, downsample=True)
+        >>> unit.initialize()
+        >>> unit(nd.ones((1, 4, 6, 6))).shape
+        (1, 8, 3, 3)
+    """
 
     def _add_body(self, channels: int, stride: int, in_channels: int) -> None:
         self.body = chain(_conv3x3(channels, stride, in_channels), *norm_relu())
@@ -76,7 +91,17 @@ class BasicBlockV1(_UnitV1):
 
 
 class BottleneckV1(_UnitV1):
-    """A 3x3 convolution on a quarter of the channels, between two of 1x1, and a shortcut, in version 1."""
+    """A 3x3 convolution on a quarter of the channels, between two of 1x1, and a shortcut, in version 1.
+
+    The first 1x1 convolution has the stride. The arguments are those of `BasicBlockV1`.
+
+    Examples:
+        >>> from mxjax.gluon.model_zoo import vision
+        >>> unit = vision.BottleneckV1(8, stride=2, downsample=True)
+        >>> unit.initialize()
+        >>> unit(nd.ones((1, 4, 6, 6))).shape
+        (1, 8, 3, 3)
+    """
 
     def _add_body(self, channels: int, stride: int, in_channels: int) -> None:
         narrow = channels // 4
@@ -104,14 +129,35 @@ class _UnitV2(_Unit):
 
 
 class BasicBlockV2(_UnitV2):
-    """Two 3x3 convolutions and a shortcut, in version 2."""
+    """Two 3x3 convolutions and a shortcut, in version 2.
+
+    Batch normalization and ReLU come before each convolution, and nothing follows the sum. The arguments are
+    those of `BasicBlockV1`.
+
+    Examples:
+        >>> from mxjax.gluon.model_zoo import vision
+        >>> unit = vision.BasicBlockV2(8, stride=2, downsample=True)
+        >>> unit.initialize()
+        >>> unit(nd.ones((1, 4, 6, 6))).shape
+        (1, 8, 3, 3)
+    """
 
     def _add_body(self, channels: int, stride: int, in_channels: int) -> None:
         self._add_steps(_conv3x3(channels, stride, in_channels), _conv3x3(channels, 1, channels))
 
 
 class BottleneckV2(_UnitV2):
-    """A 3x3 convolution on a quarter of the channels, between two of 1x1, and a shortcut, in version 2."""
+    """A 3x3 convolution on a quarter of the channels, between two of 1x1, and a shortcut, in version 2.
+
+    The 3x3 convolution has the stride. The arguments are those of `BasicBlockV1`.
+
+    Examples:
+        >>> from mxjax.gluon.model_zoo import vision
+        >>> unit = vision.BottleneckV2(8, stride=2, downsample=True)
+        >>> unit.initialize()
+        >>> unit(nd.ones((1, 4, 6, 6))).shape
+        (1, 8, 3, 3)
+    """
 
     def _add_body(self, channels: int, stride: int, in_channels: int) -> None:
         narrow = channels // 4
@@ -157,13 +203,35 @@ class _ResNet(Classifier):
 
 
 class ResNetV1(_ResNet):
-    """A stem of `channels[0]`, and stages of `layers[i]` blocks. A `thumbnail` stem has no stride."""
+    """ResNet, version 1: a stem, stages of residual units, global average pooling and a dense layer.
+
+    Args:
+        block: The class of the units, such as `BasicBlockV1` or `BottleneckV1`.
+        layers: The number of units in each stage. Each stage after the first halves the image.
+        channels: The stem's number of channels, and then each stage's. A stage that halves the image must
+            change the number.
+        classes: The number of scores for each image.
+        thumbnail: Use one 3x3 convolution without a stride as the stem, for small images such as CIFAR's.
+
+    Examples:
+        >>> from mxjax.gluon.model_zoo import vision
+        >>> vision.ResNetV1(vision.BasicBlockV1, [1, 1], [8, 8, 16], classes=10).output
+        Dense(16 -> 10, linear)
+    """
 
     _preactivated = False
 
 
 class ResNetV2(_ResNet):
-    """`ResNetV1` for blocks of version 2, with the input and the last stage's output normalized."""
+    """`ResNetV1` for blocks of version 2, with the input and the last stage's output normalized.
+
+    The arguments are those of `ResNetV1`, with `BasicBlockV2` or `BottleneckV2` as the block.
+
+    Examples:
+        >>> from mxjax.gluon.model_zoo import vision
+        >>> vision.ResNetV2(vision.BasicBlockV2, [1, 1], [8, 8, 16], classes=10).output
+        Dense(16 -> 10, linear)
+    """
 
     _preactivated = True
 
@@ -190,7 +258,19 @@ def get_resnet(
     root: PathLike = ROOT,
     **kwargs: Any,
 ) -> Classifier:
-    """Build the ResNet of 18, 34, 50, 101 or 152 layers, in version 1 or 2."""
+    """Build a ResNet.
+
+    `get_model` describes the network's input, and the keywords that all builders take.
+
+    Args:
+        version: 1 activates after each sum, and 2 before each convolution.
+        num_layers: 18, 34, 50, 101 or 152. From 50 on, the units are bottlenecks.
+
+    Examples:
+        >>> from mxjax.gluon.model_zoo import vision
+        >>> vision.get_resnet(2, 18, classes=10).output
+        Dense(512 -> 10, linear)
+    """
     check(num_layers in resnet_spec, f"num_layers must be one of {list(resnet_spec)}, not {num_layers}")
     check(version in (1, 2), f"version must be 1 or 2, not {version}")
     kind, layers, channels = resnet_spec[num_layers]

@@ -26,7 +26,17 @@ def _fire(squeezed: int) -> nn.HybridSequential:
 
 
 class SqueezeNet(Classifier):
-    """Eight fire modules, for images of 224x224. `version` is "1.0" or the cheaper "1.1"."""
+    """SqueezeNet: eight fire modules, for images of 224x224.
+
+    Args:
+        version: The string "1.0", or "1.1", which computes less.
+        classes: The number of scores for each image.
+
+    Examples:
+        >>> from mxjax.gluon.model_zoo import vision
+        >>> vision.SqueezeNet("1.1", classes=10).output[0].weight.shape
+        (10, 0, 1, 1)
+    """
 
     def __init__(self, version: str, classes: int = 1000, **kwargs: Any) -> None:
         super().__init__(**kwargs)

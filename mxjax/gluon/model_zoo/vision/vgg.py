@@ -31,7 +31,19 @@ vgg_spec = {
 
 
 class VGG(Classifier):
-    """Stage `i` has `layers[i]` 3x3 convolutions of `filters[i]` channels, and halves the image."""
+    """VGG: stages of 3x3 convolutions that each halve the image, and then three dense layers.
+
+    Args:
+        layers: The number of convolutions in each stage.
+        filters: Their number of channels in each stage.
+        classes: The number of scores for each image.
+        batch_norm: Whether batch normalization follows each convolution.
+
+    Examples:
+        >>> from mxjax.gluon.model_zoo import vision
+        >>> vision.VGG([1, 2], [8, 16], classes=10).output
+        Dense(None -> 10, linear)
+    """
 
     def __init__(
         self,
@@ -59,7 +71,18 @@ class VGG(Classifier):
 def get_vgg(
     num_layers: int, pretrained: bool = False, ctx: Contexts = CPU, root: PathLike = ROOT, **kwargs: Any
 ) -> Classifier:
-    """Build the VGG of 11, 13, 16 or 19 layers."""
+    """Build a VGG, with batch normalization if `batch_norm=True`.
+
+    `get_model` describes the network's input, and the keywords that all builders take.
+
+    Args:
+        num_layers: 11, 13, 16 or 19.
+
+    Examples:
+        >>> from mxjax.gluon.model_zoo import vision
+        >>> vision.get_vgg(11, classes=10).output
+        Dense(None -> 10, linear)
+    """
     check(num_layers in vgg_spec, f"num_layers must be one of {list(vgg_spec)}, not {num_layers}")
     name = f"vgg{num_layers}{'_bn' if kwargs.get('batch_norm') else ''}"
     return VGG(*vgg_spec[num_layers], **kwargs)._with_weights(name, pretrained, ctx, root)
