@@ -111,7 +111,7 @@ class Optimizer:
             ...     pass
             >>> type(mx.optimizer.create("mysgd")).__name__
             'MySGD'
-            >>> del mx.optimizer.Optimizer.opt_registry["mysgd"]
+            >>> del mx.optimizer.Optimizer.opt_registry["mysgd"]  # unregisters it
         """
         name = klass.__name__.lower()
         if name in Optimizer.opt_registry:

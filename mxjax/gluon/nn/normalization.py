@@ -87,6 +87,8 @@ class BatchNorm(_BatchNorm):
     taken over every axis but `axis`. The four parameters have one number for each channel, and stay float32
     when the block is cast to float16.
 
+    The running statistics move during `backward`, so a forward pass alone leaves them as they are.
+
     Args:
         axis: The axis of the channels.
         momentum: The weight of the old value: `running = momentum * running + (1 - momentum) * batch`.
