@@ -1,12 +1,15 @@
-"""Count the operators that export to ONNX and then give the right answers in ONNX Runtime.
+"""Count the operators that export and then give the right answers: in ONNX Runtime, or as Flax source.
 
-    python -m tools.count_exports
+    python -m tools.count_exports [flax]
 
 It prints the rows of the table in docs/compatibility.md.
 """
 
+import sys
+
 from mxjax._core.errors import MXNetError
 from mxjax._core.operator.registry import OPERATORS
+from tests.export import flax_modules
 from tests.export.operators import TRIALS
 
 
@@ -29,13 +32,29 @@ def verdict(name: str) -> str:
     return "Give mxjax's answers, as none of MXNet's is recorded for them alone"
 
 
+def flax_verdict(name: str) -> str:
+    trials = list(filter(flax_modules.is_writable, TRIALS.get(name, [])))
+    if not trials:
+        if OPERATORS[name].host:
+            return "Refused: run in Python, on concrete values"
+        return "Refused: fused layers" if name in TRIALS else "Cannot be in a graph"
+    results, faults = zip(*map(flax_modules.attempt, trials))
+    if any(fault and not flax_modules.known_gap(trial) for trial, fault in zip(trials, faults)):
+        return "Wrong"
+    free = [not result.operators for result in results]
+    if all(free):
+        return "Give source that needs no mxjax"
+    return "Call `mxjax.ops` for some options or dtypes" if any(free) else "Give a call of `mxjax.ops`"
+
+
 def main() -> None:
+    judge, form = (flax_verdict, "Flax source") if sys.argv[1:] == ["flax"] else (verdict, "ONNX")
     names, groups = sorted({operator.name for operator in OPERATORS.values()}), {}
     for name in names:
-        groups.setdefault(verdict(name), []).append(name)
-    print(f"| In ONNX | Of {len(names)} operators | Which |\n|---|---|---|")
+        groups.setdefault(judge(name), []).append(name)
+    print(f"| In {form} | Of {len(names)} operators | Which |\n|---|---|---|")
     for title, own in sorted(groups.items(), key=lambda item: -len(item[1])):
-        which = "" if title.startswith(("Give", "Random")) else ", ".join(f"`{name}`" for name in own)
+        which = "" if title.startswith(("Give", "Random", "Call")) else ", ".join(f"`{name}`" for name in own)
         print(f"| {title} | {len(own)} | {which} |")
 
 

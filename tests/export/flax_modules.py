@@ -18,6 +18,20 @@ from mxjax._parity.answers import compare_arrays
 from mxjax.export.flax.porting import port
 from mxjax.export.flax.translating import obstacle
 
+KNOWN_GAPS = {
+    "norm": (lambda x: abs(x).max() > 1e19, "the squares overflow, where MXNet scales them"),
+    "topk": (lambda x: np.signbit(x[x == 0]).any(), "JAX ranks 0.0 above -0.0, where MXNet has a tie"),
+    "_contrib_quantized_elemwise_add": (
+        lambda x: x.dtype.kind in "iu",
+        "under jit, the operator's own int32 result can be one float32 step from MXNet's",
+    ),
+}
+
+
+def known_gap(trial):
+    applies, reason = KNOWN_GAPS.get(trial.node.op, (None, ""))
+    return reason if applies and applies(trial.arrays[0]) else ""
+
 
 def ported(model, inputs):
     shapes, dtypes = {k: x.shape for k, x in inputs.items()}, {k: x.dtype.name for k, x in inputs.items()}

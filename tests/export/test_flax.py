@@ -156,11 +156,11 @@ def test_shared_weights_stay_one_parameter():
 
 
 def test_an_unrolled_cell_is_one_layer_in_a_loop_and_takes_any_batch():
-    cell = mxjax.rnn.LSTMCell(4)
+    cell = mxjax.rnn.BidirectionalCell(*(mxjax.rnn.LSTMCell(4, prefix=side) for side in ("l_", "r_")))
     outputs, _ = cell.unroll(7, sym.var("data"), merge_outputs=True)
     text, module = checked(outputs, dict(data=(5, 7, 3)), data=(2, 7, 3))
-    assert text.count("nnx.Linear") == 2 and len(jax.tree.leaves(nnx.state(module))) == 4
-    assert len(text.splitlines()) < 70
+    assert text.count("nnx.Linear") == 2 and len(jax.tree.leaves(nnx.state(module))) == 8
+    assert classes(text)[0] == "Cell" and text.count("for piece") == 2
 
 
 def test_gluons_recurrent_layer_takes_any_batch_and_length():
@@ -295,3 +295,44 @@ def test_the_command_names_the_operators_that_need_mxjax(tmp_path, capsys):
     assert "ops.gamma(nnx.sigmoid(data))" in (tmp_path / "net.py").read_text()
     assert main([*command, "--fixed"]) == 1
     assert "--fixed does not apply" in capsys.readouterr().err
+
+
+def random_net(seed):
+    """Random motifs, repeated with other constants, with steps left out, shared weights and extra outputs."""
+    random = np.random.default_rng(seed)
+    side, x, outputs = sym.tanh(sym.var("side")), sym.var("data"), []
+    steps = [
+        lambda a, b, name: sym.FullyConnected(
+            a, *map(sym.var, [f"{name}_weight", f"{name}_bias"]), num_hidden=4
+        ),
+        lambda a, b, name: sym.BatchNorm(sym.FullyConnected(a, num_hidden=4), eps=random.choice([0.1, 0.2])),
+        lambda a, b, name: sym.LayerNorm(a + side),
+        lambda a, b, name: sym.tanh(a * float(random.choice([-1.5, 2]))),
+        lambda a, b, name: sym.sigmoid(a) - b,
+        lambda a, b, name: a + b,
+        lambda a, b, name: sym.concat(*reversed(list(sym.split(a, 2)))) * sym.tanh(b),
+    ]
+    for motif in range(2):
+        plan = [
+            (random.integers(len(steps)), *random.integers(i + 1, size=2))
+            for i in range(random.integers(3, 8))
+        ]
+        is_shared, is_residual = random.random() < 0.25, random.random() < 0.5
+        for repeat in range(random.integers(3, 9)):
+            values = [x]
+            for i, (kind, other, tap) in enumerate(plan):
+                name = f"m{motif}_unit{0 if is_shared else repeat}_fc{i}"
+                is_left_out = i == 1 and random.random() < 0.2
+                values.append(values[-1] if is_left_out else steps[kind](values[-1], values[other], name))
+                outputs += [values[tap]] if random.random() < 0.02 else []
+            x = sym.tanh(values[-1] + x if is_residual else values[-1])
+    return sym.Group([x + side, *outputs])
+
+
+def pytest_generate_tests(metafunc):
+    if "seed" in metafunc.fixturenames:
+        metafunc.parametrize("seed", range(60 if metafunc.config.getoption("--all-cases") else 2))
+
+
+def test_folding_keeps_what_a_random_graph_computes(seed):
+    checked(random_net(seed), data=(2, 4), side=(2, 4))

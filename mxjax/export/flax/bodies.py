@@ -9,7 +9,7 @@ from mxjax.export.flax.program import Member, Recurrence, Step, Value
 
 _PASSING = ("x", "y", "z")
 """The names of values that are soon used up. Others are named after their nodes."""
-_SOON, _MOST_UNPACKED, _DEEPEST = 3, 5, 3
+_SOON, _MOST_UNPACKED, _DEEPEST = 3, 6, 3
 
 
 def body(
@@ -83,7 +83,7 @@ class _Writer:
             x: i for i, step in enumerate(self.statements) for x in self._reads(step)
         }
         self.fan_out = Counter(x for step in self.statements if step.members for x in set(self._reads(step)))
-        self.passing = list(_PASSING)
+        self.passing, self.counts = list(_PASSING), Counter[str]()
         self.names: dict[Value, str] = {}
         self.holders: dict[str, Value] = {}
         self.crowded: set[Value] = set()
@@ -113,16 +113,25 @@ class _Writer:
         is_part = step.unpacks and value.name not in (step.name, ("output",)) and len(value.name) == 1
         is_block = step.role in ("block", "loop", "choice") and len(step.outputs) == len(step.members) == 1
         if not self.is_model and step.members and any(self.fan_out[x] > 2 for x in reads):
-            name = self.scope.add(f"branch{len(self.passing) - len(_PASSING) + 1}")
+            own = self.attributes[step.members[0]]
+            name = self.scope.add(own) if own.isalpha() else self._counted("branch")
             self.passing.append(name)
+        elif len(step.outputs) > 2 and value.name == step.name:
+            name = self._counted("state" if step.members else "part")
         elif free and not (is_kept or is_part or (step.role == "choice" and is_block and not spent)):
-            name = (sorted(spent) or free)[0]
+            name = min(
+                spent if len(set(spent)) == 1 else free, key=lambda x: (x not in _PASSING, x not in spent, x)
+            )
         elif is_block:
             name = self.scope.add(self.attributes[step.members[0]])
         else:
             name = self.scope.add_words(value.name if self.is_model else (names.stem(value.name[-1]),))
         self.holders[name], self.names[value] = value, name
         return name
+
+    def _counted(self, word: str) -> str:
+        self.counts[word] += 1
+        return self.scope.add(f"{word}{self.counts[word]}")
 
     def write(self, inputs: Mapping[Value, str], depth: int) -> list[str]:
         self.names |= inputs

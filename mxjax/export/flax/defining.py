@@ -29,6 +29,12 @@ _RATIOS = [
     *((f"{{}} // {n}", 1, n) for n in (2, 4, 8, 16)),
 ]
 _CONTAINERS = ("stage", "layer", "layers", "features", "hybridsequential", "sequential", "down")
+_SHORTER = {
+    "squeeze_excite": "se",
+    "residual_block": "block",
+    "separable_block": "block",
+    "mixed_block": "mixed",
+}
 _LAYER_WORDS = {"BatchNorm": "norm", "InstanceNorm": "norm", "ConvTranspose": "deconv"}
 
 
@@ -114,6 +120,9 @@ class Definitions:
         word = names.stem(scopes[0][-1]) if scopes[0] else ""
         is_named = len(word) > 3 and word not in _CONTAINERS and len(set(scopes)) == len(scopes)
         word = word if is_named and not is_unit else _description(first, is_unit)
+        if not is_unit and not pattern.spans[0].is_closed and _share_members(rows):
+            word = "stacked_cell" if word == "layer" else "cell"
+            is_named, scopes = False, [scope[:-1] for scope in scopes]
         is_class = bool(members_of(first))
         title = self.scope.add(names.class_name(word) if is_class else names.snake_case(word))
 
@@ -151,7 +160,7 @@ class Definitions:
         for n, (span, row, scope) in enumerate(zip(pattern.spans, rows, scopes)):
             present = [step for step in row if step]
             given = {x.name: arguments.columns[x.name][n] for x in definition.parameters}
-            label = present[0].name if is_unit else scope if is_named else (*scope, word)
+            label = present[0].name if is_unit else scope if is_named else (*scope, _SHORTER.get(word, word))
             own = {attributes[x]: y for a, b in zip(first, row) if b for x, y in zip(a.members, b.members)}
             outputs = tuple(steps[span.start + i].outputs[k] for i, k in span.outputs)
             operands = ", ".join(f"{{{i}}}" for i in range(len(span.inputs)))
@@ -199,6 +208,12 @@ def _scope(steps: list[Step]) -> names.Words:
     return names.common_prefix(own) or names.usual_prefix([step.name for step in steps])
 
 
+def _share_members(rows: list[list[Step | None]]) -> bool:
+    """Whether the spans are the steps of a recurrent network: many calls of the same layers."""
+    groups = {tuple(members_of([step for step in row if step])) for row in rows}
+    return any(groups) and len(rows) > 2 * len(groups)
+
+
 def _description(steps: list[Step], is_unit: bool) -> str:
     """A name for a block that the graph has none for."""
     roles = [step.role for step in steps]
@@ -206,10 +221,17 @@ def _description(steps: list[Step], is_unit: bool) -> str:
         return "_".join(map(_kind_word, steps))
     if not members_of(steps):
         return "apply_" + names.stem(steps[-1].name[-1])[:16]
+    kinds = {member.constructor.name for member in members_of(steps)}
+    if "nnx.Linear" in kinds and any("softmax" in step.template for step in steps[:-1]):
+        return "attention"
+    if set(roles) == {"block"}:
+        return "layer"
     if "mean" in roles[:1] and "add" not in roles:
         return "squeeze_excite"
     if [role for role in roles if role != "follower"][-1:] == ["add"]:
         layers = sum(role in ("layer", "depthwise") for role in roles)
+        if "nnx.Linear" in kinds:
+            return "feed_forward"
         return "bottleneck" if layers > 3 or "depthwise" in roles else "residual_block"
     if "depthwise" in roles and "concat" not in roles:
         return "separable_block"

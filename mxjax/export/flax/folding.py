@@ -24,14 +24,15 @@ def fold(steps: list[Step], outputs: Sequence[Value], definitions: Definitions) 
     for find in (_unit, _closed_block, _any_block):
         for _ in range(_MOST_ROUNDS):
             if find is _any_block:
-                steps = _with_loops(steps, outputs, least=2, roles=("block",))
+                steps = _with_loops(steps, outputs, least=2, roles=("block",), is_final=False)
             pattern = find(Index(steps, outputs))
             if not pattern:
                 break
             calls = definitions.define(steps, pattern, is_unit=find is _unit)
             for span, call in sorted(zip(pattern.spans, calls), key=lambda pair: -pair[0].start):
                 steps = [*steps[: span.start], call, *steps[span.stop :]]
-    return _with_loops(roll(steps, outputs), outputs, least=4, roles=("layer", "depthwise"))
+    steps = _with_loops(roll(steps, outputs), outputs, least=2, roles=("block",))
+    return _with_loops(steps, outputs, least=4, roles=("layer", "depthwise"))
 
 
 def _unit(index: Index) -> Pattern | None:
@@ -76,6 +77,13 @@ def _closed_block(index: Index) -> Pattern | None:
             for x in inner.spans
         )
 
+    def is_detail(inner: Pattern) -> bool:
+        """It occurs once in a larger block and nowhere else, and is neither a gate nor an activation."""
+        steps = index.steps[inner.spans[0].start : inner.spans[0].stop]
+        peers = (x for x in patterns if len(x.spans) == len(inner.spans) and x.size <= 40)
+        return bool(members_of(steps)) and steps[0].role != "mean" and any(holds(x, inner) for x in peers)
+
+    patterns = [x for x in patterns if not is_detail(x)]
     innermost = [x for x in patterns if not any(holds(x, other) for other in patterns)]
     best = max(innermost, key=lambda x: sum(span.stop - span.start for span in x.spans), default=None)
     return best and _with_stem(index, best)
@@ -101,31 +109,38 @@ def _any_block(index: Index) -> Pattern | None:
     best, most = None, 3.0
     for spans in index.spans.values():
         steps = index.steps[spans[0].start : spans[0].stop]
-        if len(spans) < 2 or _saving(steps, spans) <= most or _is_periodic(steps):
+        if len(spans) < 2 or _saving(index, spans) <= most or _is_periodic(index, steps):
             continue
         counts = Counter(span.outputs for span in spans)
         outputs = max(counts, key=lambda x: (counts[x], len(x)))
         spans = index.owners(index.apart([span for span in spans if set(span.outputs) <= set(outputs)]))
-        if len(spans) > 1 and (saving := _saving(steps, spans)) > most:
+        if len(spans) > 1 and (saving := _saving(index, spans)) > most:
             best, most = Pattern([dataclasses.replace(span, outputs=outputs) for span in spans]), saving
     return best
 
 
-def _saving(steps: Sequence[Step], spans: Sequence[Span]) -> float:
+def _saving(index: Index, spans: Sequence[Span]) -> float:
     """In lines, roughly: a layer is made and called, and other steps often share a line."""
+    steps = index.steps[spans[0].start : spans[0].stop]
     size = sum(2 if step.members else 0.6 for step in steps)
     call, wire, heading = (2, 0.4, 8) if any(step.members for step in steps) else (1, 0.1, 3)
+    if any(index.calls[member] > 2 for step in steps for member in step.members):
+        call, wire = 1, 0  # a recurrent cell, whose calls may become a loop
     wires = len(spans[0].inputs) + len(spans[0].outputs) - 2
-    return len(spans) * (size - call - wire * wires) - size - heading
+    in_loops = len({span.start for span in spans} & {span.stop for span in spans}) * (call - 1)
+    return len(spans) * (size - call - wire * wires) + in_loops - size - heading
 
 
-def _is_periodic(steps: Sequence[Step]) -> bool:
+def _is_periodic(index: Index, steps: Sequence[Step]) -> bool:
     """Such steps are better written as a loop, or as several of a smaller block."""
-    kinds = [(step.kind, step.role) for step in steps]
+    kinds = [(step.kind, step.role, *(x for x in step.members if index.calls[x] > 2)) for step in steps]
     return any(kinds[period:] == kinds[:-period] for period in range(1, len(kinds) // 2 + 1))
 
 
-def _with_loops(steps: list[Step], outputs: Sequence[Value], least: int, roles: Sequence[str]) -> list[Step]:
+def _with_loops(
+    steps: list[Step], outputs: Sequence[Value], least: int, roles: Sequence[str], is_final: bool = True
+) -> list[Step]:
+    """Until the last time, blocks that take turns are left alone, as each round may become a block."""
     index, runs = Index(steps, outputs), list[list[Step]]()
 
     def is_instance(step: Step) -> bool:
@@ -143,7 +158,12 @@ def _with_loops(steps: list[Step], outputs: Sequence[Value], least: int, roles: 
             and index.reads[before.outputs[0]] == 1
         )
         runs[-1:] = [[*runs[-1], step]] if continues else [*runs[-1:], [step]]
-    stages = (stage for run in runs for stage in (_stages(run) if len(run) >= least else [[x] for x in run]))
+
+    def is_loop(run: list[Step]) -> bool:
+        takes_turns = len({step.kind for step in run}) > 1 and _is_periodic(index, run)
+        return len(run) >= least and (is_final or not takes_turns)
+
+    stages = (stage for run in runs for stage in (_stages(run) if is_loop(run) else [[x] for x in run]))
     return [_loop(stage) if len(stage) > 1 else stage[0] for stage in stages]
 
 

@@ -32,9 +32,20 @@ def in_reading_order(steps: Sequence[Step], outputs: Sequence[Value]) -> list[St
         sizes[parents[i]] += sizes[i]
     producers = {value: i for i in parents for value in steps[i].outputs}
 
-    def rank(i: int) -> tuple[bool, bool, int]:
+    depths: dict[int, int] = {}
+    has_layers = {i: bool(steps[i].members) for i in parents}
+    for i in sorted(parents):
+        depths[i] = 1 + max((depths[producers[x]] for x in steps[i].inputs if x in producers), default=0)
+        has_layers[parents[i]] = has_layers.get(parents[i]) or has_layers[i]
+
+    def rank(i: int) -> tuple[bool, bool, float, int]:
+        """Plain operands come last, the deepest first. An LSTM's last step then matches the others."""
         is_trunk = sizes[i] > 8 and 3 * sizes[i] > 2 * sizes[parents[i]]
-        return steps[i].role != "start", not is_trunk, i
+        is_operand = {reader for x in steps[i].outputs for reader in readers.get(x, ())} == {parents[i]}
+        is_plain = (
+            is_operand and not has_layers[i] and parents[i] < end and len(steps[parents[i]].inputs) == 2
+        )
+        return steps[i].role != "start", not is_trunk, 1 / depths[i] if is_plain else 0, i
 
     # A step that is wanted early waits for its siblings, if it turns out to need them.
     order: dict[int, None] = {}

@@ -15,7 +15,7 @@ Role = Literal[
     "depthwise",
     "norm",
     "follower",
-    "dropout",
+    "trailer",
     "add",
     "concat",
     "mean",
@@ -26,7 +26,8 @@ Role = Literal[
 ]
 """What a step is to a reader, which decides where a block may begin and end.
 
-A `follower` (such as an activation) belongs with the step before it. A `start` is a first recurrent state.
+A `follower` (such as an activation) belongs with the step before it. So does a `trailer` (dropout,
+LayerNorm), but a block may end without it. A `start` is a first recurrent state.
 """
 
 

@@ -22,14 +22,16 @@ def _rolled(steps: list[Step], outputs: Sequence[Value], run: list[Step]) -> lis
     call, others = run[0], [step for step in steps if step not in run]
     read = {*outputs, *(value for step in others for value in step.inputs)}
     loop = Recurrence(call.name, "", (), (), call.members, role="loop")
-    changes, items = dict[Step, Step](), list[Value]()
+    changes, items = {step: list[Step]() for step in run}, list[Value]()
     for column in taken:
         items.append(column[0] if len(set(column)) == 1 else Value(()))
         split = next((step for step in others if column in (step.outputs, step.outputs[::-1])), None)
         result = next((x for x in given if x[:-1] == column[1:]), None)
-        if split and not loop.pieces and read.isdisjoint(column):
-            changes[split] = dataclasses.replace(split, outputs=(Value(("pieces",)),), unpacks=False)
-            loop.pieces, loop.reverse = (changes[split].outputs[0], items[-1]), column != split.outputs
+        if split and not loop.pieces:
+            own = dataclasses.replace(split, outputs=(Value(("pieces",)),), unpacks=False)
+            loop.pieces, loop.reverse = (own.outputs[0], items[-1]), column != split.outputs
+            changes[call] = [own, loop]
+            changes[split] = [] if read.isdisjoint(column) else [split]
         elif result and all(result[0] is not state[2] for state in loop.states):
             loop.states.append((column[0], items[-1], result[0], result[-1]))
         elif len(set(column)) > 1:
@@ -44,7 +46,7 @@ def _rolled(steps: list[Step], outputs: Sequence[Value], run: list[Step]) -> lis
             gathering = _gathering(readers[0], column, loop.gathered[-1][1])
             if not gathering:
                 return None
-            changes[readers[0]] = gathering
+            changes[readers[0]] = [gathering]
         is_needed = any(column[-1] in step.inputs for step in others if step not in readers)
         if not is_state and (is_needed or column[-1] in outputs):
             return None
@@ -56,7 +58,7 @@ def _rolled(steps: list[Step], outputs: Sequence[Value], run: list[Step]) -> lis
     loop.inputs = tuple(dict.fromkeys([*once, *repeated]))
     loop.template = "".join(f"{{{loop.inputs.index(x)}}}" for x in (*once, *repeated, *repeated))
     loop.outputs = (*(state[3] for state in loop.states), *(whole for _, whole in loop.gathered))
-    return [loop if step is call else changes.get(step, step) for step in steps if step not in run[1:]]
+    return [new for step in steps for new in changes.get(step, [step])]
 
 
 def _gathering(step: Step, column: tuple[Value, ...], whole: Value) -> Step | None:

@@ -1,6 +1,7 @@
 """Write the module: its imports, the helpers that it uses, its classes, and `load`."""
 
 import ast
+import dataclasses
 import functools
 import itertools
 import re
@@ -9,7 +10,7 @@ from importlib import resources
 
 from mxjax.export.flax import names
 from mxjax.export.flax.bodies import body
-from mxjax.export.flax.formatting import INDENT, WIDTH, flat, literal, signature, statement
+from mxjax.export.flax.formatting import INDENT, WIDTH, Code, flat, literal, signature, statement
 from mxjax.export.flax.program import Constructor, Definition, Member
 
 _Partials = Mapping[Constructor, tuple[str, list[str]]]
@@ -220,12 +221,25 @@ def _construction(member: Member, partials: _Partials) -> str:
     return f"{name}({', '.join(text for text in _arguments(member) if text not in shared)})"
 
 
+def _progression(items: Sequence[Member]) -> list[str]:
+    """One comprehension, for blocks that differ only in a width that grows evenly, as in DenseNet."""
+    first, widths = items[0], [item.arguments.get("in_features", 0) for item in items]
+    step = widths[1] - widths[0]
+    if len(items) < 4 or not step or widths != list(range(widths[0], widths[-1] + step, step)):
+        return []
+    general = (dataclasses.replace(x, arguments=x.arguments | {"in_features": Code("n")}) for x in items)
+    calls = {_construction(item, {}) for item in general}
+    text = f"*[{min(calls)} for n in range({first.arguments['in_features']}, {widths[-1] + step}, {step})]"
+    return [text] if len(calls) == 1 and len(flat(f"[{text}]")) < WIDTH - 10 else []
+
+
 def _sequence(member: Member) -> str:
     parts = []
     for text, group in itertools.groupby(_construction(item, {}) for item in member.items):
         count = len(list(group))
         repeated = f"*[{text} for _ in range({count})]"
         parts += [repeated] if count > 1 and len(flat(f"[{repeated}]")) < WIDTH - 10 else [text] * count
+    parts = _progression(member.items) or parts
     if member.constructor.name == "nnx.List":
         return f"nnx.List({parts[0][1:] if len(parts) == 1 else '[' + ', '.join(parts) + ']'})"
     return f"nnx.Sequential({', '.join(parts)})"

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 
 from mxjax.export.flax.program import Member, Step, Value, members_of
 
-_LONGEST, _MOST_INPUTS, _MOST_OUTPUTS = 80, 6, 5
+_LONGEST, _MOST_INPUTS, _MOST_OUTPUTS = 80, 7, 6
 
 
 @dataclass
@@ -71,7 +71,7 @@ class Index:
             follows = self.follows(i)
             after_layer = follows and self.steps[i - 1].role in ("layer", "depthwise")
             cuts[i] = not (
-                follows and (step.role in ("follower", "dropout") or (step.role == "norm" and after_layer))
+                follows and (step.role in ("follower", "trailer") or (step.role == "norm" and after_layer))
             )
             reads_lead = leads and self.steps[i - 1].outputs[0] in step.inputs
             leads = (step.role == "norm" and not after_layer) or (leads and not cuts[i])
@@ -79,10 +79,10 @@ class Index:
         return cuts
 
     def _ends(self) -> list[bool]:
-        """Whether a block may end before each step: also before dropout, but not after a depthwise layer."""
+        """Whether a block may end before each step: also before a trailer, never after a depthwise layer."""
         ends, is_depthwise = list(self.cuts), False
         for i, step in enumerate(self.steps):
-            ends[i] = (ends[i] or step.role == "dropout") and not (is_depthwise and step.role == "layer")
+            ends[i] = (ends[i] or step.role == "trailer") and not (is_depthwise and step.role == "layer")
             is_depthwise = step.role == "depthwise" or (is_depthwise and not self.cuts[i])
         return ends
 

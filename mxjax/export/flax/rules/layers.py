@@ -1,5 +1,7 @@
 """Layers with weights, and dropout. Where Flax's layer cannot hold a weight, it stays a plain parameter."""
 
+import dataclasses
+import functools
 import math
 from typing import Any
 
@@ -10,7 +12,6 @@ from mxjax._core.graph.nodes import Node
 from mxjax._core.kernels.windows import is_channels_last
 from mxjax._core.operator.attributes import Settings
 from mxjax.export.flax.builder import Builder, Tensor, dtype_code, number, rule
-from mxjax.export.flax.formatting import Code
 from mxjax.export.flax.program import Constructor, Member
 from mxjax.ops.convolutions import transposed_window, window_of
 
@@ -32,27 +33,19 @@ def _one_or_each(values: tuple[Any, ...]) -> Any:
     return values[0] if len(set(values)) == 1 and isinstance(values[0], int) else values
 
 
-def _typed(constructor: Constructor, x: Tensor) -> tuple[Constructor, dict[str, Code]]:
-    """A layer of another dtype is of another kind, so that no block mixes the two."""
-    if x.dtype == "float32":
-        return constructor, {}
-    if constructor not in _OTHER_DTYPE:
-        _OTHER_DTYPE[constructor] = Constructor(
-            constructor.name, constructor.positional, constructor.defaults
-        )
-    return _OTHER_DTYPE[constructor], {
-        "dtype" if constructor is BATCH_NORM else "param_dtype": dtype_code(x.dtype)
-    }
-
-
-_OTHER_DTYPE: dict[Constructor, Constructor] = {}
+@functools.cache
+def _with_dtype(constructor: Constructor) -> Constructor:
+    """A layer that is given a dtype is of another kind, so that no block mixes the two."""
+    return dataclasses.replace(constructor)
 
 
 def _layer(
     b: Builder, constructor: Constructor, x: Tensor, holds: Any, contents: Any, **arguments: Any
 ) -> Member:
-    constructor, dtype = _typed(constructor, x)
-    return b.layer(constructor, holds, contents, **{**arguments, **dtype})
+    if x.dtype != "float32":  # BatchNorm keeps float32 parameters, as in MXNet
+        arguments["dtype" if constructor is BATCH_NORM else "param_dtype"] = dtype_code(x.dtype)
+        constructor = _with_dtype(constructor)
+    return b.layer(constructor, holds, contents, **arguments)
 
 
 def _add_bias(b: Builder, x: Tensor, bias: Tensor | None) -> Tensor:
@@ -233,7 +226,7 @@ def _layer_norm(b: Builder, s: Settings, x: Tensor, gamma: Tensor, beta: Tensor)
     axis, contents = x.axis(s["axis"]), {"scale": b.array(gamma), "bias": b.array(beta)}
     options = {"epsilon": number(s["eps"]), "reduction_axes": axis, "feature_axes": axis}
     layer = _layer(b, LAYER_NORM, x, [gamma, beta], contents, num_features=gamma.shape[0], **options)
-    return b.emit("{}({})", layer, x, last=x.last, role="follower")
+    return b.emit("{}({})", layer, x, last=x.last, role="trailer")
 
 
 @rule("InstanceNorm")
@@ -265,7 +258,7 @@ def _dropout(b: Builder, s: Settings, x: Tensor) -> Tensor | None:
         return None if s["p"] else x
     layer = b.layer(DROPOUT, rate=number(s["p"]), broadcast_dims=tuple(map(x.axis, s["axes"])))
     call = "{}({}, deterministic=False)" if s["mode"] == "always" else "{}({})"
-    return Tensor(b.emit(call, layer, x, role="dropout").source, x.shape, x.dtype, x.last)
+    return Tensor(b.emit(call, layer, x, role="trailer").source, x.shape, x.dtype, x.last)
 
 
 @rule("LeakyReLU")

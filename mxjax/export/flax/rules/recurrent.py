@@ -35,7 +35,7 @@ def _rnn(b: Builder, s: Settings, x: Tensor, parameters: Tensor, *states: Tensor
         if depth and s["p"]:
             label = (*name, f"dropout{depth}")
             dropout = b.layer(DROPOUT, form=depth, name=label, rate=number(s["p"]), broadcast_dims=())
-            x = b.emit("{}({})", dropout, x, role="dropout")
+            x = b.emit("{}({})", dropout, x, role="trailer")
         sides = []
         for i in range(depth * directions, (depth + 1) * directions):
             own, reverse = weights[i], i % directions == 1
