@@ -31,7 +31,7 @@ FIXED = {
 }
 """The operators of which some size cannot be symbolic, by the reason."""
 BOUNDED = {
-    *("slice_axis", "slice_like", "Crop", "_image_crop", "_split_v2", "_npi_dsplit", "topk", "_npi_diff"),
+    *("slice_axis", "slice_like", "Crop", "_image_crop", "_split_v2", "_npi_dsplit", "topk"),
     *("_contrib_box_nms", "_contrib_MultiBoxTarget", "_contrib_MultiBoxDetection"),  # on fields or classes
     *("Correlation", "im2col", "_linalg_extracttrian", "_linalg_trsm", "_linalg_gelqf", "_npi_svd"),
 }

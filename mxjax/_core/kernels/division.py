@@ -18,6 +18,7 @@ from mxjax._core.jax_compat import traced_when_lowered
 from mxjax._core.kernels.platforms import is_plain, on_accelerators
 from mxjax._core.kernels.rounding import kept
 from mxjax._core.kernels.softfloat import rounded_quotient
+from mxjax._core.kernels.varying import vary_like
 
 
 def divide(dividend: Array, divisor: Any) -> Array:
@@ -80,7 +81,7 @@ def _remainder_jvp(primals: tuple[Array, Array], tangents: tuple[Any, Any]) -> t
     (da, db), result = tangents, remainder(*primals)
     terms = [] if isinstance(da, SymbolicZero) else [da]
     terms += [] if isinstance(db, SymbolicZero) else [-db * jnp.floor(divide(*lax.stop_gradient(primals)))]
-    return result, jnp.broadcast_to(sum(terms[1:], terms[0]), result.shape)
+    return result, vary_like(jnp.broadcast_to(sum(terms[1:], terms[0]), result.shape), result)
 
 
 remainder.defjvp(_remainder_jvp, symbolic_zeros=True)

@@ -22,6 +22,7 @@ from mxjax._core.arrays import (
 from mxjax._core.errors import require
 from mxjax._core.kernels import varying
 from mxjax._core.kernels.division import divide
+from mxjax._core.kernels.shifts import strided
 from mxjax._core.operator.attributes import DType, Scalar, Settings
 from mxjax._core.operator.families import register
 from mxjax._core.operator.registry import operator, require_value
@@ -42,7 +43,13 @@ def np_diff(a: Array, *, n: int = 1, axis: int = -1) -> Array:
         An array that is shorter by `n` along `axis`, or empty.
     """
     axis = normalize_axis(axis, a.ndim)
-    return jnp.diff(a, n if is_free(a.shape[axis]) else min(n, a.shape[axis]), axis)
+    if not is_free(a.shape[axis]):
+        return jnp.diff(a, min(n, a.shape[axis]), axis)
+    require(n >= 0, f"n must not be negative, but is {n}")
+    for _ in range(n):
+        earlier, later = (strided(a, axis, start, max_dim(a.shape[axis] - 1, 0), 1) for start in (0, 1))
+        a = later != earlier if a.dtype == jnp.bool_ else later - earlier
+    return a
 
 
 @operator(
