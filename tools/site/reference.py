@@ -125,7 +125,7 @@ class Reference:
             function = unwrapped(member)
             is_public = not own.startswith("_") or own == "__call__"
             if is_public and is_ours(function) and function.__doc__:
-                yield heading(3, own, f"{name}.{own}")
+                yield heading(3, own, f"{name}.{own.strip('_')}")
                 if not isinstance(member, property | functools.cached_property):
                     yield signature(f"{name}.{own}", function)
                 yield to_markdown(inspect.getdoc(function) or "")
