@@ -63,7 +63,7 @@ def window_sizes(size: Shape, window: Window, positions: Shape, with_pad: bool) 
         start = arrays.arange(count) * s - p
         low, high = (-p, n + p) if with_pad else (0, n)
         counts.append(arrays.maximum(arrays.minimum(start + k, high) - arrays.maximum(start, low), 1))
-    return functools.reduce(lambda x, y: x[..., None] * y, counts)[None, ..., None]
+    return functools.reduce(lambda x, y: x[..., None] * y[(None,) * x.ndim], counts)[None, ..., None]
 
 
 def _channels_last(settings: Settings, shapes: Sequence[Shape]) -> Call | None:

@@ -8,6 +8,7 @@ from mxjax._core.errors import require
 from mxjax._core.operator.attributes import Settings
 from mxjax._core.operator.registry import operator
 from mxjax._core.operator.rules import Slots, usual_dtypes
+from mxjax._core.sizes import require_fixed
 
 __all__ = ["count_sketch", "fft", "ifft"]
 
@@ -23,6 +24,7 @@ def fft(data: Array, *, compute_size: int = 128) -> Array:
     Returns:
         An array of shape `(..., 2 * n)`, with real and imaginary parts in turn.
     """
+    require_fixed("the length of a Fourier transform", *data.shape[-1:])
     require_float(data)
     spectrum = jnp.fft.fft(data.astype(wide_float(data.dtype)))
     pairs = jnp.stack([spectrum.real, spectrum.imag], -1)
@@ -42,6 +44,7 @@ def ifft(data: Array, *, compute_size: int = 128) -> Array:
     Returns:
         An array of shape (..., n).
     """
+    require_fixed("the length of a Fourier transform", *data.shape[-1:])
     require_float(data)
     require(data.shape[-1] % 2 == 0, f"the last axis must hold pairs, but has length {data.shape[-1]}")
     parts = data.astype(wide_float(data.dtype))

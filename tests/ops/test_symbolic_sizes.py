@@ -26,6 +26,7 @@ FIXED = {
         "_npi_insert_slice",
         "_npi_delete",
     },
+    "XLA needs a transform of fixed length": {"_contrib_fft", "_contrib_ifft"},
     "XLA needs a fixed number of groups": {"UpSampling"},
     "the number of steps depends on the size": {"_npi_pad", "_sample_unique_zipfian"},
 }
