@@ -187,3 +187,23 @@ def test_tabulate_has_a_row_for_each_layer(model, by_layer):
 def test_a_users_module_may_hold_a_model(model):
     holder = nnx.Dict(body=model.select("fc"))
     np.testing.assert_allclose(nnx.jit(lambda m: m["body"](X)[0])(holder), holder["body"](X)[0], rtol=1e-5)
+
+
+class Holder(nnx.Module):
+    def __init__(self, body):
+        self.body, self.head = body, nnx.Linear(8, 2, rngs=nnx.Rngs(0))
+
+
+@pytest.mark.parametrize("held", [lambda x: x, lambda x: [x, x], lambda x: {"a": x}, nnx.static])
+def test_a_model_in_a_module_of_ones_own_is_a_constant(model, held):
+    holder = Holder(held(model))
+    _, params = nnx.split(holder, nnx.Param)
+    assert list(params) == list(nnx.state(holder)) == ["head"]
+    assert len(jax.tree.leaves(holder)) == 2
+    assert "head" in repr(holder)
+
+
+def test_a_held_model_is_trained_only_as_data(model):
+    gradient = jax.jit(jax.grad(lambda holder: holder.head(holder.body(X)[0]).sum()))
+    assert gradient(Holder(model)).body is model
+    assert gradient(Holder(nnx.data(model))).body.params["bn_beta"].any()

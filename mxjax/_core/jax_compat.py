@@ -125,6 +125,8 @@ def transposable_primitive(name: str, evaluate: Callable[..., Any], transpose: C
 _TREE_MODULES = ("jax._src.tree_util", "jax._src.tree", "jax._src.flattree")
 GRAD_MODULE = "jax._src.api"
 """The `tree_caller` that puts together the results of `jax.grad`, `jax.vjp` and `jax.jvp`."""
+NNX_ATTRIBUTES_MODULE = "flax.nnx.pytreelib"
+"""The `tree_caller` that looks for arrays in the attributes of a Flax module."""
 
 
 def tree_caller(rule: Any) -> str:

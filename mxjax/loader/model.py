@@ -17,7 +17,7 @@ from mxjax._core.formats.files import PathLike
 from mxjax._core.graph.inference import Types, infer_dtypes
 from mxjax._core.graph.nodes import Graph, Node
 from mxjax._core.graph.serialization import to_json, to_numpy_mode_json
-from mxjax._core.jax_compat import Tracer, is_tracing
+from mxjax._core.jax_compat import NNX_ATTRIBUTES_MODULE, Tracer, is_tracing, tree_caller
 from mxjax._core.runtime import fork
 from mxjax._core.runtime.backends import execution
 from mxjax._core.runtime.devices import ANY_CPU, ANYWHERE, is_on_host, to_device, to_host, working_on
@@ -89,8 +89,6 @@ class Model:
         is_like = like and like.weights == weights.keys()
         self._architecture = like if like and is_like else Architecture(graph, weights, tuned, order)
         self._types  # noqa: B018  (raises now if the dtypes do not fit)
-        if nnx := sys.modules.get("flax.nnx"):  # which refuses any other pytree of arrays as an attribute
-            nnx.register_data_type(type(self))
         return self
 
     # What it is
@@ -560,12 +558,22 @@ def assembled(architecture: Architecture, parts: Any) -> Model:
     return model
 
 
+def _flatten(model: Model) -> tuple[tuple[Any, ...], Architecture | Model]:
+    """A model is a constant to a Flax module that holds it, unless it is wrapped in `nnx.data`.
+
+    Flax refuses a static attribute that has arrays as leaves, so its check is shown none.
+    """
+    if tree_caller(sys._getframe()) == NNX_ATTRIBUTES_MODULE:
+        return (), model
+    return (model.params, model.state), model._architecture
+
+
 _KEYS = jax.tree_util.GetAttrKey("params"), jax.tree_util.GetAttrKey("state")
 jax.tree_util.register_pytree_with_keys(
     Model,
     lambda model: (list(zip(_KEYS, (model.params, model.state))), model._architecture),
-    assembled,
-    lambda model: ((model.params, model.state), model._architecture),
+    lambda static, parts: assembled(static, parts) if parts else static,
+    _flatten,
 )
 
 

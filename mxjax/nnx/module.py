@@ -20,8 +20,6 @@ from mxjax.loader.architecture import Architecture
 from mxjax.loader.model import assembled
 from mxjax.nnx.layer import FLAGS, LOANS, PLAIN_CALL, Layer, Loan, mode_of
 
-nnx.register_data_type(Model)
-
 
 class Frozen(nnx.Variable):
     """A weight that does not change. It is no `nnx.Param`, so it gets no gradient and no optimizer state."""
