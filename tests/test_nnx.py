@@ -207,3 +207,24 @@ def test_a_held_model_is_trained_only_as_data(model):
     gradient = jax.jit(jax.grad(lambda holder: holder.head(holder.body(X)[0]).sum()))
     assert gradient(Holder(model)).body is model
     assert gradient(Holder(nnx.data(model))).body.params["bn_beta"].any()
+
+
+def test_a_sparse_array_learns_through_its_values():
+    dense = np.float32([[1, 0, 2], [0, 3, 0]])
+
+    class Edges(nnx.Module):
+        def __init__(self, x):
+            self.pattern, self.values = nnx.Variable(x), nnx.Param(x.values)
+
+        def __call__(self):
+            return self.pattern.get_value().with_values(self.values.get_value())
+
+    @nnx.jit
+    def step(edges, optimizer):
+        optimizer.update(edges, nnx.grad(lambda edges: edges().sum())(edges))
+
+    edges = Edges(mxjax.ops.CSR.fromdense(dense))
+    optimizer = nnx.Optimizer(edges, optax.sgd(1, momentum=0.5), wrt=nnx.Param)
+    for _ in range(2):
+        step(edges, optimizer)
+    np.testing.assert_array_equal(edges().todense(), dense - 2.5 * (dense != 0))

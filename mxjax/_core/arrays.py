@@ -110,6 +110,15 @@ def as_index(array: Array) -> Array:
     return lax.stop_gradient(array).astype(array.dtype if array.dtype == jnp.int64 else jnp.int32)
 
 
+def require_key(key: Any) -> None:
+    """Raise unless it is a typed random key, or the raw words of one."""
+    is_key = isinstance(key, Array | np.ndarray) and (
+        key.ndim > 0 or jax.dtypes.issubdtype(key.dtype, jax.dtypes.prng_key)
+    )
+    if not is_key:
+        raise MXNetError(f"key must be a JAX key such as jax.random.key(0), not {key!r:.60}")
+
+
 def as_key(data: Any) -> Any:
     """A typed random key, from one or from its raw words. None stays None."""
     if data is None or jax.dtypes.issubdtype(data.dtype, jax.dtypes.prng_key):

@@ -92,7 +92,10 @@ def input_dtypes(model: Model, given: Mapping[str, Any]) -> dict[str, str]:
     dtypes = {}
     for name in model.input_names:
         dtype = given.get(name, own[name].dtype)
-        dtypes[name] = dtype if isinstance(dtype, str) else jnp.dtype(dtype).name
+        try:
+            dtypes[name] = dtype if isinstance(dtype, str) else jnp.dtype(dtype).name
+        except TypeError:
+            dtypes[name] = repr(dtype)
         require(dtypes[name] in CODE_BY_DTYPE, f"dtype {dtype} is not one of {', '.join(CODE_BY_DTYPE)}")
     return dtypes
 

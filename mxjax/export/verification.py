@@ -58,7 +58,8 @@ def compare(
     tolerance: float | None = None,
 ) -> Difference:
     """The difference between `run(inputs)` and `model(**inputs)`. Outputs of other shapes raise."""
-    require(tolerance is None or tolerance >= 0, f"the tolerance must be 0 or more, not {tolerance}")
+    is_valid = tolerance is None or (isinstance(tolerance, int | float | np.number) and tolerance >= 0)
+    require(is_valid, f"the tolerance must be 0 or more, not {tolerance!r}")
     wanted, got = [np.asarray(x) for x in model(**inputs)], [np.asarray(x) for x in run(inputs)]
     shapes, wanted_shapes = [x.shape for x in got], [x.shape for x in wanted]
     require(shapes == wanted_shapes, f"the exported outputs have the shapes {shapes}, not {wanted_shapes}")

@@ -64,6 +64,7 @@ def load(
     names = None if outputs is None else [outputs] if isinstance(outputs, str) else list(outputs)
     target = None if device is None else placement.as_device(device)
     if hasattr(path, "_trace"):
+        require(not isinstance(path, type), f"load takes a block, not its class {path}")
         require(epoch is None, "a block has its own weights, so it takes no epoch")
         require(params is None or example_inputs is None, "a block takes example inputs, and no params")
         whole, weights, order = _of_block(path, params if example_inputs is None else example_inputs)

@@ -4,13 +4,13 @@ import copy
 import functools
 import secrets
 import sys
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
 import jax
 import numpy as np
 
-from mxjax._core.arrays import Array, Shape
+from mxjax._core.arrays import Array, Shape, require_key
 from mxjax._core.errors import MXNetError, listed, require
 from mxjax._core.formats import checkpoints
 from mxjax._core.formats.files import PathLike
@@ -283,6 +283,8 @@ class Model:
         predicting: Predicting,
     ) -> tuple[list[Array], dict[str, Array]]:
         fork.require_xla("Model.apply")
+        if key is not None and self.graph.takes_key:
+            require_key(key)
         given = values.like("params", params, self.params) | values.like("state", state, self.state)
         require_mapping("inputs", inputs)
         program, names, _ = self._architecture.plan(inputs, predicting)
@@ -421,7 +423,7 @@ class Model:
         >>> list(scaled.select_params("*_gain"))
         ['relu1_gain', 'relu2_gain']
         """
-        patterns = [layers] if isinstance(layers, str) else list(layers)
+        patterns = list(layers) if isinstance(layers, Iterable) and not isinstance(layers, str) else [layers]
         require(patterns, "name at least one layer")
         taken, arrays = set(roles.variable_names(self.graph)), dict[str, Any]()
         is_wide = "float64" in self._dtypes.values()
@@ -460,7 +462,12 @@ class Model:
         """
         require(callable(head), f"head must be a function of symbols or a block, not {head!r:.60}")
         with self._architecture.shape_mode():
-            result = head(*self.symbol)
+            try:
+                result = head(*self.symbol)
+            except TypeError as error:
+                raise MXNetError(
+                    f"head gets a Symbol, not an array, for each of {listed(self.output_names)}: {error}"
+                ) from error
             parts: list[Any] = [
                 getattr(x, "handle", x) for x in (result if isinstance(result, list | tuple) else [result])
             ]

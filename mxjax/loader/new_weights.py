@@ -7,7 +7,7 @@ from typing import Any
 import jax
 
 from mxjax import ops
-from mxjax._core.arrays import Array
+from mxjax._core.arrays import Array, require_key
 from mxjax._core.errors import MXNetError, require, suggestion
 from mxjax._core.graph.inference import infer
 from mxjax._core.graph.nodes import Entry, Graph, Node
@@ -29,10 +29,7 @@ def complete(
 ) -> dict[str, Array]:
     """`weights`, and a new value for each other variable that is neither an input nor a label."""
     default = initializers.resolve(initializer)
-    is_key = isinstance(key, Array) and (
-        key.ndim > 0 or jax.dtypes.issubdtype(key.dtype, jax.dtypes.prng_key)
-    )
-    require(is_key, f"key must be a JAX key such as jax.random.key(0), not {key!r:.60}")
+    require_key(key)
     require(
         isinstance(input_shapes, Mapping), "input_shapes must be a dict, such as {'data': (1, 3, 32, 32)}"
     )

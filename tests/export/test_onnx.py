@@ -266,3 +266,11 @@ def test_export_model_takes_files_by_its_older_path_and_names(tmp_path):
 def test_export_model_names_a_bad_list(checkpoint):
     with pytest.raises(mx.MXNetError, match="in_shapes must be a list with an item for each of b, a"):
         mx.onnx.export_model(*checkpoint, [(2, 3)])
+
+
+def test_a_dtype_or_tolerance_of_the_wrong_kind_is_named(tmp_path):
+    model, shapes = mx.load(mx.demo.PREFIX), {"data": (1, 1, 8, 8)}
+    with pytest.raises(mx.MXNetError, match="dtype 3 is not one of"):
+        mx.export.to_onnx(model, shapes, dtypes={"data": 3})
+    with pytest.raises(mx.MXNetError, match="must be 0 or more, not '1e-2'"):
+        mx.export.save_onnx(model, shapes, tmp_path / "net.onnx", tolerance="1e-2")

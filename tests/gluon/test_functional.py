@@ -160,3 +160,20 @@ def test_apply_keeps_the_numpy_mode_of_its_block():
         (params, state, apply), model = mx.functional(net), mx.load(net, X)
     for found in (apply(params, state, X)[0], model(X)[0]):
         np.testing.assert_allclose(found, 2 * X.sum(), rtol=1e-5, strict=True)
+
+
+def test_a_loss_takes_numpy_arrays_beside_those_of_jax():
+    loss, labels = gluon.loss.SoftmaxCELoss(), np.array([0, 1, 2, 0])
+    gradient = jax.jit(jax.grad(lambda scores: loss(scores, labels).sum()))(X)
+    np.testing.assert_allclose(gradient, jax.nn.softmax(X) - np.eye(3)[labels], atol=1e-6)
+    assert gluon.loss.L1Loss()(np.ones((2, 3)), jnp.full((2, 3), 4.0)).tolist() == [3, 3]
+
+
+def test_a_seed_is_no_key_and_a_class_no_block():
+    net = built(nn.Dropout(0.5))
+    with pytest.raises(MXNetError, match="key must be a JAX key"):
+        mx.functional(net).apply({}, {}, X, training=True, key=0)
+    with pytest.raises(MXNetError, match="key must be a JAX key"):
+        mx.load(net, X).apply({}, {}, {"data": X}, training=True, key=0)
+    with pytest.raises(MXNetError, match="not its class"):
+        mx.load(nn.Dense, X)

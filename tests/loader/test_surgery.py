@@ -122,3 +122,10 @@ def test_initialize_leaves_an_old_heads_weights_out_but_warns_of_a_slip(model):
         mx.initialize(net, KEY, SHAPES, weights=weights | {"new_wieght": np.ones((3, 32))})
     with pytest.raises(MXNetError, match="no variable called 'other'"):
         mx.initialize(net, KEY, SHAPES, weights={"other": np.ones(3)})
+
+
+def test_arguments_of_the_wrong_kind_are_named(model):
+    with pytest.raises(MXNetError, match="head gets a Symbol, not an array"):
+        model.with_head(jax.nn.relu, KEY, SHAPES)
+    with pytest.raises(MXNetError, match="must be a string, not 3"):
+        model.replace_layers(3, jnp.abs)

@@ -10,7 +10,7 @@ import jax
 import numpy as np
 
 from mxjax._core import jax_compat
-from mxjax._core.arrays import fold_in
+from mxjax._core.arrays import fold_in, require_key
 from mxjax._core.errors import MXNetError
 from mxjax._core.jax_compat import is_tracing
 from mxjax._core.runtime.devices import working_on
@@ -67,6 +67,7 @@ def using_key(key: jax.Array) -> Iterator[None]:
 
     Samplers and dropout need this under `jax.jit`, `vmap` or `grad`.
     """
+    require_key(key)
     data: Any = key
     if not is_tracing() and (jax_compat.is_threefry(key) or key.dtype == np.uint32):
         # On the host, NumPy and every device can draw from it.

@@ -5,7 +5,9 @@ from collections.abc import Callable, Iterator, Sequence
 from typing import TYPE_CHECKING, Any
 
 import jax
+import numpy as np
 
+from mxjax._core.arrays import real_dtype
 from mxjax._core.eager import functional, tape
 from mxjax._core.eager.handle import context_for, wrap
 from mxjax._core.eager.placement import place
@@ -74,11 +76,21 @@ def call_on_jax(block: "Block", call: Callable[..., Any], args: Sequence[Any]) -
             contexts[:] = [own if own in contexts or not contexts else contexts[0]]
         return as_ndarray(place(value, contexts[0]), contexts[0], is_numpy)
 
+    def from_numpy(value: Any) -> Any:
+        is_data = isinstance(value, np.ndarray) and value.dtype.name in CODE_BY_DTYPE and value.ndim
+        if not is_data:
+            return value
+        return as_ndarray(place(np.array(value, real_dtype(value.dtype)), contexts[0]), contexts[0], is_numpy)
+
+    def arguments() -> Any:
+        """NumPy's arrays, such as labels, come second, as JAX's choose the context."""
+        return map_nested(from_numpy, map_nested(wrapped, list(args)))
+
     # The tape needs NDArrays, and programs count on those from a `forward` of their own.
     if others or tape.mode.recording or not block._gives_jax_arrays:
         return call(*map_nested(wrapped, list(args)))
     if not is_tracing() or functional.current.run:
-        return as_jax(call(*map_nested(wrapped, list(args))))
+        return as_jax(call(*arguments()))
     off_the_tape = {x: x._data[0].detach() for x in every_parameter(block) if len(x._data or ()) == 1}
     with as_function(off_the_tape, None):
-        return as_jax(call(*map_nested(wrapped, list(args))))
+        return as_jax(call(*arguments()))
