@@ -521,13 +521,18 @@ class Model:
         )
 
     def __copy__(self) -> "Model":
-        return assembled(self._architecture, (dict(self.params), dict(self.state)))
+        return self._with_attributes(vars(self) | {"params": dict(self.params), "state": dict(self.state)})
 
     def __deepcopy__(self, memo: dict[int, Any]) -> "Model":
         with jax.enable_x64(True):
-            return assembled(self._architecture, copy.deepcopy((self.params, self.state), memo))
+            return self._with_attributes(copy.deepcopy(vars(self), memo))
 
     # Its own workings
+
+    def _with_attributes(self, attributes: Mapping[str, Any]) -> "Model":
+        model = object.__new__(type(self))
+        vars(model).update(attributes)
+        return model
 
     @functools.cached_property
     def _dtypes(self) -> dict[str, str]:
@@ -565,7 +570,7 @@ def assembled(architecture: Architecture, parts: Any) -> Model:
     return model
 
 
-def _flatten(model: Model) -> tuple[tuple[Any, ...], Architecture | Model]:
+def _flatten(model: Model) -> tuple[tuple[Any, ...], Any]:
     """A model is a constant to a Flax module that holds it, unless it is wrapped in `nnx.data`.
 
     Flax refuses a static attribute that has arrays as leaves, so its check is shown none.

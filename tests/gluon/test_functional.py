@@ -177,3 +177,11 @@ def test_a_seed_is_no_key_and_a_class_no_block():
         mx.load(net, X).apply({}, {}, {"data": X}, training=True, key=0)
     with pytest.raises(MXNetError, match="not its class"):
         mx.load(nn.Dense, X)
+
+
+def test_a_forward_of_ones_own_keeps_a_jax_array_beside_an_ndarray():
+    class Masked(gluon.Block):
+        def forward(self, x, mask):
+            return x * nd.array(mask.at[0].set(0))
+
+    assert Masked()(nd.ones(3), jnp.full(3, 2.0)).asnumpy().tolist() == [0, 2, 2]

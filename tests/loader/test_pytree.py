@@ -111,3 +111,16 @@ def test_its_symbol_runs_in_an_executor():
     ).forward()
     np.testing.assert_allclose(output.asnumpy(), model(X)[0], rtol=1e-6)
     assert of_numpy_mode()[0].symbol._is_numpy
+
+
+@pytest.mark.parametrize("duplicate", [copy.copy, copy.deepcopy])
+def test_a_copy_keeps_its_class_and_attributes(duplicate):
+    class Named(mx.Model):
+        pass
+
+    source = small()
+    model = Named(source.graph, source.params, source.state)
+    model.title = "small"
+    again = duplicate(model)
+    assert type(again) is Named and again.title == "small" and again.params is not model.params
+    np.testing.assert_array_equal(again(X)[0], source(X)[0])

@@ -41,6 +41,11 @@ def has_jax_data(args: Sequence[Any]) -> bool:
     return False
 
 
+def takes_over(block: "Block", args: Sequence[Any]) -> bool:
+    """Whether JAX's arrays become NDArrays. Beside an NDArray, a user's `forward` gets them as they are."""
+    return block._gives_jax_arrays or not any(isinstance(x, NDArray) for x in tensors(args))
+
+
 def as_ndarray(value: Any, ctx: Context, is_numpy: bool) -> NDArray:
     array = wrap(value, ctx)
     return array.as_np_ndarray() if is_numpy and not array._is_sparse else array

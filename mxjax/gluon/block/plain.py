@@ -18,7 +18,7 @@ from mxjax._core.frontend.modes import as_classic, require_numpy
 from mxjax._core.scopes import numpy_arrays
 from mxjax.base import BadTypeError, check, check_type
 from mxjax.gluon.block import structure, tracing
-from mxjax.gluon.block.jax_arrays import call_on_jax, has_jax_data
+from mxjax.gluon.block.jax_arrays import call_on_jax, has_jax_data, takes_over
 from mxjax.gluon.block.naming import _BlockScope
 from mxjax.gluon.block.summary import summarize
 from mxjax.gluon.parameter.collection import ParameterDict, load_into, load_named
@@ -207,7 +207,7 @@ class Block:
         return getattr(self.forward, "__module__", "").startswith("mxjax.")
 
     def __call__(self, *args: Any) -> Any:
-        if has_jax_data(args):
+        if has_jax_data(args) and takes_over(self, args):
             return call_on_jax(self, functools.partial(Block.__call__, self), args)
         for hook in tuple(self._forward_pre_hooks.values()):
             hook(self, args)
