@@ -228,3 +228,13 @@ def test_a_sparse_array_learns_through_its_values():
     for _ in range(2):
         step(edges, optimizer)
     np.testing.assert_array_equal(edges().todense(), dense - 2.5 * (dense != 0))
+
+
+@pytest.mark.parametrize("seeded", [False, True])
+def test_the_random_stream_is_on_the_device_of_the_weights(model, seeded):
+    device = jax.devices()[1]
+    moved, usual = (from_model(x, rngs=nnx.Rngs(1) if seeded else None) for x in (model.to(device), model))
+    moved.train()
+    usual.train()
+    np.testing.assert_array_equal(moved(X)[0], usual(X)[0])
+    assert {x.device for x in jax.tree.leaves(nnx.state(moved))} == {device}

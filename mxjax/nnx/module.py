@@ -14,6 +14,8 @@ from mxjax._core.graph import lowering
 from mxjax._core.graph.inference import fill_inferred_shapes, infer, is_open
 from mxjax._core.graph.nodes import Entry, Node
 from mxjax._core.graph.orders import depth_first
+from mxjax._core.jax_compat import default_device
+from mxjax._core.runtime.devices import working_on
 from mxjax._core.sparse.arrays import dense_of
 from mxjax.loader import Model, layers, placement, values
 from mxjax.loader.architecture import Architecture
@@ -88,9 +90,7 @@ class Module(nnx.Module):
             self.state = nnx.Dict({name: left[name] for name in model.state})
         elif left:
             self.others = nnx.Dict(left)
-        self.rngs = (
-            (nnx.Rngs(0) if rngs is None else rngs)["dropout"].fork() if model.graph.takes_key else None
-        )
+        self.rngs = _stream(rngs, placement.only_device(model._home())) if model.graph.takes_key else None
         self.deterministic = self.use_running_average = True
 
     @property
@@ -272,6 +272,15 @@ def from_model(
     ['conv2_weight']
     """
     return Module(model, rngs=rngs, freeze=freeze, trainable=trainable, by_layer=by_layer)
+
+
+def _stream(rngs: nnx.Rngs | None, device: Any) -> nnx.RngStream:
+    """The module's own random stream, on the device of its weights, so that a draw touches no other."""
+    with working_on(device):
+        stream = (nnx.Rngs(0) if rngs is None else rngs)["dropout"].fork()
+    if device not in (None, default_device()):
+        nnx.update(stream, jax.device_put(nnx.state(stream), device))
+    return stream
 
 
 def _entries(container: nnx.Dict) -> dict[str, Any]:
