@@ -53,7 +53,7 @@ EXCUSED = {
         all_same:settings *_shapes:settings like_first:settings resize_bilinear:_like Loss.update:_
         run:arguments Window.write:fresh Window.adopt:value GraphExecutable.call:donate
         check_invertible:settings on_gradient_rows:settings on_values:settings on_union:settings
-        PythonOp.backward:* asks_for_sparse:inputs""",
+        PythonOp.backward:* asks_for_sparse:inputs only_term:cotangent""",
 }
 
 
@@ -91,10 +91,11 @@ def test_the_scan_finds_what_is_unread():
 
 def test_every_unread_argument_has_a_reason():
     # A faster form gets only the calls that it accepts, and the parity test holds it to its definition.
+    # The formula of a recorded case serves that case alone.
     paths = (
         x
         for x in Path(mxjax.__file__).parent.rglob("*.py")
-        if not {"numpy_forms", "interpreter"} & {*x.parts}
+        if not {"numpy_forms", "interpreter", "cases"} & {*x.parts}
     )
     found = [item for path in paths for item in unread(path.read_text(encoding="utf-8"))]
     patterns = " ".join(EXCUSED.values()).split()
