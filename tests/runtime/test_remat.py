@@ -6,11 +6,12 @@ import jax
 import numpy as np
 import pytest
 
-from mxjax import rnn, sym
+from mxjax import autograd, gluon, nd, rnn, sym
 from mxjax._core.graph.nodes import Entry
 from mxjax._core.graph.passes.building import is_step
 from mxjax._core.graph.passes.carries import LONG_CHAIN, store_carries, stored
 from mxjax._core.kernels.platforms import for_cpu
+from mxjax._core.runtime import residuals
 from tests.graph.networks import (
     DATA,
     Network,
@@ -150,3 +151,31 @@ def test_a_maximum_of_recomputed_values_passes_its_gradient_on(largest):
     assert_close(gradients(True), gradients(False))
     inner = Network(conv(sym.broadcast_mul(sym.sum(largest(norm(conv(DATA)))).reshape((1, 1, 1, 1)), DATA)))
     assert_close(*(through_apply(training(inner, tuned), inner.values) for tuned in (True, False)))
+
+
+def test_a_step_reuses_only_the_residuals_that_no_pending_pass_needs(compiled, compilations, monkeypatch):
+    monkeypatch.setattr(residuals, "LARGE", 1)
+    monkeypatch.setattr(residuals, "WORTH_REUSING", 1)
+    taken, take = [], residuals.Reusing._take
+    monkeypatch.setattr(residuals.Reusing, "_take", lambda *given: taken.append(take(*given)) or taken[-1])
+    block = gluon.SymbolBlock(sym.LinearRegressionOutput(sym.exp(DATA), sym.zeros_like(DATA)), DATA)
+
+    def forward(value):
+        x = nd.full((3, 1), value)
+        x.attach_grad()
+        with autograd.record():
+            return x, block(x)
+
+    def finished(x, y):
+        y.backward()
+        return x.grad, y
+
+    steps = [finished(*forward(0))]
+    with compilations() as seen:
+        first, second = forward(1), forward(2)
+        steps += [finished(*first), finished(*second), finished(*forward(3))]
+    assert not seen
+    assert [bool(buffers) for buffers in taken] == [False, True, False, True]
+    for value, (gradient, output) in enumerate(steps):
+        np.testing.assert_allclose(output.asnumpy(), np.exp(value), rtol=1e-6)
+        np.testing.assert_allclose(gradient.asnumpy(), np.exp(2 * value), rtol=1e-6)

@@ -1,6 +1,8 @@
 """The XLA back end: compiling once, in the right scope, and donating buffers safely."""
 
 import _signal  # the functions of `signal` turn each result into an enum, which takes 20 times as long
+import ctypes
+import sys
 import threading
 from collections.abc import Callable
 from typing import Any
@@ -20,7 +22,8 @@ _SIGNALS = sorted(_signal.valid_signals())
 class Compiled:
     """A function whose first call compiles. Threads that meet it together wait for one of them to do so."""
 
-    def __init__(self, name: str, function: Callable[..., Any], x64: bool) -> None:
+    def __init__(self, name: str, function: Callable[..., Any], x64: bool, is_large: bool = False) -> None:
+        self._is_large = is_large
         self._name, self._function, self._x64 = name, function, x64
         self._first_call: Any = threading.RLock()
 
@@ -35,6 +38,8 @@ class Compiled:
                 with jax.profiler.TraceAnnotation(COMPILING + self._name):
                     results = self._run(arguments)
                 self._first_call = None
+                if self._is_large:
+                    _release_free_memory()
                 return results
         return self._run(arguments)
 
@@ -49,6 +54,12 @@ class Compiled:
                 return self._function(*arguments)
         except jax.errors.JaxRuntimeError as error:
             raise MXNetError(f"XLA could not run {self._name}: {error}") from error
+
+
+def _release_free_memory() -> None:
+    """glibc would keep the hundreds of megabytes that the compiler's threads have used and freed."""
+    if sys.platform == "linux" and (trim := getattr(ctypes.CDLL(None), "malloc_trim", None)):
+        trim(0)
 
 
 class Uninterrupted:

@@ -2,7 +2,6 @@
 
 import functools
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
 from typing import Any
 
 import jax
@@ -23,6 +22,7 @@ from mxjax._core.runtime.devices import Device, committed, to_device, to_host, w
 from mxjax._core.runtime.meshes import on_any_mesh
 from mxjax._core.runtime.prediction import Prediction, Prepared
 from mxjax._core.runtime.remat import evaluate_with_remat, gains_by_layers
+from mxjax._core.runtime.residuals import Residuals, Reusing, Spare
 
 
 class Plan:
@@ -155,19 +155,20 @@ class Plan:
         )
 
     def run_with_pullback(
-        self, values: list[Any], key: Any, device: Device
+        self, values: list[Any], key: Any, device: Device, spare: Spare
     ) -> tuple[list[Any], Callable[[Sequence[Any]], list[Any]]]:
         """The results, and a function from a cotangent or None for each output to the gradients."""
-        programs: Any = self._forward, self._backward
+        programs: Any = functools.partial(_without_spare, self._forward), self._backward
         target = home = None
         if not jax_compat.is_tracing():
             target, on_one_cpu = self._whereabouts(values, device)
             home = device.jax_device
             with working_on(target):
-                programs = self.differentiated(on_one_cpu)
+                kind = target if on_one_cpu else None, on_one_cpu
+                programs = self._once(("differentiated", *kind), lambda: self._differentiated(*kind))
         forward, backward = programs
         with working_on(target):
-            result, saved = forward(values, key)
+            result, saved = forward(values, key, spare)
 
         def pullback(cotangents: Sequence[Any]) -> list[Any]:
             given = list(cotangents)
@@ -179,17 +180,17 @@ class Plan:
 
         return committed(self._flat(result), home), pullback
 
-    def differentiated(self, on_one_cpu: bool) -> tuple[Compiled, Compiled]:
-        """Two programs: (values, key) to (result, saved), and (saved, values, cotangents) to gradients."""
-        return self._once(
-            ("differentiated", on_one_cpu),
-            lambda: (
-                self._compile(self._jit(self._forward, on_one_cpu)),
-                self._compile(self._jit(self._backward, on_one_cpu, "backward"), "gradient of "),
-            ),
+    def _differentiated(self, target: Any, on_one_cpu: bool) -> tuple[Compiled, Compiled]:
+        """From (values, key, spare) to (result, saved), and from (saved, values, cotangents) to gradients."""
+        jit = functools.partial(self._jit, on_one_cpu=on_one_cpu)
+        forward: Any = (
+            Reusing(self._forward, jit, target)
+            if on_one_cpu and target is not None
+            else functools.partial(_without_spare, jit(self._forward))
         )
+        return self._compile(forward), self._compile(jit(self._backward, purpose="backward"), "gradient of ")
 
-    def _forward(self, values: Sequence[Any], key: Any) -> tuple[Result, Any]:
+    def _forward(self, values: Sequence[Any], key: Any) -> tuple[Result, Residuals]:
         graph = self._transformable
         # JAX would skip a loss that no cotangent reaches.
         losses = [Entry(n) for n in graph.nodes if n.operator and n.operator.starts_gradient(n.settings)]
@@ -200,35 +201,40 @@ class Plan:
             return outputs, Result(outputs[: len(graph.outputs)], updates)
 
         result, pullback = gradients.vjp(run, values, self._needed or ())
-        leaves, tree = jax.tree.flatten(pullback)
-        # Returning an input from jit would copy it, so backward gets those from the caller.
-        given = {id(x): i for i, x in enumerate(values)}
-        sources = [given.get(id(leaf)) for leaf in leaves]
-        return result, (_Saved(tree, sources), [x for x, source in zip(leaves, sources) if source is None])
+        return result, Residuals.of(pullback, values)
 
     @staticmethod
-    def _backward(saved: Any, values: Sequence[Any], cotangents: Sequence[Any]) -> Any:
-        layout, kept = saved[0], iter(saved[1])
-        leaves = [next(kept) if source is None else values[source] for source in layout.sources]
-        return gradients.pull_back(jax.tree.unflatten(layout.tree, leaves), cotangents)
+    def _backward(saved: Residuals, values: Sequence[Any], cotangents: Sequence[Any]) -> Any:
+        return gradients.pull_back(saved.pullback(values), cotangents)
 
     def _once(self, key: tuple[object, ...], build: Callable[[], Any]) -> Any:
         return self._compiled.get(key) or self._compiled.setdefault(key, build())
 
     def _compile(self, function: Callable[..., Any], prefix: str = "") -> Compiled:
         name = f"{prefix}graph of {self._original.outputs[0].name}"
-        return Compiled(name, function, has_64_bits(self.graph, self.types.dtypes.values()))
+        return Compiled(
+            name, function, has_64_bits(self.graph, self.types.dtypes.values()), len(self.graph.nodes) > 100
+        )
 
     def _jit(
-        self, function: Callable[..., Any], on_one_cpu: bool, purpose: tuning.Purpose = "forward"
+        self,
+        function: Callable[..., Any],
+        on_one_cpu: bool,
+        purpose: tuning.Purpose = "forward",
+        is_outermost: bool = True,
+        **settings: Any,
     ) -> Any:
         @functools.wraps(function)
         def on_known_platform(*arguments: Any) -> Any:
             with for_cpu(on_one_cpu or jax_compat.default_is_cpu()):
                 return function(*arguments)
 
+        if not is_outermost:  # which alone may have options
+            return jax.jit(on_known_platform)
         options = tuning.cpu_options(self.graph, purpose) if on_one_cpu and self.tuned else {}
-        return jax.jit(on_known_platform, compiler_options=options | determinism.compiler_options())
+        return jax.jit(
+            on_known_platform, compiler_options=options | determinism.compiler_options(), **settings
+        )
 
     def _whereabouts(self, values: Sequence[Any], device: Device) -> tuple[Any, bool]:
         """The call's one device, if known, and whether it runs on one CPU. One weight speaks for all."""
@@ -245,10 +251,5 @@ class Plan:
         return [*sorted(self._weights)[:1], *others][:4]
 
 
-@jax.tree_util.register_static
-@dataclass(eq=False)
-class _Saved:
-    """How to rebuild a pullback: its tree, and for each leaf the input that it is, or None."""
-
-    tree: Any
-    sources: list[int | None]
+def _without_spare(forward: Callable[..., Any], values: Sequence[Any], key: Any, _spare: Spare) -> Any:
+    return forward(values, key)

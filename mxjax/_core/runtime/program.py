@@ -23,6 +23,7 @@ from mxjax._core.runtime.devices import ANYWHERE, Device, is_on_one_cpu, move_to
 from mxjax._core.runtime.executable import Called, Donation, Executable, Extras, Needed, Variant, dense_of
 from mxjax._core.runtime.plan import Plan
 from mxjax._core.runtime.prediction import Prepared
+from mxjax._core.runtime.residuals import Spare
 from mxjax._core.runtime.stages import Schedule, Shortcut, Stage, node_by_node, node_stage
 from mxjax._core.scopes import loss_scale, numpy_shapes
 from mxjax._core.sparse.arrays import KINDS, storage_of
@@ -100,6 +101,7 @@ class GraphExecutable(Executable):
         self._has_sparse_gradient = bool(sparse)
         self._has_sparse_result = any(requested(node.settings) for node in sparse)
         self._variants, self._schedules, self._prepared = Cache(MAX_PLANS), Cache(MAX_PLANS), Prepared()
+        self._spare = Spare(maxlen=2)
 
     def as_result(self, results: Sequence[Any]) -> Result:
         pairs = zip(self.state, results[self.count :])
@@ -135,7 +137,7 @@ class GraphExecutable(Executable):
                 variant.is_hot = variant.is_hot or mode is None  # the price is paid
             if needed is None:
                 return variant.plan.run(values, key, device, self._prepared), None
-            results, back = variant.plan.run_with_pullback(values, key, device)
+            results, back = variant.plan.run_with_pullback(values, key, device, self._spare)
 
         scale = loss_scale.value
 
