@@ -62,7 +62,8 @@ def narrow_job(work: Callable[..., Run]) -> Job:
 
 
 def csr_job(count: int) -> Job:
-    return Job(partial(calls.nd_call, calls.with_csr(50_000, 64, count=count), lambda nd, a, b: nd.dot(a, b)))
+    inputs = calls.with_csr(50_000, 64, count=count)
+    return Job(partial(calls.nd_call, inputs, lambda nd, a, b: nd.dot(a, b)), execution="auto")
 
 
 def gpu_job(case: gpu.Case) -> Job:
@@ -97,7 +98,7 @@ SCALED: dict[str, Callable[[int], Job]] = {
     "load, compile and run 200 nodes": lambda factor: Job(
         partial(prediction.load_and_predict, 200 * factor), once=True
     ),
-    "csr of 1M items x dense": lambda factor: csr_job(1_000_000 * factor),
+    "csr of 1M elements x dense": lambda factor: csr_job(1_000_000 * factor),
 }
 FACTORS = (1, 10)
 

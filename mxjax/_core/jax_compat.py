@@ -28,13 +28,15 @@ def outside_traces() -> AbstractContextManager[Any]:
     return jax.core.eval_context()
 
 
+# Each eager call asks twice whether it is traced. The public token would cost it an eighth of its time.
+_context: Any = getattr(sys.modules.get("jax._src.core"), "trace_ctx", None)
 with outside_traces():
-    _NO_TRACE = trace_state()
+    _NO_TRACE, _EVAL_TRACE = trace_state(), getattr(_context, "trace", None)
 
 
 def is_tracing() -> bool:
     """Whether the caller runs under `jax.jit`, `vmap`, `grad` or another transformation."""
-    return not _NO_TRACE.__eq__(trace_state())
+    return trace_state() != _NO_TRACE if _EVAL_TRACE is None else _context.trace is not _EVAL_TRACE
 
 
 def traced_scope(default: Any) -> Any:
