@@ -24,6 +24,9 @@ from mxjax._core.runtime.prediction import Prediction, Prepared
 from mxjax._core.runtime.remat import evaluate_with_remat, gains_by_layers
 from mxjax._core.runtime.residuals import Residuals, Reusing, Spare
 
+LARGE_GRAPH = 100
+"""With more nodes, compiling frees enough memory to be worth handing back to the system."""
+
 
 class Plan:
     """Nothing is worked out before it is asked for, as a graph that runs in NumPy needs none of it.
@@ -212,9 +215,8 @@ class Plan:
 
     def _compile(self, function: Callable[..., Any], prefix: str = "") -> Compiled:
         name = f"{prefix}graph of {self._original.outputs[0].name}"
-        return Compiled(
-            name, function, has_64_bits(self.graph, self.types.dtypes.values()), len(self.graph.nodes) > 100
-        )
+        x64 = has_64_bits(self.graph, self.types.dtypes.values())
+        return Compiled(name, function, x64, is_large=len(self.graph.nodes) > LARGE_GRAPH)
 
     def _jit(
         self,

@@ -6,6 +6,7 @@ from typing import Any
 
 import jax
 
+from mxjax._core import jax_compat
 from mxjax._core.arrays import Array, as_key
 from mxjax._core.cache import Cache
 from mxjax._core.graph.lowering import Result, evaluate
@@ -53,6 +54,7 @@ class Prediction:
         """Equal for predictions that can share prepared weights. A frozenset remembers its hash."""
         self._has_work, self._function = bool(split.prepared), prepare
         self._turns_in_numpy = TURNS_IN_NUMPY if on_one_cpu else 0
+        self._traces = Cache(2)
         self._prepare, self._run = jax.jit(prepare), jit(on_any_mesh(run))
         self._run_chunks, self._samples = OnThreads(jit(on_any_mesh(run_chunk))), chunks.samples
         known = {node: i for i, node in enumerate((*variables, *split.prepared, *chunks.results))}
@@ -72,11 +74,8 @@ class Prediction:
         return self._prepare(weights)
 
     def _prepare_in_numpy(self, weights: Sequence[Array]) -> list[Any] | None:
-        from mxjax._core.interpreter import Interpreter  # many programs never need it
-
         arrays = list(map(to_host, weights))
-        with for_cpu(True):
-            run = Interpreter(lambda _, *given: self._function(given)).specialize((), arrays)
+        run = self._traces.obtain(jax_compat.x64_is_on(), self._trace_for_numpy, arrays)
         if run is None:
             return None
         results, tree = jax.tree.flatten(without_float_warnings().run(run, (), *arrays))
@@ -84,6 +83,12 @@ class Prediction:
         for i, result in enumerate(results):  # one at a time, so that few are in memory twice
             results[i] = wait_for(to_device(result, device))
         return jax.tree.unflatten(tree, results)
+
+    def _trace_for_numpy(self, arrays: Sequence[Any]) -> Callable[..., Any] | None:
+        from mxjax._core.interpreter import Interpreter  # many programs never need it
+
+        with for_cpu(True):
+            return Interpreter(lambda _, *given: self._function(given)).specialize((), arrays)
 
     def run(self, values: Sequence[Any], prepared: Sequence[Any], key: Array | None) -> Result:
         known = [*values, *prepared]
