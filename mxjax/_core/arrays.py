@@ -2,7 +2,7 @@
 
 import contextlib
 import functools
-from typing import Any
+from typing import Any, Protocol
 
 import jax
 import jax.numpy as jnp
@@ -42,7 +42,12 @@ def real_dtype(dtype: Any) -> np.dtype:
     return jax.dtypes.canonicalize_dtype(jnp.dtype(dtype))
 
 
-def is_float(array: Array) -> bool:
+class HasDtype(Protocol):
+    @property
+    def dtype(self) -> Any: ...
+
+
+def is_float(array: HasDtype) -> bool:
     return jnp.issubdtype(array.dtype, jnp.floating)
 
 

@@ -8,7 +8,7 @@ import numpy as np
 from jax.errors import InconclusiveDimensionOperation
 
 from mxjax import ops
-from mxjax._core.arrays import x64_scope
+from mxjax._core.arrays import is_float, x64_scope
 from mxjax._core.errors import MXNetError
 from mxjax._core.graph.inference import (
     Types,
@@ -31,7 +31,6 @@ from mxjax.export.obstacles import host_steps
 from mxjax.export.onnx import layers, primitives  # noqa: F401  (they register their rules)
 from mxjax.export.onnx.builder import Builder, Tensor, placeholder
 from mxjax.export.onnx.jaxprs import emit, jaxpr_of
-from mxjax.export.onnx.primitives.elementwise import is_float
 from mxjax.export.onnx.rules import LAYERS, STANDALONE
 from mxjax.export.signature import Shapes, accepted_dtype
 from mxjax.loader import Model

@@ -5,8 +5,8 @@ from typing import Any
 
 import jax.numpy as jnp
 
+from mxjax._core.arrays import is_float
 from mxjax.export.onnx.builder import INT64, Builder, Tensor
-from mxjax.export.onnx.primitives.elementwise import is_float
 from mxjax.export.onnx.rules import layer
 
 

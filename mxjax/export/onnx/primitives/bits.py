@@ -7,11 +7,10 @@ import jax.numpy as jnp
 import numpy as np
 from jax import lax
 
-from mxjax._core.arrays import Array
+from mxjax._core.arrays import Array, is_float
 from mxjax._core.interpreter.rules import supported
 from mxjax.export.onnx.builder import Builder, Tensor
 from mxjax.export.onnx.jaxprs import defined_in_jax
-from mxjax.export.onnx.primitives.elementwise import is_float
 from mxjax.export.onnx.rules import primitive
 
 

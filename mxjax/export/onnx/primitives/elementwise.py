@@ -8,6 +8,7 @@ import jax.numpy as jnp
 import numpy as np
 from jax import lax
 
+from mxjax._core.arrays import is_float
 from mxjax._core.interpreter.rules import supported
 from mxjax.export.onnx.builder import FLOAT32, Builder, Tensor
 from mxjax.export.onnx.rules import primitive
@@ -19,10 +20,6 @@ _DIRECT = {
     "logistic": "Sigmoid",
 }
 _COMPARISONS = {"eq": "Equal", "ge": "GreaterOrEqual", "gt": "Greater", "le": "LessOrEqual", "lt": "Less"}
-
-
-def is_float(x: Any) -> bool:
-    return jnp.issubdtype(x.dtype, jnp.floating)
 
 
 def is_nan(g: Builder, x: Tensor) -> Tensor:

@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 from jax import lax
 
+from mxjax._core.arrays import is_float
 from mxjax._core.interpreter.rules import supported
 from mxjax.export.onnx.builder import Builder, Tensor
-from mxjax.export.onnx.primitives.elementwise import is_float
 from mxjax.export.onnx.primitives.layout import pad
 from mxjax.export.onnx.rules import primitive
 

@@ -8,12 +8,12 @@ import jax.numpy as jnp
 import numpy as np
 from jax import lax
 
-from mxjax._core.arrays import Array
+from mxjax._core.arrays import Array, is_float
 from mxjax._core.interpreter.rules import supported
 from mxjax.export.onnx.builder import BOOL, INT64, Builder, Tensor, placeholder
 from mxjax.export.onnx.dtypes import working_dtype
 from mxjax.export.onnx.jaxprs import defined_in_jax
-from mxjax.export.onnx.primitives.elementwise import is_float, is_nan
+from mxjax.export.onnx.primitives.elementwise import is_nan
 from mxjax.export.onnx.primitives.layout import pad
 from mxjax.export.onnx.rules import primitive
 
